@@ -22,6 +22,22 @@
 //!
 //! One connection writes at a time, while the others read snapshots. Every [`Error`] has SQLite's
 //! code and text. All contact with the outside goes through [`io::Io`].
+//!
+//! # What later versions keep
+//!
+//! Everything in this reference, and the files, change logs and replication streams that a version
+//! has written. Types marked `#[non_exhaustive]` will grow, and a trait that you can implement
+//! gains only methods that have a default. Items that the reference hides, and the feature
+//! `planted-bugs`, are there for Shakedown's simulator and may change in any version.
+//!
+//! # Features
+//!
+//! | Feature | |
+//! |---|---|
+//! | `shell` (default) | Builds the program `shakedown-sql`. The library needs none of it. |
+//! | `planted-bugs` | Compiles in bugs that the simulator can switch on, to test itself. |
+
+#![warn(missing_docs, missing_debug_implementations)]
 
 mod api;
 mod catalog;
@@ -34,23 +50,20 @@ mod plan;
 mod sql;
 mod storage;
 mod unsafety;
+mod value;
 
 pub mod io;
 
 #[cfg(feature = "planted-bugs")]
+#[doc(hidden)]
 pub mod plant;
 
-mod value;
-
-pub use api::Warning;
-pub use api::capture;
-pub use api::replication;
 pub use api::{
-    Connection, Database, FromSql, FunctionFlags, InterruptHandle, OpenOptions, OptionalRow,
-    Params, Row, RowIndex, Rows, Statement, ToSql, Transaction, params_from_iter,
+    Accumulator, Connection, Database, FromSql, FunctionFlags, InterruptHandle, OpenOptions,
+    OptionalRow, Params, Row, RowIndex, Rows, Statement, ToSql, Transaction, Warning, capture,
+    params_from_iter, replication,
 };
 pub use error::{Error, ErrorCode, Result};
-pub use function::Accumulator;
 pub use sql::split_statement;
 pub use unsafety::UnsafeReason;
 pub use value::{Value, ValueRef};

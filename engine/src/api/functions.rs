@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::connection::Connection;
 use super::convert::ToSql;
-use crate::function::Accumulator;
-use crate::{Error, Result, Value, ValueRef};
+use crate::{Error, Result, Value, ValueRef, function};
 
 /// What the engine may assume of a registered function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,6 +18,15 @@ impl FunctionFlags {
     pub const NONE: Self = Self { deterministic: false };
     /// Equal arguments always give equal results. Only such a function may stand in an index.
     pub const DETERMINISTIC: Self = Self { deterministic: true };
+}
+
+/// The state of a registered aggregate function for one group of rows.
+pub trait Accumulator: Send {
+    /// Takes in one row's arguments.
+    fn step(&mut self, arguments: &[ValueRef<'_>]) -> Result<()>;
+
+    /// The result. It is asked for once, and for an empty group without any step before it.
+    fn finish(&mut self) -> Result<Value>;
 }
 
 impl Connection {
@@ -82,8 +90,9 @@ impl Connection {
         flags: FunctionFlags,
         start: impl Fn() -> A + Send + Sync + 'static,
     ) {
-        let start =
-            Arc::new(move || Box::new(Guarded(guarded(|| Ok(start())))) as Box<dyn Accumulator>);
+        let start = Arc::new(move || {
+            Box::new(Guarded(guarded(|| Ok(start())))) as Box<dyn function::Accumulator>
+        });
         let mut session = self.session.borrow_mut();
         session.functions_mut().register_aggregate(
             name,
@@ -110,7 +119,7 @@ impl<A: Accumulator> Guarded<A> {
     }
 }
 
-impl<A: Accumulator> Accumulator for Guarded<A> {
+impl<A: Accumulator> function::Accumulator for Guarded<A> {
     fn step(&mut self, arguments: &[ValueRef<'_>]) -> Result<()> {
         self.call(|accumulator| accumulator.step(arguments))
     }

@@ -17,7 +17,7 @@ mod warning;
 pub use connection::{Connection, InterruptHandle};
 pub use convert::{FromSql, ToSql};
 pub use database::{Database, OpenOptions};
-pub use functions::FunctionFlags;
+pub use functions::{Accumulator, FunctionFlags};
 pub use params::{Params, params_from_iter};
 pub use row::{OptionalRow, Row, RowIndex, Rows};
 pub use statement::Statement;

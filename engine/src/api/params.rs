@@ -13,12 +13,15 @@ use crate::error::{Error, ErrorCode, Result};
 /// | [`named_params!`](crate::named_params) | by name |
 ///
 /// Too few or too many positional parameters, and an unknown name, are [`ErrorCode::Range`] errors.
+///
+/// The trait is sealed. To bind a type of your own, implement [`ToSql`].
 pub trait Params: sealed::Bind {}
 
 impl<T: sealed::Bind> Params for T {}
 
 mod sealed {
     pub trait Bind {
+        #[doc(hidden)]
         fn bind_to(self, statement: &mut super::Statement<'_>) -> super::Result<()>;
     }
 }

@@ -42,8 +42,13 @@ impl<T: sealed::Position> RowIndex for T {}
 
 mod sealed {
     pub trait Position {
+        #[doc(hidden)]
         fn position(self, names: &[String]) -> super::Result<usize>;
     }
+
+    pub trait QueryResult {}
+
+    impl<T> QueryResult for super::Result<T> {}
 }
 
 impl sealed::Position for usize {
@@ -99,7 +104,7 @@ impl Drop for Rows<'_, '_> {
 /// assert_eq!(found.optional()?, None);
 /// # Ok::<(), shakedown_engine::Error>(())
 /// ```
-pub trait OptionalRow<T> {
+pub trait OptionalRow<T>: sealed::QueryResult {
     /// `None` in place of an [`ErrorCode::NoRows`] error.
     fn optional(self) -> Result<Option<T>>;
 }

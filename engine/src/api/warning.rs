@@ -8,19 +8,16 @@ use crate::unsafety::{Reasons, UnsafeReason};
 /// MySQL's number for the same warning.
 const UNSAFE_STATEMENT: u32 = 1592;
 
-/// A statement was written to the replication log as text, though that may give a replica other
-/// rows. It displays as its message.
+/// Something to know about a statement that ran. It displays as its message.
+///
+/// So far there is one kind, of code 1592: the statement was written to the replication log as
+/// text, though that may give a replica other rows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
     pub(super) reasons: Reasons,
 }
 
 impl Warning {
-    /// The column `Level` of `SHOW WARNINGS`.
-    pub fn level(&self) -> &'static str {
-        "Warning"
-    }
-
     /// The column `Code` of `SHOW WARNINGS`.
     pub fn code(&self) -> u32 {
         UNSAFE_STATEMENT
@@ -31,7 +28,7 @@ impl Warning {
         self.to_string()
     }
 
-    /// Why the statement is unsafe: at least one reason.
+    /// Why the statement is unsafe. A warning of code 1592 has at least one reason.
     pub fn reasons(&self) -> impl Iterator<Item = UnsafeReason> + use<> {
         self.reasons.iter()
     }

@@ -16,7 +16,7 @@ use crate::{Value, ValueRef};
 pub struct Image(Vec<(String, Value)>);
 
 impl Image {
-    /// The value of a column, named in any ASCII case.
+    /// The value of a column, named in any ASCII case. [`FromSql`](crate::FromSql) converts it.
     pub fn get(&self, column: &str) -> Option<&Value> {
         self.iter().find(|(name, _)| name.eq_ignore_ascii_case(column)).map(|(_, value)| value)
     }

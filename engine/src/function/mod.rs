@@ -157,7 +157,7 @@ impl Aggregate {
 }
 
 /// An aggregate function's state for one group of rows.
-pub trait Accumulator: Send {
+pub(crate) trait Accumulator: Send {
     /// Takes in one row's arguments.
     fn step(&mut self, arguments: &[ValueRef<'_>]) -> Result<()>;
 

@@ -1,6 +1,7 @@
 //! Files that live in memory.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::{ErrorKind, Result};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,12 @@ pub struct MemoryIo {
 impl MemoryIo {
     pub(crate) fn with_temporary_files_of(io: Arc<dyn Io>) -> Self {
         Self { temporary_files: Some(io), ..Self::default() }
+    }
+}
+
+impl fmt::Debug for MemoryIo {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("MemoryIo").finish_non_exhaustive()
     }
 }
 

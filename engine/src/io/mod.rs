@@ -3,6 +3,9 @@
 //! A simulator implements [`Io`] and may run another connection during any call. So the engine
 //! holds no `std` lock across a call, waits only through [`Io::sleep`], and announces each
 //! hand-over of shared state with [`Io::hand_over`].
+//!
+//! Later versions add only methods that have a default, and no variant to [`Access`] or [`Lock`].
+//! An [`Io`] that wraps another should pass on the methods that have a default too.
 
 mod memory;
 mod os;
@@ -53,7 +56,8 @@ pub trait Io: Send + Sync {
     /// Lets others run for a while.
     fn sleep(&self, duration: Duration);
 
-    /// Marks a point at which connections exchange shared state.
+    /// Marks a point at which connections exchange shared state. Where and how often the engine
+    /// calls it may change in any version.
     fn hand_over(&self, _point: HandOver) {}
 }
 

@@ -3,6 +3,7 @@
 mod affinity;
 pub(crate) mod arithmetic;
 mod convert;
+mod debug;
 pub(crate) mod key;
 pub(crate) mod number;
 mod order;
@@ -17,7 +18,7 @@ pub(crate) use rule::Rule;
 /// An SQL value.
 ///
 /// `==` compares type and content, so `1` differs from `1.0`. SQL's own comparison is elsewhere.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub enum Value {
     /// `NULL`.
     #[default]
@@ -33,7 +34,7 @@ pub enum Value {
 }
 
 /// A [`Value`] that borrows its bytes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum ValueRef<'a> {
     /// `NULL`.
     Null,

@@ -11,7 +11,8 @@ pub struct Entry {
     pub(super) bytes: Vec<u8>,
 }
 
-/// How one statement of a transaction was logged.
+/// How one statement of a transaction was logged. For the simulator's `replica` check.
+#[doc(hidden)]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LoggedStatement {
@@ -38,6 +39,7 @@ impl Entry {
     }
 
     /// The statements that changed something, in order. A snapshot has none.
+    #[doc(hidden)]
     pub fn statements(&self) -> Result<Vec<LoggedStatement>> {
         let mut list = StatementList::default();
         read_stream(self.as_bytes(), &mut list).map(|()| list.0)

@@ -26,7 +26,7 @@ impl Warnings {
 
     pub(super) fn rows(&self) -> Vec<Vec<Value>> {
         let row = |warning: &Warning| {
-            vec![warning.level().into(), i64::from(warning.code()).into(), warning.message().into()]
+            vec!["Warning".into(), i64::from(warning.code()).into(), warning.message().into()]
         };
         self.list.iter().map(row).collect()
     }
