@@ -122,6 +122,47 @@ fn arguments() {
 }
 
 #[test]
+fn a_value_is_never_taken_for_an_option() {
+    let arguments = ["-separator", "-csv", "-headers", "--", "-json", "SELECT 1 a, 2 b"];
+    assert_eq!(Folder::new().output(&arguments, ""), "a-csvb\n1-csv2\n");
+}
+
+#[test]
+fn help_has_examples_that_run_and_colour_only_if_it_is_wanted() {
+    let help = |no_color: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_shakedown-sql"));
+        command.arg("--help").env("CLICOLOR_FORCE", "1").env("NO_COLOR", no_color);
+        String::from_utf8(command.output().unwrap().stdout).unwrap()
+    };
+    assert!(help("").contains('\x1b') && !help("1").contains('\x1b'));
+
+    let folder = Folder::new();
+    folder.write(
+        "script.sql",
+        "PRAGMA binlog = on; PRAGMA unstable_capture_data_changes_conn('full'); CREATE TABLE t(a);",
+    );
+    folder.write("prices.csv", "item,cents\nbolt,5\n");
+    let help = help("1");
+    let examples: Vec<_> =
+        help.lines().filter_map(|line| line.strip_prefix("  shakedown-sql ")).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        let (arguments, _purpose) = example.split_once("   ").unwrap();
+        let mut command = Command::new("sh");
+        command.args(["-c", &format!("\"$0\" {arguments}"), env!("CARGO_BIN_EXE_shakedown-sql")]);
+        let output = command.current_dir(folder.0.path()).output().unwrap();
+        assert!(output.status.success(), "{example}: {output:?}");
+    }
+}
+
+#[test]
+fn completions_know_the_options() {
+    for command_shell in ["bash", "zsh", "fish"] {
+        assert!(Folder::new().output(&["--completions", command_shell], "").contains("error-log"));
+    }
+}
+
+#[test]
 fn connections_share_the_database() {
     let script = "CREATE TABLE t(a);\nBEGIN; INSERT INTO t VALUES (1);\n.connection 3\nSELECT count(*) FROM t;\n\
         .connection 0\nCOMMIT;\n.connection 3\nSELECT count(*) FROM t;\n.connection\n";
@@ -204,6 +245,17 @@ fn a_closed_pipe_ends_the_shell_quietly() {
     let mut child = folder.start(&[], ENDLESS);
     drop(child.stdout.take());
     assert_eq!(finish(child), Run { out: String::new(), errors: String::new(), status: 141 });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn output_that_cannot_be_written_ends_the_shell() {
+    for command in ["SELECT 1;", ".dump", ".replicate -"] {
+        let script = format!("PRAGMA binlog = on;\n.once /dev/full\n{command}\nSELECT 2;");
+        let run = Folder::new().run(&[], script);
+        assert_eq!((&*run.out, run.errors.lines().count(), run.status), ("", 1, 1), "{run:?}");
+        assert!(run.errors.contains("No space left"));
+    }
 }
 
 #[test]

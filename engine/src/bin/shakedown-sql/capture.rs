@@ -1,9 +1,9 @@
 //! `.cdc` and `.rebuild`: the commands that read a change log.
 
-use crate::commands::number;
 use crate::failure::{Failure, Outcome};
 use crate::interrupt;
 use crate::output::Output;
+use crate::words::number;
 use serde_json::json;
 use shakedown_engine::capture::{Change, DEFAULT_LOG, Image, Operation, Record, Transaction};
 use shakedown_engine::{Connection, Database, Value};

@@ -1,10 +1,12 @@
 //! The dot-commands.
 
+use crate::connections::Connections;
 use crate::failure::{Failure, Outcome};
+use crate::format::Mode;
 use crate::input::Script;
-use crate::output::Mode;
-use crate::shell::{Connections, Shell};
-use crate::{capture, dump, import, schema};
+use crate::shell::Shell;
+use crate::words::{boolean, number, split_words};
+use crate::{capture, dump, import, replicate, schema};
 use std::path::Path;
 
 /// Each command's name, arguments and purpose.
@@ -48,8 +50,8 @@ pub fn run(shell: &mut Shell, line: &str) -> Outcome {
             capture::print(connection, Some(log), after.first().copied(), output)?;
         }
         ("cdc", [] | [_]) => capture::print(connection, None, arguments.first().copied(), output)?,
-        ("connection", []) => list_connections(shell)?,
-        ("connection", ["close", text]) => close_connection(&mut shell.connections, number(text)?)?,
+        ("connection", []) => shell.connections.list(output)?,
+        ("connection", ["close", text]) => shell.connections.close(number(text)?)?,
         ("connection", [text]) => shell.connections.switch_to(number(text)?)?,
         ("dump", patterns) if patterns.iter().all(|pattern| !pattern.starts_with("--")) => {
             dump::dump(connection, patterns, output)?;
@@ -79,7 +81,7 @@ pub fn run(shell: &mut Shell, line: &str) -> Outcome {
         ("read", [path]) => shell.run(&mut Script::from_file(Path::new(path))?)?,
         ("rebuild", ["--log", log, path]) => capture::rebuild(connection, Some(log), path)?,
         ("rebuild", [path]) if !path.starts_with('-') => capture::rebuild(connection, None, path)?,
-        ("replicate", _) => crate::replicate::replicate(shell, arguments)?,
+        ("replicate", _) => replicate::replicate(&shell.connections, arguments, output)?,
         ("schema", [] | [_]) => schema::schema(connection, arguments, output)?,
         ("separator", [column, row @ ..]) if row.len() < 2 => {
             output.format.column_separator = (*column).to_owned();
@@ -116,49 +118,6 @@ fn help() -> String {
     COMMANDS.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// Splits at spaces. A word may be in quotes, and in double ones `\t`, `\n` and `\r` are escapes.
-fn split_words(line: &str) -> Outcome<Vec<String>> {
-    let (mut words, mut characters) = (Vec::new(), line.chars());
-    while let Some(first) = characters.find(|character| !character.is_whitespace()) {
-        if first != '"' && first != '\'' {
-            let rest = characters.by_ref().take_while(|character| !character.is_whitespace());
-            let word: String = std::iter::once(first).chain(rest).collect();
-            // Elsewhere a bare backslash stays, for the sake of Windows paths.
-            words.push(if word == "\\t" { "\t".to_owned() } else { word });
-            continue;
-        }
-        let mut word = String::new();
-        loop {
-            word.push(
-                match characters.next().ok_or_else(|| format!("missing closing {first}"))? {
-                    character if character == first => break,
-                    '\\' if first == '"' => match characters.next() {
-                        Some('t') => '\t',
-                        Some('n') => '\n',
-                        Some('r') => '\r',
-                        other => other.unwrap_or('\\'),
-                    },
-                    character => character,
-                },
-            );
-        }
-        words.push(word);
-    }
-    Ok(words)
-}
-
-fn boolean(word: &str) -> Outcome<bool> {
-    match &*word.to_ascii_lowercase() {
-        "on" | "yes" | "true" | "1" => Ok(true),
-        "off" | "no" | "false" | "0" => Ok(false),
-        _ => Err(format!("expected on or off, not \"{word}\"").into()),
-    }
-}
-
-pub fn number<T: std::str::FromStr<Err = std::num::ParseIntError>>(word: &str) -> Outcome<T> {
-    word.parse().map_err(|error| format!("bad number \"{word}\": {error}").into())
-}
-
 fn open(shell: &mut Shell, path: Option<&str>, read_only: bool) -> Outcome {
     if let Some(option) = path.filter(|path| path.starts_with('-')) {
         return Err(format!("unknown option: {option}").into());
@@ -167,24 +126,4 @@ fn open(shell: &mut Shell, path: Option<&str>, read_only: bool) -> Outcome {
     shell.connections = Connections::open(None, false)?;
     shell.connections = Connections::open(path.map(Path::new), read_only)?;
     Ok(())
-}
-
-fn list_connections(shell: &mut Shell) -> Outcome {
-    let active = shell.connections.active_number;
-    let mut numbers: Vec<_> = shell.connections.idle.keys().copied().chain([active]).collect();
-    numbers.sort_unstable();
-    numbers.into_iter().try_for_each(|number| {
-        shell.output.line(format!("{:6} {number}", if number == active { "ACTIVE" } else { "" }))
-    })
-}
-
-fn close_connection(connections: &mut Connections, number: u32) -> Outcome {
-    if number == connections.active_number {
-        return Err("cannot close the active connection".to_owned().into());
-    }
-    connections
-        .idle
-        .remove(&number)
-        .map(drop)
-        .ok_or_else(|| format!("connection {number} is not open").into())
 }

@@ -1,11 +1,11 @@
 //! `.import`: a file of separated values into a table.
 
-use crate::commands::number;
 use crate::failure::{Outcome, warn};
+use crate::format::Format;
 use crate::input::open_text;
 use crate::interrupt;
 use crate::literal::quote_name;
-use crate::output::Format;
+use crate::words::number;
 use csv::{ReaderBuilder, StringRecord};
 use shakedown_engine::{Connection, ErrorCode, Value};
 use std::io::Read;

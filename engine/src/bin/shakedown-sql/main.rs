@@ -1,10 +1,13 @@
 //! `shakedown-sql`: a shell that behaves as `sqlite3` does. See `docs/shell.md`.
 
+mod arguments;
 mod capture;
 mod commands;
+mod connections;
 mod dump;
 mod error_log;
 mod failure;
+mod format;
 mod import;
 mod input;
 mod interrupt;
@@ -14,72 +17,15 @@ mod pending;
 mod replicate;
 mod schema;
 mod shell;
+mod words;
 
-use clap::{CommandFactory, Parser};
+use arguments::Arguments;
 use failure::{Failure, Outcome};
+use format::Mode;
 use input::{Script, Terminal};
-use output::Mode;
 use shell::Shell;
-use std::ffi::OsString;
 use std::io::IsTerminal;
-use std::path::PathBuf;
 use std::process::ExitCode;
-
-/// Runs SQL on a SQLite database file. As with sqlite3, options may have one dash or two.
-#[derive(Parser)]
-#[command(name = "shakedown-sql", version)]
-struct Arguments {
-    /// The database; without it, or as `:memory:`, one in memory
-    file: Option<PathBuf>,
-    /// SQL or dot-commands to run instead of standard input, up to the first error
-    sql: Vec<String>,
-    /// Open the file without the right to write
-    #[arg(long)]
-    readonly: bool,
-    /// Append the error log to FILE instead of standard error
-    #[arg(long, value_name = "FILE")]
-    error_log: Option<PathBuf>,
-    /// Stop at the first error
-    #[arg(long)]
-    bail: bool,
-    /// Act as in a pipe, even on a terminal
-    #[arg(long)]
-    batch: bool,
-    /// Run COMMAND before the rest
-    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
-    cmd: Vec<String>,
-    /// Print column names
-    #[arg(long, alias = "headers", overrides_with = "noheader")]
-    header: bool,
-    /// Print no column names
-    #[arg(long)]
-    noheader: bool,
-    /// How to print rows; `--csv`, `--json` and so on are short for this
-    #[arg(long, overrides_with = "mode")]
-    mode: Option<Mode>,
-    /// What stands between columns
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    separator: Option<String>,
-    /// What stands for NULL
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    nullvalue: Option<String>,
-}
-
-/// Turns sqlite3's spellings, like `-readonly` and `-csv`, into the ones that clap knows.
-fn respell(argument: OsString, options: &clap::Command) -> OsString {
-    let Some(text) = argument.to_str().filter(|text| text.starts_with('-')) else {
-        return argument;
-    };
-    let word = text.trim_start_matches('-');
-    let is_option = options.get_arguments().any(|option| option.get_long() == Some(word));
-    if Mode::named(word).is_ok() {
-        format!("--mode={word}").into()
-    } else if is_option || matches!(word, "help" | "version" | "headers") {
-        format!("--{word}").into()
-    } else {
-        argument
-    }
-}
 
 fn start(arguments: &Arguments, interactive: bool) -> Outcome<Shell> {
     error_log::install(arguments.error_log.as_deref())?;
@@ -117,16 +63,19 @@ fn run(shell: &mut Shell, arguments: &Arguments, interactive: bool) -> Outcome {
     arguments.sql.iter().try_for_each(|sql| shell.run(&mut Script::from_argument(sql)))
 }
 
-fn main() -> ExitCode {
-    let options = Arguments::command();
-    let arguments = Arguments::parse_from(std::env::args_os().map(|word| respell(word, &options)));
+fn obey(arguments: &Arguments) -> Outcome {
+    if let Some(command_shell) = arguments.completions {
+        return arguments::print_completions(command_shell);
+    }
     let on_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
     let interactive = on_terminal && arguments.sql.is_empty() && !arguments.batch;
-    let outcome = start(&arguments, interactive).and_then(|mut shell| {
-        run(&mut shell, &arguments, interactive)?;
-        if shell.failed { Err(Failure::Exit(1)) } else { Ok(()) }
-    });
-    match outcome {
+    let mut shell = start(arguments, interactive)?;
+    run(&mut shell, arguments, interactive)?;
+    if shell.failed { Err(Failure::Exit(1)) } else { Ok(()) }
+}
+
+fn main() -> ExitCode {
+    match obey(&Arguments::from_command_line()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(Failure::Exit(status)) => ExitCode::from(status),
         Err(failure) => {

@@ -1,9 +1,10 @@
 //! `.replicate`: see `docs/replication.md`.
 
-use crate::commands::number;
+use crate::connections::Connections;
 use crate::failure::{Failure, Outcome};
 use crate::interrupt;
-use crate::shell::Shell;
+use crate::output::Output;
+use crate::words::number;
 use shakedown_engine::replication::{Replica, Source};
 use shakedown_engine::{Database, OpenOptions};
 use std::io::{IsTerminal, Read};
@@ -12,25 +13,24 @@ use std::path::Path;
 const USAGE: &str = "usage: .replicate [--verify|--resync] FILE, or .replicate [--after N] -, \
                      or .replicate --from STREAM|-";
 
-pub fn replicate(shell: &mut Shell, arguments: &[&str]) -> Outcome {
-    let outcome = dispatch(shell, arguments);
-    interrupt::aim_at(&shell.connections.active);
+pub fn replicate(connections: &Connections, arguments: &[&str], output: &mut Output) -> Outcome {
+    let outcome = dispatch(&connections.database, arguments, output);
+    interrupt::aim_at(&connections.active);
     outcome
 }
 
-fn dispatch(shell: &mut Shell, arguments: &[&str]) -> Outcome {
-    let database = &shell.connections.database;
+fn dispatch(database: &Database, arguments: &[&str], output: &mut Output) -> Outcome {
     let mut source = Source::new(database)?;
     match *arguments {
-        ["-"] => _ = source.write_snapshot(shell.output.writer())?,
+        ["-"] => _ = source.write_snapshot(output.writer())?,
         ["--after", after, "-"] => {
-            _ = source.write_entries(number(after)?, shell.output.writer())?;
+            _ = source.write_entries(number(after)?, output.writer())?;
         }
         ["--from", stream] => _ = replica_of(database)?.apply_stream(open_stream(stream)?)?,
         [.., path] if path.starts_with('-') || matches!(path, "" | ":memory:") => {
             return Err(USAGE.to_owned().into());
         }
-        ["--verify", path] => verify(shell, &mut source, path)?,
+        ["--verify", path] => verify(&mut source, path, output)?,
         ["--resync", path] => {
             _ = open_to_write(&mut source, path)?.resynchronise_from(&mut source)?;
         }
@@ -69,13 +69,13 @@ fn open_stream(path: &str) -> Outcome<Box<dyn Read>> {
     Ok(Box::new(std::io::stdin()))
 }
 
-fn verify(shell: &mut Shell, source: &mut Source, path: &str) -> Outcome {
+fn verify(source: &mut Source, path: &str, output: &mut Output) -> Outcome {
     let mut replica = open(path, &OpenOptions::new().read_only(true))?;
     let names = replica.differences(source)?;
     if names.is_empty() {
         return Ok(());
     }
-    names.iter().try_for_each(|name| shell.output.line(name))?;
+    names.iter().try_for_each(|name| output.line(name))?;
     let lag = match (replica.position()?, source.position()) {
         (Some(reached), Ok(newest)) if reached < newest => {
             format!(": it has only {reached} of its {newest} transactions")

@@ -1,51 +1,17 @@
 //! The shell's state, and the loop that reads and runs its input.
 
+use crate::connections::Connections;
 use crate::failure::{Failure, Outcome, warn};
 use crate::input::{Input, Line};
 use crate::output::Output;
 use crate::pending::Pending;
 use crate::{commands, interrupt};
-use shakedown_engine::{Connection, Database, OpenOptions, split_statement};
-use std::collections::BTreeMap;
+use shakedown_engine::split_statement;
 use std::path::Path;
 use std::time::Instant;
 
 /// Scripts that `.read` one another.
 const MAX_SCRIPT_DEPTH: usize = 25;
-
-/// The open database and its numbered connections.
-pub struct Connections {
-    pub database: Database,
-    pub active: Connection,
-    pub active_number: u32,
-    pub idle: BTreeMap<u32, Connection>,
-}
-
-impl Connections {
-    pub fn open(path: Option<&Path>, read_only: bool) -> Outcome<Self> {
-        let database = match path.filter(|path| !matches!(path.to_str(), Some("" | ":memory:"))) {
-            Some(path) => {
-                (OpenOptions::new().read_only(read_only).open(path)).map_err(|error| {
-                    format!("unable to open database \"{}\": {error}", path.display())
-                })?
-            }
-            None => Database::open_in_memory()?,
-        };
-        let active = database.connect()?;
-        interrupt::aim_at(&active);
-        Ok(Self { database, active, active_number: 0, idle: BTreeMap::new() })
-    }
-
-    pub fn switch_to(&mut self, number: u32) -> Outcome {
-        if number != self.active_number {
-            let next = self.idle.remove(&number).map_or_else(|| self.database.connect(), Ok)?;
-            interrupt::aim_at(&next);
-            self.idle.insert(self.active_number, std::mem::replace(&mut self.active, next));
-            self.active_number = number;
-        }
-        Ok(())
-    }
-}
 
 pub struct Shell {
     pub connections: Connections,
