@@ -1,6 +1,7 @@
 //! The engine's tests that use only its public API.
 
 mod capture;
+mod content;
 mod foreign_files;
 mod functions;
 mod images;
@@ -14,6 +15,7 @@ mod scripts;
 mod shell;
 mod spilling;
 mod storage;
+mod stored;
 mod syntax;
 mod unsafe_statements;
 mod writes;

@@ -9,9 +9,9 @@ mod streams;
 use std::sync::Arc;
 
 use shakedown_engine::replication::{Entry, Replica, Source};
-use shakedown_engine::{Connection, Database, Value};
+use shakedown_engine::{Connection, Database};
 
-use super::pair::ask_engine;
+use super::content::{content, values};
 use disk::Disk;
 
 const FORMATS: [&str; 3] = ["statement", "mixed", "row"];
@@ -70,31 +70,4 @@ impl Twins {
 
 fn replica_on(disk: &Arc<Disk>) -> Replica {
     Replica::new(disk.database().unwrap().connect().unwrap())
-}
-
-#[track_caller]
-fn values(connection: &Connection, sql: &str) -> Vec<Value> {
-    ask_engine(connection, sql, &[]).unwrap()
-}
-
-/// All that a source and its replica must have in common, as queries see it.
-fn content(connection: &Connection) -> Vec<(String, Vec<Value>)> {
-    let objects = "FROM sqlite_schema WHERE name NOT IN ('sqlite_binlog', 'sqlite_replica')";
-    let schema = format!("SELECT type, name, tbl_name, sql {objects} ORDER BY 1, 2");
-    let queries =
-        [&schema, "PRAGMA user_version", "PRAGMA application_id", "PRAGMA integrity_check"];
-    let mut content = queries.map(|sql| (sql.to_owned(), values(connection, sql))).to_vec();
-    for name in values(connection, &format!("SELECT name {objects} AND type = 'table' ORDER BY 1"))
-    {
-        let name = String::from_utf8_lossy(&name.as_ref().to_text()).replace('"', "\"\"");
-        let by_rowid = format!("SELECT _rowid_, * FROM \"{name}\" ORDER BY 1");
-        let rows = ask_engine(connection, &by_rowid, &[]).unwrap_or_else(|_| {
-            let all = format!("SELECT * FROM \"{name}\"");
-            let width = connection.prepare(&all).unwrap().column_names().len();
-            let order: Vec<_> = (1..=width).map(|column| column.to_string()).collect();
-            values(connection, &format!("{all} ORDER BY {}", order.join(",")))
-        });
-        content.push((name, rows));
-    }
-    content
 }
