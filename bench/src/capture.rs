@@ -1,5 +1,5 @@
 //! What change capture adds to a bulk insert with two indexes, beside a trigger that keeps the same
-//! log in SQLite.
+//! log in SQLite; and what the replication log adds.
 
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use crate::{Result, items};
 
 const CAPTURE_ON: &str = "PRAGMA unstable_capture_data_changes_conn('rowid-only')";
 const CAPTURE_OFF: &str = "PRAGMA unstable_capture_data_changes_conn('off')";
+const REPLICATION_ON: &str = "PRAGMA binlog = on";
 const TRIGGER: [&str; 2] = [
     "CREATE TABLE turso_cdc(operation_id INTEGER PRIMARY KEY AUTOINCREMENT, \
      operation_time INTEGER, operation_type INTEGER, table_name TEXT, id)",
@@ -22,20 +23,20 @@ struct Variant {
     label: &'static str,
     contender: Contender,
     setup: &'static [&'static str],
-    keeps_log: bool,
+    captures: bool,
 }
 
 const fn variant(
     label: &'static str,
     contender: Contender,
     setup: &'static [&'static str],
-    keeps_log: bool,
+    captures: bool,
 ) -> Variant {
-    Variant { label, contender, setup, keeps_log }
+    Variant { label, contender, setup, captures }
 }
 
 /// Each contender's first is the one that its others are compared with.
-const VARIANTS: [Variant; 5] = [
+const VARIANTS: [Variant; 8] = [
     variant("Engine", Contender::Engine, &[], false),
     variant(
         "Engine, capture on and off again",
@@ -44,6 +45,19 @@ const VARIANTS: [Variant; 5] = [
         false,
     ),
     variant("Engine, `rowid-only`", Contender::Engine, &[CAPTURE_ON], true),
+    variant(
+        "Engine, replication log on and off again",
+        Contender::Engine,
+        &[REPLICATION_ON, "PRAGMA binlog = off"],
+        false,
+    ),
+    variant("Engine, replication log, `mixed`", Contender::Engine, &[REPLICATION_ON], false),
+    variant(
+        "Engine, replication log, `row`",
+        Contender::Engine,
+        &[REPLICATION_ON, "PRAGMA binlog_format = row"],
+        false,
+    ),
     variant("SQLite", Contender::Sqlite, &[], false),
     variant("SQLite, with a trigger", Contender::Sqlite, &TRIGGER, true),
 ];
@@ -57,7 +71,7 @@ pub fn report(trials: &Trials) -> Result<()> {
                 connection.run_all(variant.setup)?;
                 items::load(&*connection, 1..=trials.row_count).map(|()| Digest::default())
             })?;
-            if round == 0 && variant.keeps_log {
+            if round == 0 && variant.captures {
                 require_same(&mut log, trials.inspect(&outcome, LOG)?, "the logs")?;
             }
             *best = outcome.cpu_time.min(*best);

@@ -47,7 +47,7 @@ enum Part {
     },
     /// What a large schema costs
     Schema,
-    /// What change capture costs
+    /// What change capture and the replication log cost
     Capture,
     /// The engine's resident memory on a large table
     Memory {
