@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::files::open_if_present;
 use super::header::{Format, is_page_size};
-use super::lock::open_if_present;
 use super::page::{Page, PageNumber, read_page, read_u32};
 use crate::Result;
 use crate::io::{Access, File, Io};

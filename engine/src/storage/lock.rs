@@ -1,11 +1,9 @@
 //! Locks between processes, on the byte ranges that SQLite uses, and waiting for locks of any kind.
 
-use std::io::ErrorKind;
 use std::ops::Range;
-use std::path::Path;
 use std::time::Duration;
 
-use crate::io::{Access, File, Io, Lock};
+use crate::io::{File, Io, Lock};
 use crate::{Error, ErrorCode, Result};
 
 /// All the bytes of the database file that SQLite locks.
@@ -88,23 +86,4 @@ pub(super) fn has_seen_commits(shm: &dyn File) -> Result<bool> {
     let mut counter = [0; 4];
     shm.read_at(&mut counter, SHM_COMMIT_COUNTER)?;
     Ok(counter != [0; 4])
-}
-
-pub(super) fn open_if_present(
-    io: &dyn Io,
-    path: &Path,
-    access: Access,
-) -> Result<Option<Box<dyn File>>> {
-    match io.open(path, access) {
-        Ok(file) => Ok(Some(file)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(cannot_open(path, error)),
-    }
-}
-
-pub(super) fn cannot_open(path: &Path, error: std::io::Error) -> Error {
-    if error.kind() == ErrorKind::StorageFull {
-        return error.into();
-    }
-    Error::from(ErrorCode::CannotOpen).with_cause(format!("{}: {error}", path.display()))
 }

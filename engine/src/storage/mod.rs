@@ -8,6 +8,7 @@
 //! ```
 
 mod btree;
+mod files;
 mod free_list;
 mod header;
 mod integrity;

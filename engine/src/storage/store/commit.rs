@@ -8,7 +8,7 @@ use super::{Attachment, LogState, Snapshot, Store};
 use crate::Result;
 use crate::io::{Access, File, HandOver};
 use crate::storage::btree::empty_first_page;
-use crate::storage::lock::cannot_open;
+use crate::storage::files::cannot_open;
 use crate::storage::page::{PageNumber, Spares};
 use crate::storage::wal::Commit;
 use crate::storage::write_set::WriteSet;

@@ -14,6 +14,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::files::Paths;
 use super::header::{Format, is_page_size};
 use super::journal::HotJournal;
 use super::lock::Backoff;
@@ -23,7 +24,7 @@ use super::wal::{FrameIndex, LogIndex, LogWriter, Version};
 use crate::io::{File, HandOver, Io};
 use crate::{Error, ErrorCode, Result, planted};
 pub(crate) use checkpoint::{CheckpointMode, CheckpointResult};
-use open::{LateWriterWatch, Paths};
+use open::LateWriterWatch;
 
 /// A value that travels with a committed version of the database: its schema.
 pub(crate) type Attachment = Arc<dyn Any + Send + Sync>;

@@ -1,47 +1,22 @@
 //! Opening a database: locking it, and working out its last committed state without writing.
 
-use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::{LogState, Shared, Snapshot, Store};
 use crate::io::{Access, File, Io, MemoryIo};
 use crate::storage::Settings;
+use crate::storage::files::{Paths, cannot_open, open_database, open_if_present};
 use crate::storage::header::{self, Format, HEADER_SIZE};
 use crate::storage::journal::HotJournal;
-use crate::storage::lock::{self, Backoff, cannot_open, open_if_present};
+use crate::storage::lock::{self, Backoff};
 use crate::storage::page::{MAX_PAGE_SIZE, PageNumber, read_page};
 use crate::storage::pool::Pool;
 use crate::storage::wal::{self, LogIndex, LogWriter, RecoveredLog, Version};
 use crate::{Error, ErrorCode, Result};
 
 const DEFAULT_PAGE_SIZE: usize = 4096;
-
-/// The files that lie beside a database.
-pub(super) struct Paths {
-    pub(super) log: PathBuf,
-    /// A copy of the log that is being made. It is never read under this name.
-    pub(super) new_log: PathBuf,
-    pub(super) journal: PathBuf,
-    pub(super) shm: PathBuf,
-}
-
-impl Paths {
-    fn beside(database: &Path) -> Self {
-        let with = |suffix| {
-            let mut name = database.as_os_str().to_owned();
-            name.push(suffix);
-            PathBuf::from(name)
-        };
-        Self {
-            log: with("-wal"),
-            new_log: with("-wal-new"),
-            journal: with("-journal"),
-            shm: with("-shm"),
-        }
-    }
-}
 
 /// A read-only store keeps SQLite's WAL writers out by a lock in the `-shm` file. It creates no
 /// file, so if there is none yet it has to watch for one.
@@ -134,17 +109,6 @@ impl Store {
         }
         watch.locked_shm.get_or_init(|| shm);
         Ok(())
-    }
-}
-
-/// Returns the file, and whether it is read-only.
-fn open_database(io: &dyn Io, path: &Path, read_only: bool) -> Result<(Box<dyn File>, bool)> {
-    match io.open(path, if read_only { Access::Read } else { Access::Create }) {
-        Ok(file) => Ok((file, read_only)),
-        Err(error) if matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem) => {
-            Ok((io.open(path, Access::Read).map_err(|_| cannot_open(path, error))?, true))
-        }
-        Err(error) => Err(cannot_open(path, error)),
     }
 }
 
