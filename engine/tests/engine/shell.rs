@@ -215,6 +215,20 @@ fn bad_input_is_named() {
 }
 
 #[test]
+fn a_doubtful_header_is_imported_with_a_warning() {
+    let folder = Folder::new();
+    for (csv, rows, warning) in [
+        ("Prices,\na,b\n", "a|b\n", "rows.csv:1: warning: column 2 has no name"),
+        ("a, b\n  \n1, 2\n", "1| 2\n", "rows.csv:1: warning: spaces are kept"),
+    ] {
+        folder.write("rows.csv", csv);
+        let run = folder.run(&[], ".import rows.csv t\nSELECT * FROM t;");
+        assert_eq!((&*run.out, run.errors.lines().count(), run.status), (rows, 1, 0));
+        assert!(run.errors.starts_with(warning), "{run:?}");
+    }
+}
+
+#[test]
 fn a_dump_loads_into_sqlite_and_the_engine() {
     let folder = Folder::new();
     let original = rusqlite::Connection::open(folder.0.path().join("a.db")).unwrap();

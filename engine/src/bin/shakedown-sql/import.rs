@@ -38,7 +38,9 @@ impl<'a> Request<'a> {
             }
         }
         let [path, table] = names[..] else {
-            return Err("expected a file and a table".to_owned().into());
+            return Err("expected a file and a table; put a name with spaces in quotes"
+                .to_owned()
+                .into());
         };
         let delimiter = match format.column_separator.as_bytes() {
             _ if csv => b',',
@@ -141,6 +143,9 @@ fn load(
     let mut clean = true;
     while records.advance()? {
         let found = records.current.len();
+        if found == 1 && width > 1 && records.current[0].trim().is_empty() {
+            continue;
+        }
         if found != width {
             let remedy =
                 if found < width { "filling the rest with NULL" } else { "extras ignored" };
@@ -183,6 +188,9 @@ fn create_table(connection: &Connection, table: &str, records: &mut Records<'_>)
         );
         return Err(records.locate(&problem).into());
     }
+    if let Some(doubt) = doubt_about(header) {
+        warn(&records.locate(&doubt));
+    }
     let names: Vec<_> =
         header.iter().map(|name| if name.is_empty() { "?" } else { name }).collect();
     let definition = |(name, position): (&&str, usize)| {
@@ -193,4 +201,17 @@ fn create_table(connection: &Connection, table: &str, records: &mut Records<'_>)
     let columns: Vec<_> = names.iter().zip(1..).map(definition).collect();
     connection.execute_batch(&format!("CREATE TABLE {table}({})", columns.join(", ")))?;
     Ok(columns.len())
+}
+
+/// What suggests that the file isn't laid out as it has been taken to be.
+fn doubt_about(header: &StringRecord) -> Option<String> {
+    header.iter().zip(1..).find_map(|(name, position)| match name.trim() {
+        "" => Some(format!(
+            "warning: column {position} has no name; if the header is further down, give --skip"
+        )),
+        trimmed if trimmed != name => {
+            Some(format!("warning: spaces are kept in names and values, as in {name:?}"))
+        }
+        _ => None,
+    })
 }
