@@ -1,5 +1,7 @@
 //! Errors, with SQLite's result codes and texts.
 
+use std::fmt;
+
 /// The result of anything that the engine does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -69,12 +71,12 @@ impl ErrorCode {
 }
 
 /// A failure: SQLite's code and text, and the underlying cause where one is known.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{}{}", .0.message, .0.cause.as_ref().map(|cause| format!(" ({cause})")).unwrap_or_default())]
 pub struct Error(Box<Details>);
 
 /// Boxed, so that a `Result` on a hot path stays small.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 struct Details {
     code: ErrorCode,
     message: String,
@@ -128,6 +130,18 @@ impl Error {
     pub(crate) fn with_cause(mut self, cause: impl Into<String>) -> Self {
         self.0.cause = Some(cause.into());
         self
+    }
+}
+
+/// This is what `unwrap` prints, and a `main` that returns the error.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("Error");
+        fields.field("code", &self.code()).field("message", &self.message());
+        if let Some(cause) = self.cause() {
+            fields.field("cause", &cause);
+        }
+        fields.finish()
     }
 }
 

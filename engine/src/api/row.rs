@@ -25,13 +25,23 @@ impl<'statement> Row<'statement> {
 
     /// Converts one column, given by its position from 0 or by its name.
     pub fn get<T: FromSql>(&self, column: impl RowIndex) -> Result<T> {
-        T::from_sql(self.get_ref(column)?)
+        let position = column.position(self.names)?;
+        T::from_sql(self.get_ref(position)?).map_err(|error| self.in_column(position, error))
     }
 
     /// Borrows one column, given by its position from 0 or by its name.
     pub fn get_ref(&self, column: impl RowIndex) -> Result<ValueRef<'statement>> {
-        let value = self.values.get(column.position(self.names)?);
-        value.map(Value::as_ref).ok_or_else(|| ErrorCode::Range.into())
+        let position = column.position(self.names)?;
+        self.values.get(position).map(Value::as_ref).ok_or_else(|| {
+            let cause = format!("no column {position} among {}, counted from 0", self.values.len());
+            Error::from(ErrorCode::Range).with_cause(cause)
+        })
+    }
+
+    #[cold]
+    fn in_column(&self, position: usize, error: Error) -> Error {
+        let cause = error.cause().map(|cause| format!(": {cause}")).unwrap_or_default();
+        error.with_cause(format!("column {}{cause}", self.names[position]))
     }
 }
 

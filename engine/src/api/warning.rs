@@ -12,7 +12,7 @@ const UNSAFE_STATEMENT: u32 = 1592;
 ///
 /// So far there is one kind, of code 1592: the statement was written to the replication log as
 /// text, though that may give a replica other rows.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Warning {
     pub(super) reasons: Reasons,
 }
@@ -31,6 +31,15 @@ impl Warning {
     /// Why the statement is unsafe. A warning of code 1592 has at least one reason.
     pub fn reasons(&self) -> impl Iterator<Item = UnsafeReason> + use<> {
         self.reasons.iter()
+    }
+}
+
+impl fmt::Debug for Warning {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (formatter.debug_struct("Warning"))
+            .field("code", &self.code())
+            .field("reasons", &self.reasons().collect::<Vec<_>>())
+            .finish()
     }
 }
 

@@ -203,3 +203,14 @@ fn what_is_missing_is_refused_by_name() {
         assert!(message.starts_with("not supported: ") && message.contains(name), "{sql}: {error}");
     }
 }
+
+#[test]
+fn a_failed_conversion_names_its_column_and_values_print_as_they_read() {
+    let connection = Database::open_in_memory().unwrap().connect().unwrap();
+    let sql = "SELECT 'é' AS name, CAST(x'ff' AS TEXT)";
+    let shown = connection.query_row(sql, [], |row| {
+        Ok(format!("{:?} {:?}", row.values(), row.get::<i64>(0).unwrap_err()))
+    });
+    let error = r#"Error { code: Mismatch, message: "datatype mismatch", cause: "column name: text can't be read as i64" }"#;
+    assert_eq!(shown.unwrap(), format!(r#"[Text("é"), Text(b"\xff")] {error}"#));
+}
