@@ -10,7 +10,8 @@ use std::path::Path;
 
 const HOOK: &str = "SQLITE_ENABLE_PREUPDATE_HOOK";
 
-/// The options of the bundled build that bear on SQL or on rusqlite.
+/// The options of the bundled build that bear on SQL or on rusqlite, and those that another crate's
+/// features of rusqlite may ask for. A function that this copy lacked would bring in the other.
 const OPTIONS: &[&str] = &[
     HOOK,
     "SQLITE_DEFAULT_FOREIGN_KEYS",
