@@ -67,12 +67,23 @@ pub fn logarithm(arguments: &[ValueRef<'_>], operation: fn(f64) -> f64) -> Value
 /// `log(x)` to base 10, or `log(base, x)`.
 pub fn log(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
     let [base, operand] = arguments else { return Ok(logarithm(arguments, f64::log10)) };
-    Ok(match (number(*base), operand.to_real()) {
-        (Some(base), operand) if base > 1.0 && operand > 0.0 => {
+    Ok(match (number(*base), number(*operand)) {
+        (Some(base), Some(operand)) if base > 0.0 && base != 1.0 && operand > 0.0 => {
             Value::real(operand.ln() / base.ln())
         }
         _ => Value::Null,
     })
+}
+
+/// The platform's own, which SQLite calls and which `std` links for its other functions. For these
+/// three `std` has formulas instead, whose last digit often differs.
+pub mod platform {
+    // SAFETY: these are the signatures that C99 gives them, and every argument is allowed.
+    unsafe extern "C" {
+        pub safe fn asinh(real: f64) -> f64;
+        pub safe fn acosh(real: f64) -> f64;
+        pub safe fn atanh(real: f64) -> f64;
+    }
 }
 
 #[cfg(test)]
