@@ -30,7 +30,7 @@ impl Index {
             unique: create.unique,
             filter: create.filter.clone(),
             unsupported: key.iter().find_map(|field| unknown_collation(&field.collation_name)),
-            ..Self::on(create.name.name.text.clone(), table, key)
+            ..Self::on(create.name.name.text.to_string(), table, key)
         };
         index.complete(table.primary_key().map(Arc::as_ref).filter(|key| key.is_table));
         Ok(index)

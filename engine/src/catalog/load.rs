@@ -70,7 +70,7 @@ impl Schema {
             return Err(Error::sql(""));
         }
         self.require_unused(kind, name, sql)?;
-        let name = name.name.text.clone();
+        let name = name.name.text.to_string();
         match statement {
             Statement::CreateTable(create) => {
                 let TableContent::Definition(definition) = &create.source else {
@@ -87,7 +87,7 @@ impl Schema {
             }
             Statement::CreateIndex(create) => self.add_index(&create, entry)?,
             Statement::CreateView(create) => {
-                let columns = create.columns.into_iter().map(|column| column.text).collect();
+                let columns = create.columns.into_iter().map(|column| column.text.into()).collect();
                 let select = create.select.into();
                 self.views.insert(Arc::new(View { name, columns, select, triggers: Vec::new() }));
             }
@@ -210,7 +210,8 @@ impl Schema {
 
     fn add_trigger(&mut self, definition: CreateTrigger) -> Result<()> {
         self.check_trigger_target(&definition)?;
-        let (name, table) = (definition.name.name.text.clone(), definition.table.name.text.clone());
+        let (name, table) =
+            (definition.name.name.text.to_string(), definition.table.name.text.to_string());
         let trigger = Arc::new(Trigger { name, table, definition });
         if let Some(triggers) = self.triggers_mut(&trigger.table) {
             triggers.insert(0, Arc::clone(&trigger));

@@ -24,9 +24,24 @@ impl<T> Clone for NameMap<T> {
     }
 }
 
+/// A name is mostly written as it was declared, so bytes are folded only where they differ.
+#[inline]
+fn first_difference(left: &str, right: &str) -> Option<(u8, u8)> {
+    left.bytes()
+        .zip(right.bytes())
+        .find(|(a, b)| a != b && (a ^ b != 0x20 || !a.is_ascii_alphabetic()))
+}
+
+#[inline]
+pub(super) fn is_same_name(left: &str, right: &str) -> bool {
+    left.len() == right.len() && first_difference(left, right).is_none()
+}
+
 fn compare(left: &str, right: &str) -> Ordering {
-    let fold = |byte: u8| byte.to_ascii_lowercase();
-    left.bytes().map(fold).cmp(right.bytes().map(fold))
+    match first_difference(left, right) {
+        Some((a, b)) => a.to_ascii_lowercase().cmp(&b.to_ascii_lowercase()),
+        None => left.len().cmp(&right.len()),
+    }
 }
 
 impl<T: Named> NameMap<T> {

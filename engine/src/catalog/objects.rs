@@ -6,14 +6,16 @@
 
 use std::sync::Arc;
 
-use super::names::Named;
+use smol_str::SmolStr;
+
+use super::names::{Named, is_same_name};
 use crate::sql::ast::{Conflict, CreateTrigger, Expr, ForeignKeyAction, Select, WrittenExpr};
 use crate::storage::{KeyOrder, PageNumber, TreeKind};
 use crate::value::{Affinity, Collation};
 use crate::{Error, Result, Value};
 
 /// The names that mean the rowid, unless a column has them.
-const ROWID_NAMES: [&str; 3] = ["rowid", "_rowid_", "oid"];
+pub(crate) const ROWID_NAMES: [&str; 3] = ["rowid", "_rowid_", "oid"];
 
 /// An ordinary table.
 #[derive(Clone, Debug)]
@@ -47,9 +49,9 @@ pub(crate) struct Table {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Column {
-    pub name: String,
+    pub name: SmolStr,
     /// As declared; empty if there is none.
-    pub type_name: String,
+    pub type_name: SmolStr,
     pub affinity: Affinity,
     pub collation: Collation,
     /// The name after `COLLATE`, as written.
@@ -175,7 +177,7 @@ pub(crate) struct Trigger {
 
 impl Table {
     pub(crate) fn column_position(&self, name: &str) -> Option<usize> {
-        self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))
+        self.columns.iter().position(|column| is_same_name(&column.name, name))
     }
 
     /// Whether `name` means the rowid, given that no column has that name.

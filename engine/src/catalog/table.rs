@@ -89,14 +89,14 @@ impl Builder {
         // A key takes the column's collation even if that is written after it.
         let mut constraints = definition.constraints.iter().rev();
         let collation_name = constraints.find_map(|constraint| match &constraint.kind {
-            ColumnConstraintKind::Collate(name) => Some(name.text.clone()),
+            ColumnConstraintKind::Collate(name) => Some(name.text.to_string()),
             _ => None,
         });
         let written = &definition.type_name;
         let type_name = standard_type(written).map_or(written.as_str(), |known| known.name());
         self.table.columns.push(Column {
             name: definition.name.text.clone(),
-            type_name: type_name.to_owned(),
+            type_name: type_name.into(),
             affinity: Affinity::of_type(type_name),
             collation: collation_name.as_deref().and_then(Collation::named).unwrap_or_default(),
             collation_name,
@@ -294,8 +294,8 @@ impl Builder {
     fn add_foreign_key(&mut self, columns: Vec<usize>, references: &References) {
         self.table.foreign_keys.push(ForeignKey {
             columns,
-            parent: references.table.text.clone(),
-            parent_columns: references.columns.iter().map(|name| name.text.clone()).collect(),
+            parent: references.table.text.to_string(),
+            parent_columns: references.columns.iter().map(|name| name.text.to_string()).collect(),
             on_delete: references.on_delete,
             on_update: references.on_update,
             deferred: references.deferred,

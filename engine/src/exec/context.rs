@@ -9,6 +9,7 @@ use crate::catalog::Schema;
 use crate::function::{CallContext, Functions};
 use crate::io::Io;
 use crate::limits::Allowance;
+use crate::plan::Environment;
 use crate::sql::ast::RaiseKind;
 use crate::storage::Pager;
 use crate::unsafety::Encounters;
@@ -50,7 +51,16 @@ pub(crate) struct Context<'a> {
     pub raised: Option<RaiseKind>,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    /// What a running statement compiles against. One that goes on to write passes a copy of its
+    /// schema's pointer.
+    pub(super) fn environment<'s>(&self, schema: &'s Schema) -> Environment<'s>
+    where
+        'a: 's,
+    {
+        Environment { schema, functions: self.functions, encoding: self.pager.text_encoding() }
+    }
+
     pub(crate) fn io(&self) -> &dyn Io {
         &**self.pager.io()
     }

@@ -19,7 +19,7 @@ pub(crate) struct Frame {
 impl Frame {
     pub(crate) fn new(size: FrameSize) -> Self {
         Self {
-            registers: vec![Value::Null; size.registers],
+            registers: std::iter::repeat_with(Value::default).take(size.registers).collect(),
             slots: std::iter::repeat_with(SlotState::default).take(size.slots).collect(),
             scratch: Vec::new(),
         }

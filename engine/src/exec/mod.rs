@@ -5,6 +5,7 @@
 //! connection runs others.
 
 pub(crate) mod binlog;
+mod condition;
 mod context;
 pub(crate) mod ddl;
 mod expression;

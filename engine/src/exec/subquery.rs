@@ -1,6 +1,6 @@
 //! Subqueries in expressions. One that reads nothing of the queries around it runs only once.
 
-use super::expression::Truth;
+use super::condition::Truth;
 use super::held::{SeenKeys, StoredRows};
 use super::select::{self, Rows};
 use super::{Context, Frame};

@@ -8,6 +8,7 @@ use super::{
     RegisteredScalar, Scalar, aggregate, date, encoding, general, math, pattern, printf, text,
 };
 use crate::{Error, Result, Value};
+use smol_str::StrExt;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -23,8 +24,8 @@ impl Functions {
     /// The function for a call, or SQLite's error: `no such function: f` or `wrong number of
     /// arguments to function f()`. JSON and window functions are refused by name.
     pub fn find(&self, name: &str, argument_count: usize) -> Result<Function> {
-        let key = name.to_ascii_lowercase();
-        let registered = self.registered.get(&key);
+        let key = name.to_ascii_lowercase_smolstr();
+        let registered = self.registered.get(key.as_str());
         let fitting = registered.and_then(|all| all.get(&Some(argument_count)).or(all.get(&None)));
         if let Some(function) = fitting {
             return Ok(function.clone());

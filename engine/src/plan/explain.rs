@@ -83,9 +83,7 @@ impl Explainer {
                 self.exprs(&join.conditions);
             }
             Node::Lookup(lookup) => self.lookup(lookup),
-            Node::Project(project) => {
-                self.stage(&project.input, project.columns.iter().map(|column| &column.0))
-            }
+            Node::Project(project) => self.stage(&project.input, &project.values),
             Node::Distinct(distinct) => {
                 self.node(&distinct.input);
                 if !matches!(distinct.input, Node::Chain(ChainKind::Searches, _)) {

@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use smol_str::SmolStr;
+
 use super::hazard::TableRead;
 use super::node::Node;
 use super::register::{Register, Registers, Slot};
@@ -100,7 +102,7 @@ impl Comparison {
 /// A scalar function at one place of a statement.
 pub(crate) struct Call {
     /// In lower case.
-    pub name: String,
+    pub name: SmolStr,
     pub function: Scalar,
     pub dependency: Dependency,
     pub collation: Collation,

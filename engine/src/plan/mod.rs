@@ -45,6 +45,8 @@ pub(crate) struct OutputColumn {
     pub table_name: SmolStr,
     pub affinity: Option<Affinity>,
     pub collation: Option<Collation>,
+    /// Whether that comes from a COLLATE.
+    pub is_explicit: bool,
     /// That of the table's column which it shows, or else empty.
     pub declared_type: SmolStr,
 }

@@ -178,7 +178,8 @@ pub(crate) struct LookupKey {
 #[derive(Debug)]
 pub(crate) struct Project {
     pub input: Node,
-    pub columns: Vec<(Expr, Register)>,
+    pub values: Vec<Expr>,
+    pub output: Registers,
 }
 
 /// Passes the first row with each value of the key.
@@ -229,7 +230,7 @@ pub(crate) struct Group {
 #[derive(Clone)]
 pub(crate) struct AggregateCall {
     /// As written.
-    pub name: String,
+    pub name: SmolStr,
     pub function: Aggregate,
     pub arguments: Vec<Expr>,
     /// That of the first argument.
@@ -326,11 +327,12 @@ impl Node {
         Self::Filter(Arc::new(Filter { input: self, conditions }))
     }
 
-    pub(super) fn projected(self, columns: Vec<(Expr, Register)>) -> Self {
-        if columns.is_empty() {
+    pub(super) fn projected(self, values: Vec<Expr>, output: Registers) -> Self {
+        let is_in_place = |(value, place)| matches!(value, &Expr::Register(it) if it == place);
+        if values.iter().zip(output.iter()).all(is_in_place) {
             return self;
         }
-        Self::Project(Arc::new(Project { input: self, columns }))
+        Self::Project(Arc::new(Project { input: self, values, output }))
     }
 
     pub(super) fn loops(mut loops: SmallVec<[Self; 4]>) -> Self {

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 /// The place of one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Register(usize);
@@ -43,8 +41,14 @@ impl Registers {
         self.start..self.end
     }
 
+    #[inline]
     pub(crate) fn contains(self, register: Register) -> bool {
         self.positions().contains(&register.0)
+    }
+
+    /// The row that is only the last of these.
+    pub(super) fn last(self) -> Self {
+        Self { start: self.end - 1, end: self.end }
     }
 }
 
@@ -77,27 +81,32 @@ impl FrameSize {
     }
 }
 
-/// Some registers, in order.
-#[derive(Debug, Default)]
-pub(super) struct RegisterSet(SmallVec<[Register; 8]>);
+/// Some registers, in order. Most statements need only the first 64, which are bits.
+#[derive(Clone, Debug, Default)]
+pub(super) struct RegisterSet {
+    first: u64,
+    /// Sorted.
+    rest: Vec<Register>,
+}
 
-impl Clone for RegisterSet {
-    fn clone(&self) -> Self {
-        Self::of_sorted(&self.0)
-    }
+/// The bit of a position, or none if it is too far.
+#[inline]
+fn bit(position: usize) -> u64 {
+    if position < u64::BITS as usize { 1 << position } else { 0 }
 }
 
 impl RegisterSet {
-    pub(super) fn of_sorted(registers: &[Register]) -> Self {
-        Self(SmallVec::from_slice(registers))
-    }
-
     #[inline]
     pub(super) fn insert(&mut self, register: Register) {
-        if self.0.last().is_none_or(|&last| last < register) {
-            self.0.push(register);
-        } else if let Err(position) = self.0.binary_search(&register) {
-            self.0.insert(position, register);
+        match bit(register.0) {
+            0 => self.insert_far(register),
+            bit => self.first |= bit,
+        }
+    }
+
+    fn insert_far(&mut self, register: Register) {
+        if let Err(position) = self.rest.binary_search(&register) {
+            self.rest.insert(position, register);
         }
     }
 
@@ -108,18 +117,69 @@ impl RegisterSet {
         }
     }
 
-    pub(super) fn contains(&self, register: Register) -> bool {
-        self.0.binary_search(&register).is_ok()
-    }
-
-    pub(super) fn iter(&self) -> impl Iterator<Item = Register> {
-        self.0.iter().copied()
+    #[inline]
+    pub(super) fn iter(&self) -> impl Iterator<Item = Register> + Clone {
+        Members { first: self.first, rest: self.rest.iter() }
     }
 
     /// Those among `row`.
-    pub(super) fn within(&self, row: Registers) -> &[Register] {
-        let start = self.0.partition_point(|register| register.0 < row.start);
-        let end = self.0.partition_point(|register| register.0 < row.end);
-        &self.0[start..end]
+    #[inline]
+    pub(super) fn within(&self, row: Registers) -> impl Iterator<Item = Register> + Clone {
+        let below = |position: usize| bit(position).wrapping_sub(1);
+        let place = |position| self.rest.partition_point(|register| register.0 < position);
+        let rest =
+            if self.rest.is_empty() { &[] } else { &self.rest[place(row.start)..place(row.end)] };
+        let first = self.first & below(row.end) & !below(row.start);
+        Members { first, rest: rest.iter() }
+    }
+
+    pub(super) fn remove_all(&mut self, other: &Self) {
+        self.first &= !other.first;
+        self.rest.retain(|register| other.rest.binary_search(register).is_err());
+    }
+}
+
+#[derive(Clone)]
+struct Members<'s> {
+    first: u64,
+    rest: std::slice::Iter<'s, Register>,
+}
+
+impl Iterator for Members<'_> {
+    type Item = Register;
+
+    #[inline]
+    fn next(&mut self) -> Option<Register> {
+        if self.first == 0 {
+            return self.rest.next().copied();
+        }
+        let position = self.first.trailing_zeros() as usize;
+        self.first &= self.first - 1;
+        Some(Register(position))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let count = self.first.count_ones() as usize + self.rest.len();
+        (count, Some(count))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_set_is_the_same_on_both_sides_of_its_last_bit() {
+        let (mut set, mut gone) = (RegisterSet::default(), RegisterSet::default());
+        [200, 64, 0, 63, 65, 64, 5].into_iter().for_each(|it| set.insert(Register(it)));
+        [5, 65].into_iter().for_each(|it| gone.insert(Register(it)));
+        set.remove_all(&gone);
+        let within =
+            |start, end| Vec::from_iter(set.within(Registers { start, end }).map(|it| it.0));
+        assert_eq!(within(0, 300), [0, 63, 64, 200]);
+        assert_eq!(within(1, 64), [63]);
+        assert_eq!(within(63, 65), [63, 64]);
+        assert_eq!(within(64, 200), [64]);
     }
 }

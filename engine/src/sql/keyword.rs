@@ -101,7 +101,8 @@ const fn unpadded(spelling: &Spelling) -> &[u8] {
 }
 
 impl Keyword {
-    #[inline]
+    /// `word` has only the bytes of a name. Among those, one bit tells the cases of a letter apart.
+    #[inline(always)]
     pub fn find(word: &[u8]) -> Option<Keyword> {
         if !(2..=LONGEST).contains(&word.len()) {
             return None;
@@ -111,7 +112,7 @@ impl Keyword {
             let keyword = SLOTS[slot]?;
             let (start, rest) = SPELLINGS[keyword as usize].split_at(word.len());
             if rest.first().is_none_or(|&next| next == 0)
-                && start.iter().zip(word).all(|(&lower, byte)| lower == byte.to_ascii_lowercase())
+                && start.iter().zip(word).all(|(&lower, byte)| lower | 0x20 == byte | 0x20)
             {
                 return Some(keyword);
             }

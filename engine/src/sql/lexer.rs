@@ -1,6 +1,7 @@
 //! Text to tokens.
 
 use super::keyword::Keyword;
+use crate::value::number::is_space;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -56,20 +57,50 @@ pub(super) struct Token {
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// For the first bytes that tell a token's kind: `Identifier` for a word, or else a token of one byte.
+static PLAIN_STARTS: [Option<Kind>; 256] = {
+    let mut kinds = [None; 256];
+    let mut byte: u8 = 0;
+    while byte < 0x80 {
+        kinds[byte as usize] = match byte {
+            b'x' | b'X' => None,
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => Some(Kind::Identifier),
+            b'(' | b')' | b',' | b';' | b'+' | b'*' => Some(punctuation(byte)),
+            _ => None,
+        };
+        byte += 1;
+    }
+    kinds
+};
+
 /// The first token at or after `position`, skipping spaces and comments.
 pub(super) fn token_at(text: &str, position: usize) -> Token {
     let bytes = text.as_bytes();
+    let start = position + usize::from(bytes.get(position) == Some(&b' '));
+    let (kind, length) = match bytes.get(start).and_then(|&first| PLAIN_STARTS[usize::from(first)])
+    {
+        Some(Kind::Identifier) => word(&bytes[start..]),
+        Some(kind) => (kind, 1),
+        None => return any_token_at(bytes, position),
+    };
+    Token { kind, start, end: start + length }
+}
+
+#[inline(never)]
+fn any_token_at(bytes: &[u8], position: usize) -> Token {
     let start = match bytes[position..] {
-        [b'0'..=b'z', ..] | [b'('..=b',', ..] => position,
-        [b' ', b'0'..=b'z', ..] => position + 1,
+        [] => position,
+        [b' ', b'0'..=b'z' | b'\'', ..] => position + 1,
         _ => skip_blanks(bytes, position),
     };
     let (kind, length) = scan(&bytes[start..]);
     Token { kind, start, end: start + length }
 }
 
-pub(super) fn is_space(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t'..=b'\r')
+#[inline(always)]
+fn word(bytes: &[u8]) -> (Kind, usize) {
+    let length = run_end(bytes, 1, is_word_byte);
+    (Keyword::find(&bytes[..length]).map_or(Kind::Identifier, Kind::Keyword), length)
 }
 
 fn is_word_byte(byte: u8) -> bool {
@@ -134,10 +165,7 @@ fn scan(bytes: &[u8]) -> (Kind, usize) {
     match bytes {
         [] => (Kind::End, 0),
         [b'x' | b'X', b'\'', ..] => blob(bytes),
-        [b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.., ..] => {
-            let length = run_end(bytes, 1, is_word_byte);
-            (Keyword::find(&bytes[..length]).map_or(Kind::Identifier, Kind::Keyword), length)
-        }
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.., ..] => word(bytes),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => number(bytes),
         [b'\'', ..] => quoted(bytes, Kind::String),
         [b'"' | b'`', ..] => quoted(bytes, Kind::Identifier),
@@ -160,7 +188,7 @@ fn scan(bytes: &[u8]) -> (Kind, usize) {
     }
 }
 
-fn punctuation(byte: u8) -> Kind {
+const fn punctuation(byte: u8) -> Kind {
     match byte {
         b'(' => Kind::LeftParen,
         b')' => Kind::RightParen,
@@ -254,15 +282,15 @@ fn named_parameter(bytes: &[u8]) -> (Kind, usize) {
 pub(super) fn unquote(text: &str) -> String {
     let quote = match text.as_bytes().first() {
         Some(b'[') => return text[1..].split(']').next().unwrap_or_default().to_owned(),
-        Some(&quote @ (b'\'' | b'"' | b'`')) => char::from(quote),
+        Some(&quote @ (b'\'' | b'"' | b'`')) => quote,
         _ => return text.to_owned(),
     };
     let mut unquoted = String::with_capacity(text.len());
     let mut rest = &text[1..];
-    while let Some((before, after)) = rest.split_once(quote) {
-        unquoted.push_str(before);
-        let Some(after_pair) = after.strip_prefix(quote) else { break };
-        unquoted.push(quote);
+    while let Some(end) = rest.bytes().position(|byte| byte == quote) {
+        unquoted.push_str(&rest[..end]);
+        let Some(after_pair) = rest[end + 1..].strip_prefix(char::from(quote)) else { break };
+        unquoted.push(char::from(quote));
         rest = after_pair;
     }
     unquoted

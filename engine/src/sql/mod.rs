@@ -29,6 +29,9 @@ pub(crate) struct Parsed {
 /// Parses the first statement of `text`, and returns it with the text after its semicolon.
 /// `None` means that `text` has only spaces, comments and semicolons.
 pub(crate) fn parse_first(text: &str) -> Result<Option<(Parsed, &str)>> {
+    if text.is_empty() {
+        return Ok(None);
+    }
     Parser::new(text).first_statement()
 }
 

@@ -109,6 +109,17 @@ pub(crate) fn append_integer(integer: i64, out: &mut Vec<u8>) {
     out.extend_from_slice(&digits[start..]);
 }
 
+/// `1st`, `2nd` and so on.
+pub(crate) fn ordinal(number: u64) -> String {
+    let suffix = match (number / 10 % 10, number % 10) {
+        (1, _) | (_, 0 | 4..) => "th",
+        (_, 1) => "st",
+        (_, 2) => "nd",
+        (_, 3) => "rd",
+    };
+    format!("{number}{suffix}")
+}
+
 /// Appends a real as `CAST(real AS TEXT)` gives it: with a point, and up to 17 digits.
 pub(crate) fn append_real(real: f64, out: &mut Vec<u8>) {
     if let Some(integer) = exact_integer(real).filter(|_| real.abs() < 1e15) {

@@ -111,7 +111,7 @@ impl Session {
         };
         Ok(Prepared {
             text: text.to_owned(),
-            parameters: vec![Value::Null; parameter_names.len()],
+            parameters: parameter_names.iter().map(|_| Value::Null).collect(),
             parameter_names,
             statement,
             compiled,

@@ -7,7 +7,7 @@ use super::diverged;
 use super::tree::Tree;
 use crate::catalog::Entry;
 use crate::change::binlog::damaged;
-use crate::exec::ddl::{self, internal};
+use crate::exec::ddl::internal;
 use crate::exec::{Context, write};
 use crate::plan::write::{RowPlan, plan_row_change};
 use crate::storage::TreeKind;
@@ -38,7 +38,7 @@ impl Applier {
         let table = context.schema.table(name);
         let table = table.ok_or_else(|| diverged(format!("it has no table {name}")))?;
         if !self.plans.get(name).is_some_and(|plan| Arc::ptr_eq(plan.table(), table)) {
-            let plan = plan_row_change(ddl::environment_of(context), table)?;
+            let plan = plan_row_change(context.environment(context.schema), table)?;
             self.plans.insert(name.clone(), plan);
         }
         write::apply_row(context, &self.plans[name], key, image)

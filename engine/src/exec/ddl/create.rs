@@ -56,7 +56,7 @@ impl Planner<'_> {
         let name = &create.name.name.text;
         let (sql, tree, query) = match &create.source {
             TableContent::Definition(definition) => {
-                let table = Table::define(name, definition, self.environment.schema)?;
+                let table = Arc::new(Table::define(name, definition, self.environment.schema)?);
                 check_table(self.environment, &table)?;
                 (self.stored("TABLE", create.body), table.tree_kind(), None)
             }
@@ -212,7 +212,7 @@ pub(super) fn refuse(unsupported: &Option<String>) -> Result<()> {
 /// A binder in which bare names are the columns of one row of `table`, and that row's registers.
 pub(in crate::exec) fn row_binder<'a>(
     environment: Environment<'a>,
-    table: &Table,
+    table: &Arc<Table>,
 ) -> (Binder<'a>, Registers) {
     let mut binder = Binder::new(environment);
     let registers = binder.allocate(table.columns.len() + 1);
@@ -223,7 +223,7 @@ pub(in crate::exec) fn row_binder<'a>(
 
 fn check_expressions<'e>(
     environment: Environment<'_>,
-    table: &Table,
+    table: &Arc<Table>,
     expressions: impl IntoIterator<Item = (Place, &'e Expr)>,
 ) -> Result<()> {
     let (mut binder, _) = row_binder(environment, table);
@@ -234,7 +234,7 @@ fn check_expressions<'e>(
 }
 
 /// Checks what the catalog can't: that the table is supported, and the names in its CHECKs.
-pub(super) fn check_table(environment: Environment<'_>, table: &Table) -> Result<()> {
+pub(super) fn check_table(environment: Environment<'_>, table: &Arc<Table>) -> Result<()> {
     refuse(&table.unsupported)?;
     check_expressions(
         environment,

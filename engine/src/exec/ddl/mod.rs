@@ -108,17 +108,11 @@ impl Change {
 /// Runs a CREATE or ALTER of the engine's own in the middle of another statement. It isn't captured.
 pub(crate) fn create_from_sql(context: &mut Context<'_>, text: &str) -> Result<()> {
     let schema = Arc::clone(context.schema);
-    let environment = Environment { schema: &schema, ..environment_of(context) };
+    let environment = context.environment(&schema);
     let change = plan(environment, &sql::parse(text)?.statement, text, false)?;
     let Some(change) = change else { return Ok(()) };
     change.carry_out(context, false).map_err(|failure| failure.error)?;
     record::event(context, &Event::Definition(text))
-}
-
-/// What a running statement compiles against.
-pub(super) fn environment_of<'a>(context: &'a Context<'_>) -> Environment<'a> {
-    let encoding = context.pager.text_encoding();
-    Environment { schema: context.schema, functions: context.functions, encoding }
 }
 
 fn advance_cookie(context: &mut Context<'_>) -> Result<()> {

@@ -2,7 +2,6 @@
 
 use super::{Connection, Rows};
 use crate::catalog::{Column, IndexOrigin, IndexSource, Relation, SCHEMA_TABLE, Table, View};
-use crate::exec::ddl::environment_of;
 use crate::plan::{Binder, OutputColumn};
 use crate::sql::ast::ForeignKeyAction;
 use crate::value::{Affinity, Collation};
@@ -23,7 +22,7 @@ fn named_table<'a>(connection: &'a Connection<'_>, name: Option<&str>) -> Option
 }
 
 fn view_columns(connection: &Connection<'_>, view: &View) -> Result<Vec<OutputColumn>> {
-    Ok(Binder::new(environment_of(&connection.context)).view(view)?.columns)
+    Ok(Binder::new(connection.context.environment(connection.context.schema)).view(view)?.columns)
 }
 
 /// The type of the table's column that a view shows, if that would give the same affinity.

@@ -79,8 +79,8 @@ impl Rows for ProjectRun {
         if !self.input.next(frame, context)? {
             return Ok(false);
         }
-        for (expr, register) in &self.plan.columns {
-            frame.evaluate_into(expr, *register, context)?;
+        for (expr, register) in self.plan.values.iter().zip(self.plan.output.iter()) {
+            frame.evaluate_into(expr, register, context)?;
         }
         Ok(true)
     }

@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::environment;
 use super::outcome::foreign_key_failed;
 use super::table::{Cursors, Key, OpenTable, entry_without_row};
 use super::writer::Writer;
@@ -294,7 +293,7 @@ pub(crate) fn foreign_key_check(
     if table.foreign_keys.is_empty() {
         return Ok(orphans);
     }
-    let (layouts, lookups) = plan_foreign_key_check(environment(context, context.schema), table)?;
+    let (layouts, lookups) = plan_foreign_key_check(context.environment(context.schema), table)?;
     let (mut cursors, mut own_cursors) = (Vec::new(), Cursors::new(&layouts[0]));
     let mut parents = OpenTable::all(&layouts, &mut cursors);
     let mut children = OpenTable::new(&layouts[0], &mut own_cursors);

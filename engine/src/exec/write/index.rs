@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::change::{compute_entry, entry_fields};
 use super::constraints::duplicate_message;
-use super::environment;
 use super::feed::have_same_key;
 use super::table::{Cursors, Key, OpenTable};
 use crate::catalog::{Index, Table};
@@ -42,7 +41,7 @@ pub(crate) fn fill_index(
 
 fn sorted_entries(context: &mut Context<'_>, table: &Arc<Table>, index: &Index) -> Result<Sorter> {
     let schema = context.schema.clone();
-    let mut binder = Binder::new(environment(context, &schema));
+    let mut binder = Binder::new(context.environment(&schema));
     let slots = binder.allocate(table.columns.len() + 1);
     let entry = plan_entry(&mut binder, table, index, slots)?;
     let mut inputs = Vec::new();

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use super::change::Cause;
-use super::environment;
 use super::spool::Spool;
 use super::writer::{Workspace, Writer};
 use crate::catalog::Schema;
@@ -172,7 +171,7 @@ fn take_log_plan(context: &mut Context<'_>) -> Result<Option<Box<LogPlan>>> {
     let log = log.ok_or_else(|| Error::sql(format!("no such table: {}", capture.log_name())))?;
     let plan = match last.filter(|last| Arc::ptr_eq(&last.plan.tables[0].table, log)) {
         Some(last) => last.plan,
-        None => plan_plain_insert(environment(context, context.schema), log, None)?,
+        None => plan_plain_insert(context.environment(context.schema), log, None)?,
     };
     let schema = context.schema.clone();
     Ok(Some(Box::new(LogPlan { plan, workspace: Workspace::default(), schema, capture })))

@@ -29,9 +29,8 @@ use std::sync::Arc;
 
 use super::Context;
 use crate::Result;
-use crate::catalog::{Schema, Table};
+use crate::catalog::Table;
 use crate::change::SchemaChange;
-use crate::plan::Environment;
 use crate::plan::write::{WritePlan, plan_delete_before_drop, plan_plain_insert};
 use crate::sql::ast;
 use writer::Writer;
@@ -88,7 +87,7 @@ pub(crate) fn delete_before_drop(
             return Ok(());
         }
     }
-    let plan = plan_delete_before_drop(environment(context, &schema), settings, table)?;
+    let plan = plan_delete_before_drop(context.environment(&schema), settings, table)?;
     let mut workspace = Workspace::default();
     let mut writer = Writer::new(&plan, &mut workspace, context);
     writer.logs_own_rows = false;
@@ -104,14 +103,10 @@ pub(crate) fn insert_selected(
     creation: &SchemaChange<'_>,
 ) -> Result<()> {
     let schema = context.schema.clone();
-    let plan = plan_plain_insert(environment(context, &schema), table, Some(select))?;
+    let plan = plan_plain_insert(context.environment(&schema), table, Some(select))?;
     let mut workspace = Workspace::default();
     let mut writer = Writer::new(&plan, &mut workspace, context);
     writer.reports_rowids = false;
     writer.captured = log::schema_records(writer.context, creation)?;
     writer.run_statement().map_err(|failure| failure.error)
-}
-
-fn environment<'a, 'c: 'a>(context: &Context<'c>, schema: &'a Schema) -> Environment<'a> {
-    Environment { schema, functions: context.functions, encoding: context.pager.text_encoding() }
 }

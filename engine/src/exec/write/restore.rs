@@ -7,7 +7,6 @@
 use std::sync::Arc;
 
 use super::change::{Cause, Change};
-use super::environment;
 use super::writer::{Workspace, Writer};
 use crate::catalog::Table;
 use crate::change::Image;
@@ -20,7 +19,7 @@ pub(crate) struct Restorer(WritePlan);
 
 impl Restorer {
     pub(crate) fn new(context: &Context<'_>, table: &Arc<Table>) -> Result<Self> {
-        let mut plan = plan_plain_insert(environment(context, context.schema), table, None)?;
+        let mut plan = plan_plain_insert(context.environment(context.schema), table, None)?;
         if let [Step::Insert(insert)] = &mut plan.programs[0].steps[..] {
             let checks = &mut insert.constraints.checks;
             checks.retain(|check| !matches!(check, Check::Types | Check::Condition { .. }));

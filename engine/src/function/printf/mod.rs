@@ -8,6 +8,7 @@ use super::characters::{self, characters, text_before_nul};
 use super::encoding::{append_quoted, append_string};
 use super::{CallContext, text_value};
 use crate::limits::Allowance;
+use crate::value::number::ordinal;
 use crate::{Result, Value, ValueRef};
 
 /// What stands between a `%` and its conversion letter.
@@ -158,7 +159,7 @@ fn integer(value: i64, letter: u8, options: &Options) -> Vec<u8> {
         b'X' => (format!("{magnitude:X}"), b"0X"),
         b'p' => (format!("{magnitude:X}"), b"0x"),
         b'o' => (format!("{magnitude:o}"), b"0"),
-        b'r' => (format!("{magnitude}{}", ordinal_suffix(magnitude)), b""),
+        b'r' => (ordinal(magnitude), b""),
         _ => (magnitude.to_string(), b""),
     };
     let sign: &[u8] = match signed {
@@ -179,15 +180,6 @@ fn integer(value: i64, letter: u8, options: &Options) -> Vec<u8> {
         padded = with_thousands(&padded);
     }
     [prefix, padded].concat()
-}
-
-fn ordinal_suffix(number: u64) -> &'static str {
-    match (number / 10 % 10, number % 10) {
-        (1, _) | (_, 0 | 4..) => "th",
-        (_, 1) => "st",
-        (_, 2) => "nd",
-        (_, 3) => "rd",
-    }
 }
 
 fn with_thousands(digits: &[u8]) -> Vec<u8> {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smol_str::StrExt;
+
 use super::expression::apply;
 use super::scope::AggregateUse;
 use super::{Binder, Place, Typed};
@@ -90,7 +92,7 @@ impl Binder<'_> {
         self.survey.call(&call.name, function.dependency, exprs);
         let operator = match &function.body {
             Body::Scalar(scalar) => Operator::Call(Arc::new(Call {
-                name: call.name.text.to_ascii_lowercase(),
+                name: call.name.text.to_ascii_lowercase_smolstr(),
                 function: scalar.clone(),
                 dependency: function.dependency,
                 collation: first_collation(&arguments),
@@ -131,7 +133,9 @@ impl Binder<'_> {
         }
         let mark = self.references.len();
         self.scope().aggregate_use = AggregateUse::Forbidden;
+        self.scope().is_in_aggregate = true;
         let (bound, explicit) = self.aggregate_call(call, function)?;
+        self.scope().is_in_aggregate = false;
         self.scope().aggregate_use = here;
         self.survey.call(&call.name, dependency, bound.arguments.iter());
 

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use smol_str::{SmolStr, format_smolstr};
 
-use super::scope::{Columns, Found, ScopeTable, find_column};
+use super::table::{Columns, Found, NOTHING, ScopeTable, find_column};
 use super::{Binder, Typed};
 use crate::limits::MAX_COLUMNS;
 use crate::plan::expression::Operator;
 use crate::plan::{Expr, OutputColumn};
-use crate::sql::ast::{self, ExprKind, Name, ResultColumn};
+use crate::sql::ast::{self, ColumnName, ExprKind, Name, ResultColumn};
 use crate::value::Affinity;
 use crate::{Error, Result, Value};
 
@@ -31,14 +31,19 @@ pub(super) struct Heading {
 }
 
 impl Heading {
-    pub(super) fn new(name: &str, declared_type: &str, value: Typed, is_named: bool) -> Self {
-        let name = SmolStr::new(name);
+    pub(super) fn new(
+        name: &SmolStr,
+        declared_type: &SmolStr,
+        value: Typed,
+        is_named: bool,
+    ) -> Self {
         let column = OutputColumn {
             table_name: name.clone(),
-            name,
+            name: name.clone(),
             affinity: value.affinity,
             collation: value.collation,
-            declared_type: declared_type.into(),
+            is_explicit: value.is_explicit,
+            declared_type: declared_type.clone(),
         };
         Self { column, value, is_named }
     }
@@ -168,16 +173,19 @@ impl Binder<'_> {
         columns: &[ResultColumn],
         naming: Naming,
     ) -> Result<Vec<Heading>> {
-        let mut headings = Vec::with_capacity(columns.len());
+        let is_star = matches!(columns, [ResultColumn::All]);
+        let mut headings = Vec::with_capacity(if is_star { 0 } else { columns.len() });
         let mut aliases = Vec::new();
         for column in columns {
             match column {
                 ResultColumn::All => self.add_star(None, &mut headings)?,
                 ResultColumn::AllOf(table) => self.add_star(Some(table), &mut headings)?,
                 ResultColumn::Expr { expr, alias, text } => {
-                    let value = self.typed(expr)?;
-                    aliases.extend(alias.as_ref().map(|alias| (alias.text.clone(), value.clone())));
-                    headings.push(self.heading(expr, value, alias.as_ref(), text, naming)?);
+                    let heading = self.heading(expr, alias.as_ref(), text, naming)?;
+                    if let Some(alias) = alias {
+                        aliases.push((alias.text.clone(), heading.value.clone()));
+                    }
+                    headings.push(heading);
                 }
             }
             if headings.len() > MAX_COLUMNS {
@@ -196,32 +204,46 @@ impl Binder<'_> {
         Ok(())
     }
 
-    #[inline(never)]
     fn heading(
-        &self,
+        &mut self,
         expr: &ast::Expr,
-        value: Typed,
         alias: Option<&Name>,
-        text: &str,
+        text: &SmolStr,
         naming: Naming,
     ) -> Result<Heading> {
-        let (inner, collation) = expr.without_collation();
-        let written = if let ExprKind::Column(name) = &inner.kind { Some(name) } else { None };
-        let found = written.map(|name| self.find(name)).transpose()?.flatten();
-        let found = found.map(|(_, found)| found).filter(|found| !found.name.is_empty());
-        let shown = found.as_ref().filter(|_| collation.is_none());
-        let name = alias.map_or(shown.map_or(text, |found| found.name), |alias| &alias.text);
-        let declared_type = shown.map_or("", |found| found.declared_type);
-        let mut heading = Heading::new(name, declared_type, value, alias.is_some());
-        match (alias, naming, found, written) {
-            (None, Naming::Resolved, Some(found), _) => {
-                heading.column.table_name = found.name.into()
+        let mut heading = match &expr.kind {
+            ExprKind::Column(name) => self.column_heading(name, text)?,
+            _ => Heading::new(text, &NOTHING, self.typed(expr)?, false),
+        };
+        let column = &mut heading.column;
+        match (alias, &expr.without_collation().0.kind) {
+            (Some(alias), _) => {
+                (column.name, column.table_name) = (alias.text.clone(), alias.text.clone());
+                heading.is_named = true;
             }
-            (None, Naming::Written, _, Some(name)) => {
-                heading.column.table_name = name.column.text.as_str().into()
+            (None, ExprKind::Column(name)) if naming == Naming::Written => {
+                column.table_name = name.column.text.clone();
             }
-            _ => {}
+            (None, ExprKind::Column(name)) if matches!(expr.kind, ExprKind::Collate { .. }) => {
+                if let Some((_, found)) = self.find(name)?.filter(|it| !it.1.name.is_empty()) {
+                    column.table_name = found.name.clone();
+                }
+            }
+            (None, _) => {}
         }
+        Ok(heading)
+    }
+
+    /// A table's column is shown as the table spells it, and anything else as `text`.
+    #[inline(never)]
+    fn column_heading(&mut self, name: &ColumnName, text: &SmolStr) -> Result<Heading> {
+        self.reach_depth(1)?;
+        let Some((scope, found)) = self.find(name)? else {
+            return Ok(Heading::new(text, &NOTHING, self.column(name)?, false));
+        };
+        let shown = if found.name.is_empty() { text } else { found.name };
+        let heading = Heading::new(shown, found.declared_type, found.value, false);
+        self.note_use(name, scope, &heading.value.expr)?;
         Ok(heading)
     }
 }

@@ -83,12 +83,12 @@ impl Entry {
                 "table {name} has {values} values for {count} columns"
             )));
         }
-        rename(columns, declared.iter().map(|name| &name.text));
+        rename(columns, declared.iter().map(|name| name.text.as_str()));
         Ok(())
     }
 }
 
-fn rename<'n>(columns: &mut [OutputColumn], names: impl Iterator<Item = &'n String>) {
+fn rename<'n>(columns: &mut [OutputColumn], names: impl Iterator<Item = &'n str>) {
     for (column, name) in columns.iter_mut().zip(names) {
         column.table_name = name.into();
     }
@@ -103,26 +103,18 @@ fn planned(node: Node, rows: f64, output: Registers, columns: Vec<OutputColumn>)
     BoundSelect {
         body: Body::Planned(Planned { node, rows }, output),
         columns,
-        explicit_collations: Vec::new(),
         shape: Shape::listed(1),
     }
 }
 
 impl Binder<'_> {
     /// Makes the tables of a WITH clause known, until [`Self::pop_common_tables`].
-    pub(crate) fn push_common_tables(&mut self, tables: &[ast::CommonTable]) -> Result<()> {
-        let mut names = std::collections::BTreeSet::new();
-        if let Some(table) =
-            tables.iter().find(|table| !names.insert(table.name.text.to_ascii_lowercase()))
-        {
-            return Err(Error::sql(format!("duplicate WITH table name: {}", table.name)));
-        }
+    pub(crate) fn push_common_tables(&mut self, tables: &[ast::CommonTable]) {
         let entry = |table: &ast::CommonTable| Entry {
             definition: table.clone(),
             state: State::Idle.into(),
         };
         self.with_clauses.push(tables.iter().map(entry).collect::<Rc<[Entry]>>());
-        Ok(())
     }
 
     pub(crate) fn pop_common_tables(&mut self) {
@@ -135,6 +127,9 @@ impl Binder<'_> {
         &mut self,
         name: &ast::QualifiedName,
     ) -> Result<Option<(BoundSelect, Vec<Register>)>> {
+        if self.with_clauses.is_empty() {
+            return Ok(None);
+        }
         let in_clause = |(depth, clause): (usize, &Rc<[Entry]>)| {
             let position =
                 clause.iter().position(|entry| entry.definition.name.is(&name.name.text))?;
@@ -247,7 +242,7 @@ impl Binder<'_> {
                 "expected {declared} columns for '{name}' but got {actual}"
             )));
         }
-        rename(&mut bound.columns, view.columns.iter());
+        rename(&mut bound.columns, view.columns.iter().map(String::as_str));
         Ok(bound)
     }
 

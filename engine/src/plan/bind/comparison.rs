@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use super::expression::{apply, negate_if, wrong_width};
-use super::scope::truth_named;
+use super::expression::{apply, apply_to_pair, negate_if, wrong_width};
 use super::select::Purpose;
 use super::{Binder, Typed};
-use crate::plan::Expr;
 use crate::plan::expression::{Comparison, Operator};
+use crate::plan::{Expr, OutputColumn};
 use crate::sql::ast::{self, ExprKind};
 use crate::value::key::KeySet;
 use crate::value::{Affinity, Rule};
@@ -37,7 +36,7 @@ fn is_single(expr: &ast::Expr) -> bool {
 }
 
 pub(super) fn compare(comparison: Comparison, left: Typed, right: Typed) -> Typed {
-    apply(Operator::Compare(comparison, rule_for(&left, &right)), [left, right])
+    apply_to_pair(Operator::Compare(comparison, rule_for(&left, &right)), [left, right])
 }
 
 #[inline(never)]
@@ -64,10 +63,15 @@ fn compare_terms(comparison: Comparison, left: Vec<Typed>, right: Vec<Typed>) ->
 }
 
 #[inline(never)]
+fn between_values(operands: [Typed; 3]) -> Typed {
+    let [value, low, high] = &operands;
+    apply(Operator::Between(rule_for(value, low), rule_for(value, high)), operands)
+}
+
+#[inline(never)]
 fn finish_between([operand, low, high]: [Vec<Typed>; 3]) -> Result<Typed> {
-    if let ([value], [least], [most]) = (&operand[..], &low[..], &high[..]) {
-        let operator = Operator::Between(rule_for(value, least), rule_for(value, most));
-        return Ok(apply(operator, [operand, low, high].map(|mut only| only.remove(0))));
+    if [&operand, &low, &high].iter().all(|terms| terms.len() == 1) {
+        return Ok(between_values([operand, low, high].map(|mut only| only.remove(0))));
     }
     let above = compare_terms(Comparison::GreaterOrEqual, operand.clone(), low)?;
     let below = compare_terms(Comparison::LessOrEqual, operand, high)?;
@@ -102,7 +106,7 @@ fn hash_constants(list: &[Typed], rule: Rule) -> Option<Arc<KeySet>> {
 }
 
 /// The list after a row value's IN, as `VALUES`.
-fn rows_as_select(list: &[ast::Expr], width: usize) -> Result<ast::Select> {
+fn rows_as_select(list: &[ast::Expr], width: usize) -> Result<Box<ast::Select>> {
     let row = |item: &ast::Expr| match &item.kind {
         ExprKind::Row(terms) if terms.len() == width => Ok(terms.clone()),
         other => {
@@ -111,14 +115,7 @@ fn rows_as_select(list: &[ast::Expr], width: usize) -> Result<ast::Select> {
             Err(Error::sql(format!("IN(...) element has {count} term{plural} - expected {width}")))
         }
     };
-    Ok(ast::Select {
-        with: Vec::new(),
-        first: ast::SelectCore::Values(list.iter().map(row).collect::<Result<_>>()?),
-        compounds: Vec::new(),
-        order_by: Vec::new(),
-        limit: None,
-        span: ast::Span::default(),
-    })
+    Ok(ast::Select::of(ast::SelectCore::Values(list.iter().map(row).collect::<Result<_>>()?)))
 }
 
 impl Binder<'_> {
@@ -160,7 +157,7 @@ impl Binder<'_> {
     #[inline(never)]
     fn truth_keyword(&self, expr: &ast::Expr) -> Option<bool> {
         let expr = expr.without_collation().0;
-        let truth = truth_named(expr.as_name()?)?;
+        let truth = expr.as_name()?.truth()?;
         matches!(&expr.kind, ExprKind::Column(name) if matches!(self.find(name), Ok(None)))
             .then_some(truth)
     }
@@ -177,6 +174,10 @@ impl Binder<'_> {
     #[inline(never)]
     pub(super) fn between(&mut self, negated: bool, operands: [&ast::Expr; 3]) -> Result<Typed> {
         let [operand, low, high] = operands;
+        if operands.into_iter().all(is_single) {
+            let values = [self.typed(operand)?, self.typed(low)?, self.typed(high)?];
+            return Ok(negate_if(negated, between_values(values)));
+        }
         let terms = [self.terms(operand)?, self.terms(low)?, self.terms(high)?];
         Ok(negate_if(negated, finish_between(terms)?))
     }
@@ -213,7 +214,7 @@ impl Binder<'_> {
         width: usize,
         list: &[ast::Expr],
     ) -> Result<Typed> {
-        self.in_select(negated, operand, &rows_as_select(list, width)?)
+        self.in_select(negated, operand, &*rows_as_select(list, width)?)
     }
 
     #[inline(never)]
@@ -224,13 +225,14 @@ impl Binder<'_> {
         select: &ast::Select,
     ) -> Result<Typed> {
         // The query comes first, as it does when SQLite picks which unknown name to report.
-        let (mut subquery, columns, explicit) = self.subquery(select, Purpose::Set)?;
+        let (mut subquery, columns) = self.subquery(select, Purpose::Set)?;
         let terms = self.terms(operand)?;
         if columns.len() != terms.len() {
             return Err(wrong_width(columns.len(), terms.len()));
         }
-        for ((term, column), is_explicit) in terms.iter().zip(columns).zip(explicit) {
-            let (affinity, collation) = (column.affinity, column.collation);
+        for (term, OutputColumn { affinity, collation, is_explicit, .. }) in
+            terms.iter().zip(columns)
+        {
             let column = Typed { expr: Expr::NULL, affinity, collation, is_explicit };
             subquery.rules.push(rule_for(term, &column));
         }

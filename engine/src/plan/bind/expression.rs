@@ -29,6 +29,15 @@ pub(super) fn apply(
     Typed { expr, affinity: None, collation, is_explicit: collation.is_some() }
 }
 
+/// As [`apply`], for the commonest number of operands.
+#[inline]
+pub(super) fn apply_to_pair(operator: Operator, [left, right]: [Typed; 2]) -> Typed {
+    let explicit = |operand: &Typed| operand.collation.filter(|_| operand.is_explicit);
+    let collation = explicit(&left).or(explicit(&right));
+    let expr = Expr::Apply(operator, Box::new([left.expr, right.expr]));
+    Typed { expr, affinity: None, collation, is_explicit: collation.is_some() }
+}
+
 pub(super) fn negate_if(negated: bool, condition: Typed) -> Typed {
     if negated { apply(Operator::Not, [condition]) } else { condition }
 }
@@ -77,12 +86,12 @@ fn classify(operator: BinaryOperator) -> Binary {
 /// Joins two conditions by AND or OR, extending a chain of the same operator.
 #[inline(never)]
 fn connect(operator: Operator, operands: [Typed; 2]) -> Typed {
-    let decisive = operator == Operator::Or;
+    let decisive = matches!(operator, Operator::Or);
     let decides = |operand: &Typed| matches!(operand.expr, Expr::Constant(Value::Integer(value)) if (value != 0) == decisive);
     if operands.iter().any(decides) {
         return Expr::integer(decisive.into()).into();
     }
-    let mut result = apply(operator.clone(), operands);
+    let mut result = apply_to_pair(operator.clone(), operands);
     if let Expr::Apply(_, operands) = &mut result.expr
         && operands.iter().any(|it| matches!(it, Expr::Apply(inner, _) if *inner == operator))
     {
@@ -159,7 +168,7 @@ impl Binder<'_> {
             ExprKind::Binary(operator, left, right) => match classify(*operator) {
                 Binary::Comparison(comparison) => self.comparison(comparison, left, right),
                 Binary::Connective(operator) => self.binary(operator, left, right, connect),
-                Binary::Plain(operator) => self.binary(operator, left, right, apply),
+                Binary::Plain(operator) => self.binary(operator, left, right, apply_to_pair),
             },
             ExprKind::Between { negated, operand, low, high } => {
                 self.between(*negated, [operand, low, high])
@@ -275,11 +284,10 @@ impl Binder<'_> {
         &mut self,
         select: &ast::Select,
         purpose: Purpose<'_>,
-    ) -> Result<(Subquery, Vec<OutputColumn>, Vec<bool>)> {
+    ) -> Result<(Subquery, Vec<OutputColumn>)> {
         self.place.prohibit("subqueries")?;
         let (mark, first_read) = (self.references.len(), self.survey.reads.len());
-        let mut bound = self.bind_select(select, purpose)?;
-        let explicit = std::mem::take(&mut bound.explicit_collations);
+        let bound = self.bind_select(select, purpose)?;
         let (select, _) = self.finish(bound)?;
         let subquery = Subquery {
             slot: self.size.allocate_slot(),
@@ -289,7 +297,7 @@ impl Binder<'_> {
             rules: Vec::new(),
             reads: self.survey.reads[first_read..].to_vec(),
         };
-        Ok((subquery, select.columns, explicit))
+        Ok((subquery, select.columns))
     }
 
     #[inline(never)]
@@ -306,14 +314,14 @@ impl Binder<'_> {
 
     /// The columns of a subquery's first row. Only those of a row value show their collations.
     pub(super) fn subquery_terms(&mut self, select: &ast::Select) -> Result<Vec<Typed>> {
-        let (subquery, columns, explicit) = self.subquery(select, Purpose::FirstRow)?;
+        let (subquery, columns) = self.subquery(select, Purpose::FirstRow)?;
         let subquery = Arc::new(subquery);
         let is_row = columns.len() > 1;
         let term = |(position, column): (usize, &OutputColumn)| Typed {
             expr: Operator::Scalar(subquery.clone(), position).of([]),
             affinity: column.affinity,
             collation: column.collation.filter(|_| is_row),
-            is_explicit: is_row && explicit[position],
+            is_explicit: is_row && column.is_explicit,
         };
         Ok(columns.iter().enumerate().map(term).collect())
     }

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::columns::Naming;
-use super::scope::{Columns, ListedColumn, ScopeTable, table_column};
 use super::select::{Body, BoundSelect, Purpose};
+use super::table::{Columns, ScopeTable, table_column};
 use super::{Binder, Place};
 use crate::catalog::{Index, IndexSource, Relation, Table};
-
 use crate::plan::optimize::{Derived, Join, Key, Source, SourceKind, TableSource, Tree};
 use crate::plan::{Expr, Register, Registers};
 use crate::sql::ast::{self, IndexHint};
@@ -41,7 +40,7 @@ impl Binder<'_> {
             None => match self.relation(name)? {
                 Relation::View(view) => (self.bind_view(view)?, Vec::new()),
                 Relation::Table(table) => {
-                    let label = alias.map_or(&table.name, |alias| &alias.text);
+                    let label = alias.map_or(table.name.as_str(), |alias| &alias.text);
                     let (source, names) = self.table_source(table, label, hint)?;
                     return Ok((single(Source::table(source)), names));
                 }
@@ -89,12 +88,10 @@ impl Binder<'_> {
                 let mut derived = Derived::new(name, (output, shape), outer, pending);
                 planned.into_iter().for_each(|planned| derived.add_planned(planned));
                 let exprs = output.iter().map(Expr::Register).collect();
-                (single(Source::new(SourceKind::Derived(derived))), exprs)
+                (single(Source::new(SourceKind::Derived(Box::new(derived)))), exprs)
             }
         };
-        let columns = columns.iter().zip(exprs);
-        let columns = columns.map(|(column, expr)| ListedColumn::of_output(column, expr)).collect();
-        (join, ScopeTable::new(label, Columns::Listed { columns, rowid: None }))
+        (join, ScopeTable::new(label, Columns::of_output(&columns, exprs)))
     }
 
     #[inline(never)]
@@ -103,7 +100,7 @@ impl Binder<'_> {
         table: &Arc<Table>,
         label: &str,
         hint: &IndexHint,
-    ) -> Result<(TableSource, ScopeTable)> {
+    ) -> Result<(Box<TableSource>, ScopeTable)> {
         if !self.reads(table) {
             self.tables_read.push(table.root);
         }
@@ -123,13 +120,17 @@ impl Binder<'_> {
                 is_forced = true;
             }
             // An index whose expressions need a missing function is of no use, and no obstacle.
-            IndexHint::None => indexes.extend(
-                (table.indexes.iter().filter(|index| !index.is_table))
-                    .filter_map(|index| self.index_tree(table, registers, index).ok()),
-            ),
+            IndexHint::None => {
+                for index in table.indexes.iter().filter(|index| !index.is_table) {
+                    if let Ok(tree) = self.index_tree(table, registers, index) {
+                        indexes.push(tree);
+                    }
+                }
+            }
         }
+        let names = ScopeTable::new(label, Columns::Table(table.clone(), registers));
         let source = TableSource {
-            label: label.into(),
+            label: names.name.clone(),
             table: table.clone(),
             registers,
             own,
@@ -137,12 +138,12 @@ impl Binder<'_> {
             is_forced,
             may_hash: matches!(hint, IndexHint::None),
         };
-        Ok((source, ScopeTable::new(label, Columns::Table(table.clone(), registers))))
+        Ok((Box::new(source), names))
     }
 
     /// An index in terms of the registers of one use of its table.
     fn index_tree(
-        &mut self,
+        &self,
         table: &Arc<Table>,
         registers: Registers,
         index: &Arc<Index>,
@@ -154,7 +155,7 @@ impl Binder<'_> {
             binder.place = Place::PartialIndex;
             binder.typed(expr)
         };
-        let mut keys = SmallVec::with_capacity(index.order.columns.len());
+        let mut keys = SmallVec::new();
         for column in &index.columns[..index.order.columns.len()] {
             let value = match &column.source {
                 IndexSource::Expr(expr) => bind(expr)?,

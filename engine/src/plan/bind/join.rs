@@ -1,9 +1,12 @@
 //! Binding a FROM clause: first its tables, and later, when all names are known, its conditions.
 
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+
 use super::Binder;
 use super::columns::expand;
 use super::comparison::compare;
-use super::scope::{Columns, ListedColumn, ScopeTable, find_column};
+use super::table::{Columns, ListedColumn, ScopeTable, find_column};
 use crate::limits::MAX_JOIN_TABLES;
 use crate::plan::Expr;
 use crate::plan::expression::Comparison;
@@ -20,6 +23,8 @@ pub(super) struct Item<'t> {
     conditions: Vec<Expr>,
 }
 
+type Items<'t> = SmallVec<[Item<'t>; 1]>;
+
 fn keeps_right(term: &FromTerm) -> bool {
     matches!(term.join, JoinKind::Right | JoinKind::Full)
 }
@@ -29,7 +34,7 @@ fn shared_columns(
     term: &FromTerm,
     left: &[ScopeTable],
     right: &[ScopeTable],
-) -> Result<Vec<String>> {
+) -> Result<Vec<SmolStr>> {
     if !term.natural {
         return Ok(term.using.iter().map(|name| name.text.clone()).collect());
     }
@@ -38,7 +43,7 @@ fn shared_columns(
     }
     let names = expand(right, None)?.into_iter().map(|column| column.name);
     let shared = names.filter(|name| left.iter().any(|table| table.position(name).is_some()));
-    Ok(shared.map(String::from).collect())
+    Ok(shared.cloned().collect())
 }
 
 /// The equalities of USING or NATURAL. The columns on the right are marked as merged.
@@ -81,42 +86,56 @@ impl Binder<'_> {
         &mut self,
         terms: &'t [FromTerm],
         may_merge: bool,
-    ) -> Result<(Vec<Item<'t>>, Vec<ScopeTable>)> {
+    ) -> Result<(Items<'t>, Vec<ScopeTable>)> {
         if terms.len() > MAX_JOIN_TABLES {
             return Err(Error::sql(format!("at most {MAX_JOIN_TABLES} tables in a join")));
         }
         // Each RIGHT or FULL join wraps all that precedes it.
         let right_joins = terms.iter().filter(|term| keeps_right(term)).count();
-        let (mut items, mut tables) = (Vec::with_capacity(terms.len()), Vec::new());
+        let mut items = Items::with_capacity(terms.len());
+        let mut tables = Vec::with_capacity(terms.len());
         let mut spare = MAX_JOIN_TABLES - terms.len();
         for term in terms {
             let may_merge = may_merge && right_joins == 0 && term.join != JoinKind::Left;
             let room = if may_merge { spare + 1 } else { 0 };
-            let (mut join, mut names) =
-                self.nested(right_joins, |binder| binder.join_term(term, room))?;
+            let earlier = tables.len();
+            let mut join =
+                self.nested(right_joins, |binder| binder.join_term(term, room, &mut tables))?;
             if join.sources.len() > spare + 1 {
                 join = Join { sources: vec![join.into_source()], terms: Vec::new() };
             }
             spare -= join.sources.len() - 1;
-            names.iter_mut().for_each(|table| table.is_right_joined |= keeps_right(term));
-            let conditions = merge_columns(term, &tables, &mut names, right_joins > 0)?;
+            let (left, right) = tables.split_at_mut(earlier);
+            right.iter_mut().for_each(|table| table.is_right_joined |= keeps_right(term));
+            let conditions = match term.natural || !term.using.is_empty() {
+                true => merge_columns(term, left, right, right_joins > 0)?,
+                false => Vec::new(),
+            };
             items.push(Item { syntax: term, tables: join, conditions });
-            append(&mut tables, names);
         }
         Ok((items, tables))
     }
 
-    fn join_term(&mut self, term: &FromTerm, room: usize) -> Result<(Join, Vec<ScopeTable>)> {
+    /// Adds the names that the term brings in to `tables`.
+    fn join_term(
+        &mut self,
+        term: &FromTerm,
+        room: usize,
+        tables: &mut Vec<ScopeTable>,
+    ) -> Result<Join> {
         let alias = term.alias.as_ref();
         let (join, names) = match &term.source {
             TableSource::Table { name, hint } => self.named_source(name, alias, hint, room)?,
             TableSource::Subquery(select) => self.subquery_source(select, alias, room)?,
             TableSource::Join(terms) => {
-                return self.nested(1, |b| b.parenthesised(terms, alias, room > 0));
+                let (join, names) = self.nested(1, |b| b.parenthesised(terms, alias, room > 0))?;
+                tables.extend(names);
+                return Ok(join);
             }
             TableSource::Function { name, .. } => return Err(self.refuse_table_function(name)),
         };
-        Ok((join, vec![names]))
+        tables.push(names);
+        Ok(join)
     }
 
     fn refuse_table_function(&self, name: &ast::QualifiedName) -> Error {
@@ -139,7 +158,7 @@ impl Binder<'_> {
         let mut tables = self.close_scope().tables;
         if let Some(alias) = alias {
             let columns = expand(&tables, None)?.into_iter().map(ListedColumn::from).collect();
-            let whole = ScopeTable::new(&alias.text, Columns::Listed { columns, rowid: None });
+            let whole = ScopeTable::new(&alias.text, Columns::Listed(columns));
             tables.push(ScopeTable { needs_qualifier: true, ..whole });
         }
         Ok((join, tables))
@@ -147,7 +166,10 @@ impl Binder<'_> {
 
     /// Binds each ON in the current scope, and puts the terms together.
     #[inline(never)]
-    pub(super) fn assemble_join(&mut self, items: Vec<Item<'_>>) -> Result<Join> {
+    pub(super) fn assemble_join(&mut self, mut items: Items<'_>) -> Result<Join> {
+        if let [only] = &mut items[..] {
+            return Ok(std::mem::take(&mut only.tables));
+        }
         let right_joins = items.iter().filter(|item| keeps_right(item.syntax)).count();
         let mut items = items.into_iter();
         let mut join = Join::default();

@@ -4,6 +4,7 @@ mod call;
 mod columns;
 mod common;
 mod comparison;
+mod compound;
 mod expression;
 mod from;
 mod join;
@@ -12,14 +13,16 @@ mod query;
 mod scope;
 mod select;
 mod shape;
+mod table;
 mod values;
 
 use std::rc::Rc;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::hazard::Survey;
-use super::node::SortKey;
-use super::optimize::{self, Join, Query, Source};
+use super::optimize::{self, Query, Source};
 use super::{Expr, FrameSize, OutputColumn, Registers, Select};
 use crate::catalog::{Schema, Table, View};
 use crate::function::Functions;
@@ -29,7 +32,8 @@ use crate::storage::{PageNumber, TextEncoding};
 use crate::value::{Affinity, Collation};
 use crate::{Error, Result};
 use columns::Naming;
-use scope::{Reference, Scope, ScopeTable};
+use scope::{Reference, Scope};
+use table::ScopeTable;
 
 /// What the meaning of a statement depends on.
 #[derive(Clone, Copy)]
@@ -74,8 +78,29 @@ pub(crate) struct NamedRow<'r> {
 
 #[derive(Clone, Copy)]
 pub(crate) enum RowShape<'r> {
-    Table(&'r Table),
+    Table(&'r Arc<Table>),
     View(&'r [OutputColumn]),
+}
+
+impl<'r> RowShape<'r> {
+    /// The number of columns.
+    pub(super) fn width(self) -> usize {
+        match self {
+            Self::Table(table) => table.columns.len(),
+            Self::View(columns) => columns.len(),
+        }
+    }
+
+    pub(super) fn name_of(self, column: usize) -> &'r str {
+        match self {
+            Self::Table(table) => &table.columns[column].name,
+            Self::View(columns) => &columns[column].table_name,
+        }
+    }
+
+    pub(super) fn position(self, name: &str) -> Option<usize> {
+        (0..self.width()).find(|&column| self.name_of(column).eq_ignore_ascii_case(name))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,7 +142,7 @@ pub(crate) struct Binder<'a> {
     with_clauses: Vec<Rc<[common::Entry]>>,
     /// The views being expanded.
     views: Vec<String>,
-    tables_read: Vec<PageNumber>,
+    tables_read: SmallVec<[PageNumber; 4]>,
     expression_depth: usize,
     query_depth: usize,
     /// The greatest of those two so far.
@@ -137,7 +162,7 @@ impl<'a> Binder<'a> {
             references: Vec::new(),
             with_clauses: Vec::new(),
             views: Vec::new(),
-            tables_read: Vec::new(),
+            tables_read: SmallVec::new(),
             expression_depth: 0,
             query_depth: 0,
             deepest: (0, 0),
@@ -200,6 +225,7 @@ impl<'a> Binder<'a> {
     }
 
     /// The rowids, or else primary keys, of the rows that an UPDATE or DELETE changes, in order.
+    /// The columns have no names.
     pub(crate) fn target_rows(
         &mut self,
         table: &Arc<Table>,
@@ -207,25 +233,28 @@ impl<'a> Binder<'a> {
         hint: &ast::IndexHint,
         filter: Option<&ast::Expr>,
     ) -> Result<Select> {
-        let label = alias.map_or(&table.name, |alias| &alias.text);
+        let label = alias.map_or(table.name.as_str(), |alias| &alias.text);
         let (source, names) = self.table_source(table, label, hint)?;
-        let order: Vec<SortKey> = source.row_key();
-        let mut join = Join { sources: vec![Source::table(source)], terms: Vec::new() };
-        self.open_scope(vec![names], true);
-        if let Some(filter) = filter {
-            self.expression(filter)?.split_into(&mut join.terms);
-        }
-        self.close_scope();
-        let output = self.allocate(order.len());
-        let query = Query {
-            columns: order.iter().map(|key| key.expr.clone()).collect(),
-            order: order.into_iter().map(|key| (key, None)).collect(),
-            join,
+        let mut query = Query {
+            columns: source.own.keys.iter().map(|key| key.expr.clone()).collect(),
             ..Query::default()
         };
-        let shape = self.survey.query(&query, &[]).unordered();
-        let root = optimize::plan_query(query, output, None)?.node;
-        Ok(Select { columns: vec![OutputColumn::default(); output.len()], output, root, shape })
+        let order = source.row_key().map(|key| (key, None)).collect();
+        let output = match table.without_rowid {
+            true => self.allocate(query.columns.len()),
+            false => source.registers.last(),
+        };
+        query.join.sources = vec![Source::table(source)];
+        if let Some(filter) = filter {
+            self.open_scope(vec![names], true);
+            self.expression(filter)?.split_into(&mut query.join.terms);
+            self.close_scope();
+        }
+        // The statement doesn't ask for an order, so the survey isn't told of one.
+        let shape = self.survey.query(&query, &[]);
+        query.order = order;
+        let root = optimize::plan_query(&mut query, output, None)?.node;
+        Ok(Select { columns: Vec::new(), output, root, shape })
     }
 
     /// Runs `bind` one level of queries further in.

@@ -1,15 +1,19 @@
 //! Binding one SELECT or VALUES.
 
+use smol_str::format_smolstr;
+
 use super::call::sort_key;
 use super::columns::{Heading, Naming, compound_affinity};
 use super::expression::collation_named;
 use super::scope::AggregateUse;
+use super::table::NOTHING;
 use super::{Binder, Typed};
 use crate::limits::MAX_COLUMNS;
 use crate::plan::Expr;
 use crate::plan::node::SortKey;
 use crate::plan::optimize::{Grouping, Query};
 use crate::sql::ast::{self, ExprKind, OrderingTerm, SelectCore, UnaryOperator};
+use crate::value::number::ordinal;
 use crate::{Error, Result, Value};
 
 /// A bound SELECT or VALUES, not yet planned.
@@ -30,18 +34,6 @@ pub(super) enum Rows {
 pub(super) enum Ordering<'t> {
     Own(&'t [OrderingTerm]),
     OfCompound(&'t [OrderingTerm]),
-}
-
-/// `1st`, `2nd` and so on, for a position from 0.
-pub(super) fn ordinal(position: usize) -> String {
-    let number = position + 1;
-    let suffix = match (number / 10 % 10, number % 10) {
-        (1, _) | (_, 0 | 4..) => "th",
-        (_, 1) => "st",
-        (_, 2) => "nd",
-        (_, _) => "rd",
-    };
-    format!("{number}{suffix}")
 }
 
 /// The value of a small integer literal, with any signs before it.
@@ -74,7 +66,7 @@ fn numbered_column(
         Some(number) if (1..=width as i64).contains(&number) => Ok(Some(number as usize - 1)),
         Some(_) => Err(Error::sql(format!(
             "{} {clause} BY term out of range - should be between 1 and {width}",
-            ordinal(position)
+            ordinal(position as u64 + 1)
         ))),
     }
 }
@@ -124,10 +116,10 @@ impl Binder<'_> {
         let rows: Vec<_> = rows.iter().map(|row| self.typed_list(row)).collect::<Result<_>>()?;
         let mut headings = Vec::new();
         for (position, value) in rows[0].iter().enumerate() {
-            let name = format!("column{}", position + 1);
+            let name = format_smolstr!("column{}", position + 1);
             let affinity = compound_affinity(rows.iter().map(|row| &row[position]));
             let affinity = if rows.len() == 1 { value.affinity } else { affinity };
-            headings.push(Heading::new(&name, "", Typed { affinity, ..value.clone() }, true));
+            headings.push(Heading::new(&name, &NOTHING, Typed { affinity, ..value.clone() }, true));
         }
         if headings.len() > MAX_COLUMNS {
             return Err(Error::sql("too many columns in result set"));

@@ -1,8 +1,9 @@
 //! Telling the survey of a write's hazards about each query that has been bound.
 
 use super::Binder;
+use super::compound::compound_collations;
 use super::query::{Core, Rows, written_integer};
-use super::select::{Purpose, compound_collations};
+use super::select::Purpose;
 use crate::plan::OutputColumn;
 use crate::plan::hazard::{Cut, RowOrder, Shape};
 use crate::sql::ast::{self, CompoundOperator};

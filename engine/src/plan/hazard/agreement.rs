@@ -188,26 +188,3 @@ pub(super) fn affinity_of(join: &Join, expr: &Expr) -> Affinity {
     });
     found
 }
-
-impl TableSource {
-    pub(super) fn slot_of(&self, register: Register) -> usize {
-        register.position() - self.registers.positions().start
-    }
-}
-
-impl Join {
-    /// Visits its sources, and those of the joins inside it.
-    pub(super) fn for_each_source<'q>(&'q self, visit: &mut impl FnMut(&'q Source)) {
-        for source in &self.sources {
-            visit(source);
-            match &source.kind {
-                SourceKind::Table(_) | SourceKind::Derived(_) => {}
-                SourceKind::Group(join) => join.for_each_source(visit),
-                SourceKind::RightJoin(both) => {
-                    both.left.for_each_source(visit);
-                    both.right.for_each_source(visit);
-                }
-            }
-        }
-    }
-}

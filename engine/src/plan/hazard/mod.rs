@@ -105,14 +105,6 @@ impl Shape {
         let order = if count <= 1 { RowOrder::AtMostOne } else { RowOrder::Fixed };
         Self { order, ..Self::default() }
     }
-
-    /// Forgets an ORDER BY that the planner has added and the statement doesn't ask for.
-    pub(super) fn unordered(mut self) -> Self {
-        if self.order == RowOrder::Fixed {
-            self.order = RowOrder::Any;
-        }
-        self
-    }
 }
 
 impl Survey {

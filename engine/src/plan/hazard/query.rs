@@ -2,7 +2,7 @@
 
 use super::agreement::{Agreement, Compared, affinity_of};
 use super::{Exits, KeyColumn, RowOrder, Shape, Survey, TableRead, slot_bit};
-use crate::catalog::SCHEMA_TABLE;
+use crate::catalog::{BINLOG_TABLE, REPLICA_TABLE, SCHEMA_TABLE};
 use crate::function::Aggregate;
 use crate::plan::node::{AggregateCall, SortKey};
 use crate::plan::optimize::{Grouping, Join, Joining, Query, SourceKind};
@@ -12,7 +12,7 @@ use crate::unsafety::UnsafeReason;
 use crate::value::{Affinity, Collation};
 
 /// Tables whose rows aren't the same on a replica.
-const LOCAL_TABLES: [&str; 3] = [SCHEMA_TABLE, "sqlite_binlog", "sqlite_replica"];
+const LOCAL_TABLES: [&str; 3] = [SCHEMA_TABLE, BINLOG_TABLE, REPLICA_TABLE];
 /// Keys are sought among so many of a query's columns, as the search is quadratic.
 const MAX_KEY_CANDIDATES: usize = 32;
 
@@ -53,11 +53,13 @@ impl Survey {
             query.grouping.is_none() && query.columns.iter().all(|column| agreement.shares(column))
         };
         let candidates = key_candidates(query, columns);
-        let first = &candidates[..candidates.len().min(1)];
+        let are_alike = are_same(&any_two);
         Shape {
             order,
-            are_alike: are_same(&any_two),
-            follow_first_column: are_same(&agreeing_in(query, first)),
+            are_alike,
+            follow_first_column: candidates
+                .get(..1)
+                .map_or(are_alike, |first| are_same(&agreeing_in(query, first))),
             keys: keys(query, candidates),
             exits: Exits::default(),
         }
@@ -212,8 +214,8 @@ impl Survey {
         add_conditions(&query.join, &mut read);
         query.join.for_each_source(&mut |source| {
             let SourceKind::Table(source) = &source.kind else { return };
-            let slots = read.within(source.registers).iter();
-            let slots = slots.fold(0, |all, &register| all | slot_bit(source.slot_of(register)));
+            let slots = read.within(source.registers);
+            let slots = slots.fold(0, |all, register| all | slot_bit(source.slot_of(register)));
             self.reads.push(TableRead { root: source.table.root, slots });
             if LOCAL_TABLES.iter().any(|name| source.table.name.eq_ignore_ascii_case(name)) {
                 self.flag(UnsafeReason::Machine);

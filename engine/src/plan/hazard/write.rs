@@ -186,6 +186,9 @@ impl Assessment<'_> {
     fn consequences(&mut self, writing: Writing<'_>) {
         let (plan, surveys) = (self.plan, self.surveys);
         let reached = self.reach(writing);
+        if reached.is_empty() {
+            return;
+        }
         let programs = || reached.iter().map(|&id| &plan.programs[id]);
         if programs().any(|program| !is_action(program) && writings(program).next().is_some()) {
             return self.flag_if(true, UnsafeReason::TriggerOrder);

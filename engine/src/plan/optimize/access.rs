@@ -1,6 +1,6 @@
 //! The cheapest way to read one table. The unit of cost is stepping over one row of a table.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::constraint::{Constraint, Constraints, Sides, implies, selectivity};
 use super::{TableSource, Tree};
@@ -15,9 +15,10 @@ const EQUAL_ROWS: f64 = 10.0;
 const SEEK_COST: f64 = 8.0;
 /// Fetching the row of an index entry. Neighbouring entries often lead to the same pages.
 const FETCH_COST: f64 = 2.5;
+/// No whole tree, not even a narrow partial index, is read for less.
+const LEAST_SCAN_COST: f64 = TABLE_ROWS / 4.0;
 
 /// A search in one tree.
-#[derive(Clone)]
 pub(super) struct Search<'a> {
     pub tree: &'a Tree,
     pub equal: SmallVec<[Constraint<'a>; 1]>,
@@ -27,10 +28,10 @@ pub(super) struct Search<'a> {
     pub backwards: Option<bool>,
 }
 
-#[derive(Clone)]
 pub(super) struct Access<'a> {
-    /// More than one for the branches of an OR.
-    pub searches: SmallVec<[Search<'a>; 1]>,
+    pub search: Search<'a>,
+    /// Those for the further branches of an OR.
+    pub more: Vec<Search<'a>>,
     pub cost: f64,
     /// How many rows the searches find.
     pub rows: f64,
@@ -56,39 +57,43 @@ pub(super) struct Request<'a, 's> {
 }
 
 impl<'a> Search<'a> {
-    fn constraints(&self) -> impl Iterator<Item = &Constraint<'a>> {
-        self.equal.iter().chain(&self.lower).chain(&self.upper)
-    }
-
     /// Whether `term` holds for all rows that the search finds.
     pub(super) fn ensures(&self, term: &Expr) -> bool {
-        self.constraints()
-            .any(|used| used.whole_term.is_some_and(|whole| std::ptr::eq(whole, term)))
+        let is_term =
+            |used: &Constraint<'_>| used.whole_term.is_some_and(|it| std::ptr::eq(it, term));
+        self.equal.iter().any(is_term)
+            || self.lower.iter().any(is_term)
+            || self.upper.iter().any(is_term)
             || self.tree.conditions.contains(term)
     }
 
+    fn whole(tree: &'a Tree) -> Self {
+        Self { tree, equal: SmallVec::new(), lower: None, upper: None, backwards: None }
+    }
+
     fn new(tree: &'a Tree, constraints: &[Constraint<'a>]) -> Self {
-        let mut search =
-            Self { tree, equal: SmallVec::new(), lower: None, upper: None, backwards: None };
+        let mut search = Self::whole(tree);
         for key in &tree.keys {
-            if !constraints.iter().any(|constraint| constraint.suits(key)) {
-                break;
+            let (mut fewest, mut lower, mut upper) = (None::<(f64, _)>, None, None);
+            for constraint in constraints.iter().filter(|constraint| constraint.suits(key)) {
+                match constraint.value_count() {
+                    Some(count) if fewest.is_some_and(|fewest| fewest.0 <= count) => {}
+                    Some(count) => fewest = Some((count, constraint)),
+                    None if constraint.is_lower_bound() => lower = lower.or(Some(constraint)),
+                    None => upper = upper.or(Some(constraint)),
+                }
             }
-            let suited = || constraints.iter().copied().filter(|constraint| constraint.suits(key));
-            let equalities =
-                suited().filter_map(|constraint| Some((constraint.value_count()?, constraint)));
             // Trying every combination of several long lists is worse than testing the later ones.
             let affordable = |count: f64| {
                 search.equal.is_empty() || count == 1.0 || search.seeks() * count <= 1000.0
             };
-            match equalities.min_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| affordable(best.0)) {
-                Some((_, constraint)) => search.equal.push(constraint),
-                None => {
-                    search.lower = suited().find(|bound| tree.is_sorted && bound.is_lower_bound());
-                    search.upper = suited().find(|bound| tree.is_sorted && bound.is_upper_bound());
-                    break;
+            let Some((_, equality)) = fewest.filter(|fewest| affordable(fewest.0)) else {
+                if tree.is_sorted {
+                    (search.lower, search.upper) = (lower.copied(), upper.copied());
                 }
-            }
+                break;
+            };
+            search.equal.push(*equality);
         }
         search
     }
@@ -155,14 +160,15 @@ impl<'a> Search<'a> {
 
 impl Access<'_> {
     pub(super) fn ensures(&self, term: &Expr) -> bool {
-        matches!(&self.searches[..], [only] if only.ensures(term))
+        self.more.is_empty() && self.search.ensures(term)
     }
 
     /// Turns the search so that it gives the wanted order, if it can.
     pub(super) fn adopt_order(&mut self, wanted: WantedOrder<'_>) -> bool {
-        let [only] = &mut self.searches[..] else { return false };
-        only.backwards = only.direction_for(wanted);
-        only.backwards.is_some()
+        if self.more.is_empty() {
+            self.search.backwards = self.search.direction_for(wanted);
+        }
+        self.more.is_empty() && self.search.backwards.is_some()
     }
 
     /// How many rows are left after testing `terms`.
@@ -174,13 +180,19 @@ impl Access<'_> {
 
 impl TableSource {
     /// The field of the tree's records that fills a register. The tree of rowids has none for the rowid.
+    #[inline]
     pub(super) fn field_of(&self, tree: &Tree, register: Register) -> Option<usize> {
-        let column = register.position() - self.registers.positions().start;
+        let column = self.slot_of(register);
         match (&tree.index, self.table.columns.get(column)) {
             (None, column) => column.map(|column| column.record_position),
             (Some(index), Some(_)) => index.field_of(column),
             (Some(index), None) => Some(index.columns.len() - 1),
         }
+    }
+
+    /// The trees that may be read.
+    pub(super) fn trees(&self) -> impl Iterator<Item = &Tree> {
+        (!self.is_forced).then_some(&self.own).into_iter().chain(&self.indexes)
     }
 }
 
@@ -197,23 +209,24 @@ impl<'a> Request<'a, '_> {
     ) -> Option<Access<'a>> {
         let mut constraints = Constraints::new();
         terms.iter().for_each(|term| self.sides.collect(term, &mut constraints));
-        let own = (!self.table.is_forced).then_some(&self.table.own);
         let is_met =
             |condition: &Expr| terms.iter().chain(self.terms).any(|term| implies(term, condition));
-        let trees = own.into_iter().chain(&self.table.indexes);
-        let mut best: Option<(Search<'a>, (f64, f64))> = None;
-        for tree in trees.filter(|tree| tree.conditions.iter().all(is_met)) {
-            let mut search = Search::new(tree, &constraints);
-            search.backwards = order.and_then(|order| search.direction_for(order));
-            if order.is_none() || search.backwards.is_some() {
-                let price = self.price(&search);
-                if best.as_ref().is_none_or(|(_, least)| price.0 < least.0) {
-                    best = Some((search, price));
-                }
+        let mut best: Option<Access<'a>> = None;
+        // The trees in which something can be sought come first, and mostly settle it.
+        let constraints = &constraints[..];
+        let mut others = SmallVec::<[&Tree; 8]>::new();
+        self.table.trees().filter(|tree| tree.conditions.iter().all(is_met)).for_each(|tree| {
+            let first = &tree.keys[0];
+            match constraints.iter().any(|constraint| constraint.suits(first)) {
+                true => self.consider(Search::new(tree, constraints), order, &mut best),
+                false => others.push(tree),
+            }
+        });
+        if best.as_ref().is_none_or(|best| best.cost >= LEAST_SCAN_COST) {
+            for tree in &others {
+                self.consider(Search::whole(tree), order, &mut best);
             }
         }
-        let mut best =
-            best.map(|(search, (cost, rows))| Access { searches: smallvec![search], cost, rows });
         for term in terms.iter().filter(|_| order.is_none()) {
             if let Expr::Apply(Operator::Or, branches) = term
                 && let Some(union) = self.union(branches)
@@ -225,39 +238,56 @@ impl<'a> Request<'a, '_> {
         best
     }
 
-    /// The search's cost, and how many rows it finds.
-    fn price(self, search: &Search<'a>) -> (f64, f64) {
+    /// Makes the search the best access, if it gives the order and is cheaper.
+    #[inline]
+    fn consider(
+        self,
+        mut search: Search<'a>,
+        order: Option<WantedOrder<'_>>,
+        best: &mut Option<Access<'a>>,
+    ) {
+        search.backwards = order.and_then(|order| search.direction_for(order));
+        if order.is_some() && search.backwards.is_none() {
+            return;
+        }
         let rows = search.rows();
-        let per_row = match &search.tree.index {
-            Some(index) if !index.is_table => {
-                let needed = self.needed.within(self.table.registers);
-                let covers =
-                    needed.iter().all(|&needed| self.table.field_of(search.tree, needed).is_some());
-                let width = index.columns.len() as f64 / self.table.registers.len() as f64;
-                0.5 + 0.55 * width + if covers { 0.0 } else { FETCH_COST }
-            }
-            _ => 1.0,
-        };
-        (search.seeks() * SEEK_COST + rows * per_row, rows)
+        let cost = search.seeks() * SEEK_COST + rows * self.cost_per_row(search.tree);
+        if best.as_ref().is_none_or(|best| cost < best.cost) {
+            *best = Some(Access { search, more: Vec::new(), cost, rows });
+        }
+    }
+
+    /// An index as wide as the table's records costs more than the table. So, as in SQLite, a plain
+    /// `SELECT *` goes in the order of rowids.
+    fn cost_per_row(self, tree: &Tree) -> f64 {
+        let Some(index) = tree.index.as_ref().filter(|index| !index.is_table) else { return 1.0 };
+        let TableSource { table, registers, .. } = self.table;
+        let covers =
+            self.needed.within(*registers).all(|it| self.table.field_of(tree, it).is_some());
+        let fields = table.columns.len() + usize::from(table.rowid_alias.is_none());
+        0.5 + 0.55 * index.columns.len() as f64 / fields as f64
+            + if covers { 0.0 } else { FETCH_COST }
     }
 
     /// One search for each branch of an OR.
     fn union(self, branches: &'a [Expr]) -> Option<Access<'a>> {
-        let mut union = Access { searches: SmallVec::new(), cost: 0.0, rows: 0.0 };
+        let (mut searches, mut cost, mut rows) = (Vec::new(), 0.0, 0.0);
         for branch in branches {
-            let terms = match branch {
-                Expr::Apply(Operator::And, terms) => terms.iter().collect(),
-                _ => vec![branch],
-            };
-            let access = self.cheapest_for(&terms, None)?;
+            let access = match branch {
+                Expr::Apply(Operator::And, terms) => {
+                    self.cheapest_for(&Vec::from_iter(terms), None)
+                }
+                _ => self.cheapest_for(&[branch], None),
+            }?;
             // Each row found also goes through the set that drops repeats.
-            union.cost += access.cost + access.rows;
-            union.rows += access.rows;
-            union.searches.extend(access.searches);
-            if union.cost > TABLE_ROWS {
+            cost += access.cost + access.rows;
+            rows += access.rows;
+            if cost > TABLE_ROWS {
                 return None;
             }
+            searches.push(access.search);
+            searches.extend(access.more);
         }
-        Some(union)
+        Some(Access { search: searches.remove(0), more: searches, cost, rows })
     }
 }

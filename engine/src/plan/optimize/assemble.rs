@@ -29,7 +29,7 @@ pub(super) struct Prepared {
     pub afterwards: Vec<Expr>,
 }
 
-pub(super) type Loops = SmallVec<[Prepared; 1]>;
+pub(super) type Loops = Vec<Prepared>;
 
 /// `before` is tested once, ahead of all loops.
 pub(super) fn assemble(
@@ -128,7 +128,7 @@ impl RightJoin {
         let left = plan_join(&mut self.left, demand)?.0.node;
         let input = plan_join(&mut self.right, demand)?.0.node;
         let is_own = |register| self.right.owns(register);
-        let sides = Sides { is_own: &is_own };
+        let sides = Sides::Sources(&self.right.sources);
         let sorted = Conditions::sort(&self.conditions.iter().collect::<Vec<_>>(), sides);
         let mut reads = RegisterSet::default();
         self.right.add_reads(&mut reads);

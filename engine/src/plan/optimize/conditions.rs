@@ -44,7 +44,7 @@ impl<'a> Conditions<'a> {
             found.clear();
             if term.is_volatile() {
                 sorted.other.push(term);
-            } else if !term.reads_any(|register| !(sides.is_own)(register)) {
+            } else if !sides.read_by(term).1 {
                 sorted.local.push(term);
             } else {
                 sides.collect(term, &mut found);

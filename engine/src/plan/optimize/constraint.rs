@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::Key;
+use super::{Key, Source, SourceKind};
 use crate::plan::expression::{Comparison, Operator, Subquery};
 use crate::plan::node::{Bound, Probe, ProbeValues};
-use crate::plan::{Expr, Register};
+use crate::plan::{Expr, Register, Registers};
 use crate::value::{Affinity, Rule, Value};
 
 /// The guess at how many rows a subquery after IN has.
@@ -33,28 +33,47 @@ pub(super) enum Test<'a> {
 
 /// Tells the registers of the source being read from those whose values are at hand.
 #[derive(Clone, Copy)]
-pub(super) struct Sides<'s> {
-    pub is_own: &'s dyn Fn(Register) -> bool,
+pub(super) enum Sides<'s> {
+    Table(Registers),
+    Sources(&'s [Source]),
 }
 
-impl Sides<'_> {
-    fn is_key(self, expr: &Expr) -> bool {
+impl<'s> Sides<'s> {
+    pub(super) fn of(source: &'s Source) -> Self {
+        match &source.kind {
+            SourceKind::Table(table) => Self::Table(table.registers),
+            _ => Self::Sources(std::slice::from_ref(source)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_own(self, register: Register) -> bool {
+        match self {
+            Self::Table(registers) => registers.contains(register),
+            Self::Sources(sources) => sources.iter().any(|source| source.owns(register)),
+        }
+    }
+
+    /// Whether the expression reads the source, and whether it reads anything else.
+    pub(super) fn read_by(self, expr: &Expr) -> (bool, bool) {
         let (mut reads_own, mut reads_other) = (false, false);
-        expr.for_each_register(&mut |register| match (self.is_own)(register) {
+        expr.for_each_register(&mut |register| match self.is_own(register) {
             true => reads_own = true,
             false => reads_other = true,
         });
-        reads_own && !reads_other
+        (reads_own, reads_other)
+    }
+
+    fn is_key(self, expr: &Expr) -> bool {
+        self.read_by(expr) == (true, false)
     }
 
     fn is_value(self, test: Test<'_>) -> bool {
-        let is_known = |expr: &Expr| !expr.reads_any(self.is_own);
+        let is_known = |expr: &Expr| !self.read_by(expr).0;
         match test {
             Test::Compare(_, value) => is_known(value),
             Test::List(values) => values.iter().all(is_known),
-            Test::Select(subquery) => {
-                !subquery.outer.iter().any(|&register| (self.is_own)(register))
-            }
+            Test::Select(subquery) => !subquery.outer.iter().any(|&it| self.is_own(it)),
         }
     }
 
@@ -69,8 +88,14 @@ impl Sides<'_> {
         match (operator, &operands[..]) {
             (Operator::Compare(Comparison::NotEqual | Comparison::IsNot, _), _) => {}
             (&Operator::Compare(comparison, rule), [left, right]) => {
-                add(true, left, Test::Compare(comparison, right), rule);
-                add(true, right, Test::Compare(comparison.mirrored(), left), rule);
+                let (key, test) = match (self.read_by(left), self.read_by(right)) {
+                    ((true, false), (false, _)) => (left, Test::Compare(comparison, right)),
+                    ((false, _), (true, false)) => {
+                        (right, Test::Compare(comparison.mirrored(), left))
+                    }
+                    _ => return,
+                };
+                found.push(Constraint { whole_term: Some(term), key, test, rule });
             }
             (Operator::CompareRows(comparison, rules), [left, right, ..]) => {
                 let is_less = matches!(comparison, Comparison::Less | Comparison::LessOrEqual);
@@ -136,10 +161,6 @@ impl Constraint<'_> {
 
     pub(super) fn is_lower_bound(&self) -> bool {
         matches!(self.test, Test::Compare(Comparison::Greater | Comparison::GreaterOrEqual, _))
-    }
-
-    pub(super) fn is_upper_bound(&self) -> bool {
-        matches!(self.test, Test::Compare(Comparison::Less | Comparison::LessOrEqual, _))
     }
 
     pub(super) fn to_probe(self) -> Probe {

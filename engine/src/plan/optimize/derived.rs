@@ -59,7 +59,7 @@ impl Join {
                     let inside = query.restate(term, derived.output);
                     query.join.terms.extend(inside);
                 }
-                derived.add_planned(plan_query(query, derived.output, None)?);
+                derived.add_planned(plan_query(&mut query, derived.output, None)?);
             }
         }
         Ok(())

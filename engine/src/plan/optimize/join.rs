@@ -1,15 +1,14 @@
 //! Planning a join: which conditions each loop can use, what it then costs, and its nodes.
 
-use std::cell::RefCell;
-
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::access::{Access, Request, TABLE_ROWS, WantedOrder};
 use super::assemble::{Loops, Prepared, assemble};
 use super::conditions::{Conditions, Terms, lookup_keys, owned};
 use super::constraint::{Sides, selectivity};
+use super::lone::plan_lone_table;
 use super::order::{Estimate, Order, Sources, Step};
-use super::{Join, Joining, Planned, Source, SourceKind, TableSource};
+use super::{Join, Joining, Planned, Source, SourceKind, TableSource, Tree};
 use crate::plan::Expr;
 use crate::plan::node::SortKey;
 use crate::plan::register::RegisterSet;
@@ -30,8 +29,34 @@ pub(super) struct Demand<'a> {
     pub repeats: bool,
 }
 
+impl Demand<'_> {
+    fn runs(self) -> f64 {
+        if self.repeats { REPEATED_RUNS } else { 1.0 }
+    }
+
+    /// What loops cost in all, if their rows must be sorted.
+    pub(super) fn cost_with_sort(cost: f64, rows: f64) -> f64 {
+        cost + rows * SORT_COST
+    }
+
+    /// What they cost if their rows come in order.
+    pub(super) fn cost_in_order(self, cost: f64, rows: f64) -> f64 {
+        if self.stops_early { cost * (100.0 * self.runs() / rows).clamp(0.01, 1.0) } else { cost }
+    }
+}
+
+/// INDEXED BY names an index that can't be used.
+pub(super) fn no_solution() -> Error {
+    Error::sql("no query solution")
+}
+
 /// The plan, and whether its rows come in the demanded order.
 pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<(Planned, bool)> {
+    if !demand.repeats
+        && let Some(table) = join.lone_table()
+    {
+        return plan_lone_table(table, &join.terms, demand);
+    }
     tighten_left_joins(join);
     join.plan_subqueries()?;
     let (steps, rows, is_sorted) = choose_loops(join, demand)?;
@@ -42,9 +67,8 @@ pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<(Planned,
 #[inline(never)]
 fn choose_loops(join: &Join, demand: Demand<'_>) -> Result<((Vec<Expr>, Loops), f64, bool)> {
     let planner = Planner::new(join, demand);
-    let runs = if demand.repeats { REPEATED_RUNS } else { 1.0 };
-    type Known = SmallVec<[(Sources, Option<Estimate>); 2]>;
-    let mut known: SmallVec<[Known; 2]> = smallvec![Known::new(); join.sources.len()];
+    let runs = demand.runs();
+    let mut known = vec![Vec::<(Sources, Option<Estimate>)>::new(); join.sources.len()];
     let mut estimate = |source: usize, outside: Sources| {
         let relevant = outside & planner.neighbours[source];
         if let Some((_, estimate)) = known[source].iter().find(|(sources, _)| *sources == relevant)
@@ -57,18 +81,17 @@ fn choose_loops(join: &Join, demand: Demand<'_>) -> Result<((Vec<Expr>, Loops), 
     };
     let count = join.sources.len();
     let unsorted = Order::empty(runs).complete(count, &mut estimate);
-    let mut best = (unsorted.ok_or_else(|| Error::sql("no query solution"))?, count == 0);
-    let mut least_cost = best.0.cost + best.0.rows * SORT_COST;
-    for first in (0..count).filter(|_| !demand.order.is_empty()) {
+    let mut best = (unsorted.ok_or_else(no_solution)?, count == 0);
+    let mut least_cost = Demand::cost_with_sort(best.0.cost, best.0.rows);
+    for first in (0..count).filter(|&first| planner.may_give_order(first)) {
         let start =
             planner.estimate(first, 0, true).map(|loop_| Order::empty(runs).with(first, loop_));
         let Some(order) = start.and_then(|start| start.complete(count, &mut estimate)) else {
             continue;
         };
-        let share_read =
-            if demand.stops_early { (100.0 * runs / order.rows).clamp(0.01, 1.0) } else { 1.0 };
-        if order.cost * share_read <= least_cost {
-            least_cost = order.cost * share_read;
+        let cost = demand.cost_in_order(order.cost, order.rows);
+        if cost <= least_cost {
+            least_cost = cost;
             best = (order, true);
         }
     }
@@ -101,8 +124,6 @@ struct Planner<'a> {
     /// What the conditions and the rest of the query read.
     all_needed: RegisterSet,
     demand: Demand<'a>,
-    /// If there is just one table: its cheapest access, and that in the demanded order.
-    lone_accesses: [RefCell<Option<Access<'a>>>; 2],
 }
 
 impl<'a> Planner<'a> {
@@ -127,7 +148,19 @@ impl<'a> Planner<'a> {
                 all_needed.add_reads(conditions);
             }
         }
-        Self { sources, terms, neighbours, all_needed, demand, lone_accesses: Default::default() }
+        Self { sources, terms, neighbours, all_needed, demand }
+    }
+
+    /// Whether it is worth asking this source for the demanded order.
+    fn may_give_order(&self, source: usize) -> bool {
+        let (Some(first), SourceKind::Table(table)) =
+            (self.demand.order.first(), &self.sources[source].kind)
+        else {
+            return false;
+        };
+        let has_key =
+            |tree: &Tree| tree.keys.iter().any(|key| key.is(&first.expr, first.collation));
+        self.sources.len() == 1 || table.trees().any(has_key)
     }
 
     /// The conditions of WHERE that can be tested in this loop, and in none outside it.
@@ -138,36 +171,29 @@ impl<'a> Planner<'a> {
 
     /// The conditions that decide which rows a loop finds.
     fn terms_of(&self, source: usize, outside: Sources) -> Terms<'a> {
+        let mut terms = Terms::new();
         match &self.sources[source].joining {
-            Joining::Left(conditions) => conditions.iter().collect(),
-            _ => self.due(source, outside).collect(),
+            Joining::Left(conditions) => terms.extend(conditions),
+            _ => self.due(source, outside).for_each(|term| terms.push(term)),
         }
+        terms
     }
 
     /// The conditions given to a loop read only its own registers and known ones.
-    fn with_sides<T>(&self, source: usize, work: impl FnOnce(Sides<'_>) -> T) -> T {
-        let is_own = |register| self.sources[source].owns(register);
-        work(Sides { is_own: &is_own })
-    }
-
     fn access(
         &self,
-        source: usize,
         table: &'a TableSource,
         terms: &[&'a Expr],
         is_sorted: bool,
     ) -> Option<Access<'a>> {
         let order = WantedOrder { keys: self.demand.order, is_alone: self.sources.len() == 1 };
-        if is_sorted
-            && let Some(mut cheapest) = self.lone_accesses[0].borrow().clone()
-            && cheapest.adopt_order(order)
-        {
-            return Some(cheapest);
-        }
-        self.with_sides(source, |sides| {
-            Request { table, terms, sides, needed: &self.all_needed }
-                .cheapest(is_sorted.then_some(order))
-        })
+        let request = Request {
+            table,
+            terms,
+            sides: Sides::Table(table.registers),
+            needed: &self.all_needed,
+        };
+        request.cheapest(is_sorted.then_some(order))
     }
 
     /// With `is_sorted`, the loop must give the demanded order.
@@ -177,23 +203,23 @@ impl<'a> Planner<'a> {
             return None;
         }
         let terms = self.terms_of(position, outside);
-        let conditions = || self.with_sides(position, |sides| Conditions::sort(&terms, sides));
+        let conditions = || Conditions::sort(&terms, Sides::of(source));
         let mut estimate = match &source.kind {
             SourceKind::Table(table) => {
-                let access = self.access(position, table, &terms, is_sorted)?;
+                let access = self.access(table, &terms, is_sorted);
+                let access = access.as_ref()?;
                 let has_passes = self.sources.len() > 1 || self.demand.repeats;
                 let may_store = has_passes && table.may_hash && !is_sorted && access.rows > 1000.0;
                 let stored = may_store
                     .then(conditions)
                     .filter(|c| c.local.len() + c.keys.len() > 0)
                     .and_then(|c| {
-                        let input = self.access(position, table, &c.local, false)?;
+                        let narrower = (c.local.len() < terms.len())
+                            .then(|| self.access(table, &c.local, false));
+                        let input = narrower.as_ref().map_or(Some(access), Option::as_ref)?;
                         Some(c.stored_costs(input.cost, input.rows_after(c.local.iter().copied())))
                     });
                 let (cost, rows) = (access.cost, access.rows_after(terms.iter().copied()));
-                if self.sources.len() == 1 {
-                    self.lone_accesses[usize::from(is_sorted)].replace(Some(access));
-                }
                 Estimate { cost, rows, stored }
             }
             _ if is_sorted => return None,
@@ -244,25 +270,25 @@ impl<'a> Planner<'a> {
         let source = &self.sources[step.source];
         let terms = self.terms_of(step.source, outside);
         let is_left = matches!(source.joining, Joining::Left(_));
-        let afterwards: Vec<Expr> =
-            self.due(step.source, outside).filter(|_| is_left).cloned().collect();
+        let afterwards =
+            if is_left { self.due(step.source, outside).cloned().collect() } else { Vec::new() };
         needed.add_reads(&afterwards);
         let table = if let SourceKind::Table(table) = &source.kind { Some(&**table) } else { None };
         // A subquery is never run again for each row outside it: it might not give the same rows.
         let is_stored = step.is_stored || (table.is_none() && outside != 0);
         let conditions = match is_stored {
-            true => self.with_sides(step.source, |sides| Conditions::sort(&terms, sides)),
-            false => Conditions { local: terms.clone(), keys: Vec::new(), other: Vec::new() },
+            true => Conditions::sort(&terms, Sides::of(source)),
+            false => {
+                Conditions { local: Terms::from_slice(&terms), keys: Vec::new(), other: Vec::new() }
+            }
         };
         needed.add_reads(
             conditions.other.iter().copied().chain(conditions.keys.iter().map(|key| key.0)),
         );
         let scan = table.map(|table| {
-            let known = self.lone_accesses[usize::from(is_sorted)].take().filter(|_| !is_stored);
-            let access =
-                known.or_else(|| self.access(step.source, table, &conditions.local, is_sorted));
-            let access = access.expect("the order was found with this access");
-            table.node(&access, &conditions.local, needed, self.demand.order.is_empty())
+            let access = self.access(table, &conditions.local, is_sorted);
+            let access = access.as_ref().expect("the order was found with this access");
+            table.node(access, &conditions.local, needed, self.demand.order.is_empty())
         });
         let mut own_needed = RegisterSet::default();
         if is_stored || is_left || scan.is_none() {

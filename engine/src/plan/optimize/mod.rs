@@ -3,8 +3,9 @@
 //! There are no statistics. Like SQLite without them, the planner takes every table to be large
 //! and every equality to be selective. `access` finds the cheapest way to read one table, given
 //! the tables whose rows are already at hand; `order` searches for the order of loops in which
-//! those costs add up to the least; `assemble` and `scan` turn the choice into nodes; and `query` puts
-//! grouping, DISTINCT and sorting on top, leaving out each sort that the loops make needless.
+//! those costs add up to the least, which `lone` can skip; `assemble` and `scan` turn the choice into
+//! nodes; and `query` puts grouping, DISTINCT and sorting on top, leaving out each sort that the loops
+//! make needless.
 
 mod access;
 mod assemble;
@@ -12,13 +13,14 @@ mod conditions;
 mod constraint;
 mod derived;
 mod join;
+mod lone;
 mod order;
 mod query;
 mod scan;
 
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 pub(super) use derived::Derived;
@@ -102,7 +104,7 @@ pub(super) enum Joining {
 
 pub(super) enum SourceKind {
     Table(Box<TableSource>),
-    Derived(Derived),
+    Derived(Box<Derived>),
     /// A join in parentheses that has to stay together.
     Group(Join),
     RightJoin(Box<RightJoin>),
@@ -159,17 +161,25 @@ impl Tree {
     pub(super) fn of_rowids(rowid: Register) -> Self {
         let expr = Expr::Register(rowid);
         let key = Key { expr, affinity: Affinity::Integer, collation: None, descending: false };
-        Self { index: None, keys: smallvec![key], conditions: Vec::new(), is_sorted: true }
+        let mut keys = SmallVec::new();
+        keys.push(key);
+        Self { index: None, keys, conditions: Vec::new(), is_sorted: true }
     }
 }
 
 impl TableSource {
+    /// The column that one of its registers holds. That after the last column is the rowid.
+    #[inline]
+    pub(super) fn slot_of(&self, register: Register) -> usize {
+        register.position() - self.registers.positions().start
+    }
+
     /// The rowid or primary key, in the table's own order.
-    pub(super) fn row_key(&self) -> Vec<SortKey> {
+    pub(super) fn row_key(&self) -> impl Iterator<Item = SortKey> {
         let sort_key = |key: &Key| {
             SortKey::new(key.expr.clone(), key.collation.unwrap_or_default(), key.descending)
         };
-        self.own.keys.iter().map(sort_key).collect()
+        self.own.keys.iter().map(sort_key)
     }
 }
 
@@ -178,8 +188,8 @@ impl Source {
         Self { kind, joining: Joining::Inner }
     }
 
-    pub(super) fn table(table: TableSource) -> Self {
-        Self::new(SourceKind::Table(Box::new(table)))
+    pub(super) fn table(table: Box<TableSource>) -> Self {
+        Self::new(SourceKind::Table(table))
     }
 
     /// Whether it is this source that fills the register.
@@ -197,6 +207,21 @@ impl Source {
 impl Join {
     pub(super) fn owns(&self, register: Register) -> bool {
         self.sources.iter().any(|source| source.owns(register))
+    }
+
+    /// Visits its sources, and those of the joins inside it.
+    pub(super) fn for_each_source<'q>(&'q self, visit: &mut impl FnMut(&'q Source)) {
+        for source in &self.sources {
+            visit(source);
+            match &source.kind {
+                SourceKind::Table(_) | SourceKind::Derived(_) => {}
+                SourceKind::Group(join) => join.for_each_source(visit),
+                SourceKind::RightJoin(both) => {
+                    both.left.for_each_source(visit);
+                    both.right.for_each_source(visit);
+                }
+            }
+        }
     }
 
     /// The whole join as one source.

@@ -12,16 +12,17 @@ use crate::plan::node::{Count, Distinct, Group, Node, Sort, SortKey};
 use crate::plan::register::RegisterSet;
 use crate::plan::{Expr, Register, Registers};
 
-/// Plans a query to leave its rows in `output`. With a LIMIT, `wanted` is its register.
+/// Plans a query to leave its rows in `output`, which uses it up. With a LIMIT, `wanted` is its register.
 #[inline(never)]
 pub(in crate::plan) fn plan_query(
-    mut query: Query,
+    query: &mut Query,
     output: Registers,
     wanted: Option<Register>,
 ) -> Result<Planned> {
-    let order: SmallVec<[SortKey; 1]> = query.order.iter().map(|(key, _)| key.clone()).collect();
+    let mut order = SmallVec::<[SortKey; 2]>::new();
+    query.order.iter().for_each(|(key, _)| order.push(key.clone()));
     let (input, is_sorted) = match query.grouping.take() {
-        Some(grouping) => plan_groups(&mut query, grouping, &order)?,
+        Some(grouping) => plan_groups(query, grouping, &order)?,
         None => {
             let mut needed = RegisterSet::default();
             needed.add_reads(query.columns.iter().chain(order.iter().map(|key| &key.expr)));
@@ -34,8 +35,8 @@ pub(in crate::plan) fn plan_query(
             plan_join(&mut query.join, demand)?
         }
     };
-    let mut node = input.node.projected(query.columns.into_iter().zip(output.iter()).collect());
-    if let Some(collations) = query.distinct {
+    let mut node = input.node.projected(std::mem::take(&mut query.columns), output);
+    if let Some(collations) = query.distinct.take() {
         node = Node::Distinct(Arc::new(Distinct {
             input: node,
             key: output.iter().zip(collations).collect(),
@@ -46,7 +47,7 @@ pub(in crate::plan) fn plan_query(
             Some(column) => SortKey { expr: Expr::Register(output.get(column)), ..key },
             None => key,
         };
-        let keys = query.order.into_iter().map(from_output).collect();
+        let keys = query.order.drain(..).map(from_output).collect();
         let carried = output.iter().collect();
         node =
             Node::Sort(Arc::new(Sort { input: node, keys, carried, wanted, clause: "ORDER BY" }));
@@ -63,8 +64,8 @@ fn plan_groups(
     let is_sorted = grouping.adopt_order(order);
     let (keys, computed) = grouping.key_values();
     for column in &mut query.columns {
-        if let Some((_, register)) = computed.iter().find(|(key, _)| key == column) {
-            *column = Expr::Register(*register);
+        if let Some(position) = computed.iter().position(|key| key == column) {
+            column.clone_from(&keys[position].expr);
         }
     }
     let mut read_above = RegisterSet::default();
@@ -86,7 +87,7 @@ fn plan_groups(
     needed.add_reads(grouping.calls.iter().flat_map(|call| call.exprs()));
     needed.add_reads(keys.iter().map(|key| &key.expr));
     let carried = needed.iter().filter(is_input).collect();
-    needed.add_reads(computed.iter().map(|(key, _)| key));
+    needed.add_reads(&computed);
     let extreme = grouping.extreme_first();
     let demanded = extreme.as_ref().map_or(&grouping.keys[..], std::slice::from_ref);
     let demand = Demand {
@@ -97,7 +98,7 @@ fn plan_groups(
     };
     let (joined, is_grouped) = plan_join(&mut query.join, demand)?;
 
-    let mut input = joined.node.projected(computed);
+    let mut input = joined.node.projected(computed, grouping.key_registers);
     let registers =
         keys.iter().zip(grouping.key_registers.iter()).map(|(key, spare)| match key.expr {
             Expr::Register(register) => (register, key.collation),
@@ -147,15 +148,17 @@ impl Grouping {
         serves
     }
 
-    /// The keys as registers, and the expressions that must be put into theirs first.
-    fn key_values(&self) -> (Vec<SortKey>, Vec<(Expr, Register)>) {
+    /// The keys as registers, and the expressions that must be put into `key_registers` first.
+    fn key_values(&self) -> (Vec<SortKey>, Vec<Expr>) {
         let mut keys = self.keys.clone();
         let mut computed = Vec::new();
-        for (key, register) in keys.iter_mut().zip(self.key_registers.iter()) {
-            if !matches!(key.expr, Expr::Register(_)) {
-                computed
-                    .push((std::mem::replace(&mut key.expr, Expr::Register(register)), register));
-            }
+        let is_computed = |key: &SortKey| !matches!(key.expr, Expr::Register(_));
+        let count = keys.iter().rposition(is_computed).map_or(0, |last| last + 1);
+        for (key, register) in keys.iter_mut().zip(self.key_registers.iter()).take(count) {
+            computed.push(match key.expr {
+                Expr::Register(column) => Expr::Register(column),
+                _ => std::mem::replace(&mut key.expr, Expr::Register(register)),
+            });
         }
         (keys, computed)
     }

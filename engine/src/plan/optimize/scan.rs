@@ -21,18 +21,20 @@ impl TableSource {
         needed: &RegisterSet,
         may_reverse: bool,
     ) -> Node {
-        let filters =
-            terms.iter().filter(|term| !access.ensures(term)).map(|&term| term.clone()).collect();
-        if let [search] = &access.searches[..] {
-            return self.scan(search, filters, needed, may_reverse);
+        let mut filters = Vec::new();
+        terms
+            .iter()
+            .filter(|term| !access.ensures(term))
+            .for_each(|&term| filters.push(term.clone()));
+        if access.more.is_empty() {
+            return self.scan(&access.search, filters, needed, may_reverse);
         }
         let key = self.key_registers();
         let mut needed = needed.clone();
         needed.add_reads(&filters);
         key.iter().for_each(|(register, _)| needed.insert(*register));
-        let scans = access
-            .searches
-            .iter()
+        let scans = std::iter::once(&access.search)
+            .chain(&access.more)
             .map(|search| self.scan(search, Vec::new(), &needed, may_reverse));
         let input = Node::Chain(ChainKind::Searches, scans.collect());
         Node::Distinct(Arc::new(Distinct { input, key })).filtered(filters)
@@ -61,17 +63,19 @@ impl TableSource {
                 && self.registers.contains(register)
                 && self.field_of(tree, register).is_none()
         };
-        let mut all = RegisterSet::of_sorted(needed.within(self.registers));
-        all.add_reads(&filters);
-        let all = all.within(self.registers);
-        let fetches = all.iter().any(|&register| is_missing(register));
+        let mut late = needed.clone();
+        late.add_reads(&filters);
+        let fetches = is_secondary && late.within(self.registers).any(is_missing);
 
         // As in SQLite, conditions with subqueries are tested last.
         let mut early_filters = filters;
         early_filters.sort_by_key(Expr::has_subquery);
-        let is_late =
-            |filter: &mut Expr| fetches && (filter.reads_any(is_missing) || filter.has_subquery());
-        let late_filters = early_filters.extract_if(.., is_late).collect();
+        let late_filters = match fetches {
+            true => {
+                take_where(&mut early_filters, |it| it.reads_any(is_missing) || it.has_subquery())
+            }
+            false => Vec::new(),
+        };
         let mut early = RegisterSet::default();
         early.add_reads(&early_filters);
         let mut row_key = SmallVec::<[Register; 2]>::new();
@@ -79,8 +83,7 @@ impl TableSource {
             key.expr.for_each_register(&mut |register| row_key.push(register));
         }
         row_key.iter().for_each(|&register| early.insert(register));
-        let late: SmallVec<[_; 8]> =
-            all.iter().copied().filter(|&register| !early.contains(register)).collect();
+        late.remove_all(&early);
 
         Node::Scan(Arc::new(Scan {
             label: self.label.clone(),
@@ -90,21 +93,24 @@ impl TableSource {
             lower: search.lower.and_then(Constraint::to_bound),
             upper: search.upper.and_then(Constraint::to_bound),
             backwards: search.backwards.or((!may_reverse).then_some(false)),
-            early: self.stage(tree, early.within(self.registers), early_filters),
+            early: self.stage(tree, &early, early_filters),
             late: self.stage(if fetches { &self.own } else { tree }, &late, late_filters),
             row_key,
         }))
     }
 
-    fn stage(&self, tree: &Tree, registers: &[Register], filters: Vec<Expr>) -> Stage {
-        let mut stage = Stage { filters, rowid: None, fields: Vec::with_capacity(registers.len()) };
-        for &register in registers {
+    fn stage(&self, tree: &Tree, needed: &RegisterSet, filters: Vec<Expr>) -> Stage {
+        let mut stage = Stage { filters, rowid: None, fields: Vec::new() };
+        let mut registers = needed.within(self.registers);
+        while let Some(register) = registers.next() {
             let Some(position) = self.field_of(tree, register) else {
                 stage.rowid = Some(register);
                 continue;
             };
-            let column =
-                self.table.columns.get(register.position() - self.registers.positions().start);
+            let column = self.table.columns.get(self.slot_of(register));
+            if stage.fields.is_empty() {
+                stage.fields = Vec::with_capacity(1 + registers.size_hint().0);
+            }
             stage.fields.push(Field {
                 position,
                 register,
@@ -117,4 +123,12 @@ impl TableSource {
         stage.fields.sort_unstable_by_key(|field| field.position);
         stage
     }
+}
+
+/// Removes the conditions for which `test` holds, and returns them.
+fn take_where(conditions: &mut Vec<Expr>, test: impl Fn(&Expr) -> bool) -> Vec<Expr> {
+    if conditions.iter().all(&test) {
+        return std::mem::take(conditions);
+    }
+    conditions.extract_if(.., |condition| test(condition)).collect()
 }

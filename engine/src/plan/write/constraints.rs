@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::planner::Planner;
 use super::table::bind_for_row;
 use super::upsert::Clause;
@@ -116,8 +118,12 @@ impl Planner<'_> {
         let table = writing.table;
         let is_typed =
             |&column: &usize| table.strict || table.columns[column].affinity != Affinity::Blob;
-        let typed_columns = writing.assigned_columns().filter(is_typed).collect();
-        let mut constraints = Constraints { typed_columns, ..Constraints::default() };
+        let mut constraints = Constraints {
+            typed_columns: Vec::with_capacity(table.columns.len()),
+            checks: Vec::with_capacity(2 + table.checks.len() + 2 * table.indexes.len()),
+            ..Constraints::default()
+        };
+        constraints.typed_columns.extend(writing.assigned_columns().filter(is_typed));
         self.not_null_checks(writing, &mut constraints.checks)?;
         self.conditions(writing, &mut constraints.checks)?;
         self.key_checks(writing, clauses, &mut constraints)?;
@@ -228,9 +234,9 @@ fn clause_for(clauses: &[Clause<'_>], key: UniqueKey) -> Option<usize> {
 }
 
 /// The rowid and the indexes that the row must be checked against or entered in.
-fn key_order(writing: &Writing<'_>, clauses: &[Clause<'_>]) -> Vec<UniqueKey> {
+fn key_order(writing: &Writing<'_>, clauses: &[Clause<'_>]) -> SmallVec<[UniqueKey; 8]> {
     let table = writing.table;
-    let mut order = Vec::new();
+    let mut order = SmallVec::new();
     let mut rowid_position = None;
     for key in clauses.iter().filter_map(|clause| clause.key) {
         if key == UniqueKey::Rowid {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::foreign_key::KeyChange;
 use super::planner::{Planner, in_main};
-use super::rows::has_subquery;
 use super::table::plan_row;
 use super::trigger::{Event, Triggers};
 use super::{Delete, Pace, Reactions, RowDelete, Step};
@@ -42,8 +41,8 @@ impl Planner<'_> {
         let shape = RowShape::Table(table);
         row.reactions.returns =
             self.returning(&delete.returning, &delete.with, &table.name, shape)?;
-        if row.reactions.are_none() && !has_subquery(filter) {
-            feed.pace = Pace::Batches;
+        if !row.reactions.are_none() {
+            feed.pace = Pace::AllFirst;
         }
         let clears_table = row.reactions.are_none() && filter.is_none();
         Ok(Step::Delete(Box::new(Delete { feed, clears_table, row })))

@@ -6,7 +6,7 @@ use super::constraints::Writing;
 use super::foreign_key::KeyChange;
 use super::planner::Planner;
 use super::table::{plan_row, slot_named, slot_of};
-use super::trigger::{Event, Triggers, column_count, column_named};
+use super::trigger::{Event, Triggers};
 use super::{Feed, Insert, Pace, Reactions, Source, Step};
 use crate::catalog::{Relation, Table};
 use crate::plan::{Expr, Register, Registers, RowShape};
@@ -47,8 +47,7 @@ impl Planner<'_> {
         if !is_one_row && (is_observed || self.binder.reads(table)) {
             feed.pace = Pace::AllFirst;
         }
-        let transfer =
-            if is_observed { None } else { self.transfer(insert, table, slots, &mut feed)? };
+        let transfer = if is_observed { None } else { self.transfer(insert, table, slots, &feed)? };
         let upserts = self.upsert_clauses(insert, table, slots)?;
         let defaults = self.defaults(table, slots, &feed.targets)?;
 
@@ -103,7 +102,7 @@ impl Planner<'_> {
     ) -> Result<Feed> {
         let mut targets = self.listed_slots(insert, shape, slots)?;
         let (source, width) = self.insert_source(insert.source.as_deref())?;
-        let count = column_count(shape);
+        let count = shape.width();
         if !insert.columns.is_empty() && width != targets.len() {
             return Err(Error::sql(format!("{width} values for {} columns", targets.len())));
         }
@@ -131,15 +130,12 @@ impl Planner<'_> {
     ) -> Result<Vec<Register>> {
         let mut targets = Vec::with_capacity(slots.len());
         for name in &insert.columns {
-            let slot = match shape {
-                RowShape::Table(table) => slot_named(table, &name.text),
-                RowShape::View(_) => column_named(shape, &name.text),
-            };
+            let slot = slot_named(shape, &name.text);
             let Some(slot) = slot else {
                 let table = reported_name(insert);
                 return Err(Error::sql(format!("table {table} has no column named {name}")));
             };
-            let is_ignored = slot < column_count(shape) && targets.contains(&slots.get(slot));
+            let is_ignored = slot < shape.width() && targets.contains(&slots.get(slot));
             targets.push(if is_ignored { self.binder.allocate(1).get(0) } else { slots.get(slot) });
         }
         Ok(targets)
@@ -149,10 +145,14 @@ impl Planner<'_> {
     fn insert_source(&mut self, select: Option<&ast::Select>) -> Result<(Source, usize)> {
         let Some(select) = select else { return Ok((Source::Values(vec![Vec::new()]), 0)) };
         if let Some(rows) = select.as_values() {
-            let bind_row = |row: &Vec<ast::Expr>| -> Result<Vec<Expr>> {
-                row.iter().map(|value| self.binder.expression(value)).collect()
-            };
-            let bound = rows.iter().map(bind_row).collect::<Result<_>>()?;
+            let mut bound = Vec::with_capacity(rows.len());
+            for row in rows {
+                let mut values = Vec::with_capacity(row.len());
+                for value in row {
+                    values.push(self.binder.expression(value)?);
+                }
+                bound.push(values);
+            }
             return Ok((Source::Values(bound), rows.first().map_or(0, Vec::len)));
         }
         let select = self.binder.select(select)?;

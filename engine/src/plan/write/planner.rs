@@ -154,7 +154,7 @@ impl<'a> Planner<'a> {
         if with.is_empty() {
             return plan(self);
         }
-        self.binder.push_common_tables(with)?;
+        self.binder.push_common_tables(with);
         let planned = plan(self)?;
         self.binder.pop_common_tables();
         Ok(planned)

@@ -3,7 +3,6 @@
 use super::planner::Planner;
 use super::rows::column_reference;
 use super::table::target_row;
-use super::trigger::{column_count, column_name, column_named};
 use crate::plan::{Binder, Expr, FrameSize, Registers, RowShape};
 use crate::sql::ast::{self, CommonTable, ExprKind, ResultColumn};
 use crate::value::Affinity;
@@ -35,14 +34,14 @@ impl Planner<'_> {
             return Ok(false);
         }
         let mut binder = Binder::new(self.environment);
-        binder.push_common_tables(with)?;
-        let row = binder.allocate(column_count(shape) + 1);
+        binder.push_common_tables(with);
+        let row = binder.allocate(shape.width() + 1);
         binder.push_rows(&[target_row(name, shape, row)]);
         let (mut names, mut values) = (Vec::new(), Vec::new());
         for column in columns {
             match column {
                 ResultColumn::All => {
-                    for name in (0..column_count(shape)).map(|column| column_name(shape, column)) {
+                    for name in (0..shape.width()).map(|column| shape.name_of(column)) {
                         values.push(binder.expression(&column_reference(None, name))?);
                         names.push(name.to_owned());
                     }
@@ -80,10 +79,10 @@ fn real_view_columns(shape: RowShape<'_>, row: Registers, values: &[Expr]) -> Ve
 /// The table's own spelling, if the expression is one of its columns.
 fn declared_name<'r>(shape: RowShape<'r>, expr: &ast::Expr) -> Option<&'r str> {
     let ExprKind::Column(name) = &expr.kind else { return None };
-    match (column_named(shape, &name.column.text), shape) {
-        (Some(column), _) => Some(column_name(shape, column)),
+    match (shape.position(&name.column.text), shape) {
+        (Some(column), _) => Some(shape.name_of(column)),
         (None, RowShape::Table(table)) if table.is_rowid_name(&name.column.text) => {
-            Some(table.rowid_alias.map_or("rowid", |alias| column_name(shape, alias)))
+            Some(table.rowid_alias.map_or("rowid", |alias| shape.name_of(alias)))
         }
         (None, _) => None,
     }

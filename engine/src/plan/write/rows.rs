@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::planner::{Planner, in_main, visible_name};
 use super::{Feed, Pace, Source};
-use crate::catalog::Table;
+use crate::catalog::{ROWID_NAMES, Table};
 use crate::plan::hazard::RowOrder;
 use crate::plan::{Register, Registers, Select};
 use crate::sql::ast::{
-    self, Assignment, ColumnName, CommonTable, ExprKind, FromTerm, IndexHint, JoinKind, Name,
-    QualifiedName, Query, ResultColumn, SelectCore, Span, TableSource, WriteTarget,
+    self, Assignment, ColumnName, CommonTable, ExprKind, FromTerm, IndexHint, Name, QualifiedName,
+    Query, ResultColumn, SelectCore, Span, TableSource, WriteTarget,
 };
 use crate::{Error, Result};
 
@@ -29,7 +29,8 @@ impl Feed {
 }
 
 impl Planner<'_> {
-    /// Feeds the keys of the rows that meet `filter` to `row`, all before the first is written.
+    /// Feeds the keys of the rows that meet `filter` to `row`. That is in batches, unless a subquery
+    /// might see the writes; whatever else might is for the caller to know.
     pub(super) fn matching_keys(
         &mut self,
         table: &Arc<Table>,
@@ -37,8 +38,11 @@ impl Planner<'_> {
         filter: Option<&ast::Expr>,
         row: Registers,
     ) -> Result<Feed> {
+        let subqueries = self.binder.frame_size().slots;
         let select = self.binder.target_rows(table, target.alias.as_ref(), &target.hint, filter)?;
-        Ok(Feed::query(select, self.layout(table).key_registers(row), Pace::AllFirst))
+        let has_subquery = self.binder.frame_size().slots > subqueries;
+        let pace = if has_subquery { Pace::AllFirst } else { Pace::Batches };
+        Ok(Feed::query(select, self.layout(table).key_registers(row), pace))
     }
 
     /// Plans `SELECT leading…, assigned values… FROM target, from… WHERE filter`.
@@ -74,14 +78,10 @@ pub(super) fn key_names<'t>(table: &'t Table, key: &[usize]) -> Result<Vec<&'t s
         return Ok(key.iter().map(|&column| table.columns[column].name.as_str()).collect());
     }
     let alias = table.rowid_alias.map(|alias| table.columns[alias].name.as_str());
-    let mut names = ["rowid", "_rowid_", "oid"].into_iter();
+    let mut names = ROWID_NAMES.into_iter();
     let name = alias.or_else(|| names.find(|name| table.column_position(name).is_none()));
     name.map(|name| vec![name])
         .ok_or_else(|| Error::unsupported("UPDATE FROM on a table whose columns hide its rowid"))
-}
-
-pub(super) fn has_subquery(filter: Option<&ast::Expr>) -> bool {
-    filter.is_some_and(|filter| filter.descendants().any(|expr| expr.subquery().is_some()))
 }
 
 fn refuse_target_in_from(target: &WriteTarget, from: &[FromTerm]) -> Result<()> {
@@ -114,41 +114,32 @@ fn single_values(assignment: &Assignment) -> Vec<ast::Expr> {
         let mut select = select_of(vec![column_reference(None, &column.text)], vec![from], None);
         let (name, columns) = (name.clone(), columns.clone());
         select.with.push(CommonTable { name, columns, select: row.clone() });
-        ast::Expr { kind: ExprKind::Subquery(Box::new(select)), span: assignment.value.span }
+        ast::Expr { kind: ExprKind::Subquery(select), span: assignment.value.span }
     };
     columns.iter().map(value_of).collect()
 }
 
 pub(super) fn column_reference(table: Option<&str>, column: &str) -> ast::Expr {
-    let name = ColumnName { schema: None, table: table.map(Name::new), column: Name::new(column) };
-    ast::Expr { kind: ExprKind::Column(Box::new(name)), span: Span::default() }
+    let table = table.map(|table| Box::new(QualifiedName { schema: None, name: Name::new(table) }));
+    let name = ColumnName { table, column: Name::new(column) };
+    ast::Expr { kind: ExprKind::Column(name), span: Span::default() }
 }
 
 pub(super) fn from_table(name: QualifiedName, hint: IndexHint) -> FromTerm {
-    let source = TableSource::Table { name, hint };
-    FromTerm {
-        join: JoinKind::Inner,
-        natural: false,
-        source,
-        alias: None,
-        on: None,
-        using: Vec::new(),
-    }
+    FromTerm::of(TableSource::Table { name, hint })
 }
 
 pub(super) fn select_of(
     values: Vec<ast::Expr>,
     from: Vec<FromTerm>,
     filter: Option<ast::Expr>,
-) -> ast::Select {
-    let column = |expr| ResultColumn::Expr { expr, alias: None, text: String::new() };
+) -> Box<ast::Select> {
+    let column = |expr| ResultColumn::Expr { expr, alias: None, text: Default::default() };
     let columns = values.into_iter().map(column).collect();
-    ast::Select {
-        with: Vec::new(),
-        first: SelectCore::Query(Box::new(Query { columns, from, filter, ..Query::default() })),
-        compounds: Vec::new(),
-        order_by: Vec::new(),
-        limit: None,
-        span: Span::default(),
-    }
+    ast::Select::of(SelectCore::Query(Box::new(Query {
+        columns,
+        from,
+        filter,
+        ..Query::default()
+    })))
 }

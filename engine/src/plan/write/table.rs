@@ -68,7 +68,8 @@ pub(super) fn slot_of(table: &Table, column: usize) -> usize {
 }
 
 /// The slot that a name in a column list or a SET stands for.
-pub(super) fn slot_named(table: &Table, name: &str) -> Option<usize> {
+pub(super) fn slot_named(shape: RowShape<'_>, name: &str) -> Option<usize> {
+    let RowShape::Table(table) = shape else { return shape.position(name) };
     match table.column_position(name) {
         Some(column) => Some(slot_of(table, column)),
         None => table.is_rowid_name(name).then_some(table.columns.len()),
@@ -101,15 +102,22 @@ impl Entry {
     }
 }
 
-pub(super) fn plan_row(binder: &mut Binder<'_>, table: &Table, slots: Registers) -> Result<Row> {
-    let entries = table.indexes.iter().map(|index| plan_entry(binder, table, index, slots));
-    Ok(Row { slots, entries: entries.collect::<Result<_>>()? })
+pub(super) fn plan_row(
+    binder: &mut Binder<'_>,
+    table: &Arc<Table>,
+    slots: Registers,
+) -> Result<Row> {
+    let mut entries = Vec::with_capacity(table.indexes.len());
+    for index in &table.indexes {
+        entries.push(plan_entry(binder, table, index, slots)?);
+    }
+    Ok(Row { slots, entries })
 }
 
 /// Plans the entry that the row in `slots` has in `index`.
 pub(crate) fn plan_entry(
     binder: &mut Binder<'_>,
-    table: &Table,
+    table: &Arc<Table>,
     index: &Index,
     slots: Registers,
 ) -> Result<Entry> {
@@ -136,7 +144,7 @@ pub(crate) fn plan_entry(
 /// Binds an expression from a table's definition to the row in `slots`.
 pub(super) fn bind_for_row(
     binder: &mut Binder<'_>,
-    table: &Table,
+    table: &Arc<Table>,
     slots: Registers,
     place: Place,
     expr: &ast::Expr,

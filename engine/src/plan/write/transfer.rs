@@ -1,7 +1,7 @@
 //! `INSERT INTO t SELECT * FROM s`, between two tables of one design.
 //!
-//! SQLite copies such a table entry by entry, and that shows in two ways: the rows arrive in the
-//! order of their keys, and an empty table with indexes takes over their rowids.
+//! SQLite copies such a table entry by entry. That shows if `t` is empty, and has indexes but no
+//! INTEGER PRIMARY KEY: it takes over the rowids.
 
 use std::sync::Arc;
 
@@ -13,53 +13,38 @@ use crate::Result;
 use crate::catalog::{
     Column, Index, IndexColumn, IndexOrigin, IndexSource, Relation, StrictType, Table,
 };
-use crate::plan::{Place, Register, Registers};
+use crate::plan::{Place, Registers};
 use crate::sql::ast::{self, IndexHint, ResultColumn, SelectCore, TableSource};
 
 impl<'a> Planner<'a> {
-    /// If the statement is such a copy, returns the feed for an empty table, or adjusts `feed`.
+    /// If the statement is such a copy, the feed that stands in for `feed` while the table is empty.
     pub(super) fn transfer(
         &mut self,
         insert: &ast::Insert,
         table: &Arc<Table>,
         slots: Registers,
-        feed: &mut Feed,
+        feed: &Feed,
     ) -> Result<Option<Feed>> {
-        let Some(source) = self.copied_table(insert) else { return Ok(None) };
-        if source.root == table.root || table.without_rowid || !self.is_alike(table, source, slots)
-        {
+        let shows =
+            !table.without_rowid && table.rowid_alias.is_none() && !table.indexes.is_empty();
+        let source = self.copied_table(insert).filter(|source| {
+            shows && source.root != table.root && self.is_alike(table, source, slots)
+        });
+        let Some((source, Ok(rowid))) = source.map(|source| (source, key_names(source, &[])))
+        else {
             return Ok(None);
-        }
-        let mut names: Vec<_> = source.columns.iter().map(|column| column.name.as_str()).collect();
-        let mut targets = feed.targets.clone();
-        let keeps_rowids = table.rowid_alias.is_none() && !table.indexes.is_empty();
-        if keeps_rowids {
-            let Ok(rowid) = key_names(source, &[]) else { return Ok(None) };
-            names.extend(rowid);
-            targets.push(slots.get(table.columns.len()));
-        }
-        let copy = self.scan_in_key_order(source, &names, targets)?;
-        if keeps_rowids {
-            return Ok(Some(copy));
-        }
-        *feed = copy;
-        Ok(None)
-    }
-
-    fn scan_in_key_order(
-        &mut self,
-        source: &Table,
-        names: &[&str],
-        targets: Vec<Register>,
-    ) -> Result<Feed> {
-        let values = names.iter().map(|name| column_reference(None, name)).collect();
+        };
+        let names = source.columns.iter().map(|column| column.name.as_str()).chain(rowid);
+        let values = names.map(|name| column_reference(None, name)).collect();
         let from = from_table(in_main(&source.name), IndexHint::NotIndexed);
         let select = self.binder.select(&select_of(values, vec![from], None))?;
-        Ok(Feed::query(select, targets, Pace::RowByRow))
+        let targets =
+            feed.targets.iter().copied().chain([slots.get(table.columns.len())]).collect();
+        Ok(Some(Feed::query(select, targets, Pace::RowByRow)))
     }
 
     /// The table, if the statement takes all of one and says nothing else.
-    fn copied_table(&self, insert: &ast::Insert) -> Option<&'a Table> {
+    fn copied_table(&self, insert: &ast::Insert) -> Option<&'a Arc<Table>> {
         let select = insert.source.as_ref()?;
         let SelectCore::Query(query) = &select.first else { return None };
         let ([ResultColumn::All], [from]) = (&query.columns[..], &query.from[..]) else {
@@ -82,10 +67,10 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn is_alike(&mut self, table: &Arc<Table>, source: &Table, slots: Registers) -> bool {
+    fn is_alike(&mut self, table: &Arc<Table>, source: &Arc<Table>, slots: Registers) -> bool {
         let mut columns = table.columns.iter().zip(&source.columns).enumerate();
         if source.without_rowid
-            || table.rowid_alias != source.rowid_alias
+            || source.rowid_alias.is_some()
             || self.has_foreign_keys(table)
             || !columns.all(|(position, (own, other))| accepts_column(own, other, position))
         {

@@ -90,7 +90,7 @@ impl Planner<'_> {
     fn bring_into_scope(&mut self, shape: RowShape<'_>, event: Event<'_>) -> Images {
         let mut rows = Vec::new();
         let mut row = |name| {
-            let registers = self.binder.allocate(column_count(shape) + 1);
+            let registers = self.binder.allocate(shape.width() + 1);
             rows.push(NamedRow { name, shape, registers, role: RowRole::Trigger });
             registers
         };
@@ -108,22 +108,4 @@ impl Planner<'_> {
             TriggerStep::Delete(delete) => self.delete(delete),
         }
     }
-}
-
-pub(super) fn column_count(shape: RowShape<'_>) -> usize {
-    match shape {
-        RowShape::Table(table) => table.columns.len(),
-        RowShape::View(columns) => columns.len(),
-    }
-}
-
-pub(super) fn column_name(shape: RowShape<'_>, column: usize) -> &str {
-    match shape {
-        RowShape::Table(table) => &table.columns[column].name,
-        RowShape::View(columns) => &columns[column].table_name,
-    }
-}
-
-pub(super) fn column_named(shape: RowShape<'_>, name: &str) -> Option<usize> {
-    (0..column_count(shape)).find(|&column| column_name(shape, column).eq_ignore_ascii_case(name))
 }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::constraints::{Writing, is_assigned};
 use super::foreign_key::KeyChange;
 use super::planner::{Planner, visible_name};
-use super::rows::{has_subquery, key_names};
+use super::rows::key_names;
 use super::table::{plan_row, slot_named, target_row};
-use super::trigger::{Event, Triggers, column_named};
+use super::trigger::{Event, Triggers};
 use super::{Feed, Pace, Reactions, Row, RowUpdate, Step, Update, Upkeep};
 use crate::catalog::{Relation, Table};
 use crate::limits::MAX_COLUMNS;
@@ -61,13 +63,10 @@ impl Planner<'_> {
         row.reactions.returns =
             self.returning(&update.returning, &update.with, &table.name, shape)?;
         let keeps_key = self.layout(table).key.iter().all(|slot| row.kept.contains(slot));
-        if joined.is_none()
-            && keeps_key
-            && row.reactions.are_none()
-            && row.constraints.displace.is_none()
-            && !has_subquery(filter)
-        {
-            feed.pace = Pace::Batches;
+        let stays_in_place =
+            keeps_key && row.reactions.are_none() && row.constraints.displace.is_none();
+        if joined.is_none() && !stays_in_place {
+            feed.pace = Pace::AllFirst;
         }
         Ok(Step::Update(Box::new(Update { feed, row })))
     }
@@ -93,25 +92,22 @@ impl Planner<'_> {
         shape: RowShape<'_>,
         joined: Option<Registers>,
     ) -> Result<Vec<Assigned<'n>>> {
-        let mut set = Vec::new();
+        let mut set = Vec::with_capacity(assignments.len());
         for Assignment { columns, value } in assignments {
             let values = match joined {
                 Some(joined) => {
                     joined.iter().skip(set.len()).take(columns.len()).map(Expr::Register).collect()
                 }
                 None if columns.len() == 1 && value.subquery().is_none() => {
-                    vec![self.binder.expression(value)?]
+                    SmallVec::from_buf([self.binder.expression(value)?])
                 }
-                None => self.binder.row_value(value)?,
+                None => self.binder.row_value(value)?.into(),
             };
             if values.len() != columns.len() {
                 return Err(wrong_width(columns.len(), values.len()));
             }
             for (name, value) in columns.iter().zip(values) {
-                let slot = match shape {
-                    RowShape::Table(table) => slot_named(table, &name.text),
-                    RowShape::View(_) => column_named(shape, &name.text),
-                };
+                let slot = slot_named(shape, &name.text);
                 let slot = slot.ok_or_else(|| Error::sql(format!("no such column: {name}")))?;
                 set.push(Assigned { name: &name.text, slot, value });
             }
@@ -130,7 +126,7 @@ impl Planner<'_> {
         set: Vec<Assigned<'_>>,
         conflict: Option<Conflict>,
     ) -> Result<RowUpdate> {
-        let mut assigned = vec![false; stored.len()];
+        let mut assigned: SmallVec<[bool; 32]> = smallvec![false; stored.len()];
         set.iter().for_each(|column| assigned[column.slot] = true);
         let sets_key = self.layout(table).key.iter().any(|&slot| assigned[slot]);
         let names: Vec<_> = set.iter().map(|column| column.name).collect();
@@ -158,6 +154,8 @@ impl Planner<'_> {
         let reactions = Reactions { before, foreign_keys, actions, returns: false, after };
         self.note_many_rows(!reactions.are_none());
 
+        let mut kept = Vec::with_capacity(assigned.len());
+        kept.extend((0..assigned.len()).filter(|&slot| !assigned[slot]));
         let is_read_again = !reactions.before.is_empty() || constraints.displace.is_some();
         Ok(RowUpdate {
             table: self.table_id(table),
@@ -165,7 +163,7 @@ impl Planner<'_> {
             old: if is_read_again { self.allocate_row(table) } else { stored },
             new,
             assignments: in_column_order(set).map(|it| (slots.get(it.slot), it.value)).collect(),
-            kept: (0..assigned.len()).filter(|&slot| !assigned[slot]).collect(),
+            kept,
             sets_rowid: assigned[table.columns.len()],
             upkeep,
             constraints,

@@ -9,6 +9,7 @@ use super::table::{bind_for_row, target_row};
 use crate::catalog::{Index, IndexColumn, IndexSource, Table};
 use crate::plan::{Expr, NamedRow, Registers, RowRole, RowShape};
 use crate::sql::ast::{self, Conflict, ExprKind, Name};
+use crate::value::number::ordinal;
 use crate::{Error, Result};
 
 pub(super) struct Clause<'c> {
@@ -25,7 +26,7 @@ impl Planner<'_> {
     pub(super) fn upsert_clauses<'c>(
         &mut self,
         insert: &'c ast::Insert,
-        table: &Table,
+        table: &Arc<Table>,
         slots: Registers,
     ) -> Result<Vec<Clause<'c>>> {
         let mut clauses = Vec::new();
@@ -46,7 +47,7 @@ impl Planner<'_> {
         &mut self,
         upsert: &ast::Upsert,
         name: &str,
-        table: &Table,
+        table: &Arc<Table>,
         slots: Registers,
     ) -> Result<Option<UniqueKey>> {
         self.binder.push_rows(&[target_row(name, RowShape::Table(table), slots)]);
@@ -76,7 +77,7 @@ impl Planner<'_> {
     /// Whether the terms are the index's key, in any order, and the filter is its own if it has one.
     fn names_index(
         &mut self,
-        table: &Table,
+        table: &Arc<Table>,
         index: &Index,
         slots: Registers,
         terms: &[Term<'_>],
@@ -129,15 +130,7 @@ impl Planner<'_> {
 }
 
 fn no_such_constraint(position: usize, count: usize) -> Error {
-    let number = position + 1;
-    let suffix = match (number % 10, number / 10 % 10) {
-        (_, 1) => "th",
-        (1, _) => "st",
-        (2, _) => "nd",
-        (3, _) => "rd",
-        _ => "th",
-    };
-    let which = if count == 1 { String::new() } else { format!("{number}{suffix} ") };
+    let which = if count == 1 { String::new() } else { ordinal(position as u64 + 1) + " " };
     Error::sql(format!(
         "{which}ON CONFLICT clause does not match any PRIMARY KEY or UNIQUE constraint"
     ))

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Name, OrderingTerm, Select, Span};
+use super::{Name, OrderingTerm, QualifiedName, Select, Span};
 
 /// An expression. Parentheses around a single expression leave no node, but widen its span.
 #[derive(Clone, Debug)]
@@ -19,7 +19,7 @@ pub(crate) enum ExprKind {
     /// A parameter's number, from 1.
     Parameter(usize),
     /// Unquoted `true` and `false` are columns too, and constants only if no column has the name.
-    Column(Box<ColumnName>),
+    Column(ColumnName),
     Unary(UnaryOperator, Box<Expr>),
     /// `x ISNULL`, `x NOTNULL`, `x NOT NULL` and `IS [NOT] DISTINCT FROM` become `Is` and `IsNot`.
     Binary(BinaryOperator, Box<Expr>, Box<Expr>),
@@ -69,9 +69,17 @@ pub(crate) enum ExprKind {
 /// `[[schema.]table.]column`
 #[derive(Clone, Debug)]
 pub(crate) struct ColumnName {
-    pub schema: Option<Name>,
-    pub table: Option<Name>,
+    pub table: Option<Box<QualifiedName>>,
     pub column: Name,
+}
+
+impl std::fmt::Display for ColumnName {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.table {
+            Some(table) => write!(formatter, "{table}.{}", self.column),
+            None => write!(formatter, "{}", self.column),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

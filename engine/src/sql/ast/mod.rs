@@ -8,6 +8,8 @@ mod schema;
 mod select;
 mod write;
 
+use smol_str::SmolStr;
+
 pub(crate) use expression::*;
 pub(crate) use schema::*;
 pub(crate) use select::*;
@@ -35,7 +37,7 @@ impl Span {
 #[derive(Clone, Debug)]
 pub(crate) struct Name {
     /// Without its quotes, in the case that it was written in.
-    pub text: String,
+    pub text: SmolStr,
     /// With its quotes.
     pub span: Span,
     pub quote: Quote,
@@ -43,13 +45,19 @@ pub(crate) struct Name {
 
 impl Name {
     /// A name that stands in no text.
-    pub fn new(text: impl Into<String>) -> Self {
+    pub fn new(text: impl Into<SmolStr>) -> Self {
         Self { text: text.into(), span: Span::default(), quote: Quote::None }
     }
 
     /// Compares as SQL does: ignoring ASCII case.
     pub fn is(&self, other: &str) -> bool {
         self.text.eq_ignore_ascii_case(other)
+    }
+
+    /// What it stands for if it is a bare `true` or `false`, and no column has that name.
+    pub fn truth(&self) -> Option<bool> {
+        (self.quote == Quote::None && (self.is("true") || self.is("false")))
+            .then(|| self.is("true"))
     }
 }
 

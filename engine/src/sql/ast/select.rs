@@ -1,5 +1,7 @@
 //! Queries.
 
+use smol_str::SmolStr;
+
 use super::{Expr, Name, QualifiedName, Span};
 
 #[derive(Clone, Debug)]
@@ -12,6 +14,24 @@ pub(crate) struct Select {
     pub order_by: Vec<OrderingTerm>,
     pub limit: Option<Limit>,
     pub span: Span,
+}
+
+impl Select {
+    /// A query of one term, and nothing else.
+    pub fn of(first: SelectCore) -> Box<Self> {
+        let (with, compounds, order_by) = (Vec::new(), Vec::new(), Vec::new());
+        Box::new(Self { with, first, compounds, order_by, limit: None, span: Span::default() })
+    }
+
+    /// The rows, if the query is one VALUES and nothing else.
+    pub fn as_values(&self) -> Option<&[Vec<Expr>]> {
+        match &self.first {
+            SelectCore::Values(rows) if self.with.is_empty() && self.compounds.is_empty() => {
+                Some(rows)
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -70,7 +90,7 @@ pub(crate) enum ResultColumn {
     AllOf(Name),
     /// `text` is the expression as written, which SQLite names the column after if it has no
     /// alias and is no table's column.
-    Expr { expr: Expr, alias: Option<Name>, text: String },
+    Expr { expr: Expr, alias: Option<Name>, text: SmolStr },
 }
 
 /// One table of a FROM clause, and how it joins all those before it.
@@ -84,6 +104,14 @@ pub(crate) struct FromTerm {
     pub on: Option<Expr>,
     /// Empty without USING.
     pub using: Vec<Name>,
+}
+
+impl FromTerm {
+    /// A term as it stands first, or after a comma.
+    pub fn of(source: TableSource) -> Self {
+        let (join, using) = (JoinKind::Inner, Vec::new());
+        Self { join, natural: false, source, alias: None, on: None, using }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -42,20 +42,6 @@ pub(crate) struct Insert {
     pub returning: Vec<ResultColumn>,
 }
 
-impl Select {
-    /// The rows, if the query is one VALUES and nothing else.
-    pub fn as_values(&self) -> Option<&[Vec<Expr>]> {
-        match &self.first {
-            super::SelectCore::Values(rows)
-                if self.with.is_empty() && self.compounds.is_empty() =>
-            {
-                Some(rows)
-            }
-            _ => None,
-        }
-    }
-}
-
 /// `ON CONFLICT [(target) [WHERE target_filter]] DO …`
 #[derive(Clone, Debug)]
 pub(crate) struct Upsert {

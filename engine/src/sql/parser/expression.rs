@@ -3,7 +3,9 @@
 use super::literal::negated_literal;
 use super::{Parser, span, too_deep};
 use crate::limits::{MAX_EXPRESSION_DEPTH, MAX_NESTING};
-use crate::sql::ast::{BinaryOperator, Case, ColumnName, Expr, ExprKind, RaiseKind, UnaryOperator};
+use crate::sql::ast::{
+    BinaryOperator, Case, ColumnName, Expr, ExprKind, Name, QualifiedName, RaiseKind, UnaryOperator,
+};
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::Kind;
 use crate::{Error, Result, Value};
@@ -25,6 +27,7 @@ enum Precedence {
 }
 
 /// The precedence of a token that follows an operand, and its operator if it is a plain one.
+#[inline(always)]
 fn infix(kind: Kind) -> (Precedence, Option<BinaryOperator>) {
     use BinaryOperator as Operator;
     use Keyword::{Between, Glob, In, Is, Isnull, Like, Match, Not, Notnull, Regexp};
@@ -204,7 +207,7 @@ impl Parser<'_> {
         use Keyword::{CurrentDate, CurrentTime, CurrentTimestamp};
         let kind = match self.token.kind {
             Kind::LeftParen => return self.parenthesized_operand(),
-            Kind::String if self.peek(1) == Kind::Dot => self.column_or_call(),
+            Kind::String if self.is_dot_next() => self.column_or_call(),
             Kind::Integer | Kind::Real | Kind::String | Kind::Blob => self.constant(),
             Kind::Keyword(Keyword::Null | CurrentDate | CurrentTime | CurrentTimestamp) => {
                 self.constant()
@@ -280,12 +283,21 @@ impl Parser<'_> {
         if self.at(Kind::LeftParen) {
             return self.call(first);
         }
-        let mut name = Box::new(ColumnName { schema: None, table: None, column: first });
-        while name.schema.is_none() && self.eat(Kind::Dot) {
-            let qualifier = std::mem::replace(&mut name.column, self.name()?);
-            name.schema = name.table.replace(qualifier);
+        if self.eat(Kind::Dot) {
+            return self.qualified_column(first);
         }
-        Ok(ExprKind::Column(name))
+        Ok(ExprKind::Column(ColumnName { table: None, column: first }))
+    }
+
+    /// What follows the first dot.
+    #[inline(never)]
+    fn qualified_column(&mut self, first: Name) -> Result<ExprKind> {
+        let second = self.name()?;
+        let (table, column) = match self.eat(Kind::Dot) {
+            true => (QualifiedName { schema: Some(first), name: second }, self.name()?),
+            false => (QualifiedName { schema: None, name: first }, second),
+        };
+        Ok(ExprKind::Column(ColumnName { table: Some(Box::new(table)), column }))
     }
 
     fn case(&mut self) -> Result<ExprKind> {

@@ -1,7 +1,6 @@
 //! The FROM clause.
 
 use super::Parser;
-use super::select::simple_select;
 use crate::sql::ast::{
     FromTerm, IndexHint, JoinKind, Query, ResultColumn, Select, SelectCore, TableSource,
 };
@@ -14,11 +13,6 @@ const JOIN_WORDS: [Keyword; 7] = {
     [Natural, Left, Right, Full, Outer, Inner, Cross]
 };
 
-fn term_of(source: TableSource) -> FromTerm {
-    let (join, using) = (JoinKind::Inner, Vec::new());
-    FromTerm { join, natural: false, source, alias: None, on: None, using }
-}
-
 impl Parser<'_> {
     pub(super) fn optional_from(&mut self) -> Result<Vec<FromTerm>> {
         if self.eat(Keyword::From) { self.joined_terms() } else { Ok(Vec::new()) }
@@ -27,9 +21,11 @@ impl Parser<'_> {
     /// The query that the table in `x IN table` stands for.
     pub(super) fn whole_table(&mut self) -> Result<Box<Select>> {
         let start = self.token.start;
-        let from = vec![term_of(self.named_source()?)];
+        let from = vec![FromTerm::of(self.named_source()?)];
         let query = Query { columns: vec![ResultColumn::All], from, ..Query::default() };
-        Ok(simple_select(SelectCore::Query(Box::new(query)), self.span_from(start)))
+        let mut select = Select::of(SelectCore::Query(Box::new(query)));
+        select.span = self.span_from(start);
+        Ok(select)
     }
 
     fn joined_terms(&mut self) -> Result<Vec<FromTerm>> {
@@ -37,12 +33,18 @@ impl Parser<'_> {
         if first.on.is_some() || !first.using.is_empty() {
             return Err(self.constraint_without_join(&first));
         }
+        let mut operator = self.join_operator()?;
         let mut terms = match first {
             FromTerm { source: TableSource::Join(terms), alias: None, .. } => terms,
-            first => vec![first],
+            first => {
+                let mut terms = Vec::with_capacity(if operator.is_some() { 2 } else { 1 });
+                terms.push(first);
+                terms
+            }
         };
-        while let Some((join, natural)) = self.join_operator()? {
+        while let Some((join, natural)) = operator {
             terms.push(FromTerm { join, natural, ..self.join_term()? });
+            operator = self.join_operator()?;
         }
         Ok(terms)
     }
@@ -61,7 +63,7 @@ impl Parser<'_> {
         let mut term = if parenthesized {
             self.parenthesized(Self::inner_term)?
         } else {
-            term_of(self.named_source()?)
+            FromTerm::of(self.named_source()?)
         };
         if let Some(alias) = self.alias()? {
             term.alias = Some(alias);
@@ -79,10 +81,10 @@ impl Parser<'_> {
     /// What stands in parentheses in place of a table.
     fn inner_term(&mut self) -> Result<FromTerm> {
         if self.at_select() {
-            return Ok(term_of(TableSource::Subquery(self.select()?)));
+            return Ok(FromTerm::of(TableSource::Subquery(self.select()?)));
         }
         let mut terms = self.nested(Self::joined_terms)?;
-        Ok(if terms.len() == 1 { terms.remove(0) } else { term_of(TableSource::Join(terms)) })
+        Ok(if terms.len() == 1 { terms.remove(0) } else { FromTerm::of(TableSource::Join(terms)) })
     }
 
     fn named_source(&mut self) -> Result<TableSource> {
@@ -109,7 +111,7 @@ impl Parser<'_> {
         if self.eat(Kind::Comma) || self.eat(Keyword::Join) {
             return Ok(Some((JoinKind::Inner, false)));
         }
-        if !JOIN_WORDS.iter().any(|word| self.at(*word)) {
+        if !self.keyword().is_some_and(|word| JOIN_WORDS.contains(&word)) {
             return Ok(None);
         }
         let mut words = Vec::new();

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 /// Gives each parameter of a statement its number.
 #[derive(Default)]
 pub(super) struct Parameters<'a> {
-    names: Vec<Option<&'a str>>,
+    names: Vec<Option<String>>,
     numbers: BTreeMap<&'a str, usize>,
 }
 
@@ -21,7 +21,7 @@ impl<'a> Parameters<'a> {
     }
 
     pub fn into_names(self) -> Vec<Option<String>> {
-        self.names.into_iter().map(|name| name.map(str::to_owned)).collect()
+        self.names
     }
 
     fn number(&mut self, text: &'a str) -> Result<usize> {
@@ -38,11 +38,11 @@ impl<'a> Parameters<'a> {
         if number > MAX_PARAMETERS {
             return Err(Error::sql("too many SQL variables"));
         }
-        if number >= next {
-            self.names.resize(number, None);
+        for _ in next..=number {
+            self.names.push(None);
         }
         if text != "?" {
-            self.names[number - 1].get_or_insert(text);
+            self.names[number - 1].get_or_insert_with(|| text.to_owned());
         }
         Ok(number)
     }

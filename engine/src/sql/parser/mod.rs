@@ -21,6 +21,7 @@ use super::ast::{Name, QualifiedName, Quote, Span};
 use super::keyword::{Keyword, Usage};
 use super::lexer::{self, Kind, Token};
 use crate::limits::MAX_SQL_LENGTH;
+use crate::value::number::is_space;
 use crate::{Error, ErrorCode, Result};
 use literal::Parameters;
 
@@ -94,6 +95,15 @@ impl<'a> Parser<'a> {
         (0..distance).fold(self.token, |token, _| lexer::token_at(self.text, token.end)).kind
     }
 
+    /// Whether a dot follows the next token. Mostly two bytes tell that none does.
+    fn is_dot_next(&self) -> bool {
+        let is_other = matches!(
+            self.text.as_bytes()[self.token.end..],
+            [b',' | b'(' | b')', ..] | [b' ', b'0'..=b'z', ..]
+        );
+        !is_other && self.peek(1) == Kind::Dot
+    }
+
     fn keyword(&self) -> Option<Keyword> {
         match self.token.kind {
             Kind::Keyword(keyword) => Some(keyword),
@@ -164,15 +174,15 @@ impl<'a> Parser<'a> {
     /// From `start` up to the next token, without the spaces at either end. SQLite takes the
     /// texts that it keeps this way, so they include trailing comments.
     fn trimmed_span_from(&self, start: usize) -> Span {
-        let is_space = |character| u8::try_from(character).is_ok_and(lexer::is_space);
-        let text = self.text[start..self.token.start].trim_start_matches(is_space);
+        let is_blank = |character| u8::try_from(character).is_ok_and(is_space);
+        let text = self.text[start..self.token.start].trim_start_matches(is_blank);
         let start = self.token.start - text.len();
-        span(start, start + text.trim_end_matches(is_space).len())
+        span(start, start + text.trim_end_matches(is_blank).len())
     }
 
     /// One or more items with commas between them.
     fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let mut items = Vec::new();
+        let mut items = Vec::with_capacity(4);
         loop {
             items.push(item(self)?);
             if !self.eat(Kind::Comma) {
@@ -189,8 +199,9 @@ impl<'a> Parser<'a> {
     }
 
     /// Whether the next token can be the name of something.
+    #[inline]
     fn at_name(&self) -> bool {
-        is_name(self.token.kind) && !self.at_window_clause()
+        is_name(self.token.kind) && !(self.at(Keyword::Window) && self.at_window_clause())
     }
 
     /// Whether the next token can be a word of a type, a collation, or an alias without `AS`.
@@ -204,12 +215,12 @@ impl<'a> Parser<'a> {
         }
         let token = self.advance();
         let text = self.text_of(token);
-        let quote = match text.as_bytes()[0] {
-            b'"' => Quote::Double,
-            b'\'' | b'`' | b'[' => Quote::Other,
-            _ => Quote::None,
+        let (text, quote) = match text.as_bytes()[0] {
+            b'"' => (lexer::unquote(text).into(), Quote::Double),
+            b'\'' | b'`' | b'[' => (lexer::unquote(text).into(), Quote::Other),
+            _ => (text.into(), Quote::None),
         };
-        Ok(Name { text: lexer::unquote(text), span: span(token.start, token.end), quote })
+        Ok(Name { text, span: span(token.start, token.end), quote })
     }
 
     fn plain_name(&mut self) -> Result<Name> {

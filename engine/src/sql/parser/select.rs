@@ -4,18 +4,12 @@ use super::{Parser, too_deep};
 use crate::limits::{MAX_COMPOUND_TERMS, MAX_QUERY_DEPTH};
 use crate::sql::ast::{
     CommonTable, CompoundOperator, Expr, Limit, Name, OrderingTerm, Query, ResultColumn, Select,
-    SelectCore, Span,
+    SelectCore,
 };
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::Kind;
 use crate::{Error, Result};
 use std::collections::BTreeSet;
-
-/// A query of one term.
-pub(super) fn simple_select(first: SelectCore, span: Span) -> Box<Select> {
-    let (with, compounds, order_by) = (Vec::new(), Vec::new(), Vec::new());
-    Box::new(Select { with, first, compounds, order_by, limit: None, span })
-}
 
 impl Parser<'_> {
     pub(super) fn at_select(&self) -> bool {
@@ -47,7 +41,7 @@ impl Parser<'_> {
         with: Vec<CommonTable>,
         start: usize,
     ) -> Result<Box<Select>> {
-        let mut select = simple_select(self.select_core()?, Span::default());
+        let mut select = Select::of(self.select_core()?);
         select.with = with;
         while let Some(operator) = self.compound_operator() {
             select.compounds.push((operator, self.select_core()?));
@@ -142,7 +136,7 @@ impl Parser<'_> {
         if self.eat(Kind::Star) {
             return Ok(ResultColumn::All);
         }
-        if self.at_name() && self.peek(1) == Kind::Dot && self.peek(2) == Kind::Star {
+        if self.at_name() && self.is_dot_next() && self.peek(2) == Kind::Star {
             let table = self.name()?;
             self.advance();
             self.advance();
@@ -150,7 +144,7 @@ impl Parser<'_> {
         }
         let start = self.token.start;
         let expr = self.expr()?;
-        let text = self.trimmed_span_from(start).text(self.text).to_owned();
+        let text = self.trimmed_span_from(start).text(self.text).into();
         Ok(ResultColumn::Expr { expr, alias: self.alias()?, text })
     }
 

@@ -114,7 +114,7 @@ impl Parser<'_> {
             let word = self.advance();
             return Ok(self.text_of(word).to_owned());
         }
-        if self.at_name() { Ok(self.name()?.text) } else { self.signed_number() }
+        if self.at_name() { Ok(self.name()?.text.into()) } else { self.signed_number() }
     }
 
     fn vacuum(&mut self) -> Result<Statement> {

@@ -309,18 +309,18 @@ impl Parser<'_> {
 
 fn string_to_column(expr: &mut Expr) {
     if let ExprKind::Literal(Value::Text(text)) = &expr.kind {
-        let text = String::from_utf8_lossy(text).into_owned();
+        let text = String::from_utf8_lossy(text).into();
         let column = Name { text, span: expr.span, quote: Quote::Other };
-        expr.kind = ExprKind::Column(Box::new(ColumnName { schema: None, table: None, column }));
+        expr.kind = ExprKind::Column(ColumnName { table: None, column });
     }
 }
 
 /// The value of `DEFAULT word`.
 fn word_value(word: Name) -> Value {
-    if word.quote == Quote::None && (word.is("true") || word.is("false")) {
-        return Value::Integer(word.is("true").into());
-    }
-    Value::Text(word.text.into_bytes())
+    word.truth().map_or_else(
+        || Value::Text(word.text.as_bytes().to_vec()),
+        |truth| Value::Integer(truth.into()),
+    )
 }
 
 /// In a column, DEFERRABLE is a constraint of its own, which modifies the last REFERENCES.

@@ -6,7 +6,6 @@ use super::refuse_rowid_name;
 use super::rewrite::Draft;
 use crate::catalog::{Column, Schema, Table};
 use crate::exec::ddl::create::{check_table, refuse};
-use crate::exec::ddl::environment_of;
 use crate::exec::{Context, pragma};
 use crate::limits::MAX_COLUMNS;
 use crate::sql::ast::{ColumnDefinition, TableDefinition};
@@ -98,9 +97,9 @@ impl AddColumn {
     }
 
     /// Fails if the value that the rows have just gained breaks a CHECK or a STRICT type.
-    fn check_rows(&self, context: &mut Context<'_>, table: &Table) -> Result<()> {
+    fn check_rows(&self, context: &mut Context<'_>, table: &Arc<Table>) -> Result<()> {
         if self.has_check {
-            check_table(environment_of(context), table).map_err(|error| {
+            check_table(context.environment(context.schema), table).map_err(|error| {
                 Error::sql(format!("error in table {}{WHEN}: {}", table.name, error.message()))
             })?;
         } else if !table.strict || self.column.default.is_none() {

@@ -32,7 +32,7 @@ pub(crate) struct Alter {
 enum Action {
     RenameTable(String),
     RenameColumn { position: usize, new: String, quoted: bool },
-    AddColumn(AddColumn),
+    AddColumn(Box<AddColumn>),
     DropColumn(usize),
 }
 
@@ -59,7 +59,7 @@ pub(super) fn plan(schema: &Schema, alter: &AlterTable, text: &str) -> Result<Al
     let action = match &alter.action {
         AlterAction::RenameTo(new) => {
             require_unreserved(&new.text)?;
-            Action::RenameTable(new.text.clone())
+            Action::RenameTable(new.text.to_string())
         }
         AlterAction::RenameColumn { old, new } => {
             let position = position_of(old)?;
@@ -67,12 +67,12 @@ pub(super) fn plan(schema: &Schema, alter: &AlterTable, text: &str) -> Result<Al
             refuse_rowid_name(&table, new, "rename to")?;
             Action::RenameColumn {
                 position,
-                new: new.text.clone(),
+                new: new.text.to_string(),
                 quoted: new.quote != Quote::None,
             }
         }
         AlterAction::AddColumn(definition) => {
-            Action::AddColumn(AddColumn::plan(schema, &table, definition, text)?)
+            Action::AddColumn(Box::new(AddColumn::plan(schema, &table, definition, text)?))
         }
         AlterAction::DropColumn(column) => {
             let position = position_of(column)?;

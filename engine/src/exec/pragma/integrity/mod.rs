@@ -65,7 +65,10 @@ pub(super) fn foreign_key_check(
 }
 
 /// What `quick_check` finds wrong with the rows of one table.
-pub(in crate::exec) fn row_faults(context: &mut Context<'_>, table: &Table) -> Result<Vec<String>> {
+pub(in crate::exec) fn row_faults(
+    context: &mut Context<'_>,
+    table: &Arc<Table>,
+) -> Result<Vec<String>> {
     let mut findings = Findings { texts: Vec::new(), limit: DEFAULT_LIMIT };
     table::check(context, table, Depth::Quick, &mut findings)?;
     Ok(findings.texts)

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::{Depth, Findings};
 use crate::catalog::{Column, Index, IndexSource, StrictType, Table};
-use crate::exec::ddl::{environment_of, row_binder};
+use crate::exec::ddl::row_binder;
 use crate::exec::{Context, Frame};
 use crate::plan::{Binder, Expr, Place, Registers};
 use crate::storage::record::Fields;
@@ -18,7 +18,7 @@ use crate::{Result, Value, ValueRef};
 
 pub(super) fn check(
     context: &mut Context<'_>,
-    table: &Table,
+    table: &Arc<Table>,
     depth: Depth,
     findings: &mut Findings,
 ) -> Result<()> {
@@ -73,8 +73,8 @@ struct Probe<'a> {
 
 impl<'a> Checker<'a> {
     /// Leaves out a CHECK or an index that calls a function which the connection lacks.
-    fn new(context: &Context<'_>, table: &'a Table, depth: Depth) -> Self {
-        let (mut binder, row) = row_binder(environment_of(context), table);
+    fn new(context: &Context<'_>, table: &'a Arc<Table>, depth: Depth) -> Self {
+        let (mut binder, row) = row_binder(context.environment(context.schema), table);
         binder.place = Place::Check;
         let checks = table.checks.iter().filter_map(|check| binder.expression(&check.expr).ok());
         let checks = checks.collect();

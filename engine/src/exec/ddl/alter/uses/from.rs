@@ -33,7 +33,7 @@ impl Finder<'_> {
         let source = match &term.source {
             TableSource::Table { name, hint } => self.named_source(name, hint)?,
             TableSource::Function { name, .. } => {
-                Source { name: name.name.text.clone(), is_opaque: true, ..Source::default() }
+                Source { name: name.name.text.to_string(), is_opaque: true, ..Source::default() }
             }
             TableSource::Subquery(select) => {
                 Source { columns: self.select(select)?, ..Source::default() }
@@ -61,7 +61,8 @@ impl Finder<'_> {
         let owner = |sources: &[Source], column: &str| {
             sources.iter().position(|source| has(&source.columns, column))
         };
-        let mut columns: Vec<String> = term.using.iter().map(|name| name.text.clone()).collect();
+        let mut columns: Vec<String> =
+            term.using.iter().map(|name| name.text.to_string()).collect();
         if term.natural {
             let candidates = right.iter().flat_map(|source| &source.columns);
             columns.extend(candidates.filter(|column| owner(left, column).is_some()).cloned());
@@ -95,7 +96,7 @@ impl Finder<'_> {
         });
         if let Some((level, position)) = common.filter(|_| name.schema.is_none()) {
             let columns = self.common_table(level, position)?;
-            return Ok(Source { name: bare.text.clone(), columns, ..Source::default() });
+            return Ok(Source { name: bare.text.to_string(), columns, ..Source::default() });
         }
         let source = self.stored_source(bare)?;
         if let IndexHint::IndexedBy(index) = hint
@@ -108,14 +109,14 @@ impl Finder<'_> {
 
     /// A table or view of the schema.
     pub(super) fn stored_source(&mut self, name: &Name) -> Result<Source> {
-        let source = Source { name: name.text.clone(), ..Source::default() };
+        let source = Source { name: name.text.to_string(), ..Source::default() };
         Ok(match self.schema.relation_in_main(name)? {
             Relation::View(view) => Source { columns: self.view_columns(view)?, ..source },
             Relation::Table(table) => {
                 self.object.found.push(Use::Table(name.clone()));
                 Source {
                     table: Some(table.name.clone()),
-                    columns: table.columns.iter().map(|column| column.name.clone()).collect(),
+                    columns: table.columns.iter().map(|column| column.name.to_string()).collect(),
                     is_opaque: table.is_virtual(),
                     has_rowid: !table.without_rowid,
                     ..source

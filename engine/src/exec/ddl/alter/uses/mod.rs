@@ -95,7 +95,8 @@ impl<'a> Finder<'a> {
     }
 
     fn note_columns<'n>(&mut self, table: &Name, names: impl IntoIterator<Item = &'n Name>) {
-        let column = |name: &Name| Use::Column { table: table.text.clone(), name: name.clone() };
+        let column =
+            |name: &Name| Use::Column { table: table.text.to_string(), name: name.clone() };
         self.object.found.extend(names.into_iter().map(column));
     }
 

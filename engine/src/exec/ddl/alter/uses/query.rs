@@ -242,7 +242,11 @@ fn listed_name(column: &ResultColumn, sources: &[Source]) -> Option<String> {
     let ResultColumn::Expr { expr, .. } = column else { return None };
     let ExprKind::Column(reference) = &expr.without_collation().0.kind else { return None };
     let is_own = |table: &Name| sources.iter().any(|source| table.is(&source.name));
-    reference.table.as_ref().is_none_or(is_own).then(|| reference.column.text.clone())
+    reference
+        .table
+        .as_ref()
+        .is_none_or(|table| is_own(&table.name))
+        .then(|| reference.column.text.to_string())
 }
 
 /// `*` stands for qualified names, so two sources of one name must have no column in common.
@@ -298,10 +302,10 @@ pub(super) fn result_names(column: &ResultColumn, sources: &[Source]) -> Result<
             let source = sources.iter().find(|source| name.is(&source.name));
             Ok(source.ok_or_else(|| Error::sql(format!("no such table: {name}")))?.columns.clone())
         }
-        ResultColumn::Expr { alias: Some(alias), .. } => Ok(vec![alias.text.clone()]),
+        ResultColumn::Expr { alias: Some(alias), .. } => Ok(vec![alias.text.to_string()]),
         ResultColumn::Expr { expr, text, .. } => Ok(vec![match &expr.without_collation().0.kind {
-            ExprKind::Column(reference) => reference.column.text.clone(),
-            _ => text.clone(),
+            ExprKind::Column(reference) => reference.column.text.to_string(),
+            _ => text.to_string(),
         }]),
     }
 }

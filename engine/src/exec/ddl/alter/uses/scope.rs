@@ -41,7 +41,7 @@ impl Scope {
 impl Source {
     pub(super) fn with_alias(self, alias: Option<&Name>) -> Self {
         match alias {
-            Some(alias) => Self { name: alias.text.clone(), is_aliased: true, ..self },
+            Some(alias) => Self { name: alias.text.to_string(), is_aliased: true, ..self },
             None => self,
         }
     }
@@ -69,7 +69,7 @@ impl Scope {
     fn look_up(&self, reference: &ColumnName) -> Option<Lookup<'_>> {
         let name = &reference.column;
         let visible = self.sources.iter().filter(|source| match &reference.table {
-            Some(qualifier) => qualifier.is(&source.name),
+            Some(qualifier) => qualifier.name.is(&source.name),
             None => !source.needs_qualifier,
         });
         let mut owners = visible.clone().filter(|source| has(&source.columns, &name.text));
@@ -125,13 +125,17 @@ impl Finder<'_> {
             Some(Lookup::Column(source) | Lookup::Hidden(source)) => {
                 let Some(table) = &source.table else { return Ok(()) };
                 found.extend(
-                    reference.table.clone().filter(|_| source.goes_by_table_name()).map(Use::Table),
+                    reference
+                        .table
+                        .clone()
+                        .filter(|_| source.goes_by_table_name())
+                        .map(|table| Use::Table(table.name)),
                 );
                 found.push(Use::Column { table: table.clone(), name: name.clone() });
             }
             Some(Lookup::Alias) => {}
             Some(Lookup::Ambiguous) => {
-                return Err(Error::sql(format!("ambiguous column name: {}", spelled(reference))));
+                return Err(Error::sql(format!("ambiguous column name: {reference}")));
             }
             None if is_bare && name.quote == Quote::Double => {
                 if self.quotes == Quotes::NameColumns {
@@ -144,7 +148,7 @@ impl Finder<'_> {
             None if is_bare
                 && name.quote == Quote::None
                 && (name.is("true") || name.is("false")) => {}
-            None => return Err(Error::sql(format!("no such column: {}", spelled(reference)))),
+            None => return Err(Error::sql(format!("no such column: {reference}"))),
         }
         Ok(())
     }
@@ -152,9 +156,4 @@ impl Finder<'_> {
 
 fn has_call(expr: &Expr) -> bool {
     expr.descendants().any(|node| matches!(node.kind, ExprKind::Function(_)))
-}
-
-fn spelled(reference: &ColumnName) -> String {
-    let parts = reference.schema.iter().chain(&reference.table).chain([&reference.column]);
-    parts.map(|part| part.text.as_str()).collect::<Vec<_>>().join(".")
 }

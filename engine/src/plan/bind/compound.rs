@@ -1,0 +1,219 @@
+//! Binding UNION, INTERSECT and EXCEPT, and the recursive queries that are made of them.
+
+use std::sync::Arc;
+
+use super::call::sort_key;
+use super::columns::Naming;
+use super::common::Entry;
+use super::expression::collation_named;
+use super::query::{Core, Ordering, Rows, check_term_count};
+use super::select::{Body, BoundSelect, LimitClause, Purpose, output_columns, plan_rows};
+use super::{Binder, Typed};
+use crate::plan::node::{Compound, Node, Recursion, Sort, SortKey};
+use crate::plan::optimize::Planned;
+use crate::plan::{Expr, Register, Registers};
+use crate::sql::ast::{self, CompoundOperator, SelectCore};
+use crate::value::Collation;
+use crate::value::number::ordinal;
+use crate::{Error, Result};
+
+fn is_plain_union_all(select: &ast::Select, cores: &[Core]) -> bool {
+    select.order_by.is_empty()
+        && select.compounds.iter().all(|(operator, _)| *operator == CompoundOperator::UnionAll)
+        && cores.iter().all(|core| matches!(core.rows, Rows::Query(_)))
+}
+
+/// SQLite sorts such a compound as a subquery, which shows in the names of its columns.
+fn is_wrapped(select: &ast::Select) -> bool {
+    select.order_by.iter().any(|term| term.expr.without_collation().1.is_some())
+        && select.compounds.iter().any(|(operator, _)| *operator != CompoundOperator::UnionAll)
+}
+
+fn unequal_widths(operator: CompoundOperator, right: &SelectCore) -> Error {
+    if matches!(right, SelectCore::Values(_)) {
+        return Error::sql("all VALUES must have the same number of terms");
+    }
+    Error::sql(format!(
+        "SELECTs to the left and right of {} do not have the same number of result columns",
+        operator.name()
+    ))
+}
+
+/// Each column's collation is that of the first term that has one.
+pub(super) fn compound_collations(cores: &[Core]) -> Vec<Collation> {
+    let of_column = |position: usize| {
+        cores.iter().find_map(|core| core.headings[position].value.collation).unwrap_or_default()
+    };
+    (0..cores[0].headings.len()).map(of_column).collect()
+}
+
+fn compound_order(
+    terms: &[ast::OrderingTerm],
+    cores: &[Core],
+    collations: &[Collation],
+    output: Registers,
+) -> Result<Vec<SortKey>> {
+    let key = |(position, term): (usize, &ast::OrderingTerm)| {
+        let column =
+            cores.iter().find_map(|core| core.order_matches[position]).ok_or_else(|| {
+                let ordinal = ordinal(position as u64 + 1);
+                Error::sql(format!(
+                    "{ordinal} ORDER BY term does not match any column in the result set"
+                ))
+            })?;
+        let collation = term.expr.without_collation().1.map(collation_named).transpose()?;
+        let collation = collation.or(Some(collations[column]));
+        Ok(sort_key(Typed { collation, ..Expr::Register(output.get(column)).into() }, term))
+    };
+    terms.iter().enumerate().map(key).collect()
+}
+
+/// Terms up to the last operator that compares rows go through one sort; the rest follow it.
+fn combine(
+    mut terms: Vec<(CompoundOperator, Node)>,
+    output: Registers,
+    collations: &[Collation],
+) -> Node {
+    let compares =
+        |(operator, _): &(CompoundOperator, Node)| *operator != CompoundOperator::UnionAll;
+    let sorted = terms.iter().rposition(compares).map_or(0, |last| last + 1);
+    let mut chain: Vec<Node> = terms.drain(sorted..).map(|(_, node)| node).collect();
+    if sorted > 0 {
+        let compound = Compound { terms, output, collations: collations.to_vec() };
+        chain.insert(0, Node::Compound(Arc::new(compound)));
+    }
+    Node::union_all(chain)
+}
+
+impl Binder<'_> {
+    /// SQLite binds a compound from the right, so of several unknown names it reports the last.
+    /// Only the outermost compound is bound again to find that one, which keeps the work linear.
+    pub(super) fn compound_with_last_error(
+        &mut self,
+        select: &ast::Select,
+        purpose: Purpose<'_>,
+    ) -> Result<BoundSelect> {
+        let scope_count = self.scopes.len();
+        let clauses = (self.query_depth == 1).then(|| self.with_clauses.clone());
+        self.compound(select, purpose).map_err(|first| {
+            let mut errors = select.compounds.iter().rev().map_while(|(_, core)| {
+                self.with_clauses = clauses.clone().filter(|_| self.scopes.len() >= scope_count)?;
+                self.scopes.truncate(scope_count);
+                Some(self.core(core, Ordering::Own(&[]), Naming::Written).err())
+            });
+            let is_about_name = |error: &Error| {
+                ["no such ", "ambiguous "].iter().any(|start| error.message().starts_with(start))
+            };
+            let is_final = first.message().starts_with("no such table");
+            errors
+                .find_map(|error| error.filter(is_about_name))
+                .filter(|_| !is_final)
+                .unwrap_or(first)
+        })
+    }
+
+    #[inline(never)]
+    fn compound(&mut self, select: &ast::Select, purpose: Purpose<'_>) -> Result<BoundSelect> {
+        check_term_count(select.order_by.len(), "ORDER")?;
+        let limit = self.limit(select, purpose)?;
+        let ordering = Ordering::OfCompound(&select.order_by);
+        let is_wrapped = is_wrapped(select);
+        let naming = if is_wrapped { Naming::Written } else { purpose.naming() };
+        let mut cores = vec![self.core(&select.first, ordering, naming)?];
+        let common = if let Purpose::Common(entry) = purpose { Some(entry) } else { None };
+        let initial_terms = common.map(Entry::initial_terms).transpose()?;
+        let mut recursion = None;
+        let mut seen_columns = None;
+        let mut columns = loop {
+            for (operator, syntax) in &select.compounds[cores.len() - 1..] {
+                if let Some(entry) = common.filter(|_| initial_terms == Some(cores.len())) {
+                    let columns = seen_columns.clone();
+                    let columns = columns.unwrap_or_else(|| output_columns(&cores, purpose));
+                    recursion = Some((cores.len(), self.start_recursion(entry, columns)?));
+                }
+                let core = self.core(syntax, ordering, naming)?;
+                if core.headings.len() != cores[0].headings.len() {
+                    return Err(unequal_widths(*operator, syntax));
+                }
+                cores.push(core);
+            }
+            let columns = output_columns(&cores, purpose);
+            // The recursive terms see the affinities of the whole compound, to which they add.
+            let differs = |&(initial, _): &(usize, Registers)| {
+                let first = output_columns(&cores[..initial], purpose);
+                first.iter().zip(&columns).any(|(first, whole)| first.affinity != whole.affinity)
+            };
+            match recursion.filter(|it| seen_columns.is_none() && differs(it)) {
+                Some((initial, _)) => cores.truncate(initial),
+                None => break columns,
+            }
+            seen_columns = Some(columns);
+        };
+        for column in columns.iter_mut().filter(|_| is_wrapped) {
+            column.name.clone_from(&column.table_name);
+        }
+        let shape = self.shape_of_compound(select, &cores, recursion.is_some());
+        if limit.is_none() && recursion.is_none() && is_plain_union_all(select, &cores) {
+            let queries = cores.into_iter().filter_map(|core| match core.rows {
+                Rows::Query(query) => Some(*query),
+                Rows::Values(_) => None,
+            });
+            return Ok(BoundSelect { body: Body::UnionAll(queries.collect()), columns, shape });
+        }
+        let output = self.allocate(columns.len());
+        let wanted = limit.as_ref().map(|limit| limit.wanted);
+        let planned = plan_compound(select, cores, output, recursion, wanted)?;
+        let body = Body::Planned(LimitClause::apply(limit, planned), output);
+        Ok(BoundSelect { body, columns, shape })
+    }
+}
+
+/// `recursion` has the number of initial terms, and the registers from which the others read.
+#[inline(never)]
+fn plan_compound(
+    select: &ast::Select,
+    cores: Vec<Core>,
+    output: Registers,
+    recursion: Option<(usize, Registers)>,
+    wanted: Option<Register>,
+) -> Result<Planned> {
+    let collations = compound_collations(&cores);
+    let order = compound_order(&select.order_by, &cores, &collations, output)?;
+    let operators = select.compounds.iter().map(|(operator, _)| *operator);
+    let (mut terms, mut rows) = (Vec::new(), 0.0);
+    for (operator, mut core) in
+        std::iter::once(CompoundOperator::UnionAll).chain(operators).zip(cores)
+    {
+        if let Rows::Query(query) = &mut core.rows
+            && recursion.is_some_and(|(initial, _)| terms.len() >= initial)
+        {
+            if query.grouping.is_some() {
+                return Err(Error::sql("recursive aggregate queries not supported"));
+            }
+            query.repeats = true;
+        }
+        let planned = plan_rows(core.rows, output, None)?;
+        rows += planned.rows;
+        terms.push((operator, planned.node));
+    }
+    if let Some((initial_terms, current)) = recursion {
+        let is_union = terms[initial_terms].0 == CompoundOperator::Union;
+        let step = Node::union_all(terms.drain(initial_terms..).map(|(_, node)| node).collect());
+        let initial = combine(terms, output, &collations);
+        let distinct = is_union.then_some(collations);
+        let recursion = Recursion { initial, step, current, output, distinct, order };
+        return Ok(Planned { node: Node::Recursion(Arc::new(recursion)), rows: rows * 1000.0 });
+    }
+    let mut node = combine(terms, output, &collations);
+    if !order.is_empty() {
+        let carried = output.iter().collect();
+        node = Node::Sort(Arc::new(Sort {
+            input: node,
+            keys: order,
+            carried,
+            wanted,
+            clause: "ORDER BY",
+        }));
+    }
+    Ok(Planned { node, rows })
+}
