@@ -1,7 +1,6 @@
 //! Reads all that a database holds, by plain SQL, so that any two engines can be compared.
 
-use crate::replication::OWN_TABLES;
-use crate::sql::{quote_name, tokens, turso_log};
+use crate::sql::{OWN_TABLES, quote_name, tokens, turso_log};
 use crate::value::{Row, SqlError};
 
 /// Runs one statement for its rows.

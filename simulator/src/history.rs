@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::case::{ConnectionId, FaultKind, Settings, Slot};
 use crate::content::{Audit, Content};
 use crate::replication::Replication;
-use crate::sql::{Kind, tokens};
+use crate::sql::{self, Kind};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 use crate::world::{Files, IoEvent, Moment};
 
@@ -99,7 +99,7 @@ impl Sql {
     }
 
     pub fn begins_with(&self, keyword: &str) -> bool {
-        tokens(&self.text).next().is_some_and(|first| first.is(keyword))
+        sql::begins_with(&self.text, keyword)
     }
 }
 
@@ -204,7 +204,7 @@ pub(crate) struct Start {
     /// As the target found them.
     pub files: Files,
     /// The database file by itself, after any recovery.
-    pub image: Rc<Vec<u8>>,
+    pub image: Vec<u8>,
     pub content: Content,
 }
 

@@ -3,6 +3,9 @@
 //! A seed becomes a [`Case`]. The case runs on a [`Target`], over a simulated disk that fails and
 //! loses power, with its connections interleaved. Real SQLite then judges what was observed, and
 //! the result is a [`Verdict`].
+//!
+//! What these pages show is kept in later releases. Items that are hidden from them serve this
+//! repository's program and tests, and may change.
 
 mod beacon;
 mod campaign;
@@ -11,8 +14,10 @@ mod check;
 mod cli;
 mod content;
 mod coverage;
+mod feature;
 mod generate;
 mod history;
+mod promise;
 mod replication;
 mod report;
 mod run;
@@ -29,11 +34,15 @@ pub use case::Case;
 #[doc(hidden)]
 pub use cli::main as shakedown_main;
 pub use coverage::Coverage;
-pub use generate::{Feature, Recipe};
+pub use feature::Feature;
+pub use generate::Recipe;
+pub use promise::Check;
 pub use seeds::{Counterexample, Passed};
-pub use shrink::{Budget, Shrunk, shrink};
+#[doc(hidden)]
+pub use shrink::shrink;
+pub use shrink::{Budget, Shrunk};
 pub use simulator::Simulator;
 pub use target::Target;
 pub use value::{ErrorClass, Row, SqlError, Value};
-pub use verdict::{Check, Failure, Verdict};
+pub use verdict::{Failure, Verdict};
 pub use world::{Host, HostFile, Lock};

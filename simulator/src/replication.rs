@@ -5,20 +5,10 @@ use std::rc::Rc;
 
 use crate::case::ConnectionId;
 use crate::content::{Audit, Content};
+use crate::sql::OWN_TABLES;
 use crate::target::{Connection, LogEntry, LogPosition, query};
 use crate::value::{Row, SqlError};
 use crate::world::Moment;
-
-/// The pragma that switches the log.
-pub(crate) const LOG_PRAGMA: &str = "binlog";
-pub(crate) const FORMAT_PRAGMA: &str = "binlog_format";
-pub(crate) const PURGE_PRAGMA: &str = "binlog_purge";
-
-/// Where a source keeps its log.
-pub(crate) const LOG_TABLE: &str = "sqlite_binlog";
-
-/// The tables whose rows are replication's own, and say nothing about the data.
-pub(crate) const OWN_TABLES: [&str; 2] = [LOG_TABLE, "sqlite_replica"];
 
 #[derive(Debug, Default)]
 pub(crate) struct Replication {

@@ -7,9 +7,10 @@ use crate::case::{Case, Settings};
 use crate::check::check;
 use crate::generate::{Recipe, generate, generate_from_bytes};
 use crate::history::History;
+use crate::promise::Check;
 use crate::run::{Detail, rehearse, run};
 use crate::target::{Capabilities, Target, take_turn};
-use crate::verdict::{Check, Failure, Verdict};
+use crate::verdict::{Failure, Verdict};
 
 /// One seed in this many is run twice, to check that it is deterministic.
 const REPEATED_SEEDS: u64 = 32;

@@ -162,6 +162,7 @@ impl ErrorClass {
 /// An error that a database reported.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 #[error("{message} [{class:?}]")]
+#[non_exhaustive]
 pub struct SqlError {
     /// Its kind.
     pub class: ErrorClass,

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::group::symptom;
 use super::timeline::Timeline;
 use crate::case::{Case, SavedCase};
+use crate::promise::Check;
 use crate::shrink::ingredients;
-use crate::verdict::{Check, Failure};
+use crate::verdict::Failure;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Finding {

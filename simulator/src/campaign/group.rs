@@ -154,7 +154,7 @@ mod tests {
     use super::*;
     use crate::campaign::Effort;
     use crate::case::{Case, SavedCase, Settings, Step};
-    use crate::verdict::Check;
+    use crate::promise::Check;
 
     fn shrunk(check: Check, summary: &str, script: &str) -> Finding {
         let steps = script.split(';').map(|sql| Step::sql(0, sql)).collect();

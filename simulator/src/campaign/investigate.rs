@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use super::finding::Core;
 use super::{Error, Finding, Folder, Result, Worker, interrupt};
 use crate::case::{Action, Case};
+use crate::promise::Check;
 use crate::shrink::{Budget, cores, shrink};
-use crate::verdict::{Check, Failure, Verdict};
+use crate::verdict::{Failure, Verdict};
 
 /// The shrinker counts its work in steps, which says nothing of candidates that hang.
 pub(crate) const SHRINK_TIME: Duration = Duration::from_secs(60);

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::group::symptom;
 use super::worker::{Batch, FailedSeed};
 use super::{Effort, Ending, Error, Finding, SHRINK_TIME, Search, Tally, interrupt};
-use crate::verdict::Check;
+use crate::promise::Check;
 
 /// Further symptoms are counted with the first of their check.
 const MAX_ENTRIES: usize = 400;

@@ -14,8 +14,8 @@ use serde_json::ser::{Formatter, Serializer};
 
 use super::application::Application;
 use super::{Action, Case, FORMAT, Settings, Step, script};
+use crate::promise::Check;
 use crate::sql::{Pragma, statement_count};
-use crate::verdict::Check;
 
 /// A case, with labels that say where it came from. The labels change nothing about a run.
 #[derive(Clone, Debug, Default, PartialEq)]

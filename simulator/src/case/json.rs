@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, ConnectionId, Fault, Slot, Step, Timing};
+use super::{Action, ConnectionId, Fault, JournalMode, Slot, Step, Timing};
 use crate::value::{Value, hex};
 
 /// A step as it stands in the file: flat, with exactly one field that names its action.
@@ -33,6 +33,8 @@ pub(super) struct StepFields {
     seed: Option<u32>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     torn: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    journal_mode: Option<JournalMode>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     faults: Vec<Fault>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,6 +52,7 @@ enum Event {
     Heal,
     ProcessKill,
     PowerLoss,
+    Handover,
 }
 
 impl TryFrom<StepFields> for Step {
@@ -79,6 +82,9 @@ impl TryFrom<StepFields> for Step {
                 Event::Reopen => Action::Reopen,
                 Event::Heal => Action::Heal,
                 Event::ProcessKill => Action::ProcessKill,
+                Event::Handover => Action::Handover {
+                    journal_mode: fields.journal_mode.unwrap_or(JournalMode::Wal),
+                },
                 Event::PowerLoss => {
                     Action::PowerLoss { seed: fields.seed.unwrap_or(0), torn: fields.torn }
                 }
@@ -123,6 +129,9 @@ impl From<Step> for StepFields {
             Action::Reopen => Self { event: Some(Event::Reopen), ..base },
             Action::Heal => Self { event: Some(Event::Heal), ..base },
             Action::ProcessKill => Self { event: Some(Event::ProcessKill), ..base },
+            Action::Handover { journal_mode } => {
+                Self { event: Some(Event::Handover), journal_mode: Some(journal_mode), ..base }
+            }
             Action::PowerLoss { seed, torn } => {
                 Self { event: Some(Event::PowerLoss), seed: Some(seed), torn, ..base }
             }

@@ -134,6 +134,12 @@ pub enum Action {
         /// Whether unsynced writes may also leave garbage.
         torn: bool,
     },
+    /// Kills the process now. In a case with this step, the bundled SQLite runs all steps before the
+    /// first one, with every sync, and the target goes on from the files that it leaves.
+    Handover {
+        /// SQLite's journal mode. The settings' own applies to the target.
+        journal_mode: JournalMode,
+    },
 }
 
 impl Action {
@@ -147,13 +153,21 @@ impl Action {
 
     /// Whether one connection acts, as opposed to the whole process.
     pub fn has_connection(&self) -> bool {
-        !matches!(self, Self::Reopen | Self::Heal | Self::ProcessKill | Self::PowerLoss { .. })
+        !matches!(
+            self,
+            Self::Reopen
+                | Self::Heal
+                | Self::ProcessKill
+                | Self::PowerLoss { .. }
+                | Self::Handover { .. }
+        )
     }
 }
 
 /// How a step overlaps those after it. Time is counted in ticks: an undelayed call takes one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Timing {
     /// The next step begins this many ticks after this one began, or when this one ends.
     #[serde(default)]
@@ -164,6 +178,13 @@ pub struct Timing {
     /// Decides the delays.
     #[serde(default, skip_serializing_if = "fault::is_default")]
     pub seed: u32,
+}
+
+impl Timing {
+    /// The timing with these fields.
+    pub fn new(lead: u32, pace: Pace, seed: u32) -> Self {
+        Self { lead, pace, seed }
+    }
 }
 
 /// A style of delaying a step's calls to the outside.

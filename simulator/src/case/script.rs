@@ -9,10 +9,11 @@ use std::fmt::Write as _;
 
 use super::file::{Flaw, SavedCase};
 use super::{Action, Case, ConnectionId, Settings, Step};
-use crate::sql::{Pragma, Token, TokenKind, first_statement, tokens};
-use crate::target::{HARNESS_FUNCTION, UNDECLARED_FUNCTION};
+use crate::promise::Check;
+use crate::sql::{
+    HARNESS_FUNCTION, Pragma, Token, TokenKind, UNDECLARED_FUNCTION, first_statement, tokens,
+};
 use crate::value::Value;
-use crate::verdict::Check;
 
 /// Shell commands that change only what is printed.
 const DISPLAY_COMMANDS: &[&str] = &[

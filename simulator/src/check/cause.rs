@@ -10,7 +10,8 @@ use super::script::Script;
 use crate::case::{JournalMode, Synchronous};
 use crate::content::Content;
 use crate::history::Occasion;
-use crate::verdict::{Check, Failure};
+use crate::promise::Check;
+use crate::verdict::Failure;
 use crate::world::Moment;
 
 const LOST: &str = "an acknowledged commit is lost";

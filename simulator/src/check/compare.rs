@@ -2,9 +2,10 @@
 
 use crate::content::Content;
 use crate::history::{Outcome, Sql};
+use crate::promise::Check;
 use crate::sql::{self, Kind, Pragma, tokens};
 use crate::value::{ErrorClass, Row, Rows, SqlError, Value};
-use crate::verdict::{Check, Failure};
+use crate::verdict::Failure;
 
 const SHOWN_ROWS: usize = 12;
 const SHOWN_VALUE_CHARS: usize = 80;

@@ -17,6 +17,7 @@ pub(super) fn about(script: &Script, finding: &Finding) -> Option<String> {
     let has_no_answer = finding.failure.expected.iter().any(|line| line.contains(PLANNER_ERROR));
     match finding.failure.step.filter(|_| has_no_answer) {
         Some(step) => Some(format!("the reference fails to plan step {}", step + 1)),
+        None if !script.capabilities.shares_sqlite_bugs => None,
         None => unread_statistics(script, finding.at).or_else(|| undone_alter(script, finding.at)),
     }
 }
@@ -25,9 +26,6 @@ pub(super) fn about(script: &Script, finding: &Finding) -> Option<String> {
 /// error has by then rolled the transaction back, so a statement can succeed and leave nothing.
 /// Nobody can tell from outside whether an unreported error was one of those.
 fn unread_statistics(script: &Script, moment: Moment) -> Option<String> {
-    if script.capabilities.reports_unread_statistics {
-        return None;
-    }
     let history = script.history;
     let start = history.observations.as_ref().and_then(|it| it.start.as_ref().ok());
     let had_statistics =
@@ -46,9 +44,6 @@ fn unread_statistics(script: &Script, moment: Moment) -> Option<String> {
 /// A failed ALTER TABLE can stay in its connection's memory, under the schema version that it would
 /// have made. If another connection's change then makes that version, SQLite never finds out.
 fn undone_alter(script: &Script, moment: Moment) -> Option<String> {
-    if script.capabilities.fresh_schema {
-        return None;
-    }
     let records = || script.history.records.iter().filter(|record| record.start < moment);
     let is_undone = |record: &&Record| {
         matches!(record.outcome, Outcome::Failed(_))
@@ -69,6 +64,8 @@ pub(super) fn torn_header(script: &Script, finding: &Finding) -> Option<String> 
     let names_flag =
         |line: &String| line.contains("incremental_vacuum enabled with a max rootpage");
     let was_torn = script.history.faults.contains_key(&FaultKind::TornWrite);
-    (was_torn && finding.failure.actual.iter().any(names_flag))
-        .then(|| "SQLite may have kept a flag from the torn header of a new file".to_owned())
+    (script.capabilities.shares_sqlite_bugs
+        && was_torn
+        && finding.failure.actual.iter().any(names_flag))
+    .then(|| "SQLite may have kept a flag from the torn header of a new file".to_owned())
 }

@@ -5,16 +5,18 @@ use super::compare::{is_schema_pragma, show_error};
 use super::script::{Part, Script};
 use crate::case::JournalMode;
 use crate::history::{Operation, Origin, Outcome, Record};
+use crate::promise::Check;
 use crate::sql::{Kind, Pragma};
+use crate::target::Capabilities;
 use crate::value::ErrorClass;
-use crate::verdict::{Check, Failure};
+use crate::verdict::Failure;
 use crate::world::Moment;
 
 /// Whether the record's error is one that the reference has no say on, as it knows no faults or rivals.
 ///
 /// `after_fault` tells whether a fault has hit the connection since it was last at rest: SQLite can
 /// stay in an error state until its transaction and statements have ended.
-pub(super) fn is_from_the_world(record: &Record, after_fault: bool) -> bool {
+pub(super) fn is_from_the_world(record: &Record, after_fault: bool, target: &Capabilities) -> bool {
     match record.error_class() {
         Some(ErrorClass::Busy | ErrorClass::Io) => true,
         // Without a fault, it may be a table that has run out of rowids.
@@ -22,7 +24,9 @@ pub(super) fn is_from_the_world(record: &Record, after_fault: bool) -> bool {
         Some(ErrorClass::Locked) => {
             record.before.has_open_query || record.before.in_transaction && is_physical(record)
         }
-        Some(ErrorClass::Corrupt) => after_fault && stems_from_half_loaded_schema(record),
+        Some(ErrorClass::Corrupt) => {
+            target.shares_sqlite_bugs && after_fault && stems_from_half_loaded_schema(record)
+        }
         _ => false,
     }
 }
@@ -72,7 +76,7 @@ pub(super) fn check(script: &Script) -> Option<Finding> {
             }
             _ if line.part == Part::Compared
                 || line.is_misled
-                || is_from_the_world(record, line.after_fault) =>
+                || is_from_the_world(record, line.after_fault, script.capabilities) =>
             {
                 return None;
             }

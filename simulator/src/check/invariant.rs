@@ -11,8 +11,9 @@ use crate::case::application::Invariant;
 use crate::content::Content;
 use crate::coverage::{Counter, Coverage};
 use crate::history::{History, Inspection, Observations, Occasion, Origin, Outcome};
+use crate::promise::Check;
 use crate::value::{ErrorClass, Rows, SqlError};
-use crate::verdict::{Check, Failure};
+use crate::verdict::Failure;
 
 /// How many of an invariant's rows are shown, which leaves room for the database's state.
 const SHOWN_ROWS: usize = 4;

@@ -40,8 +40,9 @@ mod tally;
 mod versions;
 
 use crate::history::{Breakdown, BreakdownCause, History, Record};
+use crate::promise::Check;
 use crate::target::Capabilities;
-use crate::verdict::{Check, Failure, Verdict};
+use crate::verdict::{Failure, Verdict};
 use crate::world::{Disk, Moment, World};
 use judge::{Care, Stop};
 use script::Script;

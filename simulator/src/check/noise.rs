@@ -12,8 +12,7 @@ use rusqlite::ffi;
 use super::reference::Reference;
 use crate::content::{self, Content};
 use crate::history::Sql;
-use crate::sql::{NOISE_COLUMN, tokens};
-use crate::target::{HARNESS_FUNCTION, UNDECLARED_FUNCTION};
+use crate::sql::{HARNESS_FUNCTION, NOISE_COLUMN, UNDECLARED_FUNCTION, tokens};
 use crate::value::Value;
 
 /// MySQL's functions, each with a query that stands in for it.

@@ -11,9 +11,10 @@ use super::schema_text;
 use super::script::{FLAGS, Line, LineId, Part, Script, Transaction, View};
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Operation, Origin, Outcome, Sql};
+use crate::promise::Check;
 use crate::sql::{CAPTURE_PRAGMA, Capture, CaptureMode, Kind, Pragma, tokens, turso_log};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
-use crate::verdict::{Check, Failure};
+use crate::verdict::Failure;
 use crate::world;
 
 /// One of the ways in which an engine may go about the same SQL.

@@ -5,8 +5,9 @@ use super::compare::{show_difference, show_result};
 use super::doubt::PLANNER_ERROR;
 use crate::content::{Audit, IndexProbe};
 use crate::history::{History, Inspection, Occasion};
+use crate::promise::Check;
 use crate::value::{ErrorClass, SqlError, Value};
-use crate::verdict::{Check, Failure};
+use crate::verdict::Failure;
 
 pub(super) fn check(history: &History) -> Option<Finding> {
     history.inspections.iter().find_map(|inspection| {

@@ -7,8 +7,7 @@ use crate::case::JournalMode;
 use crate::content::objects;
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Inspection, Occasion, Operation, Origin, Outcome, Record, Sql};
-use crate::sql::{Capture, Kind, Pragma, Token, TokenKind, tokens};
-use crate::target::HARNESS_FUNCTION;
+use crate::sql::{Capture, HARNESS_FUNCTION, Kind, Pragma, Token, TokenKind, tokens};
 use crate::value::{ErrorClass, SqlError};
 use crate::verdict::Verdict;
 

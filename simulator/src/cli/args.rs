@@ -13,7 +13,7 @@ use crate::campaign::{
     Error, Limits, Result, SeedRange, Shard, TargetKind, TargetSpec, Worker, interrupt, worker,
 };
 use crate::case::Settings;
-use crate::generate::Feature;
+use crate::feature::Feature;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -57,6 +57,9 @@ pub(super) struct Cli {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Run saved cases, folders of them, or plain .sql scripts
+    #[command(
+        after_help = "Examples:\n  shakedown replay out/17.json --plant ddl-commits\n  shakedown replay corpus/sqlite --library ./libsqlite3.so"
+    )]
     Replay {
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
@@ -65,6 +68,7 @@ pub(super) enum Command {
         fail_fast: bool,
     },
     /// Make a failing case small, and save it as NAME.shrunk.json
+    #[command(after_help = "Example:\n  shakedown shrink case.json --target sqlite --time 60")]
     Shrink {
         case: PathBuf,
         /// Keep the smallest case so far after this long
@@ -72,8 +76,12 @@ pub(super) enum Command {
         time: Option<Duration>,
     },
     /// Try a crash and each I/O error at every I/O call of a script or case
+    #[command(
+        after_help = "Example:\n  shakedown sweep migration.sql --from app.db --target sqlite"
+    )]
     Sweep(SweepOptions),
     /// Report the shards of a campaign as one
+    #[command(after_help = "Example:\n  shakedown merge shard-* --out all")]
     Merge {
         /// Each shard's --out
         #[arg(required = true, value_name = "DIR")]
@@ -83,6 +91,11 @@ pub(super) enum Command {
     Bugs,
     /// List the features that --without can switch off
     Features,
+    /// Print the script that lets a shell complete this program's words
+    #[command(
+        after_help = "Example:\n  shakedown completions bash > ~/.local/share/bash-completion/completions/shakedown"
+    )]
+    Completions { shell: clap_complete::Shell },
     #[command(name = worker::SUBCOMMAND, hide = true)]
     Worker,
 }

@@ -10,11 +10,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use shakedown_engine::plant::Plant;
 
 use crate::campaign::{self, Error, Folder, Result, Summary, worker};
-use crate::generate::Feature;
+use crate::feature::Feature;
 use crate::report::{self, Extras};
 use args::{Cli, Command, OutputOptions, SeedOptions};
 
@@ -59,11 +59,14 @@ fn run(cli: &Cli) -> Result<u8> {
     if cli.command.is_some() && cli.seeds != SeedOptions::default() {
         return Err(Error::Input("the options for seeds don't go before a subcommand".into()));
     }
-    if let Some(Command::Bugs) = cli.command {
-        return print(&bugs(cli.output.json)).map(|()| 0);
-    }
-    if let Some(Command::Features) = cli.command {
-        return print(&features(cli.output.json)).map(|()| 0);
+    let listing = match cli.command {
+        Some(Command::Bugs) => Some(bugs(cli.output.json)),
+        Some(Command::Features) => Some(features(cli.output.json)),
+        Some(Command::Completions { shell }) => Some(completions(shell)),
+        _ => None,
+    };
+    if let Some(text) = listing {
+        return print(&text).map(|()| 0);
     }
     let folder = Folder::new(cli.output.out.clone().unwrap_or_else(|| "out".into()));
     if cli.output.out.is_some() {
@@ -116,6 +119,12 @@ fn features(json: bool) -> String {
     listing(json.then_some("features"), &rows)
 }
 
+fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "shakedown", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
+}
+
 /// Names with their effects: a line for each, or a JSON array under the given key.
 fn listing(json_key: Option<&str>, rows: &[(&str, &str)]) -> String {
     if let Some(key) = json_key {
@@ -126,11 +135,16 @@ fn listing(json_key: Option<&str>, rows: &[(&str, &str)]) -> String {
     rows.iter().map(|(name, effect)| format!("{name:width$}  {effect}\n")).collect()
 }
 
-/// Colours reach only a terminal, and not even that under `NO_COLOR`.
+/// Colours reach only a terminal, and not even that under `NO_COLOR`. A reader that has left, as
+/// `head` does, has all that it wants, so the exit status stays the verdict's.
 fn print(text: &str) -> Result<()> {
     let mut out = anstream::stdout().lock();
-    let printed = out.write_all(text.as_bytes()).and_then(|()| out.flush());
-    printed.map_err(|cause| Error::Input(format!("can't write to standard output: {cause}")))
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::Input(format!("can't write to standard output: {cause}")))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// No target runs in this process, so any panic in it is the harness's own.

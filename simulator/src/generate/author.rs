@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::choices::Choices;
-use super::profile::{Feature, Profile};
+use super::profile::Profile;
 use super::schema::{Column, Schema, Table};
+use crate::feature::Feature;
 use crate::value::Value;
 
 /// Tables with more rows than this are joined only by their keys, and left out of correlated subqueries.

@@ -2,9 +2,10 @@
 
 use super::choices::Choices;
 use super::faults::Traffic;
-use super::profile::{Feature, Profile};
+use super::profile::Profile;
 use super::workload::Workload;
 use crate::case::{ConnectionId, Step};
+use crate::feature::Feature;
 use crate::sql::{CAPTURE_PRAGMA, CaptureMode, DEFAULT_LOG, quote_name};
 
 const LOG_NAMES: &[&str] = &[DEFAULT_LOG, DEFAULT_LOG, DEFAULT_LOG, "changes", "Odd \"log\""];

@@ -1,8 +1,8 @@
 //! The columns and constraints of a table's definition.
 
 use super::author::{Author, commas};
-use super::profile::Feature;
 use super::schema::{Collation, Column, Domain, Key, Name, ParentColumn, Table};
+use crate::feature::Feature;
 
 /// What indexes and generated columns compute. `$` stands for a column.
 pub(super) const STORED_FORMS: &[&str] =

@@ -1,10 +1,10 @@
 //! The odds of what a connection does next.
 
 use super::guess::Theme;
-use super::profile::Feature;
 use super::timing;
 use super::workload::Workload;
 use crate::case::JournalMode;
+use crate::feature::Feature;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Deed {

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::author::{Author, Field, commas, joined, names};
 use super::column::STORED_FORMS;
-use super::profile::Feature;
 use super::schema::{Attachment, Column, Domain, Key, Name, Table};
 use super::source::Source;
 use super::trigger::TRIGGER_NAMES;
+use crate::feature::Feature;
 
 const TABLE_NAMES: &[Name] = &["t0", "t1", "t2", "t3", "t4"];
 const ODD_TABLE_NAMES: &[Name] =

@@ -1,9 +1,9 @@
 //! Expressions. None of them can fail, as whether it is evaluated at all is each planner's choice.
 
 use super::author::{Author, Field};
-use super::profile::Feature;
 use super::schema::{Collation, Domain};
-use crate::target::HARNESS_FUNCTION;
+use crate::feature::Feature;
+use crate::sql::HARNESS_FUNCTION;
 
 /// Scalar functions and the SQLite release from which each gives the reference's results. `$` stands for any expression, `#` for a small integer.
 const FUNCTIONS: &[(u32, &str)] = &[

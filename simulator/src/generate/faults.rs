@@ -1,8 +1,9 @@
 //! Faults for a step.
 
 use super::choices::Choices;
-use super::profile::{Feature, Profile};
+use super::profile::Profile;
 use crate::case::{Action, Call, Fault, FaultKind, FileRole, JournalMode, Settings, Step};
+use crate::feature::Feature;
 
 /// What a step is expected to do to the disk. Faults go where they are likely to land and to matter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,8 +6,8 @@
 //! decision whether the index may be used.
 
 use super::author::{Author, Field, commas, joined};
-use super::profile::Feature;
 use super::schema::{Column, Domain, Table};
+use crate::feature::Feature;
 use crate::value::Value;
 
 impl Author<'_> {

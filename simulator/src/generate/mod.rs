@@ -19,8 +19,8 @@ mod deed;
 mod define;
 mod expression;
 mod faults;
-mod feature;
 mod guess;
+mod handover;
 mod hazard;
 mod lookup;
 mod profile;
@@ -43,9 +43,9 @@ mod write;
 use serde::{Deserialize, Serialize};
 
 use crate::case::Case;
+use crate::feature::Feature;
 use crate::target::Capabilities;
 use choices::Choices;
-pub use feature::Feature;
 use profile::Profile;
 pub(crate) use subject::{Inputs, Subject};
 

@@ -2,10 +2,9 @@
 
 use super::Recipe;
 use super::choices::Choices;
-use super::feature::Area;
-pub(super) use super::feature::Feature;
 use super::timing::Rhythm;
 use crate::case::{FaultKind, JournalMode, Settings, Synchronous};
+use crate::feature::{Area, Feature};
 use crate::target::Capabilities;
 
 /// One run in this many, of those with the smallest pages, has ballast. It costs about ten others.

@@ -1,10 +1,10 @@
 //! Queries, each with exactly one right answer.
 
 use super::author::{Author, Field, SMALL_TABLE_ROWS, commas};
-use super::profile::Feature;
 use super::schema::{Collation, Key, Table};
 use super::source::Source;
 use crate::content::SCHEMA_QUERY;
+use crate::feature::Feature;
 
 impl Author<'_> {
     pub fn query(&mut self) -> String {

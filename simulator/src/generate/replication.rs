@@ -2,10 +2,10 @@
 
 use super::choices::Choices;
 use super::faults::Traffic;
-use super::feature::Feature;
 use super::workload::Workload;
 use crate::case::{Action, Call, Fault, FaultKind, FileRole, Settings};
-use crate::replication::{FORMAT_PRAGMA, LOG_PRAGMA, PURGE_PRAGMA};
+use crate::feature::Feature;
+use crate::sql::{FORMAT_PRAGMA, LOG_PRAGMA, PURGE_PRAGMA};
 use crate::target::Capabilities;
 
 const FORMATS: [&str; 3] = ["statement", "mixed", "row"];

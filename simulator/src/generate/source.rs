@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::author::{Author, Field, SMALL_TABLE_ROWS, commas};
-use super::profile::Feature;
 use super::schema::{Column, Domain, Key, Name, Table};
+use crate::feature::Feature;
 
 /// A join that could give more rows than this is made on a key, or not at all.
 const MOST_JOINED_ROWS: usize = SMALL_TABLE_ROWS * 10;

@@ -3,9 +3,9 @@
 use super::counters;
 use super::faults::Traffic;
 use super::guess::{Guess, Theme};
-use super::profile::Feature;
 use super::workload::Workload;
 use crate::case::JournalMode;
+use crate::feature::Feature;
 
 impl Workload<'_> {
     pub(super) fn begin(&mut self, is_lock_free: bool) {

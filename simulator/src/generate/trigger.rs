@@ -1,8 +1,8 @@
 //! CREATE TRIGGER.
 
 use super::author::{Author, Field, commas, names};
-use super::profile::Feature;
 use super::schema::{Attachment, Name, Table};
+use crate::feature::Feature;
 
 pub(super) const TRIGGER_NAMES: &[Name] = &["g0", "g1", "g2", "g3"];
 

@@ -2,8 +2,8 @@
 //! copies a table, or keeps something huge in it.
 
 use super::faults::Traffic;
-use super::feature::Feature;
 use super::workload::Workload;
+use crate::feature::Feature;
 
 /// Beyond 4,096 pages or frames, engines move on to a second level of their bookkeeping.
 const MOST_BALLAST_PAGES: usize = 5000;

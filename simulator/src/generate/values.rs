@@ -1,8 +1,8 @@
 //! Values: from small domains so that they collide, and of the sizes at which storage changes its ways.
 
 use super::author::{Author, names};
-use super::profile::Feature;
 use super::schema::{Collation, Column, Domain, ParentColumn, Table};
+use crate::feature::Feature;
 use crate::value::Value;
 
 /// Integers at which a record's encoding, or a varint's length, changes.

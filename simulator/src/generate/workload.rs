@@ -5,10 +5,11 @@ use super::choices::Choices;
 use super::deed::Deed;
 use super::faults::{self, Traffic};
 use super::guess::{Guess, Held, SLOTS, Theme};
-use super::profile::{Feature, Profile};
+use super::profile::Profile;
 use super::schema::Schema;
-use super::{capture, counters, timing};
+use super::{capture, counters, handover, timing};
 use crate::case::{Action, ConnectionId, FaultKind, JournalMode, Slot, Step, Synchronous};
+use crate::feature::Feature;
 use crate::value::Value;
 
 /// Writes one statement.
@@ -29,6 +30,10 @@ pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step>
         needs_healing: false,
     };
     workload.set_up();
+    // SQLite has no change log.
+    if workload.complete_log.is_none() && handover::draw(workload.choices, profile) {
+        workload.hand_over();
+    }
     if profile.auto_vacuums {
         workload.start_auto_vacuum();
     }
@@ -198,7 +203,7 @@ impl Workload<'_> {
     }
 
     /// Writes a statement against the schema that the connection is thought to see.
-    fn compose(
+    pub(super) fn compose(
         &mut self,
         is_stored: bool,
         writer: impl FnOnce(&mut Author) -> String,
@@ -375,7 +380,7 @@ impl Workload<'_> {
         }
     }
 
-    fn restart(&mut self) {
+    pub(super) fn restart(&mut self) {
         self.connections.fill(Guess::default());
         self.is_cold = true;
         self.needs_healing = false;

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::author::{Author, Field, SMALL_TABLE_ROWS, commas, names};
-use super::profile::Feature;
 use super::schema::{Column, Domain, Key, Table};
 use super::source::Source;
+use crate::feature::Feature;
 
 /// A table that is thought to hold more rows than this gets no more in bulk.
 const LARGE_TABLE_ROWS: usize = 300;

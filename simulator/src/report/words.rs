@@ -2,7 +2,7 @@
 
 use crate::campaign::{Ending, Finding, Summary};
 use crate::case::{Action, Call, Settings, Step, inline_parameters};
-use crate::verdict::Check;
+use crate::promise::Check;
 
 /// `1234567` as `1,234,567`.
 pub(super) fn number(count: u64) -> String {
@@ -146,6 +146,10 @@ pub(super) fn step(step: &Step) -> String {
         Action::Reopen => "reopen".to_owned(),
         Action::Heal => "the disk heals".to_owned(),
         Action::ProcessKill => "the process is killed".to_owned(),
+        Action::Handover { journal_mode } => format!(
+            "SQLite, which ran the steps so far with journal_mode={}, is killed",
+            journal_mode.name()
+        ),
         Action::PowerLoss { torn: false, .. } => "power loss".to_owned(),
         Action::PowerLoss { torn: true, .. } => "power loss, with torn writes".to_owned(),
     }

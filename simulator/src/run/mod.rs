@@ -20,7 +20,8 @@ use std::rc::Rc;
 
 use crate::case::{Action, Case, Fault, FaultKind, Step};
 use crate::history::{History, Occasion};
-use crate::target::{Connection, HARNESS_FUNCTION, Target, UNDECLARED_FUNCTION};
+use crate::sql::{HARNESS_FUNCTION, UNDECLARED_FUNCTION};
+use crate::target::{Connection, Target};
 use crate::value::SqlError;
 use crate::world::{self, Disk, World};
 use application::Observer;
@@ -97,6 +98,11 @@ impl Run {
         match step.action {
             Action::Heal => world::with(World::heal),
             Action::ProcessKill => crash(Fault::new(FaultKind::ProcessKill, 1)),
+            Action::Handover { .. } => {
+                crash(Fault::new(FaultKind::ProcessKill, 1));
+                self.recover();
+                self.stage.hand_over();
+            }
             Action::PowerLoss { seed, torn } => {
                 let kind = if torn { FaultKind::TornWrite } else { FaultKind::PowerLoss };
                 crash(Fault { seed, ..Fault::new(kind, 1) });

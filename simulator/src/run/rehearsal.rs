@@ -11,7 +11,7 @@ use crate::case::Settings;
 use crate::case::application::{Application, Invariant, MIGRATION, Statement, Transaction};
 use crate::content::{Content, objects};
 use crate::history::Start;
-use crate::sql::{Kind, tokens};
+use crate::sql::{Kind, begins_with, tokens};
 use crate::target::{Connection, Target, drain, query};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 use crate::world::EPOCH_SECONDS;
@@ -146,7 +146,7 @@ impl Rehearsal<'_> {
                 return Err(statement.says(self.about_chance(statement, function)));
             }
             let error = actual.next().and_then(|it| it.result.err()).filter(is_lack);
-            let analyzes = tokens(&statement.sql).next().is_some_and(|first| first.is("ANALYZE"));
+            let analyzes = begins_with(&statement.sql, "ANALYZE");
             let why = match error.filter(|_| trial.result.is_ok()) {
                 Some(error) => error.message,
                 None if analyzes && !is_bundled_release => "builds keep other statistics".into(),

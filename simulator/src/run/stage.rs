@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::application::Observer;
 use super::replication::{self, Pipe};
-use super::{DATABASE_PATH, register_functions};
-use crate::case::{Action, Case, ConnectionId, Fault, Step, Timing};
+use super::{DATABASE_PATH, register_functions, start};
+use crate::case::{Action, Case, ConnectionId, Fault, Settings, Step, Synchronous, Timing};
 use crate::history::{Breakdown, Inspection, Record};
 use crate::target::{Capabilities, Connection, Database, Target, query};
 use crate::value::SqlError;
@@ -26,10 +26,31 @@ pub(super) struct Stage {
     pub replicates: bool,
     pub pipe: Pipe,
     pub observer: Option<Observer>,
-    setup: Vec<String>,
+    /// Who opens the database. The last is in charge, and the first is the target.
+    players: RefCell<Vec<Rc<Player>>>,
     database: RefCell<Weak<OpenDatabase>>,
     /// Whether a database object exists, or is being opened or closed.
     database_in_use: Rc<Cell<bool>>,
+}
+
+/// An engine, and the statements that set up each of its connections.
+struct Player {
+    target: Rc<dyn Target>,
+    setup: Vec<String>,
+}
+
+impl Player {
+    /// The target, and real SQLite if it runs the steps up to a handover.
+    fn all_of(target: &Rc<dyn Target>, case: &Case) -> Vec<Rc<Self>> {
+        let sqlite = case.steps.iter().find_map(|step| {
+            let Action::Handover { journal_mode } = step.action else { return None };
+            let synchronous = Synchronous::Extra;
+            let settings = Settings { journal_mode, synchronous, ..case.settings.clone() };
+            Some(Self { target: start::bundled(), setup: settings.statements() })
+        });
+        let own = Self { target: target.clone(), setup: case.settings.statements() };
+        [own].into_iter().chain(sqlite).map(Rc::new).collect()
+    }
 }
 
 /// Something for a connection to do.
@@ -101,13 +122,13 @@ impl Stage {
             replicates: replication::is_called_for(case, &target.capabilities()),
             pipe: Pipe::default(),
             capabilities: target.capabilities(),
+            players: Player::all_of(&target, case).into(),
             target,
             records: RefCell::default(),
             inspections: RefCell::default(),
             breakdown: RefCell::default(),
             queues: RefCell::default(),
             observer,
-            setup: case.settings.statements(),
             database: RefCell::default(),
             database_in_use: Rc::default(),
         }
@@ -145,10 +166,10 @@ impl Stage {
 
     /// Opens a connection with the case's settings, and the database first if it isn't open.
     pub fn connect(&self) -> Result<Link, SqlError> {
-        let database = self.database()?;
+        let (database, player) = (self.database()?, self.player());
         let link = Link { connection: database.database.connect()?, _database: database };
-        register_functions(self.target.as_ref(), link.connection.as_ref())?;
-        for statement in &self.setup {
+        register_functions(player.target.as_ref(), link.connection.as_ref())?;
+        for statement in &player.setup {
             query(link.connection.as_ref(), statement)?;
         }
         Ok(link)
@@ -160,6 +181,15 @@ impl Stage {
         self.pipe.ship(self.database()?.database.as_ref(), conn, &faults.unwrap_or_default())
     }
 
+    /// From now on, the target opens the database.
+    pub fn hand_over(&self) {
+        self.players.borrow_mut().truncate(1);
+    }
+
+    fn player(&self) -> Rc<Player> {
+        self.players.borrow().last().expect("the target stays").clone()
+    }
+
     fn database(&self) -> Result<Rc<OpenDatabase>, SqlError> {
         while self.database_in_use.replace(true) {
             if let Some(database) = self.database.borrow().upgrade() {
@@ -169,7 +199,7 @@ impl Stage {
             Host::CURRENT.sleep(Duration::from_micros(100));
         }
         let claim = Claim(self.database_in_use.clone());
-        let database = self.target.open(Host::CURRENT, DATABASE_PATH)?;
+        let database = self.player().target.open(Host::CURRENT, DATABASE_PATH)?;
         let database = Rc::new(OpenDatabase { database, _claim: claim });
         self.database.replace(Rc::downgrade(&database));
         Ok(database)

@@ -47,9 +47,7 @@ fn make(application: &Application, settings: &Settings) -> Result<Start, String>
     let (snapshot, setup) = (application.snapshot(), &application.program().setup);
     let name = snapshot.map_or("the database", |snapshot| &snapshot.name);
     let unusable = |cause: String| format!("{name}: SQLite can't use it: {cause}");
-    let copy = |(suffix, bytes): (&str, &[u8])| {
-        (format!("{DATABASE_PATH}{suffix}"), Rc::new(bytes.to_vec()))
-    };
+    let copy = |(suffix, bytes): (&str, &[u8])| (format!("{DATABASE_PATH}{suffix}"), bytes.into());
     let mut files: Files = snapshot.into_iter().flat_map(Snapshot::files).map(copy).collect();
     let is_wal = |mode| mode == JournalMode::Wal;
     let changes_mode =
@@ -75,7 +73,7 @@ fn make(application: &Application, settings: &Settings) -> Result<Start, String>
         let first = findings.first().and_then(Value::as_str).unwrap_or_default();
         return Err(format!("{name} fails integrity_check before any fault: {first}"));
     }
-    let image = recovered.into_iter().find(|(name, _)| name == DATABASE_PATH).unwrap_or_default().1;
+    let image = recovered.get(DATABASE_PATH).map(|file| file.to_vec()).unwrap_or_default();
     Ok(Start { files, image, content: content.map_err(|it| unusable(it.message))? })
 }
 

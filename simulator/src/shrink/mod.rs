@@ -27,8 +27,9 @@ mod tables;
 mod values;
 
 use crate::case::{Action, Case, SavedCase, Step};
+use crate::promise::Check;
 use crate::simulator::Simulator;
-use crate::verdict::{Check, Failure};
+use crate::verdict::Failure;
 pub(crate) use cores::cores;
 pub(crate) use ingredients::{OVERLAP, ingredients};
 use search::Search;
@@ -71,7 +72,7 @@ pub struct Shrunk {
 
 /// Shrinks `case`, which ends in `failure`.
 ///
-/// `attempt` runs a candidate and says how it failed, as [`Simulator::attempt`] does. A failure of
+/// `attempt` runs a candidate and says how it failed, as `Simulator::attempt` does. A failure of
 /// another check counts as none, and so does one about a SQL error that `failure` doesn't have.
 pub fn shrink(
     case: &Case,
@@ -156,6 +157,7 @@ impl Simulator {
     }
 
     /// Runs a candidate of the shrinker, and returns its failure if that is conclusive and of `check`.
+    #[doc(hidden)]
     pub fn attempt(&self, case: &Case, check: Check) -> Option<Failure> {
         let verdict =
             if check == Check::Determinism { self.replay(case) } else { self.run_once(case) };

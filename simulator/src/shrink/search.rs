@@ -7,7 +7,8 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::recursion::recursions;
 use super::{Budget, Shrunk, conditions, values};
 use crate::case::{Action, Case, Step};
-use crate::verdict::{Check, Failure};
+use crate::promise::Check;
+use crate::verdict::Failure;
 
 /// Opening, auditing and closing a database take about as long as this many steps.
 const WORK_PER_RUN: u64 = 15;

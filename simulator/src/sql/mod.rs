@@ -1,11 +1,15 @@
 //! The little that the harness needs to know about a statement's text. Its meaning is SQLite's to say.
 
+mod binlog;
+mod functions;
 mod kind;
 mod token;
 pub(crate) mod turso_log;
 
 use std::ops::Range;
 
+pub(crate) use binlog::{FORMAT_PRAGMA, LOG_PRAGMA, LOG_TABLE, OWN_TABLES, PURGE_PRAGMA};
+pub(crate) use functions::{HARNESS_FUNCTION, UNDECLARED_FUNCTION};
 pub(crate) use kind::{CAPTURE_PRAGMA, Capture, CaptureMode, DEFAULT_LOG, Kind, Pragma};
 pub(crate) use token::{Token, TokenKind, tokens};
 
@@ -15,6 +19,17 @@ pub(crate) const NOISE_COLUMN: &str = "shakedown_noise";
 /// A name as SQL spells it, whatever it holds.
 pub(crate) fn quote_name(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+pub(crate) fn begins_with(sql: &str, keyword: &str) -> bool {
+    tokens(sql).next().is_some_and(|first| first.is(keyword))
+}
+
+/// Whether SQLite may find nothing to do for the statement, and so never look at the schema's version:
+/// REINDEX of a table without indexes, or the check of one without foreign keys.
+pub(crate) fn may_compile_to_nothing(sql: &str) -> bool {
+    begins_with(sql, "REINDEX")
+        || Pragma::parse(sql).is_some_and(|it| it.name == "foreign_key_check" && it.value.is_some())
 }
 
 /// Whether the statement fixes the order of its rows.

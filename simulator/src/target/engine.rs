@@ -14,6 +14,7 @@ use shakedown_engine::plant::{self, Plant};
 use super::{
     Capabilities, Connection, Database, Function, LogPosition, Replica, Source, Statement, Target,
 };
+use crate::feature::Feature;
 use crate::value::{ErrorClass, Row, SqlError, Value};
 use crate::world::{Host, HostFile, Lock};
 
@@ -25,6 +26,7 @@ pub struct Engine {
 
 impl Engine {
     /// The engine with one bug switched on.
+    #[doc(hidden)]
     pub fn with_plant(plant: Plant) -> Self {
         Self { plant: Some(plant) }
     }
@@ -38,6 +40,7 @@ impl Target for Engine {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             sql_version: rusqlite::version_number().unsigned_abs(),
+            offers: vec![Feature::Handover],
             change_capture: true,
             replication: true,
             registered_functions: true,

@@ -11,6 +11,7 @@ mod sqlite;
 mod turso;
 
 pub use engine::Engine;
+#[doc(hidden)]
 pub use replication::{LogEntry, LogPosition, LoggedStatement, Replica, Source};
 pub use sqlite::{LibraryError, Sqlite};
 pub(crate) use sqlite::{SqliteConnection, take_turn};
@@ -18,7 +19,7 @@ pub(crate) use sqlite::{SqliteConnection, take_turn};
 pub use turso::Turso;
 
 use crate::case::JournalMode;
-use crate::generate::Feature;
+use crate::feature::Feature;
 use crate::value::{ErrorClass, Row, Rows, SqlError, Value};
 use crate::world::Host;
 
@@ -42,11 +43,13 @@ pub trait Database {
     fn connect(&self) -> Result<Box<dyn Connection>, SqlError>;
 
     /// Opens a reader of its replication log. Only a target with [`Capabilities::replication`] is asked to.
+    #[doc(hidden)]
     fn source(&self) -> Result<Box<dyn Source>, SqlError> {
         Err(replication::unsupported())
     }
 
     /// Opens it as a replica. Only a target with [`Capabilities::replication`] is asked to.
+    #[doc(hidden)]
     fn replica(&self) -> Result<Box<dyn Replica>, SqlError> {
         Err(replication::unsupported())
     }
@@ -75,6 +78,7 @@ pub trait Connection {
 
     /// The end of a source's replication log, or the place that a replica has reached, as of the
     /// connection's snapshot. A database that is neither has none.
+    #[doc(hidden)]
     fn log_position(&self) -> Result<Option<LogPosition>, SqlError> {
         Ok(None)
     }
@@ -90,6 +94,7 @@ pub trait Connection {
 
     /// Likewise, but without declaring the function deterministic.
     /// Only a target that also has [`Capabilities::replication`] is asked to.
+    #[doc(hidden)]
     fn register_undeclared_function(&self, name: &str, _: Function) -> Result<(), SqlError> {
         Err(SqlError::new(ErrorClass::Other, format!("the target can't register {name}")))
     }
@@ -97,17 +102,6 @@ pub trait Connection {
 
 /// The body of an SQL function of one argument.
 pub type Function = fn(&Value) -> Value;
-
-/// The function that generated SQL may call, on the target and on the reference alike.
-pub(crate) const HARNESS_FUNCTION: (&str, Function) = ("halve", |value| match value {
-    Value::Integer(integer) => Value::Integer(integer / 2),
-    Value::Blob(bytes) => Value::Blob(bytes[..bytes.len() / 2].to_vec()),
-    other => other.clone(),
-});
-
-/// The name under which a target with replication gets that function again, but isn't told that it
-/// is deterministic.
-pub(crate) const UNDECLARED_FUNCTION: &str = "halve_undeclared";
 
 /// A compiled statement.
 pub trait Statement {
@@ -138,8 +132,10 @@ pub struct Capabilities {
     pub change_capture: bool,
     /// It has change capture in Turso's dialect instead: `PRAGMA capture_data_changes_conn`, and a
     /// log with commit records.
+    #[doc(hidden)]
     pub turso_capture: bool,
     /// It has the `binlog` pragmas and `SHOW WARNINGS`, and its databases can be sources and replicas.
+    #[doc(hidden)]
     pub replication: bool,
     /// Its connections can register functions.
     pub registered_functions: bool,
@@ -150,15 +146,9 @@ pub struct Capabilities {
     pub exact_schema: bool,
     /// It never compiles a statement against a schema that another connection has since changed.
     pub fresh_schema: bool,
-    /// When an I/O error rolls back a transaction that RELEASE was committing, it says so. SQLite
-    /// doesn't: it is left in a new, empty transaction.
-    pub reports_failed_release: bool,
-    /// An I/O error in reading the statistics of ANALYZE fails the statement. SQLite goes on, though
-    /// the error has rolled the transaction back.
-    pub reports_unread_statistics: bool,
-    /// A commit that power loss took stays lost. In SQLite's WAL it may come back, if a lost commit
-    /// before it is repeated byte for byte.
-    pub buries_lost_commits: bool,
+    /// It is a build of SQLite, so the checks allow for the bugs of the bundled release that the
+    /// manual lists. Any other target is held to SQLite's documentation there.
+    pub shares_sqlite_bugs: bool,
     /// It keeps its promises under the `lossy_sync` fault.
     pub survives_lossy_sync: bool,
     /// It asks the host whether overwrites are powersafe, and copes if they aren't.
@@ -180,9 +170,7 @@ impl Default for Capabilities {
             exact_texts: false,
             exact_schema: true,
             fresh_schema: false,
-            reports_failed_release: true,
-            reports_unread_statistics: true,
-            buries_lost_commits: true,
+            shares_sqlite_bugs: false,
             survives_lossy_sync: false,
             survives_sector_damage: false,
         }

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::bytes::Bytes;
 use super::dice::Dice;
 
 /// The unit in which writes are kept or lost.
@@ -18,13 +19,13 @@ pub(crate) const SECTOR_BYTES: usize = 512;
 pub(crate) type SharedInode = Rc<RefCell<Inode>>;
 
 /// The content of each file, by name.
-pub(crate) type Files = BTreeMap<String, Rc<Vec<u8>>>;
+pub(crate) type Files = BTreeMap<String, Bytes>;
 
-/// A file's content. The buffers are shared until written, which makes copies of a disk cheap.
+/// A file's content.
 #[derive(Debug, Default)]
 pub(crate) struct Inode {
-    written: Rc<Vec<u8>>,
-    durable: Rc<Vec<u8>>,
+    written: Bytes,
+    durable: Bytes,
     unsynced: Vec<Range<usize>>,
     /// Each truncation since the last sync: the length before, and after.
     truncations: Vec<(usize, usize)>,
@@ -43,19 +44,13 @@ pub(crate) enum Tearing {
 }
 
 impl Inode {
-    pub fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &Bytes {
         &self.written
     }
 
     pub fn write(&mut self, bytes: &[u8], offset: usize) {
         let range = offset..offset + bytes.len();
-        let written = Rc::make_mut(&mut self.written);
-        if written.len() < offset {
-            written.resize(offset, 0);
-        }
-        let (inside, beyond) = bytes.split_at(bytes.len().min(written.len() - offset));
-        written[offset..offset + inside.len()].copy_from_slice(inside);
-        written.extend_from_slice(beyond);
+        self.written.write(bytes, offset);
         match self.unsynced.last_mut() {
             Some(last) if last.end == range.start => last.end = range.end,
             _ => self.unsynced.push(range),
@@ -64,7 +59,7 @@ impl Inode {
 
     pub fn truncate(&mut self, length: usize) {
         self.truncations.push((self.written.len(), length));
-        Rc::make_mut(&mut self.written).resize(length, 0);
+        self.written.resize(length);
     }
 
     /// Drops the unsynced writes from the disk's queue, as Linux does when a sync fails.
@@ -73,19 +68,18 @@ impl Inode {
     }
 
     fn sync(&mut self) {
-        let durable = Rc::make_mut(&mut self.durable);
         for (_, length) in self.truncations.drain(..) {
-            durable.truncate(length);
+            self.durable.resize(length.min(self.durable.len()));
         }
-        durable.resize(self.written.len(), 0);
+        self.durable.resize(self.written.len());
         for range in self.unsynced.drain(..) {
             let sectors = within(whole_sectors(&range, SECTOR_BYTES), self.written.len());
-            durable[sectors.clone()].copy_from_slice(&self.written[sectors]);
+            self.durable.copy_from(&self.written, sectors);
         }
     }
 
     /// The content after power loss, and whether garbage is part of it.
-    fn survivor(&self, dice: &mut Dice, tearing: Tearing) -> (Vec<u8>, bool) {
+    fn survivor(&self, dice: &mut Dice, tearing: Tearing) -> (Bytes, bool) {
         let mut image = self.surviving_extent(dice);
         let end = image.len().min(self.written.len());
         // A long write only survives whole if the odds are sometimes extreme.
@@ -100,7 +94,7 @@ impl Inode {
         for start in sectors {
             let sector = within(start..start + SECTOR_BYTES, end);
             if dice.below(16) < kept_in_16 {
-                image[sector.clone()].copy_from_slice(&self.written[sector]);
+                image.copy_from(&self.written, sector);
             }
         }
         let tears = if tearing == Tearing::None || self.unsynced.is_empty() {
@@ -122,22 +116,24 @@ impl Inode {
                 garbage = within(reach.start..reach.start + SECTOR_BYTES, end);
             }
             torn |= !garbage.is_empty();
-            dice.fill(&mut image[garbage]);
+            let mut noise = vec![0; garbage.len()];
+            dice.fill(&mut noise);
+            image.write(&noise, garbage.start);
         }
         (image, torn)
     }
 
     /// The durable bytes, after the truncations and growth that reached the disk.
-    fn surviving_extent(&self, dice: &mut Dice) -> Vec<u8> {
-        let mut image = self.durable.to_vec();
+    fn surviving_extent(&self, dice: &mut Dice) -> Bytes {
+        let mut image = self.durable.clone();
         let (landed, lost) = self.truncations.split_at(dice.below(self.truncations.len() + 1));
         for &(_, length) in landed {
-            image.resize(length, 0);
+            image.resize(length);
         }
         let grown = lost.first().map_or(self.written.len(), |&(before, _)| before);
         let growth = grown.saturating_sub(image.len());
         let kept = [0, dice.below(growth + 1), growth, growth][dice.below(4)];
-        image.resize(image.len() + kept, 0);
+        image.resize(image.len() + kept);
         image
     }
 }
@@ -159,12 +155,9 @@ pub(crate) struct Disk {
 
 impl Disk {
     /// A disk on which these files are durable.
-    pub fn with_files(files: impl IntoIterator<Item = (String, Rc<Vec<u8>>)>) -> Self {
-        let inode = |bytes: Rc<Vec<u8>>| Inode {
-            written: bytes.clone(),
-            durable: bytes,
-            ..Inode::default()
-        };
+    pub fn with_files(files: impl IntoIterator<Item = (String, Bytes)>) -> Self {
+        let inode =
+            |bytes: Bytes| Inode { written: bytes.clone(), durable: bytes, ..Inode::default() };
         let names: BTreeMap<_, _> = files
             .into_iter()
             .map(|(name, bytes)| (name, Rc::new(RefCell::new(inode(bytes)))))
@@ -173,7 +166,7 @@ impl Disk {
     }
 
     /// The files as a reader would find them now.
-    pub fn files(&self) -> impl Iterator<Item = (String, Rc<Vec<u8>>)> {
+    pub fn files(&self) -> impl Iterator<Item = (String, Bytes)> {
         self.names.iter().map(|(name, inode)| (name.clone(), inode.borrow().written.clone()))
     }
 
@@ -220,7 +213,7 @@ impl Disk {
             if let Some(inode) = directory.get(name) {
                 let (bytes, torn) = inode.borrow().survivor(dice, tearing);
                 any_torn |= torn;
-                survivors.push((name.clone(), Rc::new(bytes)));
+                survivors.push((name.clone(), bytes));
             }
         }
         *self = Self::with_files(survivors);
@@ -279,7 +272,7 @@ mod tests {
             file.borrow_mut().write(&[1; 4], 0);
             file.borrow_mut().forget_unsynced();
             disk.sync(file);
-            assert_eq!(file.borrow().bytes(), [1; 4]);
+            assert_eq!(file.borrow().bytes().to_vec(), [1; 4]);
         });
         assert_eq!(outcomes, BTreeSet::from([Some(vec![0; 4])]));
     }
@@ -302,9 +295,10 @@ mod tests {
             }
             disk.lose_power(&mut Dice::new(seed), Tearing::WithinWrite);
             let file = disk.find("f").expect("a synced file keeps its name");
+            let kept = file.borrow().bytes().to_vec();
             for (at, byte) in synced.iter().enumerate() {
                 let overwritten = writes.iter().any(|&(offset, length)| (offset..offset + length).contains(&at));
-                prop_assert!(overwritten || file.borrow().bytes()[at] == *byte);
+                prop_assert!(overwritten || kept[at] == *byte);
             }
         }
     }

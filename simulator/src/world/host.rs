@@ -252,14 +252,8 @@ impl HostFile {
             offset..offset.saturating_add(buffer.len() as u64),
             |_, file, fault| {
                 fail_under(fault)?;
-                let inode = file.inode.borrow();
-                let rest = usize::try_from(offset)
-                    .ok()
-                    .and_then(|at| inode.bytes().get(at..))
-                    .unwrap_or_default();
-                let length = rest.len().min(buffer.len());
-                buffer[..length].copy_from_slice(&rest[..length]);
-                Ok(length)
+                let offset = usize::try_from(offset).unwrap_or(usize::MAX);
+                Ok(file.inode.borrow().bytes().read(buffer, offset))
             },
         )
     }

@@ -9,6 +9,7 @@
 //! run out by themselves, as a paused C function can't be dropped.
 
 mod activity;
+mod bytes;
 mod dice;
 mod disk;
 mod host;

@@ -63,6 +63,7 @@ fn every_kind_of_step_and_value_survives_saving() {
         Action::Reopen,
         Action::Heal,
         Action::ProcessKill,
+        Action::Handover { journal_mode: JournalMode::Persist },
         Action::PowerLoss { seed: 7, torn: true },
     ];
     let mut saved = labelled(Case::default());
@@ -71,7 +72,7 @@ fn every_kind_of_step_and_value_survives_saving() {
     (fault.call, fault.file) = (Some(Call::Write), Some(FileRole::Wal));
     (fault.until_healed, fault.seed) = (true, 5);
     saved.case.steps[1].faults.push(fault);
-    saved.case.steps[1].timing = Some(Timing { lead: 4, pace: Pace::Pause(90), seed: 0 });
+    saved.case.steps[1].timing = Some(Timing::new(4, Pace::Pause(90), 0));
     saved.case.settings.pragmas.push("secure_delete=1".into());
 
     let folder = tempfile::tempdir().unwrap();

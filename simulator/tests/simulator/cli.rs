@@ -153,7 +153,7 @@ fn mistakes_are_named() {
 }
 
 #[test]
-fn a_closed_pipe_is_an_error_and_no_panic() {
+fn a_closed_pipe_leaves_the_verdict_and_a_full_disk_is_an_error() {
     let (reader, writer) = std::io::pipe().unwrap();
     // A child that another test is just starting may hold the reading end for a moment.
     drop(reader);
@@ -161,8 +161,25 @@ fn a_closed_pipe_is_an_error_and_no_panic() {
         std::thread::yield_now();
     }
     let ran = Ran::from(Sandbox::new().command("bugs").stdout(writer).output().unwrap());
+    assert_eq!((ran.status, ran.stderr.as_str()), (0, ""));
+    let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+    let ran = Ran::from(Sandbox::new().command("bugs").stdout(full).output().unwrap());
     assert_eq!(ran.status, 2);
     assert!(ran.stderr.starts_with("error: can't write to standard output"), "{}", ran.stderr);
+}
+
+#[test]
+fn bash_completes_subcommands_and_options() {
+    let sandbox = Sandbox::new();
+    let script = sandbox.run("completions bash").stdout;
+    for (word, whole) in [("rep", "replay"), ("--no-sh", "--no-shrink")] {
+        let ask = format!(
+            "COMP_WORDS=(shakedown {word}); COMP_CWORD=1; _shakedown shakedown {word} shakedown"
+        );
+        let mut bash = std::process::Command::new("bash");
+        bash.arg("-c").arg(format!("{script}\n{ask}; echo \"${{COMPREPLY[@]}}\""));
+        assert_eq!(Ran::from(bash.output().unwrap()).stdout.trim(), whole);
+    }
 }
 
 #[test]

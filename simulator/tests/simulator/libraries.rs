@@ -86,8 +86,8 @@ fn the_cases_that_name_a_check_fail_it_on_3_40_1() {
     }
 }
 
-/// The bundled SQLite, made to claim something that it is otherwise excused from.
-struct Unexcused(fn(&mut Capabilities));
+/// The bundled SQLite, as if it were another engine.
+struct Unexcused;
 
 impl Target for Unexcused {
     fn name(&self) -> String {
@@ -96,7 +96,7 @@ impl Target for Unexcused {
 
     fn capabilities(&self) -> Capabilities {
         let mut capabilities = Sqlite::bundled().capabilities();
-        self.0(&mut capabilities);
+        capabilities.shares_sqlite_bugs = false;
         capabilities
     }
 
@@ -107,15 +107,17 @@ impl Target for Unexcused {
 
 #[test]
 fn the_bundled_release_still_needs_its_allowances() {
-    for (name, target) in [
-        ("failed-release-hides-rollback.json", Unexcused(|it| it.reports_failed_release = true)),
-        ("failed-rollback-shows-header.json", Unexcused(|it| it.fresh_schema = true)),
-        ("failed-alter-stays-in-memory.sql", Unexcused(|it| it.fresh_schema = true)),
-        ("lost-commit-returns.json", Unexcused(|it| it.buries_lost_commits = true)),
-        ("unread-statistics-lose-commit.json", Unexcused(|it| it.reports_unread_statistics = true)),
+    for name in [
+        "failed-release-hides-rollback.json",
+        "failed-rollback-shows-header.json",
+        "failed-alter-stays-in-memory.sql",
+        "failed-load-feigns-corruption.json",
+        "lost-commit-returns.json",
+        "torn-header-sets-vacuum-flag.json",
+        "unread-statistics-lose-commit.json",
     ] {
         let (_, saved) = cases().into_iter().find(|(file, _)| file == name).unwrap();
-        assert!(Simulator::new(target).replay(&saved.case).failure.is_some(), "{name}");
+        assert!(Simulator::new(Unexcused).replay(&saved.case).failure.is_some(), "{name}");
     }
 }
 

@@ -49,7 +49,7 @@ fn busy_case() -> Case {
     let actions = [insert, Action::Reopen, Action::Prepare { slot: 0, sql }, fetch];
     case.steps.extend(actions.map(|action| Step::new(3, action)));
     case.steps[0].faults.push(Fault::new(FaultKind::ReadError, 40));
-    case.steps[7].timing = Some(Timing { lead: 900, pace: Pace::Jitter, seed: 77 });
+    case.steps[7].timing = Some(Timing::new(900, Pace::Jitter, 77));
     (case.settings.page_size, case.settings.cache_pages) = (1024, 7);
     case
 }

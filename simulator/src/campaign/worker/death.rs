@@ -9,7 +9,8 @@ use super::watchdog::Alarm;
 use crate::beacon::Beacon;
 use crate::campaign::{Error, Result};
 use crate::case::{Case, ConnectionId};
-use crate::verdict::{Check, Failure, Verdict};
+use crate::promise::Check;
+use crate::verdict::{Failure, Verdict};
 
 /// How many lines of a dead target's output a failure shows.
 const SHOWN_LINES: usize = 6;

@@ -3,7 +3,7 @@
 //! One reference connection with one database stands for all of an application's connections. So
 //! it can't follow what belongs to a single connection, to a second file, or to the file's layout.
 
-use crate::sql::{Kind, Pragma, Token, tokens};
+use crate::sql::{Kind, Pragma, Token, begins_with, tokens};
 
 /// Pragmas that shape the file, and so can't change during a run.
 const LAYOUT: &str = "journal_mode page_size";
@@ -54,9 +54,9 @@ pub(crate) fn setting_refusal(name: &str) -> Option<String> {
 
 /// Why the statement can't be part of the setup.
 pub(super) fn setup_refusal(sql: &str) -> Option<String> {
-    let is_vacuum = tokens(sql).next().is_some_and(|first| first.is("VACUUM"));
-    let attaches = tokens(sql).next().is_some_and(|first| first.is("ATTACH") || first.is("DETACH"))
-        || is_vacuum && tokens(sql).any(|word| word.is("INTO"));
+    let attaches = begins_with(sql, "ATTACH")
+        || begins_with(sql, "DETACH")
+        || begins_with(sql, "VACUUM") && tokens(sql).any(|word| word.is("INTO"));
     attaches.then(|| "ATTACH and VACUUM INTO can't be simulated: a run has one database".into())
 }
 

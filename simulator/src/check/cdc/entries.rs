@@ -53,7 +53,7 @@ impl<'a> Watch<'a> {
         let mut watch = Self { reference, log, sql, schema_before: None, shapes: HashMap::new() };
         // A cascade can change the very table that is being dropped.
         if let Some(schema) = &schema_before
-            && tokens(&sql.text).next().is_some_and(|first| first.is("DROP"))
+            && sql.begins_with("DROP")
         {
             let is_named =
                 |name| tokens(&sql.text).any(|it| it.unquoted().eq_ignore_ascii_case(name));

@@ -16,10 +16,13 @@ use crate::check::{Finding, compare};
 use crate::content::{self, Content};
 use crate::coverage::{Counter, Coverage};
 use crate::history::Outcome;
-use crate::sql::{Capture, CaptureMode, Kind, Pragma, quote_name, tokens};
-use crate::target::{Connection, HARNESS_FUNCTION, UNDECLARED_FUNCTION, drain, query};
+use crate::promise::Check;
+use crate::sql::{
+    Capture, CaptureMode, HARNESS_FUNCTION, Kind, Pragma, UNDECLARED_FUNCTION, quote_name, tokens,
+};
+use crate::target::{Connection, drain, query};
 use crate::value::{ErrorClass, Row, SqlError};
-use crate::verdict::{Check, Failure};
+use crate::verdict::Failure;
 use crate::world::{Progress, Task};
 
 pub(in crate::check) fn check(script: &Script, coverage: &mut Coverage) -> Option<Finding> {

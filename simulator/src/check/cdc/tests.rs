@@ -4,10 +4,10 @@ use crate::case::{Case, Settings, Step};
 use crate::check::script::Script;
 use crate::coverage::Coverage;
 use crate::history::{History, Origin, Outcome};
+use crate::promise::Check;
 use crate::run::Detail;
 use crate::target::{Engine, Target, take_turn};
 use crate::value::Value;
-use crate::verdict::Check;
 use crate::{Simulator, check};
 
 const STEPS: [&str; 8] = [

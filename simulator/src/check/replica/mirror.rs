@@ -6,8 +6,7 @@ use crate::check::compare::Answer;
 use crate::check::reference::Reference;
 use crate::check::script::Script;
 use crate::history::{Record, Sql};
-use crate::replication::{LOG_PRAGMA, LOG_TABLE, PURGE_PRAGMA};
-use crate::sql::{Kind, Pragma, tokens};
+use crate::sql::{Kind, LOG_PRAGMA, LOG_TABLE, PURGE_PRAGMA, Pragma, tokens};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 
 const COLUMNS: &str = "(id INTEGER PRIMARY KEY,number,hash,events)";

@@ -12,11 +12,12 @@ use super::script::Script;
 use super::{Finding, compare, structure};
 use crate::coverage::{Counter, Coverage};
 use crate::history::Record;
-use crate::replication::{Delivery, LOG_PRAGMA, Look, PURGE_PRAGMA, Replication, Shipment, State};
-use crate::sql::Pragma;
+use crate::promise::Check;
+use crate::replication::{Delivery, Look, Replication, Shipment, State};
+use crate::sql::{LOG_PRAGMA, PURGE_PRAGMA, Pragma};
 use crate::target::LogEntry;
 use crate::value::{ErrorClass, SqlError};
-use crate::verdict::{Check, Failure};
+use crate::verdict::Failure;
 use crate::world::Moment;
 use statements::Statements;
 

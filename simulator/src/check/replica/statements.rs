@@ -12,8 +12,8 @@ use crate::check::safety::is_built_safe;
 use crate::check::script::{LineId, Script, View};
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Operation, Origin, Outcome, Record};
-use crate::replication::{FORMAT_PRAGMA, Replication, State};
-use crate::sql::{Kind, Pragma, Token, tokens};
+use crate::replication::{Replication, State};
+use crate::sql::{FORMAT_PRAGMA, Kind, Pragma, Token, tokens};
 use crate::target::LogEntry;
 use crate::value::Row;
 

@@ -8,8 +8,7 @@ mod select;
 mod table;
 
 use crate::content::{self, Object};
-use crate::sql::{Token, TokenKind, tokens};
-use crate::target::UNDECLARED_FUNCTION;
+use crate::sql::{Token, TokenKind, UNDECLARED_FUNCTION, tokens};
 use crate::value::Row;
 use table::Table;
 

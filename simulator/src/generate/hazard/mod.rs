@@ -15,9 +15,9 @@ mod write;
 use std::rc::Rc;
 
 use super::choices::Choices;
-use super::feature::Feature;
 use super::profile::Profile;
 use super::workload::Workload;
+use crate::feature::Feature;
 use crate::sql::NOISE_COLUMN;
 
 /// Every route costs each later look at the database some tables more.

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::generate::author::commas;
-use crate::target::UNDECLARED_FUNCTION;
+use crate::sql::UNDECLARED_FUNCTION;
 
 const UNSAFE_CALLS: [&str; 9] = [
     "uuid()",

@@ -12,7 +12,7 @@ pub(crate) use connection::SqliteConnection;
 
 use super::{Capabilities, Connection, Database, Target};
 use crate::case::JournalMode;
-use crate::generate::Feature;
+use crate::feature::Feature;
 use crate::value::{SqlError, Value};
 use crate::world::Host;
 use api::Api;
@@ -52,17 +52,16 @@ impl Target for Sqlite {
     }
 
     fn capabilities(&self) -> Capabilities {
+        use Feature::{AutoVacuum, GeneratedColumn, Tuning, Vacuum, Window};
         use JournalMode::{Delete, Persist, Truncate, Wal};
         Capabilities {
             sql_version: self.api.version_number().unsigned_abs(),
             journal_modes: vec![Wal, Delete, Truncate, Persist],
-            offers: Feature::OPTIONAL.to_vec(),
+            offers: vec![Window, GeneratedColumn, Vacuum, AutoVacuum, Tuning],
             registered_functions: true,
             // Releases reword their errors, but builds of one release don't.
             exact_texts: self.api.version_number() == rusqlite::version_number(),
-            reports_failed_release: false,
-            reports_unread_statistics: false,
-            buries_lost_commits: false,
+            shares_sqlite_bugs: true,
             survives_sector_damage: true,
             ..Capabilities::default()
         }

@@ -10,7 +10,7 @@ use turso_core::storage::database::DatabaseFile;
 use turso_core::{CompletionError, IO, LimboError, OpenFlags, OpenOptions, SqliteDialect};
 
 use super::{Capabilities, Connection, Database, Target};
-use crate::generate::Feature;
+use crate::feature::Feature;
 use crate::value::{ErrorClass, SqlError};
 use crate::world::Host;
 use connection::TursoConnection;

@@ -1,10 +1,11 @@
 //! The bundled SQLite, in memory and free of faults, which can be put back to any earlier state.
 //!
-//! The `unsafe` here passes the connection's live handle to the bundled library, and a pointer to
-//! [`Hooks`], which outlives the connection.
+//! The `unsafe` here passes the connection's live handle to the bundled library.
 
-use std::cell::{Cell, RefCell};
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+mod hooks;
+
+use std::cell::Cell;
+use std::ffi::c_int;
 use std::rc::Rc;
 
 use rusqlite::ffi;
@@ -12,8 +13,11 @@ use rusqlite::ffi;
 use super::compare::Answer;
 use super::script::FLAGS;
 use crate::content::Content;
-use crate::target::{Connection, HARNESS_FUNCTION, Sqlite, SqliteConnection, query};
+use crate::sql::HARNESS_FUNCTION;
+use crate::target::{Connection, Sqlite, SqliteConnection, query};
 use crate::value::{Row, SqlError, Value};
+use hooks::Hooks;
+pub(super) use hooks::{Change, HookRow};
 
 /// The page size of a new database, and the unit in which images are shared.
 const PAGE_BYTES: usize = 1024;
@@ -43,36 +47,6 @@ impl Image {
     }
 }
 
-/// A row change, as the pre-update hook tells it.
-#[derive(Clone, Debug)]
-pub(super) struct Change {
-    pub table: Rc<str>,
-    /// The row before, unless it is an insert.
-    pub old: Option<HookRow>,
-    /// The row after, unless it is a delete.
-    pub new: Option<HookRow>,
-    /// A trigger or a foreign key's action made it.
-    pub is_indirect: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct HookRow {
-    pub rowid: i64,
-    /// The row's columns, if they were asked for or its rowid is 0: that is what the hook gives
-    /// for a WITHOUT ROWID table.
-    pub values: Row,
-}
-
-#[derive(Default)]
-struct Hooks {
-    changes: RefCell<Vec<Change>>,
-    keeps_values: Cell<bool>,
-    triggers_fired: Cell<usize>,
-    committed: Cell<bool>,
-    /// What SQL's `changes()` says: the count belongs to the connection that is being replayed.
-    change_count: Cell<u64>,
-}
-
 pub(super) struct Reference {
     connection: SqliteConnection,
     hooks: Box<Hooks>,
@@ -99,7 +73,9 @@ impl Reference {
             _ => {}
         }
         reference.deserialize(file);
-        reference.install_hooks();
+        reference.hooks.install(reference.handle());
+        let (name, function) = HARNESS_FUNCTION;
+        reference.connection.register_function(name, function).expect("a valid function");
         for pragma in
             [&format!("page_size = {PAGE_BYTES}"), "temp_store = memory", "foreign_keys = 0"]
         {
@@ -110,31 +86,6 @@ impl Reference {
         }
         reference.settle();
         reference
-    }
-
-    fn install_hooks(&self) {
-        let (handle, hooks) =
-            (self.connection.handle(), std::ptr::from_ref(&*self.hooks).cast_mut().cast());
-        self.connection
-            .register_function(HARNESS_FUNCTION.0, HARNESS_FUNCTION.1)
-            .expect("a valid function");
-        let flags = ffi::SQLITE_UTF8 | ffi::SQLITE_INNOCUOUS;
-        unsafe {
-            ffi::sqlite3_preupdate_hook(handle, Some(on_change), hooks);
-            ffi::sqlite3_commit_hook(handle, Some(on_commit), hooks);
-            ffi::sqlite3_trace_v2(handle, ffi::SQLITE_TRACE_STMT, Some(on_trace), hooks);
-            ffi::sqlite3_create_function_v2(
-                handle,
-                c"changes".as_ptr(),
-                0,
-                flags,
-                hooks,
-                Some(changes),
-                None,
-                None,
-                None,
-            );
-        }
     }
 
     pub fn handle(&self) -> *mut ffi::sqlite3 {
@@ -333,71 +284,5 @@ impl Reference {
             )
         };
         self.connection.check(code).expect("the reference loads its own image");
-    }
-}
-
-unsafe extern "C" fn on_change(
-    hooks: *mut c_void,
-    handle: *mut ffi::sqlite3,
-    operation: c_int,
-    _database: *const c_char,
-    table: *const c_char,
-    old: i64,
-    new: i64,
-) {
-    let hooks = unsafe { &*hooks.cast::<Hooks>() };
-    let mut changes = hooks.changes.borrow_mut();
-    let name = unsafe { CStr::from_ptr(table) }.to_string_lossy();
-    let table = changes
-        .last()
-        .filter(|last| *last.table == *name)
-        .map_or_else(|| name.as_ref().into(), |last| last.table.clone());
-    let row = |rowid, get: unsafe extern "C" fn(_, _, _) -> _| {
-        let is_wanted = rowid == 0 || hooks.keeps_values.get();
-        let count = if is_wanted { unsafe { ffi::sqlite3_preupdate_count(handle) } } else { 0 };
-        let value = |column| {
-            let mut value = std::ptr::null_mut();
-            match unsafe { get(handle, column, &raw mut value) } {
-                ffi::SQLITE_OK => unsafe { Sqlite::bundled().read_value(value) },
-                _ => Value::Null,
-            }
-        };
-        HookRow { rowid, values: (0..count).map(value).collect() }
-    };
-    changes.push(Change {
-        table,
-        old: (operation != ffi::SQLITE_INSERT).then(|| row(old, ffi::sqlite3_preupdate_old)),
-        new: (operation != ffi::SQLITE_DELETE).then(|| row(new, ffi::sqlite3_preupdate_new)),
-        is_indirect: unsafe { ffi::sqlite3_preupdate_depth(handle) } > 0,
-    });
-}
-
-unsafe extern "C" fn on_commit(hooks: *mut c_void) -> c_int {
-    unsafe { &*hooks.cast::<Hooks>() }.committed.set(true);
-    0
-}
-
-/// SQLite traces the start of a trigger as a comment that names it.
-unsafe extern "C" fn on_trace(
-    _: c_uint,
-    hooks: *mut c_void,
-    _: *mut c_void,
-    text: *mut c_void,
-) -> c_int {
-    let is_trigger = unsafe { CStr::from_ptr(text.cast()) }.to_bytes().starts_with(b"-- TRIGGER");
-    unsafe { &*hooks.cast::<Hooks>() }
-        .triggers_fired
-        .update(|count| count + usize::from(is_trigger));
-    0
-}
-
-unsafe extern "C" fn changes(
-    context: *mut ffi::sqlite3_context,
-    _: c_int,
-    _: *mut *mut ffi::sqlite3_value,
-) {
-    unsafe {
-        let hooks = &*ffi::sqlite3_user_data(context).cast::<Hooks>();
-        ffi::sqlite3_result_int64(context, hooks.change_count.get() as i64);
     }
 }

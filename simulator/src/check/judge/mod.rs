@@ -4,8 +4,12 @@
 //! a statement with several right outcomes. A transaction must fit on the branch of at least one
 //! head, and the heads on whose branch it doesn't are dropped.
 
+mod inspection;
+mod stale;
+
 use std::collections::BTreeMap;
 
+use super::Finding;
 use super::cdc::{FirstRecords, Sightings};
 use super::compare;
 use super::noise;
@@ -13,16 +17,15 @@ use super::reference::{Image, Reference};
 use super::replay::{Fit, Manner, Mismatch, Replay};
 use super::schema_text::comparable;
 use super::script::{LineId, Script, Transaction, View};
-use super::structure::{at_inspection, audits};
 use super::versions::{Promise, VersionId, Versions};
-use super::{Finding, cause};
-use crate::case::{ConnectionId, JournalMode};
+use crate::case::ConnectionId;
 use crate::content::Content;
 use crate::coverage::{Counter, Coverage};
-use crate::history::{Inspection, Occasion, Operation, Outcome};
+use crate::history::{Inspection, Operation, Outcome};
+use crate::promise::Check;
 use crate::sql::Kind;
 use crate::value::ErrorClass;
-use crate::verdict::{Check, Failure};
+use crate::verdict::Failure;
 use crate::world::Moment;
 
 /// Beyond this many candidates for the newest version, the judge gives up.
@@ -277,57 +280,6 @@ impl Judge<'_> {
         }
     }
 
-    /// SQLite compiles against the schema that the connection last loaded, and checks that it is
-    /// current only as the statement runs. So a compile error may stem from any schema since.
-    fn is_from_stale_schema(&mut self, id: LineId) -> bool {
-        let line = &self.script.lines[id];
-        let is_compiled_answer = matches!(line.record.outcome, Outcome::Rejected(_))
-            || line.record.error_class() == Some(ErrorClass::Sql)
-            || line.record.sql().is_some_and(compare::is_schema_pragma)
-            // For a table without foreign keys, it compiles to nothing.
-            || line.record.sql().is_some_and(|sql| sql.text.contains("foreign_key_check("))
-            // So does REINDEX, for a table without indexes.
-            || line.record.sql().is_some_and(|sql| sql.begins_with("REINDEX") && !line.record.wrote);
-        let Some(since) = line
-            .schema_since
-            .filter(|_| is_compiled_answer && !self.script.capabilities.fresh_schema)
-        else {
-            return false;
-        };
-        let mut versions: Vec<_> =
-            self.heads.iter().flat_map(|&head| self.versions.current_since(head, since)).collect();
-        let oldest = self.own_schemas.get(&line.record.conn).copied().unwrap_or(Versions::ROOT);
-        versions.retain(|&version| version >= oldest);
-        versions.dedup_by(|one, other| {
-            self.versions[*one].image.has_schema_of(&self.versions[*other].image)
-        });
-        let Some(sql) = line.record.sql() else { return false };
-        versions.into_iter().any(|version| {
-            self.reference.load(&self.versions[version].image);
-            self.reference.set_flags(line.session.flags.iter().map(String::as_str));
-            match &line.record.outcome {
-                Outcome::Rejected(_) => self.reference.connection().prepare(&sql.text).is_err(),
-                // A statement that was prepared earlier may be compiled again as it starts.
-                Outcome::Failed(error) => {
-                    self.reference.connection().prepare(&sql.text).err().as_ref() == Some(error)
-                }
-                _ if sql.begins_with("REINDEX") => {
-                    self.reference.connection().prepare(&sql.text).is_ok()
-                }
-                observed => {
-                    sql.text.contains('(')
-                        && compare::outcome(
-                            sql,
-                            self.reference.answer(&sql.text, &[]),
-                            observed,
-                            false,
-                        )
-                        .is_ok()
-                }
-            }
-        })
-    }
-
     fn content_of(&mut self, image: &Image) -> Content {
         self.reference.load(image);
         noise::blanked(self.reference.content().expect("the reference can read its own tables"))
@@ -373,129 +325,5 @@ impl Judge<'_> {
             "the transaction at {place} depends on row order or chance, which may explain {}",
             compare::abridge(&difference, 400)
         ))
-    }
-
-    /// Once nobody is sure to have the database open, the next connection may recover it.
-    fn closing(&mut self) {
-        self.open_connections = self.open_connections.saturating_sub(1);
-        if self.open_connections > 0 {
-            return;
-        }
-        for &id in &self.limbo {
-            if !self.heads.contains(&id)
-                && self.versions.parent(id).is_some_and(|parent| self.heads.contains(&parent))
-            {
-                self.versions.note_revived(id);
-                self.heads.push(id);
-            }
-        }
-    }
-
-    fn inspection(&mut self, inspection: &Inspection) -> Result<(), Stop> {
-        let candidates = match inspection.occasion {
-            Occasion::End => self.heads.clone(),
-            Occasion::Reopen | Occasion::ProcessKill => {
-                self.versions.survivors(&self.heads, Promise::Process)
-            }
-            Occasion::PowerLoss => self.versions.survivors(&self.heads, Promise::Power),
-        };
-        // A database that can't be read has already failed the integrity check.
-        let mut contents: Vec<_> = audits(inspection)
-            .filter_map(|(auditor, it)| Some((auditor, it.content.as_ref().ok()?)))
-            .collect();
-        contents.dedup_by_key(|(_, content)| *content);
-        let mut found = None;
-        for (auditor, content) in contents {
-            let content = &noise::blanked(content.clone());
-            let is_match = |judge: &mut Self, id: VersionId| {
-                let expected = judge.content_of(&judge.versions[id].image.clone());
-                let target = judge.script.capabilities;
-                comparable(&expected, target) == comparable(content, target)
-            };
-            let allowed = candidates.iter().copied().find(|&id| is_match(self, id));
-            let revived = || self.revivable(&candidates).into_iter().find(|&id| is_match(self, id));
-            match allowed.or_else(revived) {
-                Some(version) => found = found.or(Some(version)),
-                None => {
-                    return Err(self.explain_content(inspection, auditor, content, &candidates));
-                }
-            }
-        }
-        if let Some(version) = found {
-            self.note_loss(inspection, version)?;
-            self.versions.note_seen(version, inspection.at);
-            self.heads = vec![version];
-        }
-        if inspection.occasion != Occasion::End {
-            self.limbo.clear();
-            self.own_schemas.clear();
-            self.open_connections = 0;
-        }
-        Ok(())
-    }
-
-    /// Lost versions that follow a lost twin of a candidate. Writing the twin's frames again mends
-    /// the chain of checksums that led to them.
-    fn revivable(&mut self, candidates: &[VersionId]) -> Vec<VersionId> {
-        let is_wal = self.script.history.settings.journal_mode == JournalMode::Wal;
-        if self.script.capabilities.buries_lost_commits || !is_wal {
-            return Vec::new();
-        }
-        let (lost, mut followers) = (self.versions.lost(candidates), Vec::new());
-        for &id in &lost {
-            let Some(parent) = self.versions.parent(id) else { continue };
-            let image = self.versions[parent].image.clone();
-            let is_twin = |&other: &VersionId| {
-                lost.contains(&parent)
-                    && other > id
-                    && self.hold_the_same(&image, &self.versions[other].image.clone())
-            };
-            if followers.contains(&parent) || candidates.iter().any(is_twin) {
-                followers.push(id);
-            }
-        }
-        followers
-    }
-
-    /// Power loss may have taken acknowledged commits back. That is the settings' doing, and a
-    /// failure only for an application that counts on them.
-    fn note_loss(&mut self, inspection: &Inspection, found: VersionId) -> Result<(), Stop> {
-        let whole = self.versions.survivors(&self.heads, Promise::Acknowledged);
-        let Some(&owed) = whole.iter().min().filter(|_| !whole.contains(&found)) else {
-            return Ok(());
-        };
-        self.coverage.mark(Counter::CommitsLost, true);
-        if !cause::reports_loss(self.script, inspection.at) {
-            return Ok(());
-        }
-        let [owed, found] =
-            [owed, found].map(|id| self.content_of(&self.versions[id].image.clone()));
-        let finding = cause::of_loss(&owed, &found).map(|it| at_inspection(inspection, it));
-        finding.map_or(Ok(()), |finding| Err(Stop::Failed(Box::new(finding))))
-    }
-
-    fn explain_content(
-        &mut self,
-        inspection: &Inspection,
-        auditor: &str,
-        content: &Content,
-        candidates: &[VersionId],
-    ) -> Stop {
-        let expected = self.content_of(&self.versions[candidates[0]].image.clone());
-        let target = self.script.capabilities;
-        let (expected, content) = (comparable(&expected, target), comparable(content, target));
-        let mut failure = compare::content(&expected, &content, |name| self.script.is_log(name))
-            .expect("contents that differ");
-        failure.summary = format!("{auditor} finds {}", failure.summary);
-        if inspection.occasion != Occasion::End && failure.check != Check::Cdc {
-            failure.check = Check::Durability;
-        }
-        if candidates.len() > 1 {
-            failure.summary += &format!(
-                ", and none of the {} other states that are allowed",
-                candidates.len() - 1
-            );
-        }
-        self.stop(at_inspection(inspection, failure), None, expected.schema == content.schema)
     }
 }

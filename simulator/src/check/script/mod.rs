@@ -5,6 +5,8 @@
 //! query keeps the snapshot, so the stretch may span several SQL transactions. Statements that come
 //! before the snapshot, such as BEGIN or one that doesn't compile, each stand alone.
 
+mod lane;
+
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -12,12 +14,13 @@ use std::rc::Rc;
 use super::cdc::Log;
 use super::excuse::{self, is_from_the_world};
 use super::replica::mirror;
-use crate::case::{ConnectionId, Slot, Synchronous};
+use crate::case::{ConnectionId, Synchronous};
 use crate::history::{History, Operation, Outcome, Record, Sql};
-use crate::sql::{Capture, CaptureMode, Kind, Pragma, TokenKind, tokens, turso_log};
+use crate::sql::{Capture, CaptureMode, Kind, Pragma, turso_log};
 use crate::target::Capabilities;
 use crate::value::ErrorClass;
 use crate::world::Moment;
+use lane::Lane;
 
 /// Pragmas that belong to a connection and change what its statements do, with their defaults.
 pub(super) const FLAGS: [(&str, &str); 7] = [
@@ -112,24 +115,6 @@ pub(super) enum View {
     InDoubt,
 }
 
-/// What is known of one connection, part-way through its records.
-struct Lane {
-    session: Rc<Session>,
-    open: Option<Transaction>,
-    preamble: Vec<LineId>,
-    previous: Option<LineId>,
-    /// Half-read queries that nothing has disturbed, by the line that started them.
-    queries: BTreeMap<Slot, LineId>,
-    after_fault: bool,
-    /// Since the connection was last at rest, an ALTER TABLE has failed, or another schema change
-    /// beside an open query, which keeps SQLite from loading the schema again.
-    after_failed_change: bool,
-    may_hold_write_lock: bool,
-    snapshot_since: Moment,
-    schema_since: Moment,
-    schema_is_current: bool,
-}
-
 impl<'a> Script<'a> {
     pub fn of(history: &'a History, capabilities: &'a Capabilities) -> Self {
         let mut script = Self {
@@ -221,11 +206,12 @@ impl<'a> Script<'a> {
             .and_then(|sql| Pragma::parse(&sql.text));
         let sets_flag = pragma
             .is_some_and(|it| self.apply(&mut lane.session, &it, record.before.in_transaction));
-        let is_misled = !self.capabilities.fresh_schema
+        let has_sqlite_bugs = self.capabilities.shares_sqlite_bugs;
+        let is_misled = has_sqlite_bugs
             && (lane.after_failed_change && excuse::may_stem_from_undone_schema(record)
                 || lane.after_fault && excuse::may_read_undone_header(record));
-        let excused =
-            is_from_the_world(record, lane.after_fault) || record.outcome == Outcome::Interrupted;
+        let excused = is_from_the_world(record, lane.after_fault, self.capabilities)
+            || record.outcome == Outcome::Interrupted;
         let is_compared = match &record.operation {
             _ if excused || sets_flag || is_misled => false,
             // The rows of the replication log are judged by what they do to a replica.
@@ -248,7 +234,7 @@ impl<'a> Script<'a> {
             Operation::Prepare(_) => record.error().is_some(),
             _ => false,
         };
-        let hides_rollback = !self.capabilities.reports_failed_release
+        let hides_rollback = has_sqlite_bugs
             && matches!(record.error_class(), Some(ErrorClass::Io | ErrorClass::Full))
             && record.after.in_transaction
             && record.executed().is_some_and(|sql| sql.begins_with("RELEASE"));
@@ -257,12 +243,8 @@ impl<'a> Script<'a> {
             (false, true) => Part::StartsOver,
             (false, false) => Part::Aside,
         };
-        let death = self
-            .history
-            .inspections
-            .iter()
-            .map(|inspection| inspection.at)
-            .find(|at| *at > record.end);
+        let inspections = &self.history.inspections;
+        let death = inspections.get(inspections.partition_point(|it| it.at <= record.end));
         self.lines.push(Line {
             record,
             part,
@@ -273,7 +255,7 @@ impl<'a> Script<'a> {
             may_hold_write_lock: lane.may_hold_write_lock,
             snapshot_since: lane.snapshot_since,
             schema_since: (!lane.schema_is_current).then_some(lane.schema_since),
-            next_at: death.unwrap_or(Moment(u64::MAX)),
+            next_at: death.map_or(Moment(u64::MAX), |inspection| inspection.at),
         });
         self.follow_queries(lane, id, excused);
         self.group(lane, id, excused);
@@ -357,77 +339,8 @@ impl<'a> Script<'a> {
     }
 }
 
-impl Lane {
-    fn new(session: Rc<Session>, opened_at: Moment) -> Self {
-        Self {
-            session,
-            open: None,
-            preamble: Vec::new(),
-            previous: None,
-            queries: BTreeMap::new(),
-            after_fault: false,
-            after_failed_change: false,
-            may_hold_write_lock: false,
-            snapshot_since: opened_at,
-            schema_since: opened_at,
-            schema_is_current: false,
-        }
-    }
-
-    fn begin(&mut self, record: &Record) {
-        if !record.before.holds_snapshot {
-            self.snapshot_since = record.start;
-        }
-        self.after_fault = record.faulted
-            || self.after_fault && (record.before.in_transaction || record.before.has_open_query);
-        let may_write = record.executed().is_some_and(|sql| match sql.kind {
-            // BEGIN IMMEDIATE takes the lock first, even if it then fails as a transaction is open.
-            Kind::Begin => {
-                tokens(&sql.text).any(|word| word.is("IMMEDIATE") || word.is("EXCLUSIVE"))
-            }
-            Kind::Physical => {
-                Pragma::parse(&sql.text).is_some_and(|it| it.name.ends_with("_vacuum"))
-            }
-            kind => kind.can_commit(),
-        });
-        // An implicit transaction lasts until the last statement finishes. After a fault, SQLite
-        // may put off its rollback until then, and keep the lock meanwhile.
-        let goes_on =
-            record.after.in_transaction || self.after_fault && record.after.has_open_query;
-        self.may_hold_write_lock = goes_on && (self.may_hold_write_lock || may_write);
-    }
-
-    fn end(&mut self, record: &Record) {
-        self.after_failed_change |= matches!(record.outcome, Outcome::Failed(_))
-            && record.executed().is_some_and(|sql| {
-                sql.begins_with("ALTER") || sql.kind == Kind::Define && record.after.has_open_query
-            });
-        self.after_failed_change &= record.after.in_transaction || record.after.has_open_query;
-        let checked_schema = record.rows().is_some()
-            && record.executed().is_some_and(|sql| match sql.kind {
-                // For a table without indexes, REINDEX compiles to nothing.
-                Kind::Write | Kind::Define => !sql.begins_with("REINDEX"),
-                Kind::Query => reads_a_table(&sql.text),
-                _ => false,
-            });
-        if checked_schema {
-            self.schema_since = self.snapshot_since;
-        }
-        self.schema_is_current =
-            record.after.in_transaction && (self.schema_is_current || checked_schema);
-    }
-}
-
 /// Whether a statement that touches no data has an effect that lasts as long as the transaction.
 fn shapes_transaction(sql: &Sql) -> bool {
     sql.kind.is_control()
         || Pragma::parse(&sql.text).is_some_and(|it| it.name == "defer_foreign_keys")
-}
-
-/// Whether the query surely reads a table or view. A name after FROM could also be a CTE's.
-fn reads_a_table(sql: &str) -> bool {
-    let mut rest = tokens(sql)
-        .take_while(|token| !token.is("WITH"))
-        .skip_while(|it| it.depth > 0 || !it.is("FROM"));
-    rest.nth(1).is_some_and(|token| matches!(token.kind, TokenKind::Word | TokenKind::QuotedName))
 }

@@ -143,14 +143,21 @@ features! {
         Counters "counters" "In some runs, a table with one row to a page",
         Ballast "ballast" "In a few runs, a table of thousands of pages",
         Unsafe "unsafe" "Statements that are unsafe to replicate as text, and safe ones like them",
+        Handover "handover" "In some runs, files that real SQLite began and was killed in",
         Overlap "overlap" "Steps that begin before the last has ended",
     }
 }
 
 impl Feature {
     /// The features that a target gets only if it [offers](crate::target::Capabilities::offers) them.
-    pub const OPTIONAL: &[Self] =
-        &[Self::Window, Self::GeneratedColumn, Self::Vacuum, Self::AutoVacuum, Self::Tuning];
+    pub const OPTIONAL: &[Self] = &[
+        Self::Window,
+        Self::GeneratedColumn,
+        Self::Vacuum,
+        Self::AutoVacuum,
+        Self::Tuning,
+        Self::Handover,
+    ];
 }
 
 impl Display for Feature {

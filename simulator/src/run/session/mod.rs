@@ -1,19 +1,19 @@
 //! The life of one connection: it does its jobs, and records each operation.
 
+mod recorder;
 mod transaction;
 
 use std::collections::BTreeMap;
 
-use super::stage::{Job, Stage, Work};
+use super::stage::{Stage, Work};
 use crate::case::{Action, ConnectionId, Slot};
 use crate::content::{self, Ask, Audit, Content};
-use crate::history::{
-    ConnectionState, Inspection, Occasion, Operation, Origin, Outcome, Record, Sql,
-};
+use crate::history::{ConnectionState, Inspection, Occasion, Operation, Origin, Outcome, Sql};
 use crate::sql::{Capture, Kind, Pragma, quote_name};
 use crate::target::{Connection, Statement, drain, query};
 use crate::value::{ErrorClass, Row, Rows, SqlError, Value};
-use crate::world::{self, Activity, Effects, World};
+use crate::world::{self, World};
+use recorder::Recorder;
 
 /// Opens the connection for its first job, and serves until it is closed or the process dies.
 pub(super) fn serve(stage: &Stage, conn: ConnectionId) {
@@ -50,83 +50,6 @@ pub(super) fn serve(stage: &Stage, conn: ConnectionId) {
 
 fn is_dead() -> bool {
     world::with(|world| world.death.is_some())
-}
-
-/// Writes one connection's part of the history.
-struct Recorder<'a> {
-    stage: &'a Stage,
-    conn: ConnectionId,
-    state: ConnectionState,
-}
-
-impl Recorder<'_> {
-    /// Waits for a job and makes it the connection's activity. There is none once the process is dead.
-    fn next_job(&self) -> Option<Work> {
-        while !is_dead() {
-            if let Some(job) = self.stage.queue(self.conn, |queue| queue.front().cloned()) {
-                let Job { step, clock, work, faults, timing } = job;
-                world::with(|world| *world.current() = Activity::new(step, clock, timing, faults));
-                return Some(work);
-            }
-            world::pause();
-        }
-        None
-    }
-
-    fn end_job(&self) {
-        self.stage.queue(self.conn, |queue| queue.pop_front());
-        world::with(|world| world.current().sleeping = false);
-    }
-
-    /// Begins an operation. What begins after the process has died never happened.
-    fn start(&self) -> Option<world::Moment> {
-        world::with(|world| {
-            world.current().effects = Effects::default();
-            world.death.is_none().then(|| world.stamp())
-        })
-    }
-
-    fn finish(
-        &mut self,
-        start: Option<world::Moment>,
-        origin: Origin,
-        operation: Operation,
-        outcome: Outcome,
-        after: Option<ConnectionState>,
-    ) {
-        let Some(start) = start else { return };
-        let outcome = if is_dead() { Outcome::Interrupted } else { outcome };
-        let after = after.filter(|_| outcome != Outcome::Interrupted).unwrap_or_default();
-        let before = std::mem::replace(&mut self.state, after);
-        let end = world::with(World::stamp);
-        let (step, clock, Effects { faulted, wrote, logged_at, .. }) = world::with(|world| {
-            let activity = world.current();
-            (activity.step, activity.clock, activity.effects)
-        });
-        let conn = self.conn;
-        let record = Record {
-            step,
-            conn,
-            origin,
-            operation,
-            outcome,
-            start,
-            end,
-            clock,
-            logged_at,
-            wrote,
-            faulted,
-            before,
-            after,
-        };
-        self.stage.note_record(record);
-    }
-
-    fn record_plain(&mut self, operation: Operation, body: impl FnOnce() -> Result<(), SqlError>) {
-        let start = self.start();
-        let outcome = body().map_or_else(Outcome::Failed, |()| Outcome::Done(Rows::default()));
-        self.finish(start, Origin::Workload, operation, outcome, None);
-    }
 }
 
 struct Session<'a, 'stage> {

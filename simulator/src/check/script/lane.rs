@@ -1,0 +1,96 @@
+//! Follows one connection's faults, locks and schema from record to record.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::{LineId, Session, Transaction};
+use crate::case::Slot;
+use crate::history::{Outcome, Record};
+use crate::sql::{Kind, Pragma, TokenKind, may_compile_to_nothing, tokens};
+use crate::world::Moment;
+
+/// What is known of one connection, part-way through its records.
+pub(super) struct Lane {
+    pub session: Rc<Session>,
+    pub open: Option<Transaction>,
+    pub preamble: Vec<LineId>,
+    pub previous: Option<LineId>,
+    /// Half-read queries that nothing has disturbed, by the line that started them.
+    pub queries: BTreeMap<Slot, LineId>,
+    pub after_fault: bool,
+    /// Since the connection was last at rest, an ALTER TABLE has failed, or another schema change
+    /// beside an open query, which keeps SQLite from loading the schema again.
+    pub after_failed_change: bool,
+    pub may_hold_write_lock: bool,
+    pub snapshot_since: Moment,
+    pub schema_since: Moment,
+    pub schema_is_current: bool,
+}
+
+impl Lane {
+    pub fn new(session: Rc<Session>, opened_at: Moment) -> Self {
+        Self {
+            session,
+            open: None,
+            preamble: Vec::new(),
+            previous: None,
+            queries: BTreeMap::new(),
+            after_fault: false,
+            after_failed_change: false,
+            may_hold_write_lock: false,
+            snapshot_since: opened_at,
+            schema_since: opened_at,
+            schema_is_current: false,
+        }
+    }
+
+    pub fn begin(&mut self, record: &Record) {
+        if !record.before.holds_snapshot {
+            self.snapshot_since = record.start;
+        }
+        self.after_fault = record.faulted
+            || self.after_fault && (record.before.in_transaction || record.before.has_open_query);
+        let may_write = record.executed().is_some_and(|sql| match sql.kind {
+            // BEGIN IMMEDIATE takes the lock first, even if it then fails as a transaction is open.
+            Kind::Begin => {
+                tokens(&sql.text).any(|word| word.is("IMMEDIATE") || word.is("EXCLUSIVE"))
+            }
+            Kind::Physical => {
+                Pragma::parse(&sql.text).is_some_and(|it| it.name.ends_with("_vacuum"))
+            }
+            kind => kind.can_commit(),
+        });
+        // An implicit transaction lasts until the last statement finishes. After a fault, SQLite
+        // may put off its rollback until then, and keep the lock meanwhile.
+        let goes_on =
+            record.after.in_transaction || self.after_fault && record.after.has_open_query;
+        self.may_hold_write_lock = goes_on && (self.may_hold_write_lock || may_write);
+    }
+
+    pub fn end(&mut self, record: &Record) {
+        self.after_failed_change |= matches!(record.outcome, Outcome::Failed(_))
+            && record.executed().is_some_and(|sql| {
+                sql.begins_with("ALTER") || sql.kind == Kind::Define && record.after.has_open_query
+            });
+        self.after_failed_change &= record.after.in_transaction || record.after.has_open_query;
+        let checked_schema = record.rows().is_some()
+            && record.executed().is_some_and(|sql| match sql.kind {
+                Kind::Write | Kind::Define => !may_compile_to_nothing(&sql.text),
+                Kind::Query => reads_a_table(&sql.text),
+                _ => false,
+            });
+        if checked_schema {
+            self.schema_since = self.snapshot_since;
+        }
+        self.schema_is_current =
+            record.after.in_transaction && (self.schema_is_current || checked_schema);
+    }
+}
+
+/// Whether the query surely reads a table or view. A name after FROM could also be a CTE's.
+fn reads_a_table(sql: &str) -> bool {
+    let mut rest = tokens(sql)
+        .take_while(|token| !token.is("WITH"))
+        .skip_while(|it| it.depth > 0 || !it.is("FROM"));
+    rest.nth(1).is_some_and(|token| matches!(token.kind, TokenKind::Word | TokenKind::QuotedName))
+}
