@@ -98,12 +98,14 @@ features! {
         CreateAs "create-as" "CREATE TABLE AS SELECT",
         OddName "odd-name" "Names that need quotes",
         MissingObject "missing-object" "Statements on objects that don't exist",
+        Mistake "mistake" "Definitions that must be refused",
         Introspect "introspect" "Reads of the schema, and integrity checks",
     }
     Storage {
         LongValue "long-value" "Values that overflow a page",
         Bulk "bulk" "Inserts of many rows",
         Purge "purge" "More deletes of many rows",
+        Edge "edge" "Rows of over a hundred columns, and the last rowids",
         Vacuum "vacuum" "VACUUM",
         AutoVacuum "auto-vacuum" "Files that give back their free pages",
         Tuning "tuning" "Pragmas such as secure_delete, journal_size_limit and locking_mode",
@@ -138,6 +140,7 @@ features! {
         UpsertSubquery "upsert-subquery" "Subqueries in DO UPDATE",
         RightJoin "right-join" "RIGHT and FULL joins",
         JoinUsing "join-using" "Joins with USING, and NATURAL joins",
+        RareConstraint "rare-constraint" "Rare forms of keys, constraints and defaults",
         RowValue "row-value" "Row values in IN and SET",
         ParentIndex "parent-index" "Foreign keys to a parent key that isn't the rowid",
         Counters "counters" "In some runs, a table with one row to a page",

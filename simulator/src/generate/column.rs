@@ -17,7 +17,15 @@ impl Author<'_> {
                 table.columns.push(id);
                 let counted =
                     if self.wants(Feature::Autoincrement, 35) { " AUTOINCREMENT" } else { "" };
-                (vec![format!("id INTEGER PRIMARY KEY{counted}")], None)
+                let mut sql = format!("id INTEGER PRIMARY KEY{counted}");
+                let parents = self.schema.tables.iter().filter(|it| it.key == Key::Alias);
+                if let Some(parent) = self.choices.any_of(parents.map(|it| it.name))
+                    && self.wants(Feature::ForeignKey, 25)
+                    && self.wants(Feature::RareConstraint, 30)
+                {
+                    sql += &format!(" {}", self.references(table, parent, ""));
+                }
+                (vec![sql], None)
             }
             Key::Clustered(count) => {
                 let mut kinds = [(Domain::Integer, "INTEGER"), (Domain::Text, "TEXT")];
@@ -97,7 +105,11 @@ impl Author<'_> {
         }
         let is_not_null = self.wants(Feature::NotNull, 20);
         if self.wants(Feature::DefaultValue, 30) || is_not_null && !is_new_table {
-            sql += &format!(" DEFAULT {}", self.constant_for(&column));
+            let is_computed = self.profile.knows(55) && self.wants(Feature::RareConstraint, 20);
+            let forms = ["($)", "(+ $)", "(- $)", "(CAST($ AS TEXT))", "(CAST($ AS INTEGER))"];
+            let form = if is_computed { self.choices.one_of(&forms) } else { "$" };
+            sql +=
+                &format!(" DEFAULT {}", form.replace('$', &self.constant_for(&column).to_string()));
         } else {
             column.is_required = is_not_null;
         }
@@ -106,7 +118,14 @@ impl Author<'_> {
         }
         if is_new_table && self.wants(Feature::Unique, 25) {
             column.is_unique = true;
-            sql += &format!(" UNIQUE{}", self.conflict_clause(table));
+            let may_be_key = table.key == Key::Hidden && table.columns.is_empty();
+            let constraint = match declared {
+                _ if !may_be_key || !self.wants(Feature::RareConstraint, 60) => " UNIQUE",
+                // Without DESC, it would stand for the rowid.
+                " INTEGER" => " PRIMARY KEY DESC",
+                _ => " PRIMARY KEY",
+            };
+            sql += &format!("{constraint}{}", self.conflict_clause(table));
         }
         // Before 3.37, the rows that are there aren't held to a new column's CHECK.
         if (is_new_table || self.profile.knows(37)) && self.wants(Feature::Check, 15) {
@@ -119,6 +138,21 @@ impl Author<'_> {
         }
         table.columns.push(column);
         sql
+    }
+
+    /// Perhaps a constraint of the table that a column's own could stand for, or repeats.
+    pub fn rare_constraint(&mut self, table: &mut Table) -> Option<String> {
+        let column = self.choices.one_of(&table.columns);
+        if !self.wants(Feature::RareConstraint, 25) {
+            None
+        } else if column.is_unique && self.profile.has(Feature::Unique) {
+            table.is_entangled |= table.key == Key::Clustered(2);
+            Some(format!("UNIQUE ({})", column.name))
+        } else {
+            let name = self.maybe(50, "CONSTRAINT lucky ");
+            self.wants(Feature::Check, 50)
+                .then(|| format!("{name}CHECK ({} IS NOT 13)", column.name))
+        }
     }
 
     fn conflict_clause(&mut self, table: &mut Table) -> String {

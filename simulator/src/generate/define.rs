@@ -75,7 +75,9 @@ impl Author<'_> {
             parts.push(self.add_column(&mut table, name, is_strict, true));
         }
         parts.extend(self.add_wide_reference(&mut table));
-        parts.extend(key_constraint);
+        let mut constraints = [key_constraint, self.rare_constraint(&mut table)];
+        constraints.rotate_left(self.choices.below(2));
+        parts.extend(constraints.into_iter().flatten());
         if table.data_columns().len() > 1 && self.wants(Feature::Unique, 15) {
             let pair = self.choices.some_of(table.data_columns(), 2);
             parts.push(format!("UNIQUE ({})", names(pair)));

@@ -159,7 +159,7 @@ impl Author<'_> {
             (2, 4),
             (2, 5),
             (1, 6),
-            (compound, 7),
+            (compound + compound * self.profile.lookalike_percent / 15, 7),
             (compound, 8),
             (compound / 4, 9),
             (compound, 10),
@@ -228,15 +228,17 @@ impl Author<'_> {
 
     /// Planners reason from one condition to another about the same column, so many pairs share theirs.
     fn two_conditions(&mut self, scope: &[Field], depth: usize) -> [String; 2] {
-        if self.choices.percent(50) {
+        if self.choices.percent(50 - self.profile.lookalike_percent / 3) {
             return [(); 2].map(|()| self.predicate(scope, depth));
         }
-        let [one, other] = [(); 2].map(|()| self.choices.one_of(scope));
-        let (equal, tested) = match self.choices.percent(50) {
-            true => (self.operand_for(&one.column), vec![one.clone()]),
-            false => (other.sql.clone(), vec![one.clone(), other]),
-        };
-        [format!("{} = {equal}", one.sql), self.predicate(&tested, depth)]
+        let pair = [(); 2].map(|()| self.choices.one_of(scope));
+        let fixed = self.choices.one_of(&pair);
+        let mut conditions = vec![
+            format!("{} = {}", fixed.sql, self.operand_for(&fixed.column)),
+            format!("{} = {}", pair[0].sql, pair[1].sql),
+            self.predicate(&pair, depth),
+        ];
+        [3, 2].map(|left| conditions.swap_remove(self.choices.below(left)))
     }
 
     pub fn collation_name(&mut self) -> &'static str {

@@ -23,6 +23,7 @@ mod guess;
 mod handover;
 mod hazard;
 mod lookup;
+mod oddity;
 mod profile;
 mod query;
 mod replication;

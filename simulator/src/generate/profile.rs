@@ -25,6 +25,8 @@ pub(super) struct Profile {
     pub replicates: bool,
     /// How many reads and writes in a hundred go to the table of counters.
     pub counter_percent: usize,
+    /// How many constants in a hundred come from a few that types and collations make equal.
+    pub lookalike_percent: usize,
     pub auto_vacuums: bool,
     /// The run has a table of thousands of pages.
     pub has_ballast: bool,
@@ -99,6 +101,10 @@ impl Profile {
             auto_vacuums: choices.percent(strength(Feature::AutoVacuum).min(8) * 8)
                 && !banned.contains(&Feature::Vacuum),
             has_ballast,
+            lookalike_percent: match strength(Feature::MixedTypes) {
+                1.. if focus.has(Area::Queries) => choices.one_of(&[0, 50, 90]),
+                _ => 0,
+            },
             counter_percent: if has_counters { choices.one_of(&[30, 60, 90]) } else { 0 },
             strengths,
             banned,

@@ -9,8 +9,26 @@ use crate::value::Value;
 const BOUNDARIES: &[i64] =
     &[0, -1, 127, 128, -129, 32767, 32768, 8_388_608, 2_147_483_647, -2_147_483_649, 1 << 47];
 
-const ODD_TEXTS: &[&str] =
-    &["", " ", "7", "07", " 7 ", "-3", "2.5", "1e2", "3x", "0x10", "it's", "é", "Ünï", "%", "a_"];
+const ODD_TEXTS: &[&str] = &[
+    "",
+    " ",
+    "7",
+    "07",
+    " 7 ",
+    "-3",
+    "2.5",
+    "1e2",
+    "3x",
+    "0x10",
+    "it's",
+    "é",
+    "Ünï",
+    "%",
+    "a_",
+    "\"\\/",
+    "\t\r\u{8}\u{c}",
+    "\u{1}😀",
+];
 
 impl Author<'_> {
     /// A value for a column, as a literal, a parameter or a short expression.
@@ -58,6 +76,9 @@ impl Author<'_> {
         if self.wants(Feature::Extremes, 4) {
             return self.extreme();
         }
+        if !column.is_unique && self.choices.percent(self.profile.lookalike_percent) {
+            return self.lookalike();
+        }
         // A unique column needs more room, or little would ever get in.
         let limit = self.profile.key_limit * if column.is_unique { 3 } else { 1 };
         let is_mixed = column.domain == Domain::Any || self.wants(Feature::MixedTypes, 8);
@@ -81,6 +102,14 @@ impl Author<'_> {
             Domain::Text | Domain::Long => self.word(number, column.collation),
             Domain::Blob => Value::Blob(vec![b'a' + (number % 26) as u8; 1 + number / 26]),
             Domain::Any => Value::text(self.choices.one_of(ODD_TEXTS)),
+        }
+    }
+
+    /// So few values that columns often agree, but only by the rules of one of them.
+    fn lookalike(&mut self) -> Value {
+        match self.choices.one_of(&["", "", "1", "01", "1 ", "a", "A", "a "]) {
+            "" => Value::Integer(1),
+            text => Value::text(text),
         }
     }
 

@@ -154,6 +154,8 @@ impl Workload<'_> {
             }
             Deed::Introspect => self.read(|author| author.introspection()),
             Deed::Missing => self.read(|author| author.on_missing_object()),
+            Deed::Mistake => self.read(|author| author.mistake()),
+            Deed::Edge => self.try_edge(),
             Deed::Write => self.write(),
             Deed::Analyze => self.change(true, |author| author.analyze()),
             Deed::Vacuum => self.vacuum(),

@@ -142,15 +142,21 @@ impl Reference {
     }
 
     pub fn enable_triggers(&self, enabled: bool) {
-        let (handle, no_report) = (self.connection.handle(), std::ptr::null_mut::<c_int>());
-        unsafe {
-            ffi::sqlite3_db_config(
-                handle,
-                ffi::SQLITE_DBCONFIG_ENABLE_TRIGGER,
-                c_int::from(enabled),
-                no_report,
-            )
-        };
+        self.configure(ffi::SQLITE_DBCONFIG_ENABLE_TRIGGER, enabled);
+    }
+
+    /// Runs a statement that writes the schema's own table, or uses a reserved name. The pragma for
+    /// that wouldn't do, as [`Self::forget_schema`] undoes it.
+    pub fn write_schema(&self, sql: &str) -> Result<(), SqlError> {
+        self.configure(ffi::SQLITE_DBCONFIG_WRITABLE_SCHEMA, true);
+        let result = self.ask(sql, &[]).map(drop);
+        self.configure(ffi::SQLITE_DBCONFIG_WRITABLE_SCHEMA, false);
+        result
+    }
+
+    fn configure(&self, option: c_int, is_on: bool) {
+        let no_report = std::ptr::null_mut::<c_int>();
+        unsafe { ffi::sqlite3_db_config(self.handle(), option, c_int::from(is_on), no_report) };
     }
 
     /// Whether the changes from now on come with their rows' values.

@@ -51,7 +51,7 @@ pub(in crate::check) fn answer(
         _ if pragma.name == PURGE_PRAGMA => must_fail("the log is off"),
         Some(Some(wanted)) if wanted == is_on => None,
         Some(Some(true)) => {
-            unguarded(reference, &format!("CREATE TABLE {LOG_TABLE}{COLUMNS}")).err()
+            reference.write_schema(&format!("CREATE TABLE {LOG_TABLE}{COLUMNS}")).err()
         }
         Some(Some(false)) => drop_log(reference).err(),
         Some(None) => must_fail("the value is neither on nor off"),
@@ -64,21 +64,12 @@ pub(in crate::check) fn answer(
     Some(Answer { error, ..Answer::default() })
 }
 
-fn unguarded(reference: &Reference, sql: &str) -> Result<(), SqlError> {
-    reference.must("PRAGMA writable_schema = on");
-    let result = reference.ask(sql, &[]).map(drop);
-    reference.must("PRAGMA writable_schema = off");
-    result
-}
-
 fn drop_log(reference: &Reference) -> Result<(), SqlError> {
     let renamed = format!(
         "name = '{LAST_NAME}', tbl_name = '{LAST_NAME}', sql = 'CREATE TABLE \"{LAST_NAME}\"{COLUMNS}'"
     );
-    unguarded(
-        reference,
-        &format!("UPDATE sqlite_schema SET {renamed} WHERE name = '{LOG_TABLE}'"),
-    )?;
+    reference
+        .write_schema(&format!("UPDATE sqlite_schema SET {renamed} WHERE name = '{LOG_TABLE}'"))?;
     reference.must("PRAGMA writable_schema = reset");
     reference.ask(&format!("DROP TABLE \"{LAST_NAME}\""), &[]).map(drop)
 }
