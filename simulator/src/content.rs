@@ -1,7 +1,7 @@
 //! Reads all that a database holds, by plain SQL, so that any two engines can be compared.
 
 use crate::sql::{OWN_TABLES, quote_name, tokens, turso_log};
-use crate::value::{Row, SqlError};
+use crate::value::{Row, SqlError, Value};
 
 /// Runs one statement for its rows.
 pub(crate) type Ask<'a> = &'a mut dyn FnMut(&str) -> Result<Vec<Row>, SqlError>;
@@ -83,7 +83,8 @@ impl Object<'_> {
     }
 
     pub fn has_rowid(&self) -> bool {
-        !tokens(self.sql).any(|token| token.depth == 0 && token.is("WITHOUT"))
+        !self.sql.contains(['W', 'w'])
+            || !tokens(self.sql).any(|token| token.depth == 0 && token.is("WITHOUT"))
     }
 }
 
@@ -122,6 +123,10 @@ impl Audit {
         let indexes = objects(schema).filter(|object| object.kind == "index");
         audit.indexes = indexes.map(|index| probe_index(ask, index, schema)).collect();
         audit
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.content.is_ok() && self.integrity.as_ref().is_ok_and(|it| *it == [[Value::text("ok")]])
     }
 
     /// The audit of a database that could not be opened.

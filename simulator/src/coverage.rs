@@ -61,6 +61,7 @@ counters! {
     Spills "spills",
     Recoveries "recoveries",
     Reopens "reopens",
+    DamagesNoticed "damages_noticed",
     IndexesProbed "indexes_probed",
     QueriesHalfRead "queries_half_read",
     ParametersBound "parameters_bound",

@@ -147,6 +147,7 @@ features! {
         Ballast "ballast" "In a few runs, a table of thousands of pages",
         Unsafe "unsafe" "Statements that are unsafe to replicate as text, and safe ones like them",
         Handover "handover" "In some runs, files that real SQLite began and was killed in",
+        Damage "damage" "In some runs, copies of the database with a byte changed",
         Overlap "overlap" "Steps that begin before the last has ended",
     }
 }
@@ -160,6 +161,7 @@ impl Feature {
         Self::AutoVacuum,
         Self::Tuning,
         Self::Handover,
+        Self::Damage,
     ];
 }
 

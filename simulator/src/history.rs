@@ -18,6 +18,7 @@ pub(crate) struct History {
     pub records: Vec<Record>,
     /// In order. The last is the run's end, unless the run broke down.
     pub inspections: Vec<Inspection>,
+    pub damages: Vec<Damage>,
     pub breakdown: Option<Breakdown>,
     /// Only a case with an application has them.
     pub observations: Option<Observations>,
@@ -186,6 +187,18 @@ pub(crate) enum Occasion {
     Reopen,
     ProcessKill,
     PowerLoss,
+}
+
+/// The audits of a copy of the database in which one byte was changed.
+#[derive(Debug, Hash)]
+pub(crate) struct Damage {
+    pub step: usize,
+    pub at: Moment,
+    pub offset: usize,
+    pub byte: u8,
+    pub by_target: Audit,
+    /// It is asked only if the target finds nothing wrong.
+    pub by_sqlite: Option<Audit>,
 }
 
 /// What a run adds for a user's application.

@@ -1,7 +1,7 @@
 //! The values, rows and errors that targets and the reference are compared by.
 
 use std::cmp::Ordering;
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 use std::hash::{Hash, Hasher};
 
 /// An SQL value. Equality is by type and content: `1` is not `1.0`.
@@ -77,7 +77,12 @@ impl PartialOrd for Value {
 
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.identity().hash(state);
+        let (kind, number, bytes) = self.identity();
+        // Hashers are slow at many small writes.
+        state.write_u128(u128::from(kind) << 64 | u128::from(number as u64 ^ bytes.len() as u64));
+        if !bytes.is_empty() {
+            state.write(bytes);
+        }
     }
 }
 
@@ -101,10 +106,8 @@ impl Display for Value {
 }
 
 pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+    let digit = |half: u8| char::from(b"0123456789abcdef"[usize::from(half)]);
+    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
 }
 
 /// A statement's result.

@@ -53,6 +53,7 @@ enum Event {
     ProcessKill,
     PowerLoss,
     Handover,
+    Damage,
 }
 
 impl TryFrom<StepFields> for Step {
@@ -80,6 +81,7 @@ impl TryFrom<StepFields> for Step {
                 Event::Invariants => Action::Invariants,
                 Event::Close => Action::Close,
                 Event::Reopen => Action::Reopen,
+                Event::Damage => Action::Damage { seed: fields.seed.unwrap_or(0) },
                 Event::Heal => Action::Heal,
                 Event::ProcessKill => Action::ProcessKill,
                 Event::Handover => Action::Handover {
@@ -127,6 +129,9 @@ impl From<Step> for StepFields {
             Action::Invariants => Self { event: Some(Event::Invariants), ..base },
             Action::Close => Self { event: Some(Event::Close), ..base },
             Action::Reopen => Self { event: Some(Event::Reopen), ..base },
+            Action::Damage { seed } => {
+                Self { event: Some(Event::Damage), seed: Some(seed), ..base }
+            }
             Action::Heal => Self { event: Some(Event::Heal), ..base },
             Action::ProcessKill => Self { event: Some(Event::ProcessKill), ..base },
             Action::Handover { journal_mode } => {

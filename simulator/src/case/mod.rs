@@ -123,6 +123,12 @@ pub enum Action {
     Close,
     /// Waits for running steps, then closes every connection.
     Reopen,
+    /// As [`Self::Reopen`]. Then the target must notice any damage that real SQLite does, in some
+    /// copies of the database that have one byte changed.
+    Damage {
+        /// Decides which bytes.
+        seed: u32,
+    },
     /// Ends all faults that last until healed.
     Heal,
     /// Kills the process now, in the middle of any running steps.
@@ -160,6 +166,7 @@ impl Action {
                 | Self::ProcessKill
                 | Self::PowerLoss { .. }
                 | Self::Handover { .. }
+                | Self::Damage { .. }
         )
     }
 }

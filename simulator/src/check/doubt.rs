@@ -1,6 +1,8 @@
-//! Bugs of SQLite's that no replay can follow. A run that fails where one may have struck is inconclusive.
+//! What no replay can follow: bugs of SQLite's, and one choice that it leaves open. A run that fails
+//! where one of them may have struck is inconclusive.
 
 use super::Finding;
+use super::replay::TRANSACTION_STATE;
 use super::script::Script;
 use crate::case::FaultKind;
 use crate::content::objects;
@@ -17,9 +19,21 @@ pub(super) fn about(script: &Script, finding: &Finding) -> Option<String> {
     let has_no_answer = finding.failure.expected.iter().any(|line| line.contains(PLANNER_ERROR));
     match finding.failure.step.filter(|_| has_no_answer) {
         Some(step) => Some(format!("the reference fails to plan step {}", step + 1)),
+        None if is_about_full_table(script, finding) => {
+            Some("a table that has no rowid left may end the transaction, or not".to_owned())
+        }
         None if !script.capabilities.shares_sqlite_bugs => None,
         None => unread_statistics(script, finding.at).or_else(|| undone_alter(script, finding.at)),
     }
+}
+
+/// After SQLITE_FULL, SQLite's page on transactions allows for undoing the statement or all of the
+/// transaction. The reference can't be made to do the other.
+fn is_about_full_table(script: &Script, finding: &Finding) -> bool {
+    let mut records = script.history.records.iter();
+    let record = records.find(|record| record.end == finding.at);
+    finding.failure.summary.ends_with(TRANSACTION_STATE)
+        && record.is_some_and(|it| it.error_class() == Some(ErrorClass::Full))
 }
 
 /// SQLite reads `sqlite_stat1` whenever it loads the schema, and ignores an I/O error there. But the

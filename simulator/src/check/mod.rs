@@ -86,8 +86,8 @@ pub(crate) fn check(history: &History, capabilities: &Capabilities) -> Verdict {
             Err(_) => judge::judge(&script, Care::Thorough),
             held => held,
         });
-    let mut findings: Vec<Finding> =
-        structure::check(history).into_iter().chain(excuse::check(&script)).collect();
+    let mut findings = structure::check(history, &mut verdict.coverage);
+    findings.extend(excuse::check(&script));
     findings.extend(replica::check(&script, &mut verdict.coverage));
     match judged {
         Ok(coverage) => verdict.coverage += &coverage,

@@ -19,15 +19,19 @@ use crate::value::Value;
 const STAND_INS: [(&CStr, &CStr); 2] =
     [(c"uuid", c"SELECT lower(hex(randomblob(18)))"), (c"sysdate", c"SELECT datetime('now')")];
 
-pub(super) fn blanked(mut content: Content) -> Content {
-    let tables = content::objects(&content.schema).filter(|it| it.kind == "table");
-    for table in tables.filter(|table| table.sql.contains(NOISE_COLUMN)) {
+pub(super) fn blanked(mut content: Cow<'_, Content>) -> Cow<'_, Content> {
+    let is_noisy = |it: &content::Object| it.kind == "table" && it.sql.contains(NOISE_COLUMN);
+    if !content::objects(&content.schema).any(|it| is_noisy(&it)) {
+        return content;
+    }
+    let Content { schema, tables, .. } = content.to_mut();
+    for table in content::objects(schema).filter(is_noisy) {
         let words: Vec<_> = tokens(table.sql).filter(|word| word.depth == 1).collect();
         let mut definitions = words.split(|word| word.is(",")).filter_map(<[_]>::first);
         let Some(column) = definitions.position(|name| name.is(NOISE_COLUMN)) else { continue };
         // The rowid comes before the columns.
         let column = column + usize::from(table.has_rowid());
-        for (_, rows) in content.tables.iter_mut().filter(|(name, _)| name == table.name) {
+        for (_, rows) in tables.iter_mut().filter(|(name, _)| name == table.name) {
             rows.iter_mut().filter_map(|row| row.get_mut(column)).for_each(|it| *it = Value::Null);
             rows.sort_unstable();
         }

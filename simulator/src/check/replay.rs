@@ -17,6 +17,8 @@ use crate::value::{ErrorClass, Rows, SqlError, Value};
 use crate::verdict::Failure;
 use crate::world;
 
+pub(super) const TRANSACTION_STATE: &str = "transaction state";
+
 /// One of the ways in which an engine may go about the same SQL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Manner {
@@ -179,18 +181,23 @@ impl Replay<'_> {
         let may_have_ended = record.error().is_some() && line.after_fault && !after.in_transaction;
         if connection.is_autocommit() == after.in_transaction && !may_have_ended {
             return differ(
-                "transaction state",
+                TRANSACTION_STATE,
                 &state(!after.in_transaction),
                 &state(after.in_transaction),
             );
         }
-        if record.error().is_some() {
+        if let Some(error) = record.error() {
+            // What a failed statement counts is SQLite's habit, and no promise of its documentation.
+            let has_run = sql.kind == Kind::Write && error.class == ErrorClass::Constraint;
+            if has_run && target.exact_texts && effect.changes != after.changes {
+                return differ("changes()", &effect.changes, &after.changes);
+            }
             return Ok(effect.committed);
         }
         let used_tables = matches!(sql.kind, Kind::Query | Kind::Write)
             && connection.holds_snapshot() == Some(true);
         if used_tables && !had_snapshot && after.in_transaction && !after.holds_snapshot {
-            differ("transaction state", &"holding a snapshot", &"holding none")
+            differ(TRANSACTION_STATE, &"holding a snapshot", &"holding none")
         } else if sql.kind == Kind::Write && effect.changes != after.changes {
             differ("changes()", &effect.changes, &after.changes)
         } else if effect.last_insert_rowid != after.last_insert_rowid && sql.kind != Kind::Define {
@@ -370,10 +377,9 @@ fn count_rows(
     if triggers_fired == 0 {
         coverage.add(Counter::ForeignKeyAction, count(|change| change.is_indirect));
     }
-    if sql.kind == Kind::Write && !tokens(&sql.text).any(|token| token.is("DELETE")) {
-        coverage.add(
-            Counter::RowsDisplaced,
-            count(|change| change.new.is_none() && !change.is_indirect),
-        );
+    let deleted = count(|change| change.new.is_none() && !change.is_indirect);
+    if deleted > 0 && sql.kind == Kind::Write && !tokens(&sql.text).any(|token| token.is("DELETE"))
+    {
+        coverage.add(Counter::RowsDisplaced, deleted);
     }
 }

@@ -54,9 +54,10 @@ pub(super) fn update_each_row(
         }
         changes += reference.connection().changes();
     }
+    let keeps_rows = answer.error.is_none() || mode.is_some_and(|mode| mode.is("FAIL"));
     // OR ROLLBACK has taken the savepoint with it.
     if !reference.connection().is_autocommit() {
-        if answer.error.is_some() && !mode.is_some_and(|mode| mode.is("FAIL")) {
+        if !keeps_rows {
             reference.must("ROLLBACK TO shakedown_statement");
             reference.take_changes();
         }
@@ -65,5 +66,5 @@ pub(super) fn update_each_row(
             answer.error = Some(error);
         }
     }
-    Some((answer, changes))
+    Some((answer, if keeps_rows { changes } else { 0 }))
 }

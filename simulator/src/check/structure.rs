@@ -1,19 +1,64 @@
-//! The checks that need no reference: `index` and `integrity`.
+//! The checks that need no reference: `index`, `integrity`, and what a checkpoint says of itself.
 
 use super::Finding;
-use super::compare::{show_difference, show_result};
+use super::compare::{self, show_difference, show_result};
 use super::doubt::PLANNER_ERROR;
 use crate::content::{Audit, IndexProbe};
-use crate::history::{History, Inspection, Occasion};
+use crate::coverage::{Counter, Coverage};
+use crate::history::{Damage, History, Inspection, Occasion, Record};
 use crate::promise::Check;
+use crate::sql::{Kind, Pragma};
 use crate::value::{ErrorClass, SqlError, Value};
 use crate::verdict::Failure;
 
-pub(super) fn check(history: &History) -> Option<Finding> {
-    history.inspections.iter().find_map(|inspection| {
+pub(super) fn check(history: &History, coverage: &mut Coverage) -> Vec<Finding> {
+    let unsound = history.inspections.iter().find_map(|inspection| {
         let failure =
             audits(inspection).find_map(|(auditor, audit)| check_audit(auditor, audit))?;
         Some(at_inspection(inspection, failure))
+    });
+    let noticed = history.damages.iter().filter(|damage| !damage.by_target.is_sound());
+    coverage.add(Counter::DamagesNoticed, noticed.count());
+    let missed = history.damages.iter().find_map(check_damage);
+    let unfinished = history.records.iter().find_map(check_checkpoint);
+    [unsound, missed, unfinished].into_iter().flatten().collect()
+}
+
+/// A target may be stricter than SQLite. Where it finds nothing wrong, SQLite must read the same.
+fn check_damage(damage: &Damage) -> Option<Finding> {
+    let Damage { step, at, offset, byte, by_target, by_sqlite } = damage;
+    let by_sqlite = by_sqlite.as_ref()?;
+    let failure = match check_integrity("real SQLite", by_sqlite) {
+        Some(Failure { expected, actual, sql, .. }) => {
+            let failure =
+                Failure::new(Check::Integrity, "the target misses damage that real SQLite finds");
+            Failure { sql, ..failure.showing(actual, expected) }
+        }
+        None => {
+            let (expected, actual) =
+                (by_sqlite.content.as_ref().ok()?, by_target.content.as_ref().ok()?);
+            let difference = compare::content(expected, actual, |_| false)?;
+            let summary = format!("in a damaged copy the target finds {}", difference.summary);
+            Failure { check: Check::Integrity, summary, ..difference }
+        }
+    };
+    let summary = format!("{}, with byte {offset} of the file set to {byte}", failure.summary);
+    Some(Finding { at: *at, failure: Failure { step: Some(*step), summary, ..failure } })
+}
+
+/// A checkpoint that waits for others copies the whole log, or says that it was kept from it.
+fn check_checkpoint(record: &Record) -> Option<Finding> {
+    let sql = record.executed().filter(|sql| sql.kind == Kind::Physical)?;
+    let mode = Pragma::parse(&sql.text).filter(|it| it.name == "wal_checkpoint")?.value?;
+    let waits = ["FULL", "RESTART", "TRUNCATE"].iter().any(|it| mode.eq_ignore_ascii_case(it));
+    let [Value::Integer(0), frames, copied] = &record.rows()?.rows.first()?[..] else {
+        return None;
+    };
+    (waits && frames != copied).then(|| {
+        let failure =
+            Failure::new(Check::Result, "the checkpoint succeeds, and leaves frames behind");
+        let count = |frames| vec![format!("{frames} frames copied")];
+        Finding::in_record(record, failure.showing(count(frames), count(copied)))
     })
 }
 

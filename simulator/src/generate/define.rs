@@ -261,7 +261,7 @@ impl Author<'_> {
     }
 
     fn drop_object(&mut self) -> String {
-        let (schema, breaks_others) = (&*self.schema, self.choices.percent(10));
+        let (schema, breaks_others) = (&*self.schema, self.choices.percent(25));
         let tables = schema.tables.iter().filter(|table| {
             schema.tables.len() > 1 && (breaks_others || !schema.is_used(table.name))
         });

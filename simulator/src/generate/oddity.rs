@@ -57,8 +57,10 @@ impl Author<'_> {
 impl Workload<'_> {
     /// Uses a table that the rest of the workload doesn't know.
     pub(super) fn try_edge(&mut self) {
-        let statements = if self.profile.allows(Feature::Autoincrement) && self.choices.percent(50)
-        {
+        // Whether running out of rowids ends a transaction is left open.
+        let may_run_out =
+            self.profile.allows(Feature::Autoincrement) && !self.me().in_transaction();
+        let statements = if may_run_out && self.choices.percent(50) {
             self.last_rowids()
         } else {
             self.wide_row()

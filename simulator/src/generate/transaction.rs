@@ -20,6 +20,11 @@ impl Workload<'_> {
             self.me().is_writer = is_eager;
         }
         self.say(format!("BEGIN{mode}"), Traffic::None);
+        let may_defer =
+            self.profile.allows(Feature::DeferForeignKeys) && self.me().in_transaction();
+        if may_defer && self.choices.percent(self.profile.share(Feature::ForeignKey, 10)) {
+            self.say("PRAGMA defer_foreign_keys = 1", Traffic::None);
+        }
     }
 
     fn open_level(&mut self, savepoint: Option<usize>) {

@@ -48,6 +48,10 @@ pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step>
     if profile.allows(Feature::Crash) && workload.choices.percent(20) && workload.steps.len() > 1 {
         workload.steps.pop();
         workload.steps.push(Step::new(0, faults::crash_event(workload.choices, profile)));
+    } else if profile.allows(Feature::Damage) && workload.choices.percent(12) {
+        workload.steps.pop();
+        let seed = workload.choices.small_seed();
+        workload.steps.push(Step::new(0, Action::Damage { seed }));
     }
     faults::tear_sectors_only_once(&mut workload.steps, &profile.settings);
     workload.steps
@@ -347,7 +351,10 @@ impl Workload<'_> {
             1 => format!("PRAGMA cache_size = {}", self.choices.magnitude(64)),
             2 => format!("PRAGMA foreign_keys = {switch}"),
             3 if inside && self.profile.allows(Feature::DeferForeignKeys) => {
-                "PRAGMA defer_foreign_keys = 1".to_owned()
+                format!(
+                    "PRAGMA defer_foreign_keys = {}",
+                    if self.profile.knows(55) { switch } else { 1 }
+                )
             }
             4 if self.profile.has(Feature::RecursiveTriggers) => {
                 format!("PRAGMA recursive_triggers = {switch}")

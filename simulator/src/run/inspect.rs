@@ -14,7 +14,10 @@ use crate::world::{self, Disk, Files, Host, Progress, Task, World};
 
 /// Has the target, and real SQLite, each open its own copy of the files as they are now.
 pub(super) fn copy_of_disk(stage: &Stage, occasion: Occasion, step: Option<usize>) {
-    let files = world::with(|world| world.disk.files().collect());
+    let mut files: Files = world::with(|world| world.disk.files().collect());
+    if step.is_none() && occasion == Occasion::Reopen && stage.capabilities.empties_log_at_close {
+        files.retain(|name, _| name == DATABASE_PATH);
+    }
     let audit = |target: Rc<dyn Target>, take| {
         let breakdown = |cause| stage.break_down(Breakdown { step, conn: None, cause });
         audit_copy(&target, &files, take).map_err(breakdown).ok()

@@ -8,6 +8,7 @@
 //! the following steps to recover, under their own faults and timing.
 
 mod application;
+mod damage;
 mod inspect;
 mod rehearsal;
 mod replication;
@@ -62,6 +63,7 @@ pub(crate) fn run(case: &Case, target: &Rc<dyn Target>, detail: Detail) -> Histo
         settings: case.settings.clone(),
         records: stage.records.take(),
         inspections: stage.inspections.take(),
+        damages: stage.damages.take(),
         breakdown: stage.breakdown.take(),
         replication,
         observations: stage.observer.as_ref().map(Observer::observations),
@@ -107,9 +109,12 @@ impl Run {
                 let kind = if torn { FaultKind::TornWrite } else { FaultKind::PowerLoss };
                 crash(Fault { seed, ..Fault::new(kind, 1) });
             }
-            Action::Reopen => {
+            Action::Reopen | Action::Damage { .. } => {
                 self.settle();
                 self.close_all(&Job::of_step(index, step));
+                if let Action::Damage { seed } = step.action {
+                    damage::audit_copies(&self.stage, index, seed);
+                }
             }
             _ => {
                 self.scheduler.wait_until_free(step.conn);

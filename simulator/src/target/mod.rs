@@ -149,6 +149,8 @@ pub struct Capabilities {
     /// It is a build of SQLite, so the checks allow for the bugs of the bundled release that the
     /// manual lists. Any other target is held to SQLite's documentation there.
     pub shares_sqlite_bugs: bool,
+    /// Once the last connection has closed after a write, the database file holds everything by itself.
+    pub empties_log_at_close: bool,
     /// It keeps its promises under the `lossy_sync` fault.
     pub survives_lossy_sync: bool,
     /// It asks the host whether overwrites are powersafe, and copes if they aren't.
@@ -171,6 +173,7 @@ impl Default for Capabilities {
             exact_schema: true,
             fresh_schema: false,
             shares_sqlite_bugs: false,
+            empties_log_at_close: false,
             survives_lossy_sync: false,
             survives_sector_damage: false,
         }

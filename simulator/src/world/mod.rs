@@ -24,13 +24,13 @@ use std::io;
 use xxhash_rust::xxh3::Xxh3Default;
 
 pub(crate) use activity::{Activity, Effects};
+pub(crate) use dice::Dice;
 pub(crate) use disk::{Disk, Files};
 pub use host::{Host, HostFile};
 pub use locks::Lock;
 pub(crate) use task::{Progress, Task, pause};
 
 use crate::case::{Call, ConnectionId, Fault, FaultKind, FileRole};
-use dice::Dice;
 use disk::Tearing;
 
 /// The wall clock at the first step: 2024-01-01 00:00:00 UTC.

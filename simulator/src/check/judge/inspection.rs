@@ -1,5 +1,7 @@
 //! Judges what a crash, a reopen or the run's end has left of the database.
 
+use std::borrow::Cow;
+
 use super::{Judge, Stop};
 use crate::case::JournalMode;
 use crate::check::schema_text::comparable;
@@ -43,7 +45,7 @@ impl Judge<'_> {
         contents.dedup_by_key(|(_, content)| *content);
         let mut found = None;
         for (auditor, content) in contents {
-            let content = &noise::blanked(content.clone());
+            let content = &*noise::blanked(Cow::Borrowed(content));
             let is_match = |judge: &mut Self, id: VersionId| {
                 let expected = judge.content_of(&judge.versions[id].image.clone());
                 let target = judge.script.capabilities;

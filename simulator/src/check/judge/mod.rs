@@ -7,6 +7,7 @@
 mod inspection;
 mod stale;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::Finding;
@@ -282,7 +283,8 @@ impl Judge<'_> {
 
     fn content_of(&mut self, image: &Image) -> Content {
         self.reference.load(image);
-        noise::blanked(self.reference.content().expect("the reference can read its own tables"))
+        let content = self.reference.content().expect("the reference can read its own tables");
+        noise::blanked(Cow::Owned(content)).into_owned()
     }
 
     fn hold_the_same(&mut self, one: &Image, other: &Image) -> bool {
