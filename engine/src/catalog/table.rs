@@ -147,7 +147,8 @@ impl Builder {
                 if references.columns.len() > 1 {
                     return Err(Error::sql(format!(
                         "foreign key on {} should reference only one column of table {}",
-                        column.name, references.table
+                        column.name,
+                        references.table.as_written()
                     )));
                 }
                 self.add_foreign_key(vec![position], references);

@@ -234,6 +234,14 @@ impl<'a> Fields<'a> {
         Ok(Self { header, body: &record[length..] })
     }
 
+    /// Fails unless the fields that are left fill the rest of the record.
+    pub(crate) fn finish(mut self) -> Result<()> {
+        while !self.header.is_empty() {
+            self.pass()?;
+        }
+        if self.body.is_empty() { Ok(()) } else { Err(malformed()) }
+    }
+
     /// Passes a field, and returns its serial type and length. After damage, there are no more.
     #[inline(always)]
     fn pass(&mut self) -> Result<(u64, usize)> {

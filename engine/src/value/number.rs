@@ -58,11 +58,32 @@ pub(crate) fn parse_prefix(text: &[u8]) -> Prefix {
     let integer = if end == integer_end { number.parse::<i64>().ok() } else { None };
     let real = match integer {
         Some(integer) if integer != 0 => integer as f64,
-        _ => number.parse().unwrap_or(0.0),
+        _ => nearest_real(number),
     };
     let next = skip_spaces(&text[end..]).first();
     let ends_at_nul = next == Some(&0);
     Prefix { real, integer, is_whole_text: next.is_none() || ends_at_nul, ends_at_nul }
+}
+
+/// The real for a well-formed number. As in SQLite, only the digits that fit into 64 bits count.
+fn nearest_real(number: &str) -> f64 {
+    const FULL: u64 = (u64::MAX - 9) / 10;
+    if number.len() <= FULL.ilog10() as usize {
+        return number.parse().unwrap_or(0.0);
+    }
+    let (mut kept, mut is_exponent) = (0, false);
+    let cut = number.chars().map(|character| match character.to_digit(10) {
+        Some(_) if !is_exponent && kept >= FULL => '0',
+        Some(digit) if !is_exponent => {
+            kept = kept * 10 + u64::from(digit);
+            character
+        }
+        _ => {
+            is_exponent |= character.eq_ignore_ascii_case(&'e');
+            character
+        }
+    });
+    String::from_iter(cut).parse().unwrap_or(0.0)
 }
 
 fn prefix_without_digits(text: &[u8], sign: usize) -> Prefix {

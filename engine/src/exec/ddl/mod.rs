@@ -141,7 +141,9 @@ fn is_internal(name: &str) -> bool {
 pub(super) fn require_main(name: &QualifiedName) -> Result<&Name> {
     match &name.schema {
         Some(schema) if schema.is("temp") => Err(Error::unsupported("TEMP objects")),
-        Some(schema) if !schema.is("main") => Err(Error::sql(format!("unknown database {schema}"))),
+        Some(schema) if !schema.is("main") => {
+            Err(Error::sql(format!("unknown database {}", schema.as_written())))
+        }
         _ => Ok(&name.name),
     }
 }

@@ -116,14 +116,17 @@ impl Planner<'_> {
         clauses: &[Clause<'_>],
     ) -> Result<Constraints> {
         let table = writing.table;
-        let is_typed =
-            |&column: &usize| table.strict || table.columns[column].affinity != Affinity::Blob;
+        // Also those that an UPDATE keeps: text can become the real -2⁶³, and that an integer.
+        let is_typed = |&column: &usize| {
+            table.rowid_alias != Some(column)
+                && (table.strict || table.columns[column].affinity != Affinity::Blob)
+        };
         let mut constraints = Constraints {
             typed_columns: Vec::with_capacity(table.columns.len()),
             checks: Vec::with_capacity(2 + table.checks.len() + 2 * table.indexes.len()),
             ..Constraints::default()
         };
-        constraints.typed_columns.extend(writing.assigned_columns().filter(is_typed));
+        constraints.typed_columns.extend((0..table.columns.len()).filter(is_typed));
         self.not_null_checks(writing, &mut constraints.checks)?;
         self.conditions(writing, &mut constraints.checks)?;
         self.key_checks(writing, clauses, &mut constraints)?;

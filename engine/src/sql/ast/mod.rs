@@ -54,6 +54,17 @@ impl Name {
         self.text.eq_ignore_ascii_case(other)
     }
 
+    /// With its quotes, as some of SQLite's errors show it.
+    pub fn as_written(&self) -> String {
+        let quote = match self.quote {
+            Quote::None => return self.to_string(),
+            Quote::Other(b'[') => return format!("[{self}]"),
+            Quote::Double => '"',
+            Quote::Other(quote) => char::from(quote),
+        };
+        format!("{quote}{}{quote}", self.text.replace(quote, &format!("{quote}{quote}")))
+    }
+
     /// What it stands for if it is a bare `true` or `false`, and no column has that name.
     pub fn truth(&self) -> Option<bool> {
         (self.quote == Quote::None && (self.is("true") || self.is("false")))
@@ -73,8 +84,8 @@ pub(crate) enum Quote {
     None,
     /// `"name"`: in an expression, a string if there is no such column.
     Double,
-    /// `'name'`, `[name]` or `` `name` ``.
-    Other,
+    /// `'name'`, `[name]` or `` `name` ``, by its first byte.
+    Other(u8),
 }
 
 /// `[schema.]name`. It displays in that form, as SQLite's errors have it.

@@ -4,6 +4,7 @@ use super::Parser;
 use crate::limits::MAX_PARAMETERS;
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::{self, Kind};
+use crate::value::number::parse_prefix;
 use crate::{Error, Result, Value};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -122,7 +123,7 @@ fn integer(text: &str) -> Result<Value> {
 }
 
 fn real(text: &str) -> Value {
-    Value::Real(text.parse().unwrap_or_default())
+    Value::Real(parse_prefix(text.as_bytes()).real)
 }
 
 fn hex_too_big(text: &str) -> Error {

@@ -217,7 +217,7 @@ impl<'a> Parser<'a> {
         let text = self.text_of(token);
         let (text, quote) = match text.as_bytes()[0] {
             b'"' => (lexer::unquote(text).into(), Quote::Double),
-            b'\'' | b'`' | b'[' => (lexer::unquote(text).into(), Quote::Other),
+            first @ (b'\'' | b'`' | b'[') => (lexer::unquote(text).into(), Quote::Other(first)),
             _ => (text.into(), Quote::None),
         };
         Ok(Name { text, span: span(token.start, token.end), quote })

@@ -310,7 +310,7 @@ impl Parser<'_> {
 fn string_to_column(expr: &mut Expr) {
     if let ExprKind::Literal(Value::Text(text)) = &expr.kind {
         let text = String::from_utf8_lossy(text).into();
-        let column = Name { text, span: expr.span, quote: Quote::Other };
+        let column = Name { text, span: expr.span, quote: Quote::Other(b'\'') };
         expr.kind = ExprKind::Column(ColumnName { table: None, column });
     }
 }

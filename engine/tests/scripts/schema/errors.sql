@@ -103,3 +103,10 @@ INSERT INTO sqlite_schema VALUES (1, 2, 3, 4, 5);
 DELETE FROM sqlite_master;
 REINDEX missing;
 ANALYZE missing;
+
+-- These errors show a name with its quotes.
+CREATE TABLE quoted(a REFERENCES "two ""words"""(a, b));
+CREATE TABLE quoted(a REFERENCES [two words](a, b));
+CREATE TABLE `no``where`.quoted(a);
+CREATE VIEW 'nowhere'.quoted AS SELECT 1;
+PRAGMA "nowhere".user_version;

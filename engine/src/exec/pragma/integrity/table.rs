@@ -101,6 +101,7 @@ impl<'a> Checker<'a> {
                 None => column.missing_value.as_ref(),
             });
         }
+        fields.finish()?;
         if let Some(alias) = self.table.rowid_alias {
             values[alias] = rowid.clone();
         }
@@ -177,6 +178,7 @@ impl<'a> Probe<'a> {
                 return Ok(Some(format!("row {row} values differ from index {name}")));
             }
         }
+        stored.finish()?;
         let key = &entry[..index.key_length];
         let is_repeated = index.unique
             && !key.iter().any(|value| value.is_null())
