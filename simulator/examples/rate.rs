@@ -52,12 +52,15 @@ fn main() {
         let case = simulator.generate(seed, &Recipe::default());
         plain.add(|| run_plainly(&case));
     }
-    let mut by_length = LENGTHS.map(|_| Tally::default());
+    let peak_mb = peak_memory_mb();
+    let [mut by_length, mut plain_by_length] = [(); 2].map(|()| LENGTHS.map(|_| Tally::default()));
     for seed in 0..options.seeds.div_ceil(20) {
-        for (steps, tally) in LENGTHS.into_iter().zip(&mut by_length) {
+        for (index, steps) in LENGTHS.into_iter().enumerate() {
             let mut recipe = Recipe::default();
             recipe.steps = Some(steps);
-            tally.add(|| simulate(seed, &recipe));
+            by_length[index].add(|| simulate(seed, &recipe));
+            let case = simulator.generate(seed, &recipe);
+            plain_by_length[index].add(|| run_plainly(&case));
         }
     }
     let ([short, long], [few, many]) = (by_length, LENGTHS);
@@ -65,8 +68,17 @@ fn main() {
     println!("| Checked statements a CPU-second, on the engine | {:.0} |", checked.rate());
     println!("| Unchecked statements a CPU-second, on in-memory SQLite | {:.0} |", plain.rate());
     println!("| The first over the second | {:.2} |", checked.rate() / plain.rate());
+    println!("| Peak resident memory, MB | {peak_mb} |");
     let growth = long.time.div_duration_f64(short.time);
     println!("| Time for {many} steps over time for {few} | {growth:.1} |");
+    let [short, long] = plain_by_length;
+    println!("| The same on in-memory SQLite | {:.1} |", long.time.div_duration_f64(short.time));
+}
+
+fn peak_memory_mb() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").expect("Linux");
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).expect("a peak");
+    line.trim_end_matches("kB").trim().parse::<u64>().expect("a size") * 1024 / 1_000_000
 }
 
 /// Returns how many statements ran, to their end or to an error.

@@ -3,9 +3,11 @@
 use std::cell::{Cell, OnceCell};
 
 use shakedown_engine::plant::Plant;
-use simulator::case::{Action, Fault, FaultKind, Step, Synchronous};
-use simulator::target::Engine;
-use simulator::{Case, Check, ErrorClass, Failure, Simulator, SqlError, Value, Verdict};
+use simulator::case::{Action, Fault, FaultKind, JournalMode, Step, Synchronous};
+use simulator::target::{Capabilities, Database, Engine};
+use simulator::{
+    Case, Check, ErrorClass, Failure, Host, Simulator, SqlError, Target, Value, Verdict,
+};
 
 use crate::flawed::{Answer, Outcome, Request, case, flawed, honest};
 
@@ -222,6 +224,86 @@ fn integrity_sees_leaked_pages_that_the_target_denies() {
     let case = case(&[CREATE, "CREATE INDEX i ON t (u)", "DROP INDEX i"]);
     let failure = assert_tells_apart([leaking, honest()], &case, Check::Integrity, None);
     assert!(failure.summary.contains("real SQLite"), "{failure}");
+}
+
+#[test]
+fn integrity_sees_damage_that_the_target_overlooks() {
+    let case = ending_in(Action::Damage { seed: 0 }, &[CREATE, FILL]);
+    let flaw = |_: &Request| saying("ok");
+    let failure = assert_fires(Check::Integrity, Some(2), &case, INTEGRITY_CHECK, flaw);
+    assert!(failure.summary.contains("misses damage"), "{failure}");
+}
+
+#[test]
+fn result_sees_a_checkpoint_that_claims_too_much() {
+    const CHECKPOINT: &str = "PRAGMA wal_checkpoint(FULL)";
+    let case = case(&[CREATE, "1: BEGIN", "1: SELECT * FROM t", FILL, CHECKPOINT]);
+    assert_fires(Check::Result, Some(4), &case, CHECKPOINT, instead(&["PRAGMA wal_checkpoint"]));
+}
+
+#[test]
+fn result_sees_a_failed_statement_that_counts_its_rows() {
+    const FAILING: &str = "INSERT INTO t VALUES (4, 4), (5, 1)";
+    let flaw = |request: &Request| {
+        let outcome = request.obey();
+        request.run(&["UPDATE t SET u = u"]).and(outcome)
+    };
+    let case = case(&[CREATE, FILL, "BEGIN", FAILING]);
+    assert_fires(Check::Result, Some(3), &case, FAILING, flaw);
+}
+
+#[test]
+fn a_table_without_rowids_left_may_end_the_transaction_or_not() {
+    let case = case(&[
+        "CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, a)",
+        "INSERT INTO t VALUES (9223372036854775807, 1)",
+        "BEGIN",
+        "INSERT INTO t(a) VALUES (0), (0)",
+    ]);
+    let verdict = Simulator::new(Engine::default()).replay(&case);
+    assert!(verdict.failure.is_none() && verdict.inconclusive.is_some(), "{verdict:?}");
+}
+
+/// The engine, with a connection that is never closed.
+struct Lingering;
+
+impl Target for Lingering {
+    fn name(&self) -> String {
+        "lingering engine".to_owned()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Engine::default().capabilities()
+    }
+
+    fn open(&self, host: Host, path: &str) -> Result<Box<dyn Database>, SqlError> {
+        let database = Engine::default().open(host, path)?;
+        std::mem::forget(database.connect()?);
+        Ok(database)
+    }
+}
+
+#[test]
+fn durability_sees_commits_that_a_close_leaves_in_the_log() {
+    let targets = [Simulator::new(Lingering), Simulator::new(Engine::default())];
+    assert_tells_apart(targets, &case(&[CREATE, FILL]), Check::Durability, None);
+}
+
+#[test]
+fn sqlite_runs_the_steps_before_a_handover_and_the_target_those_after() {
+    const WINDOW: &str = "SELECT sum(u) OVER () FROM t";
+    const SPILL: &str = "UPDATE t SET u = zeroblob(9000) || id";
+    let engine = Simulator::new(Engine::default());
+    for journal_mode in [JournalMode::Wal, JournalMode::Delete] {
+        let before = [CREATE, FILL, WINDOW, "BEGIN", SPILL];
+        let mut case = ending_in(Action::Handover { journal_mode }, &before);
+        case.settings.cache_pages = 2;
+        case.steps.extend([INSERT, SELECT].map(|sql| Step::sql(0, sql)));
+        assert_quiet(&engine, &case);
+        // The engine has no window functions.
+        case.steps.push(Step::sql(0, WINDOW));
+        assert_eq!(engine.replay(&case).failure.and_then(|it| it.step), Some(8));
+    }
 }
 
 #[test]

@@ -35,11 +35,6 @@ fn every_case_passes_on_the_engine() {
     for (name, saved) in cases("") {
         let verdict = simulator.replay(&saved.case);
         if let Some(failure) = verdict.failure {
-            // A bug of SQLite's may need SQL that the engine refuses by name.
-            if name == "planner-error-on-generated-column" {
-                assert!(failure.to_string().contains("not supported: "), "{failure}");
-                continue;
-            }
             panic!("{name} fails the check `{}`: {failure}", failure.check.name());
         }
         assert_eq!(verdict.inconclusive, None, "{name}");

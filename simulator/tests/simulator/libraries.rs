@@ -8,6 +8,7 @@ use simulator::target::{Capabilities, Database, Sqlite, Target};
 use simulator::{Case, Host, Simulator, SqlError};
 use tempfile::TempDir;
 
+use crate::flawed::case;
 use crate::program::Sandbox;
 
 /// The cases of `corpus/sqlite`, each with its file's name.
@@ -72,6 +73,14 @@ fn the_cases_of_sqlite_pass_on_the_bundled_release() {
         let is_open = saved.note.is_some_and(|note| note.contains("inconclusive"));
         assert_eq!((verdict.failure, verdict.inconclusive.is_some()), (None, is_open), "{name}");
     }
+}
+
+#[test]
+fn the_planner_error_of_the_bundled_release_raises_no_alarm() {
+    let simulator = Simulator::new(Sqlite::bundled());
+    let table = "CREATE TABLE t(a REAL, b ANY AS (a), c TEXT) STRICT";
+    let verdict = simulator.replay(&case(&[table, "CREATE INDEX i ON t(b) WHERE c"]));
+    assert_eq!((verdict.failure, verdict.inconclusive), (None, None));
 }
 
 #[test]
