@@ -7,11 +7,16 @@ use crate::contender::Contender;
 use crate::trial::{Trials, milliseconds, require_same};
 use crate::workloads::{self, Workload};
 
-/// Runs the workloads whose names contain one of `filters`, or else all that everyone can finish.
+/// Runs the workloads that `filters` name, or else all that everyone can finish. A filter that is no
+/// whole name stands for every name that contains it.
 pub fn report(trials: &Trials, contenders: &[Contender], filters: &[String]) -> Result<()> {
+    let is_whole_name = |filter| workloads::ALL.iter().any(|workload| workload.name == filter);
+    let fits = |name: &str, filter| {
+        if is_whole_name(filter) { name == filter } else { name.contains(filter) }
+    };
     let is_chosen = |workload: &&Workload| match filters {
         [] => contenders.iter().all(|contender| contender.can_finish(workload.name)),
-        _ => filters.iter().any(|filter| workload.name.contains(filter)),
+        _ => filters.iter().any(|filter| fits(workload.name, filter.as_str())),
     };
     let chosen: Vec<_> = workloads::ALL.iter().filter(is_chosen).collect();
     if chosen.is_empty() {

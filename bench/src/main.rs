@@ -39,7 +39,7 @@ struct Arguments {
 enum Part {
     /// Reads and writes
     Workloads {
-        /// Parts of the names of those to run; all by default
+        /// The names of those to run, or parts of them; all by default
         filters: Vec<String>,
         /// Runs just this one, as for a profile
         #[arg(long)]
