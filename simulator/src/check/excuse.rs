@@ -2,6 +2,7 @@
 
 use super::Finding;
 use super::compare::{is_schema_pragma, show_error};
+use super::doubt::PLANNER_ERROR;
 use super::script::{Part, Script};
 use crate::case::JournalMode;
 use crate::history::{Operation, Origin, Outcome, Record};
@@ -84,6 +85,10 @@ pub(super) fn check(script: &Script) -> Option<Finding> {
             ErrorClass::Sql | ErrorClass::Aborted
                 if !matches!(record.operation, Operation::Connect) =>
             {
+                return None;
+            }
+            // The reference has that bug too, but isn't asked about this statement.
+            _ if script.capabilities.shares_sqlite_bugs && error.message == PLANNER_ERROR => {
                 return None;
             }
             _ if matches!(record.operation, Operation::Connect) => {

@@ -77,7 +77,7 @@ impl Author<'_> {
         let any = 1 + self.profile.share(Feature::MixedTypes, 3);
         let domain = self.choices.weighted(&[
             (8, Domain::Integer),
-            (5, Domain::Text),
+            (5 + self.profile.lookalike_percent / 10, Domain::Text),
             (2, Domain::Real),
             (1, Domain::Blob),
             (long, Domain::Long),

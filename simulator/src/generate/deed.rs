@@ -78,7 +78,7 @@ impl Workload<'_> {
             if self.undone_at.is_some_and(|at| self.steps.len() < at + 4) { 12 } else { 1 };
         let defining = if inside { 80 * migrating } else { 35 * retrying };
         self.choices.weighted(&[
-            (120 + share(Feature::Query, 120), Deed::Query),
+            (120 + share(Feature::Query, 120) + 12 * profile.lookalike_percent, Deed::Query),
             (write(if interrupts { 1200 } else { 400 }), Deed::Write),
             (write(share(Feature::Define, defining)), Deed::Define),
             (write(share(Feature::Analyze, 8)), Deed::Analyze),

@@ -182,7 +182,13 @@ impl Author<'_> {
             }
             term + if self.wants(Feature::ExoticIndex, 30) { " DESC" } else { "" }
         }));
-        let filter = is_partial.then(|| self.predicate(&Field::all_of(&table, ""), 0));
+        let filter = is_partial.then(|| {
+            // Planners prove this one from many other conditions.
+            if self.choices.percent(30) {
+                return format!("{} IS NOT NULL", columns[0].name);
+            }
+            self.predicate(&Field::all_of(&table, ""), 0)
+        });
         let clause = filter.as_ref().map_or(String::new(), |filter| format!(" WHERE {filter}"));
         let is_unique = self.wants(Feature::Unique, 30);
         if !self.schema.has(name) {

@@ -54,6 +54,9 @@ const DATE_FUNCTIONS: &[(u32, &str)] = &[
 
 const COMPARISONS: &[&str] = &["=", "=", "<", "<=", ">", ">=", "<>", "IS", "IS NOT"];
 
+/// Conditions that tell apart values which compare equal: by their case, spaces or type.
+const DISTINCTIONS: &[&str] = &["unicode($) > 96", "length($) % 2 = 0", "typeof($) = 'integer'"];
+
 impl Author<'_> {
     pub fn expression(&mut self, scope: &[Field], depth: usize) -> String {
         if depth == 0 {
@@ -189,7 +192,7 @@ impl Author<'_> {
                 self.list(1, 5, |author| author.operand_for(&column)),
                 self.maybe(10, ", NULL")
             ),
-            3 if self.choices.percent(25) => {
+            3 if self.choices.percent(40) => {
                 let forms =
                     ["$", "NOT $", "$ IS TRUE", "$ IS NOT TRUE", "$ IS FALSE", "$ IS NOT FALSE"];
                 self.choices.one_of(&forms).replace('$', &field)
@@ -236,7 +239,11 @@ impl Author<'_> {
         let mut conditions = vec![
             format!("{} = {}", fixed.sql, self.operand_for(&fixed.column)),
             format!("{} = {}", pair[0].sql, pair[1].sql),
-            self.predicate(&pair, depth),
+            if self.choices.percent(10 + self.profile.lookalike_percent) {
+                self.choices.one_of(DISTINCTIONS).replace('$', &fixed.sql)
+            } else {
+                self.predicate(&pair, depth)
+            },
         ];
         [3, 2].map(|left| conditions.swap_remove(self.choices.below(left)))
     }

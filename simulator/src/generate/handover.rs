@@ -14,7 +14,8 @@ use crate::feature::Feature;
 const RARITY: usize = 10;
 
 pub(super) fn draw(choices: &mut Choices, profile: &Profile) -> bool {
-    profile.allows(Feature::Handover) && choices.below(RARITY) == RARITY - 1
+    let needs = [Feature::Handover, Feature::Crash, Feature::Transaction];
+    needs.into_iter().all(|feature| profile.allows(feature)) && choices.below(RARITY) == RARITY - 1
 }
 
 impl Workload<'_> {
@@ -35,7 +36,7 @@ impl Workload<'_> {
         for step in &mut self.steps {
             (step.faults, step.timing) = (Vec::new(), None);
         }
-        if self.choices.percent(60) {
+        if self.profile.allows(Feature::Overlap) && self.choices.percent(60) {
             let timing = Timing::new(4 + self.choices.below(40) as u32, Pace::Steady, 0);
             self.steps.push(Step { timing: Some(timing), ..Step::sql(0, "COMMIT") });
         }

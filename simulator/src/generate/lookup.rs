@@ -8,6 +8,7 @@
 use super::author::{Author, Field, commas, joined};
 use super::schema::{Column, Domain, Table};
 use crate::feature::Feature;
+use crate::sql::tokens;
 use crate::value::Value;
 
 impl Author<'_> {
@@ -34,25 +35,41 @@ impl Author<'_> {
             conditions.push(format!("{sql} {comparison} {}", self.value_to_seek(column)));
         }
         if let Some(last) = terms.get(equal).filter(|_| self.choices.percent(75)) {
-            conditions.push(self.range_of(last));
+            let is_indirect = self.choices.percent(8 + self.profile.lookalike_percent / 2);
+            conditions.push(if is_indirect {
+                self.via_column(&table, last)
+            } else {
+                self.range_of(last)
+            });
         }
         if let Some(filter) = index.filter {
-            let other = self.predicate(&Field::all_of(&table, ""), 0);
-            conditions.push(if self.choices.percent(65) { filter } else { other });
+            conditions.extend(self.variant_of(filter, &table));
+        }
+        if self.wants(Feature::Join, 15) {
+            // The index may choose the rows that match, but not decide whether there are any.
+            let (on, rest) = conditions.into_iter().partition(|_| self.choices.percent(50));
+            let (on, rest) = (clause("ON", on), clause("WHERE", rest));
+            return Some(format!(
+                "SELECT * FROM (SELECT 1 AS one) LEFT JOIN {}{on}{rest}",
+                table.name
+            ));
         }
         if !conditions.is_empty() && self.choices.percent(20) {
             // A row that two indexes both find must be given once.
             let other = self.other_lookup(&table);
             conditions = vec![format!("({} OR {other})", joined(conditions, " AND "))];
         }
+        let from = format!("FROM {}{}", table.name, clause("WHERE", conditions));
+        if !terms.is_empty() && self.wants(Feature::Subquery, 15) {
+            // A unique index may make DISTINCT needless. Any of the equal rows may stand for them.
+            let shown = commas(terms.iter().map(|term| self.collated(term)));
+            return Some(format!("SELECT count(*) FROM (SELECT DISTINCT {shown} {from})"));
+        }
         let shown = match terms.first().filter(|_| self.choices.percent(40)) {
             Some(covered) => &covered.sql,
             None => "*",
         };
-        let mut sql = format!("SELECT {shown} FROM {}", table.name);
-        if !conditions.is_empty() {
-            sql += &format!(" WHERE {}", joined(conditions, " AND "));
-        }
+        let mut sql = format!("SELECT {shown} {from}");
         if self.choices.percent(50) {
             let direction = self.maybe(40, " DESC");
             let leading: Vec<String> = terms[equal..].iter().map(|it| self.collated(it)).collect();
@@ -61,6 +78,24 @@ impl Author<'_> {
             sql += &format!(" ORDER BY {order} LIMIT {}", self.choices.magnitude(40));
         }
         Some(sql)
+    }
+
+    /// A partial index's condition, another one about the same columns, or none.
+    fn variant_of(&mut self, filter: String, table: &Table) -> Option<String> {
+        let mut scope = Field::all_of(table, "");
+        scope.retain(|field| tokens(&filter).any(|token| token.text == field.sql));
+        match self.choices.below(10) {
+            0..5 => Some(filter),
+            5..9 if !scope.is_empty() => Some(self.predicate(&scope, 0)),
+            _ => None,
+        }
+    }
+
+    /// Ties a term to another column, and that to a value, which a planner may then seek.
+    fn via_column(&mut self, table: &Table, term: &Field) -> String {
+        let Field { sql: other, column } = self.choices.one_of(&Field::all_of(table, ""));
+        let column = self.choices.one_of(&[column, term.column]);
+        format!("{} = {other} AND {other} = {}", term.sql, self.operand_for(&column))
     }
 
     /// A condition that the table's key, or any of its indexes, can serve.
@@ -102,4 +137,11 @@ impl Author<'_> {
         let term = self.collated(field);
         self.predicate(&[Field { sql: format!("({term})"), column: field.column }], 0)
     }
+}
+
+fn clause(keyword: &str, conditions: Vec<String>) -> String {
+    if conditions.is_empty() {
+        return String::new();
+    }
+    format!(" {keyword} {}", joined(conditions, " AND "))
 }

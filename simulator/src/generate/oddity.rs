@@ -43,6 +43,24 @@ const MISTAKES: &[&str] = &[
     "DELETE FROM sqlite_schema",
 ];
 
+/// The words by which a mistake shows that it needs a feature.
+const MARKS: &[(&str, Feature)] = &[
+    ("ALTER", Feature::Alter),
+    ("AUTOINCREMENT", Feature::Autoincrement),
+    ("CHECK", Feature::Check),
+    ("COLLATE", Feature::Collation),
+    ("DEFAULT", Feature::DefaultValue),
+    ("DROP", Feature::Drop),
+    ("INSTEAD OF", Feature::InsteadOf),
+    ("ON CONFLICT", Feature::ConflictMode),
+    ("REFERENCES", Feature::ForeignKey),
+    ("STRICT", Feature::Strict),
+    ("TRIGGER", Feature::Trigger),
+    ("UNIQUE", Feature::Unique),
+    ("VIEW", Feature::View),
+    ("WITHOUT ROWID", Feature::WithoutRowid),
+];
+
 /// Beyond 126 columns, the length of a record's header takes two bytes.
 const WIDE_COLUMNS: std::ops::RangeInclusive<usize> = 120..=135;
 
@@ -50,7 +68,11 @@ impl Author<'_> {
     pub fn mistake(&mut self) -> String {
         let table = self.any_table().name;
         let view = self.choices.any_of(&self.schema.views).map_or("v0", |view| view.name);
-        self.choices.one_of(MISTAKES).replace("{table}", table).replace("{view}", view)
+        let is_allowed = |sql: &&str| {
+            MARKS.iter().all(|(mark, feature)| self.profile.allows(*feature) || !sql.contains(mark))
+        };
+        let allowed = Vec::from_iter(MISTAKES.iter().copied().filter(is_allowed));
+        self.choices.one_of(&allowed).replace("{table}", table).replace("{view}", view)
     }
 }
 

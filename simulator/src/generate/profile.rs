@@ -102,7 +102,7 @@ impl Profile {
                 && !banned.contains(&Feature::Vacuum),
             has_ballast,
             lookalike_percent: match strength(Feature::MixedTypes) {
-                1.. if focus.has(Area::Queries) => choices.one_of(&[0, 50, 90]),
+                1.. if focus.has(Area::Queries) => choices.one_of(&[0, 50, 90, 90]),
                 _ => 0,
             },
             counter_percent: if has_counters { choices.one_of(&[30, 60, 90]) } else { 0 },
@@ -147,7 +147,7 @@ impl Focus {
         use Area::*;
         let first = choices.weighted(&[
             (3, None),
-            (3, Some(Queries)),
+            (4, Some(Queries)),
             (3, Some(Writes)),
             (3, Some(Schema)),
             (2, Some(Storage)),

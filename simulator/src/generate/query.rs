@@ -38,7 +38,10 @@ impl Author<'_> {
             2 => {
                 let source = Source::of(&self.any_table(), "");
                 let totals = self.list(1, 3, |author| author.aggregate(&source.scope));
-                format!("SELECT {totals} FROM {}{}", source.sql, self.filter(&source.scope, 40))
+                let filter = self.filter(&source.scope, 40);
+                let may_have = self.profile.knows(39) && self.profile.allows(Feature::Grouping);
+                let having = if may_have { self.having(&source.scope) } else { String::new() };
+                format!("SELECT {totals} FROM {}{filter}{having}", source.sql)
             }
             3 => self.with_source(Self::projection),
             4 => self.with_source(Self::grouping),
@@ -163,12 +166,16 @@ impl Author<'_> {
         };
         let totals = self.list(1, 3, |author| author.aggregate(&scope));
         let filter = self.filter(&scope, 40);
-        let having = match self.choices.below(5) {
-            0 => format!(" HAVING count(*) > {}", self.choices.below(2)),
-            1 => format!(" HAVING {} >= {}", self.aggregate(&scope), self.choices.below(4)),
-            _ => String::new(),
-        };
+        let having = self.having(&scope);
         format!("SELECT {shown}, {totals} FROM {from}{filter} GROUP BY {group}{having}")
+    }
+
+    fn having(&mut self, scope: &[Field]) -> String {
+        match self.choices.below(5) {
+            0 => format!(" HAVING count(*) > {}", self.choices.magnitude(8) - 1),
+            1 => format!(" HAVING {} >= {}", self.aggregate(scope), self.choices.below(4)),
+            _ => String::new(),
+        }
     }
 
     pub fn compound_operator(&mut self) -> &'static str {

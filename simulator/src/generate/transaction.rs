@@ -110,30 +110,58 @@ impl Workload<'_> {
         }
     }
 
-    pub(super) fn savepoint(&mut self) {
+    pub(super) fn savepoint(&mut self, is_lock_free: bool) {
         let named = self.connections[self.conn].levels.iter().filter_map(|(name, _)| *name);
         let Some(name) = self.choices.any_of(named).filter(|_| self.choices.percent(65)) else {
-            let name = self.choices.below(3);
-            self.open_level(Some(name));
-            return self.say(format!("SAVEPOINT s{name}"), Traffic::None);
+            let name = self.set_savepoint();
+            if is_lock_free && self.choices.percent(35) {
+                self.write_in_vain(name);
+            }
+            return;
         };
-        let level = self
-            .me()
-            .levels
-            .iter()
-            .rposition(|(other, _)| *other == Some(name))
-            .unwrap_or_default();
-        if self.choices.percent(65) {
-            self.note_undoing();
-            let me = self.me();
-            me.levels.truncate(level + 1);
-            me.schema = me.levels[level].1.clone();
-            self.say(format!("ROLLBACK TO s{name}"), Traffic::Spills);
-        } else if level == 0 {
-            self.commit();
-        } else {
-            self.me().levels.truncate(level);
-            self.say(format!("RELEASE s{name}"), Traffic::None);
+        match self.level_of(name) {
+            _ if self.choices.percent(65) => self.roll_back_to(name),
+            None | Some(0) => self.commit(),
+            Some(level) => {
+                self.me().levels.truncate(level);
+                self.say(format!("RELEASE s{name}"), Traffic::None);
+            }
         }
+    }
+
+    fn set_savepoint(&mut self) -> usize {
+        let name = self.choices.below(3);
+        self.open_level(Some(name));
+        self.say(format!("SAVEPOINT s{name}"), Traffic::None);
+        name
+    }
+
+    fn level_of(&mut self, savepoint: usize) -> Option<usize> {
+        self.me().levels.iter().rposition(|(name, _)| *name == Some(savepoint))
+    }
+
+    /// Drawn one by one, a savepoint would seldom have much to undo, and a commit after it.
+    fn write_in_vain(&mut self, savepoint: usize) {
+        for _ in 0..self.choices.between(1, 3) {
+            let is_heavy = self.choices.percent(50);
+            self.change(false, |it| if is_heavy { it.heavy_write() } else { it.write() });
+        }
+        self.roll_back_to(savepoint);
+        if self.me().in_transaction() && self.choices.percent(50) {
+            self.change(false, |author| author.write());
+            if self.me().in_transaction() {
+                self.commit();
+            }
+        }
+    }
+
+    fn roll_back_to(&mut self, savepoint: usize) {
+        // A crash may have taken it.
+        let Some(level) = self.level_of(savepoint) else { return };
+        self.note_undoing();
+        let me = self.me();
+        me.levels.truncate(level + 1);
+        me.schema = me.levels[level].1.clone();
+        self.say(format!("ROLLBACK TO s{savepoint}"), Traffic::Spills);
     }
 }

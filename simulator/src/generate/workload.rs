@@ -30,8 +30,9 @@ pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step>
         needs_healing: false,
     };
     workload.set_up();
-    // SQLite has no change log.
-    if workload.complete_log.is_none() && handover::draw(workload.choices, profile) {
+    // SQLite has no change log, and a fuzzer's input may have ended before the first table.
+    let suits_sqlite = workload.complete_log.is_none() && !workload.committed.tables.is_empty();
+    if suits_sqlite && handover::draw(workload.choices, profile) {
         workload.hand_over();
     }
     if profile.auto_vacuums {
@@ -170,7 +171,7 @@ impl Workload<'_> {
             Deed::BeginReading => self.begin_reading(),
             Deed::Commit => self.commit(),
             Deed::Rollback => self.roll_back(),
-            Deed::Savepoint => self.savepoint(),
+            Deed::Savepoint => self.savepoint(writer.is_none_or(|writer| writer == self.conn)),
             Deed::Prepared => self.use_slot(),
             Deed::Checkpoint => {
                 // Only a passive checkpoint lets a writer run beside it.

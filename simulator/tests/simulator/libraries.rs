@@ -79,7 +79,8 @@ fn the_cases_of_sqlite_pass_on_the_bundled_release() {
 fn the_planner_error_of_the_bundled_release_raises_no_alarm() {
     let simulator = Simulator::new(Sqlite::bundled());
     let table = "CREATE TABLE t(a REAL, b ANY AS (a), c TEXT) STRICT";
-    let verdict = simulator.replay(&case(&[table, "CREATE INDEX i ON t(b) WHERE c"]));
+    let (index, plan) = ("CREATE INDEX i ON t(b) WHERE b", "EXPLAIN SELECT b FROM t WHERE b");
+    let verdict = simulator.replay(&case(&[table, index, plan]));
     assert_eq!((verdict.failure, verdict.inconclusive), (None, None));
 }
 
