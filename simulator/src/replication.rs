@@ -1,5 +1,6 @@
 //! What a run observed of a source and its replica: the part of the history that `replica` reads.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -30,8 +31,11 @@ pub(crate) struct Replication {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct State {
     pub position: LogPosition,
-    /// All that replication must carry over.
-    pub content: Content,
+    // The rest is all that replication must carry over, as in a `Content`.
+    header: Row,
+    pub schema: Vec<Row>,
+    /// A run keeps a state for each commit, so states share the rows that they have in common.
+    tables: Vec<(String, Vec<Rc<Row>>)>,
 }
 
 /// What a database was found to be. It has no state if it is no source, or no replica yet.
@@ -78,17 +82,47 @@ impl State {
         ask("BEGIN")?;
         let state = connection.log_position().and_then(|position| {
             let Some(position) = position else { return Ok(None) };
-            let mut content = Content::read(ask)?;
+            let Content { mut header, mut schema, tables } = Content::read(ask)?;
             // The schema cookie, which comes first, is each side's own.
-            content.header.drain(..content.header.len().min(1));
-            content.schema.retain(|row| {
+            header.drain(..header.len().min(1));
+            schema.retain(|row| {
                 !row.get(1)
                     .and_then(|name| name.as_str())
                     .is_some_and(|it| OWN_TABLES.contains(&it))
             });
-            Ok(Some(Self { position, content }))
+            let shareable =
+                |(name, rows): (_, Vec<_>)| (name, rows.into_iter().map(Rc::new).collect());
+            let tables = tables.into_iter().map(shareable).collect();
+            Ok(Some(Self { position, header, schema, tables }))
         });
         ask("COMMIT").and(state)
+    }
+
+    /// Gives up its own copy of each row that `other` has too.
+    pub fn share_rows(&mut self, other: &Self) {
+        for (name, rows) in &mut self.tables {
+            let Some((_, others)) = other.tables.iter().find(|(it, _)| it == name) else {
+                continue;
+            };
+            // Both are sorted.
+            let mut others = others.iter().peekable();
+            for row in rows {
+                while let Some(&other) = others.peek() {
+                    match other.cmp(row) {
+                        Ordering::Less => {}
+                        Ordering::Equal => *row = other.clone(),
+                        Ordering::Greater => break,
+                    }
+                    others.next();
+                }
+            }
+        }
+    }
+
+    pub fn to_content(&self) -> Content {
+        let own = |rows: &[Rc<Row>]| rows.iter().map(|row| Row::clone(row)).collect();
+        let tables = self.tables.iter().map(|(name, rows)| (name.clone(), own(rows))).collect();
+        Content { header: self.header.clone(), schema: self.schema.clone(), tables }
     }
 }
 

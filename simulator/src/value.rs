@@ -43,13 +43,15 @@ impl Value {
     }
 
     /// What identifies the value. SQL can't tell the two zeros apart, and storage may swap them.
-    fn identity(&self) -> (u8, i64, &[u8]) {
+    ///
+    /// No bytes are `None`: on some processors, `memcmp` is very slow at an empty slice's address.
+    fn identity(&self) -> (u8, i64, Option<&[u8]>) {
         match self {
-            Self::Null => (0, 0, &[]),
-            Self::Integer(integer) => (1, *integer, &[]),
-            Self::Real(real) => (2, (real + 0.0).to_bits() as i64, &[]),
-            Self::Text(text) => (3, 0, text),
-            Self::Blob(blob) => (4, 0, blob),
+            Self::Null => (0, 0, None),
+            Self::Integer(integer) => (1, *integer, None),
+            Self::Real(real) => (2, (real + 0.0).to_bits() as i64, None),
+            Self::Text(text) => (3, 0, (!text.is_empty()).then_some(text)),
+            Self::Blob(blob) => (4, 0, (!blob.is_empty()).then_some(blob)),
         }
     }
 }
@@ -78,6 +80,7 @@ impl PartialOrd for Value {
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let (kind, number, bytes) = self.identity();
+        let bytes = bytes.unwrap_or_default();
         // Hashers are slow at many small writes.
         state.write_u128(u128::from(kind) << 64 | u128::from(number as u64 ^ bytes.len() as u64));
         if !bytes.is_empty() {

@@ -6,13 +6,15 @@ use super::mistakes::is_another_mistake;
 use super::noise;
 use super::reference::{Change, Image, Reference};
 use super::replica::mirror;
-use super::row_order::update_each_row;
+use super::row_order::{update_each_row, with_ties_broken};
 use super::schema_text;
 use super::script::{FLAGS, Line, LineId, Part, Script, Transaction, View};
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Operation, Origin, Outcome, Sql};
 use crate::promise::Check;
-use crate::sql::{CAPTURE_PRAGMA, Capture, CaptureMode, Kind, Pragma, tokens, turso_log};
+use crate::sql::{
+    CAPTURE_PRAGMA, Capture, CaptureMode, Kind, Pragma, is_ordered, tokens, turso_log,
+};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 use crate::verdict::Failure;
 use crate::world;
@@ -24,9 +26,9 @@ pub(super) const TRANSACTION_STATE: &str = "transaction state";
 pub(super) enum Manner {
     /// As the reference does by itself.
     Natural,
-    /// Updates meet rows by rising rowid.
+    /// Updates meet rows by rising rowid, and an ORDER BY's ties come in rising order.
     Rising,
-    /// Scans run backwards, and updates meet rows by falling rowid.
+    /// Scans run backwards, and those two are reversed.
     Falling,
 }
 
@@ -244,7 +246,11 @@ impl Replay<'_> {
         } else if matches!(sql.kind, Kind::Write | Kind::Define) {
             effect = self.write(line, sql, coverage);
         } else {
-            effect.answer = self.reference.answer(&sql.text, &sql.params);
+            let untied = (self.manner != Manner::Natural && is_ordered(&sql.text))
+                .then(|| with_ties_broken(self.reference, &sql.text, reverses));
+            let text = untied.flatten();
+            effect.answer =
+                self.reference.answer(text.as_deref().unwrap_or(&sql.text), &sql.params);
             if sql.kind.is_control() && effect.answer.error.is_none() {
                 self.first_records.follow(&sql.text);
             }

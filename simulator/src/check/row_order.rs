@@ -1,4 +1,4 @@
-//! Runs an UPDATE on the reference one row at a time, to learn whether its outcome depends on their order.
+//! Makes the reference meet rows in a given order, to learn whether a statement's outcome depends on it.
 //!
 //! `UPDATE t SET u = u - 1` passes if it meets the rows in rising order of `u`, and breaks UNIQUE
 //! otherwise. SQL allows both. Rising and falling rowids put every pair of rows in both orders.
@@ -9,7 +9,22 @@ use crate::history::Sql;
 use crate::sql::{Token, tokens};
 use crate::value::Value;
 
-/// The outcome of the UPDATE and its change count, or none if it is not one that can be taken apart.
+/// The query with its columns added to its ORDER BY, which settles the ties that SQL leaves open.
+/// Reversed scans don't reach those that an index has settled.
+pub(super) fn with_ties_broken(reference: &Reference, sql: &str, falling: bool) -> Option<String> {
+    let column_count = reference.connection().prepare(sql).ok()?.column_names().len();
+    let clause = tokens(sql).skip_while(|word| word.depth > 0 || !word.is("ORDER"));
+    let end = clause
+        .take_while(|word| word.depth > 0 || !word.is("LIMIT") && word.text != ";")
+        .last()?
+        .span()
+        .end;
+    let order = if falling { "DESC" } else { "ASC" };
+    let terms = (1..=column_count).map(|column| format!(", {column} COLLATE BINARY {order}"));
+    Some(format!("{}{}{}", &sql[..end], String::from_iter(terms), &sql[end..]))
+}
+
+/// Runs an UPDATE one row at a time. Gives its outcome and change count, or none if it is not one that can be taken apart.
 pub(super) fn update_each_row(
     reference: &Reference,
     sql: &Sql,

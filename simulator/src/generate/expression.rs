@@ -25,7 +25,9 @@ const FUNCTIONS: &[(u32, &str)] = &[
     (0, "sign($)"),
     (0, "max($, $)"),
     (0, "min($, $, #)"),
-    (0, "round($ % 100 + 0.25, 1)"),
+    (55, "round($ % 100 + 0.25, 1)"),
+    // Sums of tenths have many digits, which earlier releases print differently.
+    (0, "round($ % 100 + 0.5)"),
     (0, "instr($, 'x')"),
     (0, "replace($, 'x', '--')"),
     (0, "trim($)"),

@@ -1,6 +1,6 @@
 //! Values: from small domains so that they collide, and of the sizes at which storage changes its ways.
 
-use super::author::{Author, names};
+use super::author::{Author, commas};
 use super::schema::{Collation, Column, Domain, ParentColumn, Table};
 use crate::feature::Feature;
 use crate::value::Value;
@@ -60,7 +60,8 @@ impl Author<'_> {
     fn parent_key(&mut self, ParentColumn { table, name }: ParentColumn) -> Option<String> {
         let parent = self.schema.tables.iter().find(|it| it.name == table)?;
         let is_there = parent.columns.iter().any(|column| column.name == name);
-        let order = names(&parent.key_columns());
+        // A bare name that the parent lacks could mean the outer table's, which old releases refuse.
+        let order = commas(parent.key_columns().iter().map(|key| format!("{table}.{}", key.name)));
         let may_ask = self.subqueries_left > 0 && self.profile.allows(Feature::Subquery);
         (is_there && may_ask && self.choices.percent(90))
             .then(|| format!("(SELECT {name} FROM {table} ORDER BY {order} LIMIT 1)"))

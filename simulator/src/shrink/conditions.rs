@@ -26,6 +26,18 @@ pub(super) fn remove_all(search: &mut Search) {
     search.edit(|case| case.steps.iter_mut().for_each(|step| step.timing = None));
 }
 
+/// The case without faults or overlap, and with a clean reopen for each crash.
+pub(super) fn calmed(case: &Case) -> Case {
+    let mut calm = case.clone();
+    for step in &mut calm.steps {
+        (step.faults, step.timing) = (Vec::new(), None);
+        if matches!(step.action, Action::ProcessKill | Action::PowerLoss { .. }) {
+            step.action = Action::Reopen;
+        }
+    }
+    calm
+}
+
 pub(super) fn remove_each(search: &mut Search) {
     steps::in_chunks(search, |case, chunk| {
         case.steps[chunk].iter_mut().for_each(|step| step.timing = None);

@@ -223,11 +223,22 @@ impl<'a> Search<'a> {
             self.passing.insert(hash);
             return false;
         };
+        let is_reworded = size.steps == self.best.size.steps && size.text != self.best.size.text;
+        if is_reworded && self.check.is_some() && self.fails_by_sql_alone(&case) {
+            return false;
+        }
         if failure.check == Check::Hang {
             self.work += WORK_PER_HANG;
         }
         self.best = Found { case, failure, size };
         true
+    }
+
+    /// Whether `case` fails without the faults, crashes and overlap that the best one needs. Edits
+    /// make odd SQL, on which engines and releases often differ, so that is another bug.
+    fn fails_by_sql_alone(&mut self, case: &Case) -> bool {
+        let (calm, best) = (conditions::calmed(case), conditions::calmed(self.case()));
+        best != *self.case() && self.run(&calm).is_some() && self.run(&best).is_none()
     }
 
     fn run(&mut self, case: &Case) -> Option<Failure> {

@@ -108,6 +108,20 @@ fn a_quarrel_about_broken_sql_does_not_replace_the_failure() {
 }
 
 #[test]
+fn a_quarrel_about_odd_sql_does_not_replace_a_failure_that_needs_a_crash() {
+    let mut case = case(&["SELECT printf('%d', 12345)"]);
+    case.steps.push(Step::new(0, Action::ProcessKill));
+    let failure = failure_of(Check::Durability);
+    let shrunk = shrink(&case, &failure, Budget::default(), |case| {
+        let [sql, event] = &case.steps[..] else { return None };
+        let sql = sql.action.sql()?;
+        let is_lost = sql.contains("printf('%d', 12345)") && event.action == Action::ProcessKill;
+        (is_lost || sql.contains("printf('%d')")).then(|| failure.clone())
+    });
+    assert_eq!(shrunk.case, case);
+}
+
+#[test]
 fn a_recursive_query_keeps_its_end() {
     let failure = failure_of(Check::Result);
     let counting = |limit| {

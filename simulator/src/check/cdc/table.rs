@@ -35,13 +35,17 @@ pub(in crate::check) enum LogState {
 pub(in crate::check) struct Table {
     root: i64,
     is_wide: bool,
-    has_triggers: bool,
+    /// It has a trigger, or is the parent of a foreign key.
+    is_watched: bool,
 }
 
 pub(in crate::check) fn log_state(reference: &Reference, log: &str) -> LogState {
-    let sql = "SELECT rootpage, sql FROM sqlite_schema WHERE name = ?1 COLLATE NOCASE AND type != 'trigger' OR tbl_name = ?1 COLLATE NOCASE AND type = 'trigger' ORDER BY type = 'trigger'";
+    let sql = "SELECT rootpage, sql, type != 'trigger' AND name = ?1 COLLATE NOCASE, type = 'trigger' \
+        FROM sqlite_schema WHERE iif(type = 'trigger', tbl_name, name) = ?1 COLLATE NOCASE \
+        OR type = 'table' AND sql LIKE '%REFERENCES%'";
     let objects = reference.ask(sql, &[Value::text(log)]).unwrap_or_default();
-    let Some(table) = objects.first() else { return LogState::Missing };
+    let is_set = |flag: &Value| flag.as_integer() == Some(1);
+    let Some(table) = objects.iter().find(|it| is_set(&it[2])) else { return LogState::Missing };
     let definition = table[1].as_str().unwrap_or_default();
     let by_columns = || {
         let select = reference.connection().prepare(&format!("SELECT * FROM {}", quote_name(log)));
@@ -54,10 +58,21 @@ pub(in crate::check) fn log_state(reference: &Reference, log: &str) -> LogState 
     match by_text.or_else(by_columns) {
         Some(is_wide) => {
             let root = table[0].as_integer().unwrap_or_default();
-            LogState::Ready(Table { root, is_wide, has_triggers: objects.len() > 1 })
+            let is_watched = objects
+                .iter()
+                .any(|it| is_set(&it[3]) || refers_to(it[1].as_str().unwrap_or_default(), log));
+            LogState::Ready(Table { root, is_wide, is_watched })
         }
         None => LogState::WrongShape,
     }
+}
+
+fn refers_to(definition: &str, parent: &str) -> bool {
+    let mut follows_keyword = false;
+    tokens(definition).any(|token| {
+        std::mem::replace(&mut follows_keyword, token.is("REFERENCES"))
+            && token.unquoted().eq_ignore_ascii_case(parent)
+    })
 }
 
 /// The id that the log's next record will get.
@@ -96,13 +111,8 @@ pub(in crate::check) fn write(
     coverage.mark(Counter::CdcTransactionsContinued, table.is_wide && first.is_some());
     coverage
         .mark(Counter::CdcRowidOnlyInWideLog, table.is_wide && log.mode == CaptureMode::RowidOnly);
-    if table.has_triggers {
-        reference.enable_triggers(false);
-    }
-    let written = append(reference, log.name, table.is_wide, clock, entries, first);
-    if table.has_triggers {
-        reference.enable_triggers(true);
-    }
+    let write = || append(reference, log.name, table.is_wide, clock, entries, first);
+    let written = if table.is_watched { reference.unwatched(write) } else { write() };
     written.map(|first| first_records.note(table.root, first))
 }
 

@@ -141,8 +141,15 @@ impl Reference {
         unsafe { ffi::sqlite3_set_last_insert_rowid(self.connection.handle(), last_insert_rowid) };
     }
 
-    pub fn enable_triggers(&self, enabled: bool) {
-        self.configure(ffi::SQLITE_DBCONFIG_ENABLE_TRIGGER, enabled);
+    /// Does some work with triggers and foreign keys off. All statements are then compiled again.
+    pub fn unwatched<T>(&self, work: impl FnOnce() -> T) -> T {
+        let has_keys = self.must("PRAGMA foreign_keys")[0][0] == Value::Integer(1);
+        self.configure(ffi::SQLITE_DBCONFIG_ENABLE_TRIGGER, false);
+        self.configure(ffi::SQLITE_DBCONFIG_ENABLE_FKEY, false);
+        let result = work();
+        self.configure(ffi::SQLITE_DBCONFIG_ENABLE_TRIGGER, true);
+        self.configure(ffi::SQLITE_DBCONFIG_ENABLE_FKEY, has_keys);
+        result
     }
 
     /// Runs a statement that writes the schema's own table, or uses a reserved name. The pragma for

@@ -195,10 +195,9 @@ impl Judge<'_> {
             ))
             .into());
         }
-        match sources
-            .iter()
-            .find_map(|source| compare::content(&source.content, &state.content, |_| false))
-        {
+        match sources.iter().filter(|source| **source != state).find_map(|source| {
+            compare::content(&source.to_content(), &state.to_content(), |_| false)
+        }) {
             None => Ok(true),
             Some(_) if is_warned(entry) => Ok(false),
             Some(difference) => {

@@ -198,7 +198,7 @@ impl<'a> Statements<'a> {
         let (format, has_warned) = (self.formats[id], !self.warnings(id).is_empty());
         let mut texts = entry.statements.iter().filter_map(|statement| statement.sql.as_deref());
         let is_text = texts.any(|text| sql.text.contains(text));
-        let is_safe = format != Format::Row && is_built_safe(&sql.text, &source.content.schema);
+        let is_safe = format != Format::Row && is_built_safe(&sql.text, &source.schema);
         let is_due = record.after.changes > 0;
         coverage.mark(Counter::SafeStatementsChecked, is_safe && is_due);
         let summary = if has_warned && is_safe {

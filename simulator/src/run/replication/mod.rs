@@ -111,8 +111,11 @@ impl Follower {
     ) -> Result<(), BreakdownCause> {
         for (at, files) in world::with(|world| world.copies.replace(Vec::new())).unwrap_or_default()
         {
-            let sight =
+            let mut sight =
                 on_copy(&self.stage.target, &files, |_, connection| State::read(connection))?;
+            if let (Ok(Some(state)), Some(last)) = (&mut sight, self.source_states().next()) {
+                state.share_rows(last);
+            }
             let look = Look { at, step, follows_crash, sight };
             if let Some(state) = look.state() {
                 world::with(|world| world.trace(&state.position));
@@ -148,13 +151,20 @@ impl Follower {
         let entry = Rc::new(entry);
         let mut was_interrupted = false;
         loop {
-            let Some(sight) = self.machine.attempt((!was_interrupted).then(|| entry.clone()))?
+            let Some(mut sight) =
+                self.machine.attempt((!was_interrupted).then(|| entry.clone()))?
             else {
                 was_interrupted = true;
                 continue;
             };
-            let mut states = self.seen.looks.iter().rev().filter_map(Look::state);
-            let is_in_step = matches!(&sight, Ok(Some(state)) if states.any(|it| it == state));
+            let mut is_in_step = false;
+            if let Ok(Some(state)) = &mut sight {
+                if let Some(source) = self.source_states().find(|it| it.position == state.position)
+                {
+                    state.share_rows(source);
+                }
+                is_in_step = self.source_states().any(|it| it == state);
+            }
             let at = world::with(World::stamp);
             self.seen.deliveries.push(Delivery {
                 step,
@@ -167,6 +177,11 @@ impl Follower {
                 return Ok(is_in_step);
             }
         }
+    }
+
+    /// The newest first.
+    fn source_states(&self) -> impl Iterator<Item = &State> {
+        self.seen.looks.iter().rev().filter_map(Look::state)
     }
 
     fn snapshot_at(&self, number: u64) -> Result<Option<LogEntry>, BreakdownCause> {
