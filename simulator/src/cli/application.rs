@@ -121,7 +121,7 @@ pub(super) fn note_on_losses(summary: &Summary) -> Option<(&'static str, String)
     let (_, count) = summary.tally.coverage.iter().find(|it| it.0 == "commits_lost" && it.1 > 0)?;
     let note = format!(
         "{count} of the power losses undid acknowledged commits, as the settings allow. \
-         synchronous=FULL keeps them; journal_mode=DELETE needs synchronous=EXTRA"
+         To keep them, use synchronous=FULL, or EXTRA with journal_mode=DELETE"
     );
     Some(("note", note))
 }
