@@ -1,4 +1,4 @@
-//! What no replay can follow: bugs of SQLite's, and one choice that it leaves open. A run that fails
+//! What no replay can follow: bugs of SQLite's, and choices that it leaves open. A run that fails
 //! where one of them may have struck is inconclusive.
 
 use super::Finding;
@@ -7,7 +7,8 @@ use super::script::Script;
 use crate::case::FaultKind;
 use crate::content::objects;
 use crate::history::{Outcome, Record};
-use crate::sql::Kind;
+use crate::promise::Check;
+use crate::sql::{Kind, Pragma};
 use crate::value::ErrorClass;
 use crate::world::Moment;
 
@@ -17,14 +18,28 @@ pub(super) const PLANNER_ERROR: &str = "internal query planner error";
 /// Why a difference from the reference proves nothing, if that is so.
 pub(super) fn about(script: &Script, finding: &Finding) -> Option<String> {
     let has_no_answer = finding.failure.expected.iter().any(|line| line.contains(PLANNER_ERROR));
-    match finding.failure.step.filter(|_| has_no_answer) {
-        Some(step) => Some(format!("the reference fails to plan step {}", step + 1)),
-        None if is_about_full_table(script, finding) => {
-            Some("a table that has no rowid left may end the transaction, or not".to_owned())
-        }
-        None if !script.capabilities.shares_sqlite_bugs => None,
-        None => unread_statistics(script, finding.at).or_else(|| undone_alter(script, finding.at)),
+    if let Some(step) = finding.failure.step.filter(|_| has_no_answer) {
+        return Some(format!("the reference fails to plan step {}", step + 1));
     }
+    if is_about_full_table(script, finding) {
+        return Some("a table that has no rowid left may end the transaction, or not".to_owned());
+    }
+    let by_bug =
+        || unread_statistics(script, finding.at).or_else(|| undone_alter(script, finding.at));
+    early_deferral(script, finding)
+        .or_else(|| by_bug().filter(|_| script.capabilities.shares_sqlite_bugs))
+}
+
+/// `defer_foreign_keys` lasts until a transaction ends. Outside one, that may be the next that the
+/// connection begins, or one in which SQLite has loaded the schema unasked.
+fn early_deferral(script: &Script, finding: &Finding) -> Option<String> {
+    let defers =
+        |it: Pragma| it.name == "defer_foreign_keys" && it.value.is_some_and(|it| it != "0");
+    let records = script.history.records.iter().filter(|record| record.start < finding.at);
+    let early = records
+        .filter(|record| !record.before.in_transaction && finding.failure.check != Check::Schema)
+        .find(|record| record.sql().and_then(|sql| Pragma::parse(&sql.text)).is_some_and(defers))?;
+    Some(format!("step {} defers foreign keys outside a transaction", early.step? + 1))
 }
 
 /// After SQLITE_FULL, SQLite's page on transactions allows for undoing the statement or all of the

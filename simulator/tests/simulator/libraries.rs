@@ -143,3 +143,14 @@ fn the_cases_in_the_manual_still_fail_on_the_bundled_release() {
         assert_eq!(summary["failures"][0]["check"], check);
     }
 }
+
+#[test]
+fn deferring_foreign_keys_outside_a_transaction_raises_no_alarm() {
+    let table = "CREATE TABLE t(a PRIMARY KEY, b REFERENCES t)";
+    let mut case =
+        case(&[table, "PRAGMA defer_foreign_keys = 1", "BEGIN", "INSERT INTO t VALUES (0, 1)"]);
+    case.settings.foreign_keys = true;
+    let verdict = Simulator::new(Sqlite::bundled()).replay(&case);
+    assert_eq!(verdict.failure, None);
+    assert!(verdict.inconclusive.is_some_and(|reason| reason.contains("step 2 defers")));
+}

@@ -76,9 +76,10 @@ impl Reference {
         reference.hooks.install(reference.handle());
         let (name, function) = HARNESS_FUNCTION;
         reference.connection.register_function(name, function).expect("a valid function");
-        for pragma in
-            [&format!("page_size = {PAGE_BYTES}"), "temp_store = memory", "foreign_keys = 0"]
-        {
+        // A rollback doesn't restore the free pages that a spill has written to, and in an earlier
+        // image they may be in use.
+        let page_size = format!("page_size = {PAGE_BYTES}");
+        for pragma in [&page_size, "temp_store = memory", "foreign_keys = 0", "cache_spill = off"] {
             reference.must(&format!("PRAGMA {pragma}"));
         }
         if file.is_empty() {
