@@ -6,7 +6,7 @@ use super::replay::TRANSACTION_STATE;
 use super::script::Script;
 use crate::case::FaultKind;
 use crate::content::objects;
-use crate::history::{Outcome, Record};
+use crate::history::{Inspection, Occasion, Outcome, Record};
 use crate::promise::Check;
 use crate::sql::{Kind, Pragma};
 use crate::value::ErrorClass;
@@ -88,13 +88,21 @@ fn undone_alter(script: &Script, moment: Moment) -> Option<String> {
 }
 
 /// SQLite reads a file's header before it plays a hot journal back. If that leaves the file empty,
-/// the new database takes over what a torn write had put into the header's vacuum flag.
+/// the new database takes over what a torn write had put into the header: its vacuum flag, or more
+/// reserved bytes than a page can spare.
 pub(super) fn torn_header(script: &Script, finding: &Finding) -> Option<String> {
-    let names_flag =
-        |line: &String| line.contains("incremental_vacuum enabled with a max rootpage");
-    let was_torn = script.history.faults.contains_key(&FaultKind::TornWrite);
+    const SIGNS: [&str; 2] =
+        ["incremental_vacuum enabled with a max rootpage", "file is not a database"];
+    let history = script.history;
+    let shows_sign = |line: &String| SIGNS.iter().any(|sign| line.contains(sign));
+    let was_torn = history.faults.contains_key(&FaultKind::TornWrite);
+    let left_nothing = |inspection: &Inspection| {
+        let content = inspection.by_target.as_ref().and_then(|audit| audit.content.as_ref().ok());
+        inspection.occasion == Occasion::PowerLoss && content.is_some_and(|it| it.schema.is_empty())
+    };
     (script.capabilities.shares_sqlite_bugs
         && was_torn
-        && finding.failure.actual.iter().any(names_flag))
-    .then(|| "SQLite may have kept a flag from the torn header of a new file".to_owned())
+        && history.inspections.iter().any(left_nothing)
+        && finding.failure.actual.iter().any(shows_sign))
+    .then(|| "SQLite may have kept a field from the torn header of a new file".to_owned())
 }
