@@ -146,15 +146,6 @@ impl Format {
     pub(super) fn lock_page(&self) -> PageNumber {
         PageNumber((LOCK_BYTES.start >> self.page_size.trailing_zeros()) as u32 + 1)
     }
-
-    /// Whether this is one of the pages on which an auto-vacuum file lists each page's parent.
-    /// Each comes before the pages that it lists, and gives way to the lock page.
-    pub(super) fn is_pointer_map(&self, number: PageNumber) -> bool {
-        const ENTRY_SIZE: usize = 5;
-        let period = (self.usable_size / ENTRY_SIZE) as u32 + 1;
-        let map = number.0.saturating_sub(2) / period * period + 2;
-        self.auto_vacuum && number.0 == map + u32::from(map == self.lock_page().0)
-    }
 }
 
 /// The header's page count, unless an old version of SQLite has left it out of date.

@@ -6,6 +6,7 @@ use super::free_list::Trunk;
 use super::header::HeaderField;
 use super::page::PageNumber;
 use super::pager::Pager;
+use super::pointer_map::Role;
 use super::record::{self, KeyOrder};
 use super::{TextEncoding, utf16};
 use crate::{Error, ErrorCode, Result, Value};
@@ -28,6 +29,8 @@ impl Pager {
         let used = vec![false; self.page_count().max(1) as usize + 1];
         let mut checker = Checker { pager: self, used, findings: Vec::new(), limit };
         if whole_file {
+            let outcome = checker.check_vacuum_fields(trees);
+            checker.note("Header", outcome)?;
             let outcome = checker.check_free_list();
             checker.note("Freelist", outcome)?;
             checker.check_tree(&TreeToCheck { root: PageNumber::SCHEMA_ROOT, order: None })?;
@@ -77,24 +80,37 @@ impl Checker<'_> {
         }
     }
 
-    fn claim(&mut self, number: PageNumber) -> Result<()> {
+    fn claim(&mut self, number: PageNumber, role: Role) -> Result<()> {
         if number != PageNumber::SCHEMA_ROOT {
             self.pager.check_link(number)?;
         }
         if std::mem::replace(&mut self.used[number.0 as usize], true) {
             return Err(Error::corrupt(format!("2nd reference to page {}", number.0)));
         }
-        Ok(())
+        self.pager.check_role(number, role)
+    }
+
+    fn check_vacuum_fields(&mut self, trees: &[TreeToCheck<'_>]) -> Result<()> {
+        let largest = trees.iter().map(|tree| tree.root.0).fold(1, u32::max);
+        match self.pager.header_field(HeaderField::LargestRootPage)? {
+            0 if self.pager.header_field(HeaderField::IncrementalVacuum)? != 0 => {
+                Err(Error::corrupt("incremental vacuum is on, though auto-vacuum is off"))
+            }
+            stated if stated != 0 && stated != largest => {
+                Err(Error::corrupt(format!("the largest root page is {largest}, and not {stated}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_free_list(&mut self) -> Result<()> {
         let (mut next, mut found) = (self.pager.first_trunk()?, 0);
         while let Some(number) = next {
-            self.claim(number)?;
+            self.claim(number, Role::Free)?;
             let page = self.pager.page(number)?;
             let trunk = Trunk::parse(number, &page, self.pager.format().usable_size)?;
             for index in 0..trunk.leaf_count {
-                let outcome = self.claim(trunk.leaf(index));
+                let outcome = self.claim(trunk.leaf(index), Role::Free);
                 self.note("Freelist", outcome)?;
             }
             found += 1 + trunk.leaf_count as u64;
@@ -129,15 +145,21 @@ impl Checker<'_> {
             last_record: Vec::new(),
             record: Vec::new(),
         };
-        let outcome = self.check_page(&mut walk, tree.root, 0);
+        let outcome = self.check_page(&mut walk, tree.root, Role::Root, 0);
         self.note(&walk.name, outcome)
     }
 
-    fn check_page(&mut self, walk: &mut Walk<'_>, number: PageNumber, depth: usize) -> Result<()> {
+    fn check_page(
+        &mut self,
+        walk: &mut Walk<'_>,
+        number: PageNumber,
+        role: Role,
+        depth: usize,
+    ) -> Result<()> {
         if self.findings.len() >= self.limit {
             return Ok(());
         }
-        self.claim(number)?;
+        self.claim(number, role)?;
         let node = self.pager.node(number)?;
         if node.kind.tree != *walk.tree.get_or_insert(node.kind.tree) {
             return Err(number.damaged("it belongs to another kind of tree"));
@@ -153,7 +175,8 @@ impl Checker<'_> {
         node.check_space()?;
         for index in 0..=node.count {
             if !node.kind.leaf {
-                let outcome = self.check_page(walk, node.child(index)?, depth + 1);
+                let outcome =
+                    self.check_page(walk, node.child(index)?, Role::Child(number), depth + 1);
                 self.note(&walk.name, outcome)?;
             }
             if index < node.count {
@@ -201,8 +224,10 @@ impl Checker<'_> {
             return Ok(());
         }
         let mut chain = OverflowChain::of(cell, self.pager)?;
+        let mut role = Role::FirstOverflow(node.number);
         while let Some(page) = chain.next_page(self.pager)? {
-            self.claim(page.number)?;
+            self.claim(page.number, role)?;
+            role = Role::LaterOverflow(page.number);
         }
         match chain.next.0 {
             0 => Ok(()),

@@ -16,6 +16,7 @@ mod journal;
 mod lock;
 mod page;
 mod pager;
+mod pointer_map;
 mod pool;
 pub(crate) mod record;
 mod scratch;
