@@ -62,6 +62,7 @@ counters! {
     Recoveries "recoveries",
     Reopens "reopens",
     DamagesNoticed "damages_noticed",
+    RareFormatsRead "rare_formats_read",
     IndexesProbed "indexes_probed",
     QueriesHalfRead "queries_half_read",
     ParametersBound "parameters_bound",

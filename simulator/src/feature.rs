@@ -147,7 +147,7 @@ features! {
         Ballast "ballast" "In a few runs, a table of thousands of pages",
         Unsafe "unsafe" "Statements that are unsafe to replicate as text, and safe ones like them",
         Handover "handover" "In some runs, files that real SQLite began and was killed in",
-        Damage "damage" "In some runs, copies of the database with a byte changed",
+        OddFiles "odd-files" "In some runs, audits of damaged copies and of a file in a rare format",
         Overlap "overlap" "Steps that begin before the last has ended",
     }
 }
@@ -161,7 +161,7 @@ impl Feature {
         Self::AutoVacuum,
         Self::Tuning,
         Self::Handover,
-        Self::Damage,
+        Self::OddFiles,
     ];
 }
 

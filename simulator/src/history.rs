@@ -18,7 +18,7 @@ pub(crate) struct History {
     pub records: Vec<Record>,
     /// In order. The last is the run's end, unless the run broke down.
     pub inspections: Vec<Inspection>,
-    pub damages: Vec<Damage>,
+    pub odd_files: Vec<OddFile>,
     pub breakdown: Option<Breakdown>,
     /// Only a case with an application has them.
     pub observations: Option<Observations>,
@@ -189,16 +189,32 @@ pub(crate) enum Occasion {
     PowerLoss,
 }
 
-/// The audits of a copy of the database in which one byte was changed.
+/// The audits of a file that the target would never write.
 #[derive(Debug, Hash)]
-pub(crate) struct Damage {
+pub(crate) struct OddFile {
     pub step: usize,
     pub at: Moment,
-    pub offset: usize,
-    pub byte: u8,
+    pub oddity: Oddity,
     pub by_target: Audit,
-    /// It is asked only if the target finds nothing wrong.
+    /// About damage, it is asked only if the target finds nothing wrong.
     pub by_sqlite: Option<Audit>,
+}
+
+#[derive(Clone, Copy, Debug, Hash)]
+pub(crate) enum Oddity {
+    /// It is a copy of the database in which one byte was changed.
+    Damage { offset: usize, byte: u8 },
+    /// Real SQLite made it, and it is sound.
+    Format(FileFormat),
+}
+
+/// How a file differs from those that SQLite makes by default.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(crate) enum FileFormat {
+    Utf16 { is_big_endian: bool },
+    AutoVacuum { is_incremental: bool },
+    SchemaFormat(u8),
+    ReservedBytes(u8),
 }
 
 /// What a run adds for a user's application.

@@ -53,7 +53,7 @@ enum Event {
     ProcessKill,
     PowerLoss,
     Handover,
-    Damage,
+    OddFiles,
 }
 
 impl TryFrom<StepFields> for Step {
@@ -81,7 +81,7 @@ impl TryFrom<StepFields> for Step {
                 Event::Invariants => Action::Invariants,
                 Event::Close => Action::Close,
                 Event::Reopen => Action::Reopen,
-                Event::Damage => Action::Damage { seed: fields.seed.unwrap_or(0) },
+                Event::OddFiles => Action::OddFiles { seed: fields.seed.unwrap_or(0) },
                 Event::Heal => Action::Heal,
                 Event::ProcessKill => Action::ProcessKill,
                 Event::Handover => Action::Handover {
@@ -129,8 +129,8 @@ impl From<Step> for StepFields {
             Action::Invariants => Self { event: Some(Event::Invariants), ..base },
             Action::Close => Self { event: Some(Event::Close), ..base },
             Action::Reopen => Self { event: Some(Event::Reopen), ..base },
-            Action::Damage { seed } => {
-                Self { event: Some(Event::Damage), seed: Some(seed), ..base }
+            Action::OddFiles { seed } => {
+                Self { event: Some(Event::OddFiles), seed: Some(seed), ..base }
             }
             Action::Heal => Self { event: Some(Event::Heal), ..base },
             Action::ProcessKill => Self { event: Some(Event::ProcessKill), ..base },

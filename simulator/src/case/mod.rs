@@ -124,9 +124,9 @@ pub enum Action {
     /// Waits for running steps, then closes every connection.
     Reopen,
     /// As [`Self::Reopen`]. Then the target must notice any damage that real SQLite does, in some
-    /// copies of the database that have one byte changed.
-    Damage {
-        /// Decides which bytes.
+    /// copies of the database that have one byte changed, and must read a file in a rare format.
+    OddFiles {
+        /// Decides which bytes, and which format.
         seed: u32,
     },
     /// Ends all faults that last until healed.
@@ -166,7 +166,7 @@ impl Action {
                 | Self::ProcessKill
                 | Self::PowerLoss { .. }
                 | Self::Handover { .. }
-                | Self::Damage { .. }
+                | Self::OddFiles { .. }
         )
     }
 }

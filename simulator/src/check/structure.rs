@@ -5,7 +5,7 @@ use super::compare::{self, show_difference, show_result};
 use super::doubt::PLANNER_ERROR;
 use crate::content::{Audit, IndexProbe};
 use crate::coverage::{Counter, Coverage};
-use crate::history::{Damage, History, Inspection, Occasion, Record};
+use crate::history::{FileFormat, History, Inspection, Occasion, OddFile, Oddity, Record};
 use crate::promise::Check;
 use crate::sql::{Kind, Pragma};
 use crate::value::{ErrorClass, SqlError, Value};
@@ -17,33 +17,43 @@ pub(super) fn check(history: &History, coverage: &mut Coverage) -> Vec<Finding> 
             audits(inspection).find_map(|(auditor, audit)| check_audit(auditor, audit))?;
         Some(at_inspection(inspection, failure))
     });
-    let noticed = history.damages.iter().filter(|damage| !damage.by_target.is_sound());
-    coverage.add(Counter::DamagesNoticed, noticed.count());
-    let missed = history.damages.iter().find_map(check_damage);
+    let count = |test: fn(&&OddFile) -> bool| history.odd_files.iter().filter(test).count();
+    let formats = count(|file| matches!(file.oddity, Oddity::Format(_)));
+    coverage.add(Counter::RareFormatsRead, formats);
+    coverage.add(Counter::DamagesNoticed, count(|file| file.by_sqlite.is_none()));
+    let misread = history.odd_files.iter().find_map(check_odd_file);
     let unfinished = history.records.iter().find_map(check_checkpoint);
-    [unsound, missed, unfinished].into_iter().flatten().collect()
+    [unsound, misread, unfinished].into_iter().flatten().collect()
 }
 
-/// A target may be stricter than SQLite. Where it finds nothing wrong, SQLite must read the same.
-fn check_damage(damage: &Damage) -> Option<Finding> {
-    let Damage { step, at, offset, byte, by_target, by_sqlite } = damage;
-    let by_sqlite = by_sqlite.as_ref()?;
-    let failure = match check_integrity("real SQLite", by_sqlite) {
-        Some(Failure { expected, actual, sql, .. }) => {
-            let failure =
-                Failure::new(Check::Integrity, "the target misses damage that real SQLite finds");
-            Failure { sql, ..failure.showing(actual, expected) }
+fn check_odd_file(file: &OddFile) -> Option<Finding> {
+    let (by_target, by_sqlite) = (&file.by_target, file.by_sqlite.as_ref()?);
+    let (failure, place) = match file.oddity {
+        Oddity::Damage { offset, byte } => {
+            let missed = check_integrity("real SQLite", by_sqlite).map(|found| {
+                let summary = "the target misses damage that real SQLite finds";
+                let failure = Failure::new(Check::Integrity, summary);
+                Failure { sql: found.sql, ..failure.showing(found.actual, found.expected) }
+            });
+            (missed, format!("with byte {offset} of the file set to {byte}"))
         }
-        None => {
-            let (expected, actual) =
-                (by_sqlite.content.as_ref().ok()?, by_target.content.as_ref().ok()?);
-            let difference = compare::content(expected, actual, |_| false)?;
-            let summary = format!("in a damaged copy the target finds {}", difference.summary);
-            Failure { check: Check::Integrity, summary, ..difference }
+        Oddity::Format(_) if !by_sqlite.is_sound() => return None,
+        // Text beyond ASCII has another order in UTF-16, which the target needn't know.
+        Oddity::Format(FileFormat::Utf16 { .. }) if by_target.content.is_ok() => {
+            (None, "in a file in UTF-16".to_owned())
+        }
+        Oddity::Format(format) => {
+            (check_integrity("the target", by_target), format!("in a file with {format:?}"))
         }
     };
-    let summary = format!("{}, with byte {offset} of the file set to {byte}", failure.summary);
-    Some(Finding { at: *at, failure: Failure { step: Some(*step), summary, ..failure } })
+    let failure = failure.or_else(|| {
+        let (expected, actual) = (by_sqlite.content.as_ref(), by_target.content.as_ref());
+        let difference = compare::content(expected.ok()?, actual.ok()?, |_| false)?;
+        let summary = format!("the target finds {}", difference.summary);
+        Some(Failure { check: Check::Integrity, summary, ..difference })
+    })?;
+    let summary = format!("{}, {place}", failure.summary);
+    Some(Finding { at: file.at, failure: Failure { step: Some(file.step), summary, ..failure } })
 }
 
 /// A checkpoint that waits for others copies the whole log, or says that it was kept from it.

@@ -22,6 +22,8 @@ const MISTAKES: &[&str] = &[
     "CREATE TABLE odd(a, FOREIGN KEY (z) REFERENCES {table})",
     "CREATE TABLE odd(a, UNIQUE (a + 1))",
     "CREATE TABLE odd(a, PRIMARY KEY (z))",
+    "CREATE TABLE odd(a, PRIMARY KEY (a + z))",
+    "CREATE TABLE odd(a, PRIMARY KEY (odd.a))",
     "CREATE TABLE odd(a UNIQUE ON CONFLICT FAIL, UNIQUE (a) ON CONFLICT IGNORE)",
     "CREATE TABLE odd(a INT, b) STRICT",
     "CREATE TABLE odd(a SMALLINT) STRICT",

@@ -49,10 +49,10 @@ pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step>
     if profile.allows(Feature::Crash) && workload.choices.percent(20) && workload.steps.len() > 1 {
         workload.steps.pop();
         workload.steps.push(Step::new(0, faults::crash_event(workload.choices, profile)));
-    } else if profile.allows(Feature::Damage) && workload.choices.percent(12) {
+    } else if profile.allows(Feature::OddFiles) && workload.choices.percent(12) {
         workload.steps.pop();
         let seed = workload.choices.small_seed();
-        workload.steps.push(Step::new(0, Action::Damage { seed }));
+        workload.steps.push(Step::new(0, Action::OddFiles { seed }));
     }
     faults::tear_sectors_only_once(&mut workload.steps, &profile.settings);
     workload.steps

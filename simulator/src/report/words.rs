@@ -144,7 +144,7 @@ pub(super) fn step(step: &Step) -> String {
         Action::Invariants => "check the invariants".to_owned(),
         Action::Close => "close".to_owned(),
         Action::Reopen => "reopen".to_owned(),
-        Action::Damage { .. } => "reopen, and audit damaged copies".to_owned(),
+        Action::OddFiles { .. } => "reopen, and audit odd files".to_owned(),
         Action::Heal => "the disk heals".to_owned(),
         Action::ProcessKill => "the process is killed".to_owned(),
         Action::Handover { journal_mode } => format!(

@@ -8,8 +8,8 @@
 //! the following steps to recover, under their own faults and timing.
 
 mod application;
-mod damage;
 mod inspect;
+mod odd_files;
 mod rehearsal;
 mod replication;
 mod scheduler;
@@ -19,7 +19,7 @@ mod start;
 
 use std::rc::Rc;
 
-use crate::case::{Action, Case, Fault, FaultKind, Step};
+use crate::case::{Action, Case, Fault, FaultKind};
 use crate::history::{History, Occasion};
 use crate::sql::{HARNESS_FUNCTION, UNDECLARED_FUNCTION};
 use crate::target::{Connection, Target};
@@ -53,8 +53,8 @@ pub(crate) fn run(case: &Case, target: &Rc<dyn Target>, detail: Detail) -> Histo
         let follower = stage.replicates.then(|| Follower::new(stage.clone(), &case.settings));
         let mut run =
             Run { stage: stage.clone(), scheduler: Scheduler::new(stage.clone()), follower };
-        for (index, step) in case.steps.iter().enumerate() {
-            run.step(index, step);
+        for index in 0..case.steps.len() {
+            run.step(case, index);
         }
         run.finish(case.steps.len());
         run.follower.map(Follower::finish)
@@ -63,7 +63,7 @@ pub(crate) fn run(case: &Case, target: &Rc<dyn Target>, detail: Detail) -> Histo
         settings: case.settings.clone(),
         records: stage.records.take(),
         inspections: stage.inspections.take(),
-        damages: stage.damages.take(),
+        odd_files: stage.odd_files.take(),
         breakdown: stage.breakdown.take(),
         replication,
         observations: stage.observer.as_ref().map(Observer::observations),
@@ -92,7 +92,8 @@ struct Run {
 }
 
 impl Run {
-    fn step(&mut self, index: usize, step: &Step) {
+    fn step(&mut self, case: &Case, index: usize) {
+        let step = &case.steps[index];
         if self.stage.is_broken() {
             return;
         }
@@ -109,11 +110,11 @@ impl Run {
                 let kind = if torn { FaultKind::TornWrite } else { FaultKind::PowerLoss };
                 crash(Fault { seed, ..Fault::new(kind, 1) });
             }
-            Action::Reopen | Action::Damage { .. } => {
+            Action::Reopen | Action::OddFiles { .. } => {
                 self.settle();
                 self.close_all(&Job::of_step(index, step));
-                if let Action::Damage { seed } = step.action {
-                    damage::audit_copies(&self.stage, index, seed);
+                if let Action::OddFiles { seed } = step.action {
+                    odd_files::audit(&self.stage, case, index, seed);
                 }
             }
             _ => {

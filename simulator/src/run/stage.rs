@@ -9,7 +9,7 @@ use super::application::Observer;
 use super::replication::{self, Pipe};
 use super::{DATABASE_PATH, register_functions, start};
 use crate::case::{Action, Case, ConnectionId, Fault, Settings, Step, Synchronous, Timing};
-use crate::history::{Breakdown, Damage, Inspection, Record};
+use crate::history::{Breakdown, Inspection, OddFile, Record};
 use crate::target::{Capabilities, Connection, Database, Target, query};
 use crate::value::SqlError;
 use crate::world::{self, EPOCH_SECONDS, Host};
@@ -19,7 +19,7 @@ pub(super) struct Stage {
     pub capabilities: Capabilities,
     pub records: RefCell<Vec<Record>>,
     pub inspections: RefCell<Vec<Inspection>>,
-    pub damages: RefCell<Vec<Damage>>,
+    pub odd_files: RefCell<Vec<OddFile>>,
     pub breakdown: RefCell<Option<Breakdown>>,
     /// For each connection, its jobs: the first is the one that it is working on.
     pub queues: RefCell<Vec<VecDeque<Job>>>,
@@ -127,7 +127,7 @@ impl Stage {
             target,
             records: RefCell::default(),
             inspections: RefCell::default(),
-            damages: RefCell::default(),
+            odd_files: RefCell::default(),
             breakdown: RefCell::default(),
             queues: RefCell::default(),
             observer,
@@ -159,9 +159,9 @@ impl Stage {
         self.inspections.borrow_mut().push(inspection);
     }
 
-    pub fn note_damage(&self, damage: Damage) {
-        world::with(|world| world.trace(&damage));
-        self.damages.borrow_mut().push(damage);
+    pub fn note_odd_file(&self, file: OddFile) {
+        world::with(|world| world.trace(&file));
+        self.odd_files.borrow_mut().push(file);
     }
 
     pub fn queue<T>(&self, conn: ConnectionId, body: impl FnOnce(&mut VecDeque<Job>) -> T) -> T {

@@ -48,7 +48,7 @@ fn of_step(step: &Step) -> Vec<String> {
     let event = match step.action {
         Action::ProcessKill => Some(of_fault(FaultKind::ProcessKill)),
         Action::PowerLoss { .. } => Some(of_fault(FaultKind::PowerLoss)),
-        Action::Damage { .. } => Some("damage"),
+        Action::OddFiles { .. } => Some("odd-files"),
         Action::Handover { .. } => Some("handover"),
         _ => None,
     };

@@ -40,7 +40,7 @@ impl Target for Engine {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             sql_version: rusqlite::version_number().unsigned_abs(),
-            offers: vec![Feature::Handover, Feature::Damage],
+            offers: vec![Feature::Handover, Feature::OddFiles],
             empties_log_at_close: true,
             change_capture: true,
             replication: true,

@@ -62,7 +62,7 @@ fn every_kind_of_step_and_value_survives_saving() {
         Action::Close,
         Action::Reopen,
         Action::Heal,
-        Action::Damage { seed: 4 },
+        Action::OddFiles { seed: 4 },
         Action::ProcessKill,
         Action::Handover { journal_mode: JournalMode::Persist },
         Action::PowerLoss { seed: 7, torn: true },

@@ -228,10 +228,29 @@ fn integrity_sees_leaked_pages_that_the_target_denies() {
 
 #[test]
 fn integrity_sees_damage_that_the_target_overlooks() {
-    let case = ending_in(Action::Damage { seed: 0 }, &[CREATE, FILL]);
+    let case = ending_in(Action::OddFiles { seed: 0 }, &[CREATE, FILL]);
     let flaw = |_: &Request| saying("ok");
     let failure = assert_fires(Check::Integrity, Some(2), &case, INTEGRITY_CHECK, flaw);
     assert!(failure.summary.contains("misses damage"), "{failure}");
+}
+
+#[test]
+fn integrity_sees_a_target_that_rejects_a_rare_format() {
+    let picky = flawed(|request| {
+        let asks = request.sql == INTEGRITY_CHECK;
+        if asks && request.run(&["PRAGMA auto_vacuum"])?.rows != [[Value::Integer(0)]] {
+            return saying("Page 2: never used");
+        }
+        request.obey()
+    });
+    let failures = (0..20).filter_map(|seed| {
+        picky.replay(&ending_in(Action::OddFiles { seed }, &[CREATE, FILL])).failure
+    });
+    let failures = Vec::from_iter(failures.map(|failure| (failure.check, failure.summary)));
+    let is_about_format = |(check, summary): &(_, String)| {
+        *check == Check::Integrity && summary.contains("AutoVacuum")
+    };
+    assert!(!failures.is_empty() && failures.iter().all(is_about_format), "{failures:?}");
 }
 
 #[test]

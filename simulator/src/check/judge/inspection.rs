@@ -28,6 +28,10 @@ impl Judge<'_> {
                 self.heads.push(id);
             }
         }
+        for id in self.revivable(&self.heads.clone()) {
+            self.versions.note_revived(id);
+            self.heads.push(id);
+        }
     }
 
     pub(super) fn inspection(&mut self, inspection: &Inspection) -> Result<(), Stop> {

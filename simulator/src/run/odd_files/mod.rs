@@ -1,0 +1,46 @@
+//! Has the target and real SQLite audit files that the target would never write: damaged copies of
+//! the run's database, and a sound one in a rare format.
+
+mod damage;
+mod format;
+
+use super::inspect::audit_copy;
+use super::stage::Stage;
+use super::{DATABASE_PATH, start};
+use crate::case::Case;
+use crate::content::Audit;
+use crate::history::{Breakdown, BreakdownCause, OddFile, Oddity};
+use crate::world::{self, Dice, Files, World};
+
+pub(super) fn audit(stage: &Stage, case: &Case, step: usize, seed: u32) {
+    if let Err(cause) = audit_all(stage, case, step, &mut Dice::new(seed.into())) {
+        stage.break_down(Breakdown { step: Some(step), conn: None, cause });
+    }
+}
+
+fn audit_all(
+    stage: &Stage,
+    case: &Case,
+    step: usize,
+    dice: &mut Dice,
+) -> Result<(), BreakdownCause> {
+    let audit = |oddity: Oddity, files: &Files| {
+        let by_target = audit_copy(&stage.target, files, Audit::take)?;
+        // A target may be stricter about damage than SQLite is.
+        let is_in_question = by_target.is_sound() || matches!(oddity, Oddity::Format(_));
+        let by_sqlite = is_in_question.then(|| audit_copy(&start::bundled(), files, Audit::take));
+        let (by_sqlite, at) = (by_sqlite.transpose()?, world::with(World::stamp));
+        stage.note_odd_file(OddFile { step, at, oddity, by_target, by_sqlite });
+        Ok(())
+    };
+    let sound: Files = world::with(|world| world.disk.files().collect());
+    let file = sound.get(DATABASE_PATH).map(|file| file.to_vec()).unwrap_or_default();
+    for (offset, byte) in damage::draw(&file, dice) {
+        let mut files = sound.clone();
+        files.entry(DATABASE_PATH.to_owned()).or_default().write(&[byte], offset);
+        audit(Oddity::Damage { offset, byte }, &files)?;
+    }
+    let format = format::draw(dice);
+    let files = format::fill(format, case.settings.page_size, &case.steps[..step])?;
+    files.map_or(Ok(()), |files| audit(Oddity::Format(format), &files))
+}
