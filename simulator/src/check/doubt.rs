@@ -1,12 +1,14 @@
 //! What no replay can follow: bugs of SQLite's, and choices that it leaves open. A run that fails
 //! where one of them may have struck is inconclusive.
 
+use std::collections::BTreeSet;
+
 use super::Finding;
 use super::replay::TRANSACTION_STATE;
 use super::script::Script;
 use crate::case::FaultKind;
 use crate::content::objects;
-use crate::history::{Inspection, Occasion, Outcome, Record};
+use crate::history::{Inspection, Occasion, Operation, Outcome, Record};
 use crate::promise::Check;
 use crate::sql::{Kind, Pragma};
 use crate::value::ErrorClass;
@@ -24,21 +26,24 @@ pub(super) fn about(script: &Script, finding: &Finding) -> Option<String> {
     if is_about_full_table(script, finding) {
         return Some("a table that has no rowid left may end the transaction, or not".to_owned());
     }
-    let by_bug =
-        || unread_statistics(script, finding.at).or_else(|| undone_alter(script, finding.at));
-    early_deferral(script, finding)
-        .or_else(|| by_bug().filter(|_| script.capabilities.shares_sqlite_bugs))
+    let bugs = [unread_statistics, undone_alter, stale_deferral];
+    let mut bugs = bugs.iter().filter(|_| script.capabilities.shares_sqlite_bugs);
+    early_deferral(script, finding).or_else(|| bugs.find_map(|bug| bug(script, finding.at)))
+}
+
+/// What the record sets `defer_foreign_keys` to, if anything.
+fn deferral(record: &Record) -> Option<bool> {
+    let pragma = Pragma::parse(&record.sql()?.text).filter(|it| it.name == "defer_foreign_keys")?;
+    Some(pragma.value? != "0")
 }
 
 /// `defer_foreign_keys` lasts until a transaction ends. Outside one, that may be the next that the
 /// connection begins, or one in which SQLite has loaded the schema unasked.
 fn early_deferral(script: &Script, finding: &Finding) -> Option<String> {
-    let defers =
-        |it: Pragma| it.name == "defer_foreign_keys" && it.value.is_some_and(|it| it != "0");
     let records = script.history.records.iter().filter(|record| record.start < finding.at);
     let early = records
         .filter(|record| !record.before.in_transaction && finding.failure.check != Check::Schema)
-        .find(|record| record.sql().and_then(|sql| Pragma::parse(&sql.text)).is_some_and(defers))?;
+        .find(|record| deferral(record) == Some(true))?;
     Some(format!("step {} defers foreign keys outside a transaction", early.step? + 1))
 }
 
@@ -85,6 +90,32 @@ fn undone_alter(script: &Script, moment: Moment) -> Option<String> {
     };
     let step = records().filter(is_undone).find(is_overtaken)?.step? + 1;
     Some(format!("SQLite may have kept the failed ALTER TABLE of step {step} in memory"))
+}
+
+/// A write that was compiled under `defer_foreign_keys` isn't compiled again when the transaction's
+/// end switches that off. If it then breaks a key, it fails, and keeps its row.
+fn stale_deferral(script: &Script, moment: Moment) -> Option<String> {
+    let (mut deferring, mut compiled) = (BTreeSet::new(), BTreeSet::new());
+    for record in script.history.records.iter().filter(|record| record.start < moment) {
+        if let Operation::Prepare(sql) | Operation::Execute(sql) = &record.operation {
+            if deferring.contains(&record.conn) {
+                compiled.insert((record.conn, &sql.text));
+            } else if record.error_class() == Some(ErrorClass::Constraint)
+                && compiled.contains(&(record.conn, &sql.text))
+            {
+                let step = record.step? + 1;
+                return Some(format!(
+                    "SQLite may have run step {step} as it was compiled for deferred keys"
+                ));
+            }
+        }
+        if !record.after.in_transaction {
+            deferring.remove(&record.conn);
+        } else if deferral(record) == Some(true) {
+            deferring.insert(record.conn);
+        }
+    }
+    None
 }
 
 /// SQLite reads a file's header before it plays a hot journal back. If that leaves the file empty,
