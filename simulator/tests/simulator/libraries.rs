@@ -158,7 +158,7 @@ fn deferring_foreign_keys_outside_a_transaction_raises_no_alarm() {
 #[test]
 fn a_write_prepared_under_deferral_leaves_the_run_in_doubt() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus/sqlite");
-    let case = Case::load(&path.join("stale-deferral-keeps-row.json")).unwrap().case;
+    let case = Case::load(path.join("stale-deferral-keeps-row.json")).unwrap().case;
     let verdict = Simulator::new(Sqlite::bundled()).replay(&case);
     assert_eq!(verdict.failure, None);
     assert!(verdict.inconclusive.is_some_and(|reason| reason.contains("step 7")));
