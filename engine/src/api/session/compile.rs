@@ -193,7 +193,7 @@ impl Session {
                 let select = binder.select(select)?;
                 let names =
                     select.columns.iter().map(|column| column.name.as_str().into()).collect();
-                let access = if binder.reads_database() {
+                let access = if binder.needs_snapshot() {
                     TransactionState::Read
                 } else {
                     TransactionState::None

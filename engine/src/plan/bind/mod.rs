@@ -142,6 +142,7 @@ pub(crate) struct Binder<'a> {
     with_clauses: Vec<Rc<[common::Entry]>>,
     /// The views being expanded.
     views: Vec<String>,
+    has_expanded_view: bool,
     tables_read: SmallVec<[PageNumber; 4]>,
     expression_depth: usize,
     query_depth: usize,
@@ -162,6 +163,7 @@ impl<'a> Binder<'a> {
             references: Vec::new(),
             with_clauses: Vec::new(),
             views: Vec::new(),
+            has_expanded_view: false,
             tables_read: SmallVec::new(),
             expression_depth: 0,
             query_depth: 0,
@@ -190,8 +192,13 @@ impl<'a> Binder<'a> {
     }
 
     /// Whether something bound so far reads any table.
-    pub(crate) fn reads_database(&self) -> bool {
+    pub(crate) fn reads_any_table(&self) -> bool {
         !self.tables_read.is_empty()
+    }
+
+    /// Whether something bound so far reads a table or a view. Even a view of constants is a snapshot's.
+    pub(crate) fn needs_snapshot(&self) -> bool {
+        self.reads_any_table() || self.has_expanded_view
     }
 
     /// Opens a scope, which is searched before those that are open already.

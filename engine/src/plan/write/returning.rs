@@ -58,7 +58,7 @@ impl Planner<'_> {
         }
         let sees_changes = match shape {
             RowShape::Table(table) => binder.reads(table),
-            RowShape::View(_) => binder.reads_database(),
+            RowShape::View(_) => binder.reads_any_table(),
         };
         let (frame_size, reals) = (binder.frame_size(), real_view_columns(shape, row, &values));
         self.plan.returning =
