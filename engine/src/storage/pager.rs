@@ -128,7 +128,7 @@ impl Pager {
 
     /// Commits, if writing, and publishes `attachment` (`None` keeps the last) in the same instant.
     /// Success or not, the state is then `Read`, without savepoints; an error has rolled back.
-    /// Follow it with `end_read`, unless a statement is still open.
+    /// Follow it with `end_read`, or with `forgo_checkpoint` if a statement is still open.
     pub(crate) fn commit(&mut self, attachment: Option<Attachment>) -> Result<()> {
         let outcome = match (self.state, attachment) {
             (TransactionState::Write, attachment) if !self.writes.is_empty() => {
@@ -190,6 +190,11 @@ impl Pager {
         {
             log::warn!("the automatic checkpoint failed: {error}");
         }
+    }
+
+    /// Leaves a due checkpoint to the next commit, so that no statement that only reads runs one.
+    pub(crate) fn forgo_checkpoint(&mut self) {
+        self.checkpoint_due = false;
     }
 
     /// The attachment that belongs to the snapshot.
@@ -378,7 +383,7 @@ impl Pager {
 
 impl Drop for Pager {
     fn drop(&mut self) {
-        self.checkpoint_due = false;
+        self.forgo_checkpoint();
         self.end_read();
     }
 }

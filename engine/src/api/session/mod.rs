@@ -187,6 +187,8 @@ impl Session {
     fn release_idle_snapshot(&mut self) {
         if self.explicit.is_none() && self.open_readers == 0 && self.holds_snapshot() {
             self.pager.end_read();
+        } else {
+            self.pager.forgo_checkpoint();
         }
     }
 
