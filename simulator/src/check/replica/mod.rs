@@ -127,9 +127,11 @@ impl Judge<'_> {
 
     fn deliveries(&self, coverage: &mut Coverage) -> Result<(), Box<Finding>> {
         let mut previous: Option<&State> = None;
+        // What a kill leaves of an entry isn't durable yet, so a second fault may take it back.
+        let mut before_entry = None;
         for delivery in &self.seen.deliveries {
             let (entry, state) = (&delivery.entry, delivery.sight.as_ref().map(Option::as_ref));
-            if delivery.was_interrupted && state == Ok(previous) {
+            if delivery.was_interrupted && (state == Ok(previous) || state == Ok(before_entry)) {
                 continue;
             }
             let place = |failure| Finding {
@@ -138,7 +140,7 @@ impl Judge<'_> {
             };
             let is_equal = self.delivery(delivery).map_err(|failure| Box::new(place(*failure)))?;
             if entry.is_snapshot && !delivery.was_interrupted {
-                let counter = if previous.is_some() {
+                let counter = if before_entry.is_some() {
                     Counter::ReplicaResynchronised
                 } else {
                     Counter::ReplicaSnapshots
@@ -152,6 +154,9 @@ impl Judge<'_> {
                 }
             }
             previous = state.unwrap_or(previous);
+            if !delivery.was_interrupted {
+                before_entry = previous;
+            }
         }
         Ok(())
     }
