@@ -6,7 +6,7 @@ use super::finding::Core;
 use super::{Error, Finding, Folder, Result, Worker, interrupt};
 use crate::case::{Action, Case};
 use crate::promise::Check;
-use crate::shrink::{Budget, cores, shrink};
+use crate::shrink::{Budget, Standard, cores, shrink};
 use crate::verdict::{Failure, Verdict};
 
 /// The shrinker counts its work in steps, which says nothing of candidates that hang.
@@ -17,15 +17,17 @@ const CORE_TIME: Duration = Duration::from_secs(5);
 /// Runs a shrinker's candidates. After `time` or Ctrl-C, none fails any more.
 fn attempts(
     worker: &mut Worker,
+    first: &Case,
     check: Check,
     time: Duration,
 ) -> impl FnMut(&Case) -> Option<Failure> {
     let began = Instant::now();
+    let standard = Standard::of(&worker.try_candidate(first, false).unwrap_or_default());
     move |candidate| {
         let goes_on = began.elapsed() < time && !interrupt::is_requested();
         let verdict =
             goes_on.then(|| worker.try_candidate(candidate, check == Check::Determinism))??;
-        verdict.failure.filter(|_| verdict.inconclusive.is_none())
+        standard.failure_in(verdict)
     }
 }
 
@@ -46,8 +48,8 @@ impl Finding {
     /// Shrinks the case. Ctrl-C, or the end of `time`, keeps the smallest so far.
     pub(super) fn shrink(&mut self, worker: &mut Worker, time: Duration) -> Result<()> {
         let (began, check) = (Instant::now(), self.failure.check);
-        let attempt = attempts(worker, check, time);
         let original = &self.evidence.saved.case;
+        let attempt = attempts(worker, original, check, time);
         let mut shrunk = shrink(original, &self.failure, Budget::default(), attempt);
         // Candidates ran once, under tight limits, and after many others in one process.
         worker.retire();
@@ -77,7 +79,7 @@ impl Finding {
         self.cores = [Core::of(case, failure)].into();
         // An application's SQL is not ours to restate.
         if !case.steps.iter().any(|step| matches!(step.action, Action::Transaction { .. })) {
-            let cores = cores(case, failure, attempts(worker, failure.check, CORE_TIME));
+            let cores = cores(case, failure, attempts(worker, case, failure.check, CORE_TIME));
             self.cores.extend(cores.iter().map(|(case, failure)| Core::of(case, failure)));
         }
     }

@@ -29,7 +29,7 @@ mod values;
 use crate::case::{Action, Case, SavedCase, Step};
 use crate::promise::Check;
 use crate::simulator::Simulator;
-use crate::verdict::Failure;
+use crate::verdict::{Failure, Verdict};
 pub(crate) use cores::cores;
 pub(crate) use ingredients::{OVERLAP, ingredients};
 use search::Search;
@@ -72,8 +72,8 @@ pub struct Shrunk {
 
 /// Shrinks `case`, which ends in `failure`.
 ///
-/// `attempt` runs a candidate and says how it failed, as `Simulator::attempt` does. A failure of
-/// another check counts as none, and so does one about a SQL error that `failure` doesn't have.
+/// `attempt` runs a candidate and says how it failed. A failure of another check counts as none,
+/// and so does one about a SQL error that `failure` doesn't have.
 pub fn shrink(
     case: &Case,
     failure: &Failure,
@@ -150,17 +150,29 @@ fn sql_mut(step: &mut Step) -> Option<&mut String> {
     }
 }
 
+/// Which failures of candidates count. An inconclusive run is a poor example, so none is sought. But
+/// if the first run is one, the SQL that makes it so may be what the failure needs.
+#[derive(Clone, Copy)]
+pub(crate) struct Standard {
+    is_conclusive: bool,
+}
+
+impl Standard {
+    /// The standard that the run of the first case sets.
+    pub fn of(first: &Verdict) -> Self {
+        Self { is_conclusive: first.inconclusive.is_none() }
+    }
+
+    pub fn failure_in(self, verdict: Verdict) -> Option<Failure> {
+        verdict.failure.filter(|_| !self.is_conclusive || verdict.inconclusive.is_none())
+    }
+}
+
 impl Simulator {
     /// Shrinks `case`, which ends in `failure`, in this process.
     pub fn shrink(&self, case: &Case, failure: &Failure, budget: Budget) -> Shrunk {
-        shrink(case, failure, budget, |candidate| self.attempt(candidate, failure.check))
-    }
-
-    /// Runs a candidate of the shrinker, and returns its failure if that is conclusive and of `check`.
-    #[doc(hidden)]
-    pub fn attempt(&self, case: &Case, check: Check) -> Option<Failure> {
-        let verdict =
-            if check == Check::Determinism { self.replay(case) } else { self.run_once(case) };
-        verdict.failure.filter(|failure| failure.check == check && verdict.inconclusive.is_none())
+        let run = if failure.check == Check::Determinism { Self::replay } else { Self::run_once };
+        let standard = Standard::of(&self.run_once(case));
+        shrink(case, failure, budget, |candidate| standard.failure_in(run(self, candidate)))
     }
 }

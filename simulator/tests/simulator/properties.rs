@@ -70,7 +70,7 @@ proptest! {
         let simulator = Simulator::new(Engine::with_plant(Plant::named(bug).unwrap()));
         let failing = |seed: u64| {
             let (case, verdict) = simulator.run_seed(u64::from(first_seed) + seed, &Default::default());
-            Some((case, verdict.failure.filter(|_| verdict.inconclusive.is_none())?))
+            Some((case, verdict.failure?))
         };
         let (case, failure) = (0..2000).find_map(failing).expect("the bug is found");
         let shrunk = simulator.shrink(&case, &failure, Budget::of_steps(budget));
