@@ -19,8 +19,11 @@ enum Complaint<'a> {
     MissingColumn(Column<'a>),
     /// One that USING names, and that one side of the join lacks.
     UnsharedColumn(&'a str),
-    /// Of this table's foreign keys, one has no matching key in its parent.
-    UnmatchedKey(&'a str),
+    /// A foreign key has no matching key in its parent. Both names are quoted.
+    UnmatchedKey {
+        child: &'a str,
+        parent: &'a str,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,14 +60,12 @@ impl<'a> Complaint<'a> {
         let column = || after("no such column: ").or(after(" has no column named "));
         let unshared =
             || after("cannot join using column ")?.split_once(" - ").map(|(name, _)| name);
-        let child = || {
-            after("foreign key mismatch - ")?.split_once(" referencing ").map(|(child, _)| child)
-        };
+        let key = || after("foreign key mismatch - ")?.split_once(" referencing ");
         (after("no such table: main.").map(Self::MissingStoredTable))
             .or_else(|| after("no such table: ").map(Self::MissingTable))
             .or_else(|| column().map(Column::of).map(Self::MissingColumn))
             .or_else(|| unshared().map(Self::UnsharedColumn))
-            .or_else(|| child().map(Self::UnmatchedKey))
+            .or_else(|| key().map(|(child, parent)| Self::UnmatchedKey { child, parent }))
     }
 
     fn differs_from(&self, other: &Self, reference: &Reference, sql: &str) -> bool {
@@ -74,8 +75,26 @@ impl<'a> Complaint<'a> {
                 let texts = || stored.iter().filter_map(Value::as_str).chain([sql]);
                 one != other && [one, other].iter().all(|it| texts().any(|sql| it.stands_in(sql)))
             }
+            (Self::UnmatchedKey { child, .. }, Self::UnmatchedKey { child: same, .. })
+                if child == same =>
+            {
+                self != other && other.is_given_by_a_write(reference)
+            }
             _ => self != other,
         }
+    }
+
+    /// Whether the reference names this very key, when a write involves few others.
+    fn is_given_by_a_write(&self, reference: &Reference) -> bool {
+        let Self::UnmatchedKey { child, parent } = self else { return false };
+        let keys =
+            reference.ask(&format!("PRAGMA foreign_key_list({child})"), &[]).unwrap_or_default();
+        let columns = keys.iter().filter_map(|key| key[3].as_str()).map(quote_name);
+        let updates = columns.map(|column| format!("UPDATE {child} SET {column} = NULL"));
+        updates.chain([format!("DELETE FROM {parent}")]).any(|sql| {
+            let error = reference.connection().prepare(&sql).err();
+            error.is_some_and(|error| Complaint::of(&error).as_ref() == Some(self))
+        })
     }
 
     fn is_true(&self, reference: &Reference, sql: &str) -> bool {
@@ -102,8 +121,10 @@ impl<'a> Complaint<'a> {
                 let reads_none = !tables().any(|table| mentions(sql, table));
                 is_used(name) && (reads_none || tables().any(lacks))
             }
-            Self::UnmatchedKey(child) => compile(format!("PRAGMA foreign_key_check({child})"))
-                .is_some_and(|error| error.message.starts_with("foreign key mismatch")),
+            Self::UnmatchedKey { child, .. } => {
+                compile(format!("PRAGMA foreign_key_check({child})"))
+                    .is_some_and(|error| error.message.starts_with("foreign key mismatch"))
+            }
         }
     }
 }
