@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::recursion::recursions;
+use super::tables::statements;
 use super::{Budget, Shrunk, conditions, values};
 use crate::case::{Action, Case, Step};
 use crate::promise::Check;
@@ -27,6 +28,7 @@ pub(super) struct Search<'a> {
     sql_errors: [Option<String>; 2],
     /// The first case's recursive queries, which are known to end.
     recursions: BTreeSet<String>,
+    first_statements: BTreeSet<String>,
     attempt: &'a mut dyn FnMut(&Case) -> Option<Failure>,
     /// The hashes of the cases that are known not to fail.
     passing: HashSet<u128>,
@@ -64,8 +66,8 @@ impl Size {
     fn of(case: &Case) -> Self {
         let steps = || case.steps.iter();
         let literals = || steps().flat_map(values::parameters).map(ToString::to_string);
-        let statements = steps().filter_map(|step| step.action.sql()).map(str::to_owned);
-        let text: String = statements.chain(literals()).collect();
+        let sql = statements(case).map(|(_, sql)| sql.to_owned());
+        let text: String = sql.chain(literals()).collect();
         let acting = steps().filter(|step| step.action.has_connection());
         Self {
             steps: case.steps.len(),
@@ -90,12 +92,14 @@ impl<'a> Search<'a> {
         attempt: &'a mut dyn FnMut(&Case) -> Option<Failure>,
     ) -> Self {
         let (sql_errors, recursions) = (sql_errors(&failure), recursions(&case));
+        let first_statements = statements(&case).map(|(_, sql)| sql.to_owned()).collect();
         let best = Found { size: Size::of(&case), case, failure };
         Self {
             check: Some(best.failure.check),
             best,
             sql_errors,
             recursions,
+            first_statements,
             attempt,
             passing: HashSet::new(),
             budget: budget.0,
@@ -223,7 +227,8 @@ impl<'a> Search<'a> {
             self.passing.insert(hash);
             return false;
         };
-        let is_reworded = size.steps == self.best.size.steps && size.text != self.best.size.text;
+        // Odd SQL may do no harm until a later deletion lays it bare.
+        let is_reworded = statements(&case).any(|(_, sql)| !self.first_statements.contains(sql));
         if is_reworded && self.check.is_some() && self.fails_by_sql_alone(&case) {
             return false;
         }
@@ -238,12 +243,22 @@ impl<'a> Search<'a> {
     /// make odd SQL, on which engines and releases often differ, so that is another bug.
     fn fails_by_sql_alone(&mut self, case: &Case) -> bool {
         let (calm, best) = (conditions::calmed(case), conditions::calmed(self.case()));
-        best != *self.case() && self.run(&calm).is_some() && self.run(&best).is_none()
+        if best == *self.case() {
+            return false;
+        }
+        // Without its crash, a wrong row is found by another check.
+        let Some(now) = self.run_for_any_failure(&calm) else { return false };
+        let before = self.run_for_any_failure(&best);
+        before.is_none_or(|before| self.is_alike(&now) && !self.is_alike(&before))
     }
 
     fn run(&mut self, case: &Case) -> Option<Failure> {
+        self.run_for_any_failure(case).filter(|failure| self.is_alike(failure))
+    }
+
+    fn run_for_any_failure(&mut self, case: &Case) -> Option<Failure> {
         self.runs += 1;
-        (self.attempt)(case).filter(|failure| self.is_alike(failure))
+        (self.attempt)(case)
     }
 
     /// Edits make many statements that don't compile, and engines often differ on those. A failure

@@ -122,6 +122,20 @@ fn a_quarrel_about_odd_sql_does_not_replace_a_failure_that_needs_a_crash() {
 }
 
 #[test]
+fn odd_sql_is_told_apart_even_if_another_check_finds_it_without_the_crash() {
+    let mut case = case(&["SELECT printf('%d', 12345)"]);
+    case.steps[0].faults.push(Fault::new(FaultKind::PowerLoss, 1));
+    let failure = failure_of(Check::Durability);
+    let shrunk = shrink(&case, &failure, Budget::default(), |case| {
+        let [step] = &case.steps[..] else { return None };
+        let (sql, crashes) = (step.action.sql()?, !step.faults.is_empty());
+        let is_wrong = sql.contains("printf('%d')") || crashes && sql.contains("'%d', 12345");
+        is_wrong.then(|| failure_of(if crashes { Check::Durability } else { Check::Result }))
+    });
+    assert!(statements(&shrunk.case)[0].contains("12345"), "{:?}", statements(&shrunk.case));
+}
+
+#[test]
 fn a_recursive_query_keeps_its_end() {
     let failure = failure_of(Check::Result);
     let counting = |limit| {
