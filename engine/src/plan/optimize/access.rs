@@ -258,13 +258,14 @@ impl<'a> Request<'a, '_> {
     }
 
     /// An index as wide as the table's records costs more than the table. So, as in SQLite, a plain
-    /// `SELECT *` goes in the order of rowids.
+    /// `SELECT *` goes in the order of the table's key.
     fn cost_per_row(self, tree: &Tree) -> f64 {
         let Some(index) = tree.index.as_ref().filter(|index| !index.is_table) else { return 1.0 };
         let TableSource { table, registers, .. } = self.table;
         let covers =
             self.needed.within(*registers).all(|it| self.table.field_of(tree, it).is_some());
-        let fields = table.columns.len() + usize::from(table.rowid_alias.is_none());
+        let has_hidden_rowid = !table.without_rowid && table.rowid_alias.is_none();
+        let fields = table.columns.len() + usize::from(has_hidden_rowid);
         0.5 + 0.55 * index.columns.len() as f64 / fields as f64
             + if covers { 0.0 } else { FETCH_COST }
     }
