@@ -215,7 +215,7 @@ impl Checker<'_> {
             return Ok(order.compare_records(left, right)?.is_lt());
         }
         let values = record::decode(&utf16::record_to_utf8(right, encoding)?)?;
-        let key: Vec<_> = values.iter().map(Value::as_ref).collect();
+        let key: Vec<_> = values.iter().take(order.columns.len()).map(Value::as_ref).collect();
         Ok(utf16::compare_with_key(order, left, &key, encoding)?.is_lt())
     }
 

@@ -62,9 +62,10 @@ impl KeyOrder {
         Ok(Ordering::Equal)
     }
 
-    /// Orders two records by as many fields as both have.
+    /// Orders two records by their keys. A WITHOUT ROWID table's records have more fields than that.
     pub(crate) fn compare_records(&self, left: &[u8], right: &[u8]) -> Result<Ordering> {
-        for (position, (a, b)) in Fields::new(left)?.zip(Fields::new(right)?).enumerate() {
+        let pairs = Fields::new(left)?.zip(Fields::new(right)?).take(self.columns.len());
+        for (position, (a, b)) in pairs.enumerate() {
             match self.compare_field(position, a?, b?) {
                 Ordering::Equal => {}
                 unequal => return Ok(unequal),
