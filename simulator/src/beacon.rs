@@ -6,11 +6,11 @@
 use std::fs::File;
 use std::io;
 use std::ops::Deref;
-use std::os::fd::AsRawFd;
-use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+
+use memmap2::MmapRaw;
 
 use crate::case::ConnectionId;
 
@@ -40,24 +40,12 @@ impl Beacon {
 }
 
 /// A beacon that lives in a file, and so in every process that maps the file.
-pub(crate) struct SharedBeacon(NonNull<Beacon>);
-
-// SAFETY: it is only a reference to atomics.
-unsafe impl Send for SharedBeacon {}
-// SAFETY: as above.
-unsafe impl Sync for SharedBeacon {}
+pub(crate) struct SharedBeacon(MmapRaw);
 
 impl SharedBeacon {
     pub fn map(file: &File) -> io::Result<Self> {
-        let length = size_of::<Beacon>();
-        file.set_len(length as u64)?;
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        // SAFETY: a new mapping, at an address that the system picks, aliases nothing.
-        let address = unsafe {
-            libc::mmap(ptr::null_mut(), length, access, libc::MAP_SHARED, file.as_raw_fd(), 0)
-        };
-        let mapped = NonNull::new(address.cast()).filter(|_| address != libc::MAP_FAILED);
-        mapped.map(Self).ok_or_else(io::Error::last_os_error)
+        file.set_len(size_of::<Beacon>() as u64)?;
+        MmapRaw::map_raw(file).map(Self)
     }
 
     /// Makes this the beacon that the process's runs keep up to date.
@@ -71,14 +59,7 @@ impl Deref for SharedBeacon {
 
     fn deref(&self) -> &Beacon {
         // SAFETY: the mapping is page-aligned, long enough, and lasts until `self` is dropped.
-        unsafe { self.0.as_ref() }
-    }
-}
-
-impl Drop for SharedBeacon {
-    fn drop(&mut self) {
-        // SAFETY: this is the mapping that `map` made, and no reference to it outlives `self`.
-        unsafe { libc::munmap(self.0.as_ptr().cast(), size_of::<Beacon>()) };
+        unsafe { &*self.0.as_ptr().cast() }
     }
 }
 

@@ -28,6 +28,7 @@ mod sql;
 pub mod target;
 mod value;
 mod verdict;
+mod whole_file;
 mod world;
 
 pub use case::Case;

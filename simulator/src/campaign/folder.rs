@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use super::{Error, Finding, Result, Summary};
 use crate::case::{Case, SavedCase};
+use crate::whole_file::{self, Readers};
 
 pub(crate) const SUMMARY_FILE: &str = "summary.json";
 
@@ -33,15 +34,9 @@ impl Folder {
     /// Writes a file whole or not at all, and returns its path.
     pub fn write(&self, name: &str, text: &str) -> Result<String> {
         let path = self.0.join(name);
-        let draft = self.0.join(format!(".{name}.{}.tmp", std::process::id()));
-        let written = fs::create_dir_all(&self.0)
-            .and_then(|()| fs::write(&draft, text))
-            .and_then(|()| fs::rename(&draft, &path));
-        written.map_err(|cause| {
-            // The first error is the one to report.
-            let _ = fs::remove_file(&draft);
-            unwritable(&path, &cause)
-        })?;
+        fs::create_dir_all(&self.0)
+            .and_then(|()| whole_file::replace(&path, text, Readers::Usual))
+            .map_err(|cause| unwritable(&path, &cause))?;
         Ok(path.display().to_string())
     }
 

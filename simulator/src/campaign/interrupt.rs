@@ -1,31 +1,31 @@
 //! Ctrl-C, or a scheduler's SIGTERM, as a request to stop and report.
 
+use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 
-const SIGNALS: [libc::c_int; 2] = [libc::SIGINT, libc::SIGTERM];
+use signal_hook::consts::{SIGINT, SIGTERM};
 
-static REQUESTED: AtomicBool = AtomicBool::new(false);
+const SIGNALS: [c_int; 2] = [SIGINT, SIGTERM];
+
+static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// From now on, the signals only set a flag.
 pub(crate) fn listen() {
-    extern "C" fn note(_: libc::c_int) {
-        REQUESTED.store(true, Ordering::Relaxed);
+    for signal in SIGNALS {
+        signal_hook::flag::register(signal, REQUESTED.clone()).expect("these can be caught");
     }
-    handle_with(note as extern "C" fn(libc::c_int) as libc::sighandler_t);
 }
 
-/// The signals reach a whole process group, but a worker is its parent's to stop.
+/// The signals reach a whole process group, but a worker is its parent's to stop. A handler wouldn't
+/// do, as it doesn't outlast `exec`.
 pub(super) fn ignore() {
-    handle_with(libc::SIG_IGN);
+    for signal in SIGNALS {
+        // SAFETY: no code runs for a signal that is ignored.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
 }
 
 pub(super) fn is_requested() -> bool {
     REQUESTED.load(Ordering::Relaxed)
-}
-
-fn handle_with(handler: libc::sighandler_t) {
-    for signal in SIGNALS {
-        // SAFETY: both handlers in this file are async-signal-safe.
-        unsafe { libc::signal(signal, handler) };
-    }
 }

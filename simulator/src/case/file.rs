@@ -16,6 +16,7 @@ use super::application::Application;
 use super::{Action, Case, FORMAT, Settings, Step, script};
 use crate::promise::Check;
 use crate::sql::{Pragma, statement_count};
+use crate::whole_file::{self, Readers};
 
 /// A case, with labels that say where it came from. The labels change nothing about a run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -116,12 +117,7 @@ impl SavedCase {
         let text = text.ok_or_else(|| {
             io::Error::new(io::ErrorKind::InvalidInput, "a SQL script can't hold this case")
         })?;
-        let mut draft = path.as_os_str().to_owned();
-        draft.push(format!(".{}.tmp", std::process::id()));
-        fs::write(&draft, text).and_then(|()| fs::rename(&draft, path)).inspect_err(|_| {
-            // The first error is the one to report.
-            let _ = fs::remove_file(&draft);
-        })
+        whole_file::replace(path, &text, Readers::Usual)
     }
 
     /// The case as JSON: one step a line, and nothing that has its default.
