@@ -7,6 +7,7 @@
 //! What these pages show is kept in later releases. Items that are hidden from them serve this
 //! repository's program and tests, and may change.
 
+mod allowance;
 mod beacon;
 mod campaign;
 pub mod case;
@@ -31,6 +32,7 @@ mod verdict;
 mod whole_file;
 mod world;
 
+pub use allowance::{Allowance, KnownBug};
 pub use case::Case;
 #[doc(hidden)]
 pub use cli::main as shakedown_main;

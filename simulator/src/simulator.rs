@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::allowance::{Allowance, Policy};
 use crate::case::application::Statement;
 use crate::case::{Case, Settings};
 use crate::check::check;
@@ -20,12 +21,32 @@ const REPEATED_SEEDS: u64 = 32;
 pub struct Simulator {
     target: Rc<dyn Target>,
     capabilities: Capabilities,
+    policy: Policy,
 }
 
 impl Simulator {
     /// A simulator for `target`.
     pub fn new(target: impl Target + 'static) -> Self {
-        Self { capabilities: target.capabilities(), target: Rc::new(target) }
+        let (capabilities, policy) = (target.capabilities(), Policy::default());
+        Self { target: Rc::new(target), capabilities, policy }
+    }
+
+    /// Accepts the finding that an allowance names, on a target that it applies to.
+    #[must_use]
+    pub fn allow(mut self, allowance: Allowance) -> Self {
+        self.policy.0.insert(allowance, true);
+        self
+    }
+
+    /// Withdraws an allowance, so that what it would let go is a failure.
+    #[must_use]
+    pub fn deny(mut self, allowance: Allowance) -> Self {
+        self.policy.0.insert(allowance, false);
+        self
+    }
+
+    pub(crate) fn with_policy(self, policy: Policy) -> Self {
+        Self { policy, ..self }
     }
 
     /// The target's name and version.
@@ -65,7 +86,7 @@ impl Simulator {
     pub fn run_once(&self, case: &Case) -> Verdict {
         let history = self.history(case, Detail::Results);
         let _turn = take_turn();
-        check(&history, &self.capabilities)
+        check(&history, &self.capabilities, &self.policy)
     }
 
     pub(crate) fn history(&self, case: &Case, detail: Detail) -> History {

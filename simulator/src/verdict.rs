@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
+use crate::allowance::{Allowance, KnownBug};
 use crate::case::{ConnectionId, FaultKind};
 use crate::coverage::Coverage;
 use crate::promise::Check;
@@ -15,11 +16,13 @@ use crate::promise::Check;
 pub struct Verdict {
     /// The first check that failed.
     pub failure: Option<Failure>,
-    /// Why results could not be judged: the run holds SQL whose outcome SQLite leaves open.
-    /// The checks that need no reference still apply.
+    /// What could not be judged, and why. All the rest was.
     pub inconclusive: Option<String>,
-    /// How many of the workload's statements ran and were checked.
+    /// How many of the workload's statements had their outcome compared.
     pub statements: u64,
+    /// How often each allowance was used.
+    #[serde(default)]
+    pub allowed: BTreeMap<Allowance, u64>,
     /// Covers every call to the host and every result.
     pub trace_hash: u64,
     /// How often each fault fired.
@@ -46,13 +49,33 @@ pub struct Failure {
     pub expected: Vec<String>,
     /// What came instead, in the same form.
     pub actual: Vec<String>,
+    /// The bug of SQLite's whose marks it has, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_bug: Option<KnownBug>,
+    /// What went wrong, without names, values or the occasion. Failures of one kind share it.
+    #[serde(default)]
+    pub(crate) symptom: String,
+    /// The kind of the SQL error that was expected, and of the one that came, if there are such.
+    #[serde(default)]
+    pub(crate) sql_errors: [Option<String>; 2],
 }
 
 impl Failure {
-    /// A failure that has no place yet.
+    /// A failure that has no place yet. Its summary is its symptom too.
     pub(crate) fn new(check: Check, summary: impl Into<String>) -> Self {
         let summary = summary.into();
-        Self { check, step: None, conn: None, sql: None, summary, expected: vec![], actual: vec![] }
+        Self {
+            check,
+            step: None,
+            conn: None,
+            sql: None,
+            symptom: summary.clone(),
+            summary,
+            expected: Vec::new(),
+            actual: Vec::new(),
+            known_bug: None,
+            sql_errors: [None, None],
+        }
     }
 
     pub(crate) fn showing(self, expected: Vec<String>, actual: Vec<String>) -> Self {
@@ -76,6 +99,10 @@ impl Display for Failure {
             for (index, line) in lines.iter().enumerate() {
                 write!(out, "\n  {:<9}{line}", if index == 0 { label } else { "" })?;
             }
+        }
+        if let Some(KnownBug { name, cause, cure }) = &self.known_bug {
+            write!(out, "\n  {:<9}{name}, a known bug of SQLite. {cause}", "cause")?;
+            cure.iter().try_for_each(|cure| write!(out, "\n  {:<9}{cure}", "cure"))?;
         }
         Ok(())
     }

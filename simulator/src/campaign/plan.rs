@@ -7,6 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use shakedown_engine::plant::Plant;
 
+use crate::allowance::Policy;
 use crate::generate::Recipe;
 use crate::simulator::Simulator;
 use crate::target::{Engine, Sqlite};
@@ -129,11 +130,12 @@ pub(crate) struct TargetSpec {
     pub kind: TargetKind,
     pub library: Option<PathBuf>,
     pub plant: Option<String>,
+    pub policy: Policy,
 }
 
 impl TargetSpec {
     pub(super) fn simulator(&self) -> Result<Simulator, String> {
-        Ok(match (self.kind, &self.library, &self.plant) {
+        let simulator = match (self.kind, &self.library, &self.plant) {
             (TargetKind::Engine, _, None) => Simulator::new(Engine::default()),
             (TargetKind::Engine, _, Some(name)) => {
                 let unknown = || format!("no bug is named `{name}`: `shakedown bugs` lists them");
@@ -149,6 +151,7 @@ impl TargetSpec {
             (TargetKind::Turso, ..) => {
                 return Err("this build has no Turso in it: give cargo `--features turso`".into());
             }
-        })
+        };
+        Ok(simulator.with_policy(self.policy.clone()))
     }
 }

@@ -124,6 +124,9 @@ pub(crate) struct Tally {
     pub statements: u64,
     pub failed: u64,
     pub inconclusive: u64,
+    /// How often each allowance was used, by name.
+    #[serde(default)]
+    pub allowed: BTreeMap<String, u64>,
     pub trace_hash: TraceHash,
     pub faults: BTreeMap<FaultKind, u64>,
     pub coverage: Coverage,
@@ -146,6 +149,7 @@ impl Default for Tally {
             statements: 0,
             failed: 0,
             inconclusive: 0,
+            allowed: BTreeMap::new(),
             trace_hash: TraceHash(0),
             faults: FaultKind::ALL.iter().map(|&kind| (kind, 0)).collect(),
             coverage: Coverage::default(),
@@ -164,6 +168,7 @@ impl Tally {
             statements: verdict.statements,
             failed: verdict.failure.is_some().into(),
             inconclusive: reason.is_some().into(),
+            allowed: verdict.allowed.iter().map(|(it, count)| (it.to_string(), *count)).collect(),
             trace_hash: TraceHash(verdict.trace_hash),
             faults,
             coverage: verdict.coverage.clone(),
@@ -181,6 +186,9 @@ impl AddAssign for Tally {
         self.trace_hash.0 = self.trace_hash.0.wrapping_add(other.trace_hash.0);
         for (kind, count) in other.faults {
             *self.faults.entry(kind).or_default() += count;
+        }
+        for (name, count) in other.allowed {
+            *self.allowed.entry(name).or_default() += count;
         }
         self.coverage += &other.coverage;
         self.inconclusive_runs.extend(other.inconclusive_runs);

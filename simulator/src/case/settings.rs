@@ -29,6 +29,9 @@ pub struct Settings {
     pub sector_bytes: u32,
     /// Further pragmas for every connection, each as `name=value`.
     pub pragmas: Vec<String>,
+    /// Whether SQLite's known bugs that harm data are counted, and no failure. Generated cases for
+    /// a build of SQLite say so.
+    pub allow_known_bugs: bool,
     /// The user's own database and workload.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) application: Option<Application>,
@@ -47,6 +50,7 @@ impl Default for Settings {
             powersafe_overwrite: true,
             sector_bytes: 512,
             pragmas: Vec::new(),
+            allow_known_bugs: false,
             application: None,
         }
     }

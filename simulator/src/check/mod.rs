@@ -39,6 +39,7 @@ mod structure;
 mod tally;
 mod versions;
 
+use crate::allowance::Policy;
 use crate::history::{Breakdown, BreakdownCause, History, Record};
 use crate::promise::Check;
 use crate::target::Capabilities;
@@ -63,7 +64,8 @@ impl Finding {
     }
 }
 
-pub(crate) fn check(history: &History, capabilities: &Capabilities) -> Verdict {
+pub(crate) fn check(history: &History, capabilities: &Capabilities, policy: &Policy) -> Verdict {
+    let _permits = policy.permits(capabilities, &history.settings);
     let mut verdict = Verdict {
         trace_hash: history.trace_hash,
         faults: history.faults.clone(),

@@ -9,6 +9,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::application::ApplicationOptions;
 use super::sweep::SweepOptions;
+use crate::allowance::{Allowance, Policy};
 use crate::campaign::{
     Error, Limits, Result, SeedRange, Shard, TargetKind, TargetSpec, Worker, interrupt, worker,
 };
@@ -89,6 +90,8 @@ pub(super) enum Command {
     },
     /// List the bugs that --plant can switch on
     Bugs,
+    /// List what the checks let go, by the names that --allow and --deny take
+    Allowances,
     /// List the features that --without can switch off
     Features,
     /// Print the script that lets a shell complete this program's words
@@ -145,6 +148,12 @@ pub(super) struct TargetOptions {
     /// A setting for every connection, such as journal_mode=delete; may be repeated
     #[arg(long = "pragma", global = true, value_name = "NAME=VALUE", value_parser = pragma)]
     pub pragmas: Vec<String>,
+    /// Accept these findings, such as lost-commits; `shakedown allowances` lists them
+    #[arg(long, global = true, value_name = "NAME,...", value_delimiter = ',')]
+    allow: Vec<Allowance>,
+    /// Withdraw these allowances, so that what they let go is a failure
+    #[arg(long, global = true, value_name = "NAME,...", value_delimiter = ',')]
+    deny: Vec<Allowance>,
     /// The CPU time without any I/O after which a target has hung [default: 5]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     hang_after: Option<Duration>,
@@ -183,20 +192,34 @@ impl TargetOptions {
             hang: self.hang_after.unwrap_or(Limits::DEFAULT.hang),
             memory_mib: self.memory_limit.unwrap_or(Limits::DEFAULT.memory_mib),
         };
-        let target = TargetSpec { kind, library: self.library.clone(), plant: self.plant.clone() };
+        let (library, plant) = (self.library.clone(), self.plant.clone());
+        let target = TargetSpec { kind, library, plant, policy: self.policy()? };
         let worker = Worker::start(&target, limits, echo)?;
         // Until now, Ctrl-C could simply end the program.
         interrupt::listen();
         Ok(worker)
     }
 
+    fn policy(&self) -> Result<Policy> {
+        if let Some(both) = self.allow.iter().find(|it| self.deny.contains(it)) {
+            return Err(Error::Input(format!("--allow and --deny both name `{both}`")));
+        }
+        let allowed = self.allow.iter().map(|&it| (it, true));
+        Ok(Policy(allowed.chain(self.deny.iter().map(|&it| (it, false))).collect()))
+    }
+
     /// The options again, as words of a command line. Pragmas are left to the recipe or the case.
     pub fn words(&self) -> Vec<String> {
         let target = self.target.filter(|kind| *kind != TargetKind::Engine);
+        let names = |list: &[Allowance]| {
+            (!list.is_empty()).then(|| Vec::from_iter(list.iter().map(|it| it.name())).join(","))
+        };
         let options = [
             ("--target", target.and_then(|it| Some(it.to_possible_value()?.get_name().to_owned()))),
             ("--library", self.library.as_ref().map(|path| path.display().to_string())),
             ("--plant", self.plant.clone()),
+            ("--allow", names(&self.allow)),
+            ("--deny", names(&self.deny)),
             ("--hang-after", self.hang_after.map(|time| time.as_secs_f64().to_string())),
             ("--memory-limit", self.memory_limit.map(|mib| mib.to_string())),
         ];

@@ -61,6 +61,7 @@ fn run(cli: &Cli) -> Result<u8> {
     }
     let listing = match cli.command {
         Some(Command::Bugs) => Some(bugs(cli.output.json)),
+        Some(Command::Allowances) => Some(report::allowances(cli.output.json)),
         Some(Command::Features) => Some(features(cli.output.json)),
         Some(Command::Completions { shell }) => Some(completions(shell)),
         _ => None,

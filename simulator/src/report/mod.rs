@@ -1,5 +1,6 @@
 //! A summary, put into words and pictures.
 
+mod allowances;
 mod command;
 mod lanes;
 mod markup;
@@ -7,6 +8,7 @@ mod progress;
 mod text;
 mod words;
 
+pub(crate) use allowances::allowances;
 pub(crate) use progress::Progress;
 pub(crate) use text::{Extras, text};
 

@@ -123,6 +123,7 @@ impl Page {
             "failed",
             failed.iter().map(|(check, count)| format!("{}{}", check.name(), times(*count))),
         );
+        self.allowed(summary);
         if tally.inconclusive > 0 {
             let listed = tally.inconclusive_runs.iter().take(MAX_LINES / 2);
             let lines = listed.map(|run| format!("{}: {}", run.source, run.reason));
@@ -131,6 +132,12 @@ impl Page {
                 .then(|| "… (--json lists more)".to_owned());
             self.field("unjudged", [head].into_iter().chain(lines).chain(more));
         }
+    }
+
+    fn allowed(&mut self, summary: &Summary) {
+        let uses = summary.tally.allowed.iter();
+        self.list("allowed", uses.map(|(name, count)| format!("{} {name}", number(*count))));
+        self.field("known bug", super::allowances::harmful_bugs(summary));
     }
 
     fn finding(&mut self, summary: &Summary, finding: &Finding) {
@@ -149,6 +156,10 @@ impl Page {
         self.field("sql", &failure.sql);
         self.field("expected", &failure.expected);
         self.field("got", &failure.actual);
+        if let Some(bug) = &failure.known_bug {
+            self.field("cause", [format!("{}, a known bug of SQLite. {}", bug.name, bug.cause)]);
+            self.field("cure", &bug.cure);
+        }
         if finding.steps <= MAX_STEPS {
             self.steps(finding);
         }

@@ -9,6 +9,7 @@ use crate::case::{Action, Case, Fault, FaultKind, Pace, Settings, Step, Timing};
 /// shrinking never turns a bug into a loss that the settings allow.
 const RESETS: &[fn(&mut Settings, Settings)] = &[
     |settings, default| settings.pragmas = default.pragmas,
+    |settings, default| settings.allow_known_bugs = default.allow_known_bugs,
     |settings, default| settings.powersafe_overwrite = default.powersafe_overwrite,
     |settings, default| settings.sector_bytes = default.sector_bytes,
     |settings, default| settings.foreign_keys = default.foreign_keys,

@@ -266,6 +266,7 @@ impl<'a> Search<'a> {
     fn is_alike(&self, failure: &Failure) -> bool {
         let mut errors = sql_errors(failure).into_iter().zip(&self.sql_errors);
         self.check.is_none_or(|check| check == failure.check)
+            && failure.known_bug == self.best.failure.known_bug
             && errors.all(|(now, first)| now.is_none() || now == *first)
     }
 }

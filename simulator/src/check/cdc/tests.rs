@@ -29,7 +29,9 @@ fn history(more: &[&str]) -> History {
 
 fn failure(history: &History) -> Option<(Check, Option<usize>)> {
     let _turn = take_turn();
-    check::check(history, &Engine::default().capabilities()).failure.map(|it| (it.check, it.step))
+    check::check(history, &Engine::default().capabilities(), &Default::default())
+        .failure
+        .map(|it| (it.check, it.step))
 }
 
 #[test]

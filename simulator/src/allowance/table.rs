@@ -1,0 +1,184 @@
+//! The table. Each row has a test in which it is needed, and one with a bug just beside it.
+
+// Releases are a list of ranges, and most lists have one.
+#![expect(clippy::single_range_in_vec_init)]
+
+use serde::{Deserialize, Serialize};
+
+use super::Claim::{ExactSchema, ExactTexts, FreshSchema};
+use super::Ground::{Bug, Loss, Manual, Mended, Sqlite};
+use super::Targets::{self, Every, Without};
+use super::{Effect, Scope, Terms, UNMENDED};
+
+/// The oldest release that can be a target.
+const OLDEST: u32 = 3_035_000;
+
+/// Seen in 3.40.1 and in 3.55.0.
+const ALL_RELEASES: Targets = Targets::Sqlite(&[OLDEST..UNMENDED]);
+
+/// Seen in 3.55.0, and not in 3.40.1.
+const LATER_RELEASES: Targets = Targets::Sqlite(&[3_041_000..UNMENDED]);
+
+macro_rules! allowances {
+    ($($allowance:ident $name:literal: $effect:ident $scope:ident, $targets:expr, $ground:expr, $what:literal;)*) => {
+        /// A reason for which the judge accepts a difference from real SQLite, or doesn't look.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Allowance { $(#[doc = $what] #[serde(rename = $name)] $allowance,)* }
+
+        impl Allowance {
+            /// Every allowance.
+            pub const ALL: &[Self] = &[$(Self::$allowance,)*];
+
+            /// Its name, as `--allow` and `--deny` take it.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$allowance => $name,)* }
+            }
+
+            /// What it lets go.
+            pub fn description(self) -> &'static str {
+                match self { $(Self::$allowance => $what,)* }
+            }
+
+            pub(crate) fn terms(self) -> Terms {
+                match self {
+                    $(Self::$allowance => Terms {
+                        ground: $ground,
+                        targets: $targets,
+                        scope: Scope::$scope,
+                        effect: Effect::$effect,
+                    },)*
+                }
+            }
+        }
+    };
+}
+
+allowances! {
+    // SQL with several right outcomes.
+    RowOrder "row-order": Accept Statement, Every, Sqlite("lang_select.html#the_order_by_clause"),
+        "The outcome is the reference's with its rows in another order";
+    OpenResult "open-result": Skip Statement, Every, Sqlite("lang_select.html#the_order_by_clause"),
+        "The reference's outcome changes with the order of rows, or rests on values that are open";
+    Chance "chance": Skip Statement, Every, Sqlite("lang_corefunc.html#random"),
+        "The statement draws random numbers";
+    OpenColumn "open-column": Skip Value, Every, Sqlite("autoinc.html"),
+        "A column holds random values, or rowids that were given out in an open order";
+    OpenTable "open-table": Skip Table, Every, Sqlite("lang_update.html"),
+        "A statement with an open outcome wrote to the table, which makes the run inconclusive";
+    NoiseColumn "noise-column": Skip Value, Every, Manual("unsafe-statements.md"),
+        "A column named shakedown_noise holds what only the replica check compares";
+    OtherMistake "other-mistake": Accept Statement, Every, Sqlite("rescode.html#error"),
+        "A statement has several mistakes, and the target names another that the reference confirms";
+    HalfReadQuery "half-read-query": Skip Statement, Every, Sqlite("isolation.html"),
+        "A query goes on after its connection has changed the database, or stops short of its error";
+    EarlyDeferral "early-deferral": Accept Transaction, Every, Sqlite("pragma.html#pragma_defer_foreign_keys"),
+        "defer_foreign_keys was set outside a transaction, and has lapsed before the next";
+    FullTable "full-table": Accept Transaction, Every, Sqlite("lang_transaction.html#response_to_errors_within_a_transaction"),
+        "A table that has no rowid left undoes the statement where the reference undoes the transaction, or the reverse";
+    UnspecifiedCounter "unspecified-counter": Skip Value, Every, Sqlite("c3ref/last_insert_rowid.html"),
+        "changes() or last_insert_rowid() differs after a schema change or a statement that failed";
+    UnusedColumns "unused-columns": Skip Value, Every, Sqlite("c3ref/column_count.html"),
+        "A pragma or a schema change gives no rows, and names other columns";
+    PhysicalAnswer "physical-answer": Skip Value, Every, Sqlite("eqp.html"),
+        "The answer tells of plans, pages, statistics, a log's bytes or a build's defaults";
+    PartialIndexRefused "partial-index-refused": Skip Index, Every, Sqlite("partialindex.html#queries_using_partial_indexes"),
+        "The planner won't scan a partial index under its own WHERE clause";
+
+    // Faults and rivals, of which the reference knows nothing.
+    BusyError "busy-error": Accept Statement, Every, Sqlite("rescode.html#busy"),
+        "The statement fails and changes nothing, as a rival holds its lock or has overtaken its snapshot";
+    BusyAtOnce "busy-at-once": Accept Statement, Every, Sqlite("c3ref/busy_handler.html"),
+        "A busy error comes before the timeout, where the connection reads already and waiting could deadlock";
+    CoarseSleep "coarse-sleep": Accept Statement, Targets::Sqlite(&[OLDEST..3_042_000]), Sqlite("compile.html#have_usleep"),
+        "A build that sleeps in whole seconds rounds its busy timeout down";
+    LockedError "locked-error": Accept Statement, Every, Sqlite("rescode.html#locked"),
+        "The statement is refused and changes nothing, as its own connection's query or transaction is in the way";
+    IoError "io-error": Accept Statement, Every, Sqlite("lang_transaction.html#response_to_errors_within_a_transaction"),
+        "A fault makes the statement fail, and undoes it or its whole transaction";
+    CommitInDoubt "commit-in-doubt": Accept Transaction, Every, Sqlite("atomiccommit.html"),
+        "A commit that failed or was cut short is there all the same, whole";
+    LostCommits "lost-commits": Accept Transaction, Every, Sqlite("pragma.html#pragma_synchronous"),
+        "Power loss takes the newest commits, as synchronous below FULL allows. In your own SQL, only on request";
+    JournalReturns "journal-returns": Accept Transaction, Every, Sqlite("pragma.html#pragma_synchronous"),
+        "Power loss takes the newest commit, as journal_mode=DELETE with synchronous=FULL allows";
+
+    // What a target doesn't claim.
+    StaleSchema "stale-schema": Accept Statement, Without(FreshSchema), Sqlite("rescode.html#schema"),
+        "A statement is compiled against the schema that its connection last loaded";
+    OwnWording "own-wording": Skip Value, Without(ExactTexts), Sqlite("c3ref/column_name.html"),
+        "An error has the right class and other words, or a column another name";
+    IgnoredPragma "ignored-pragma": Skip Statement, Without(ExactTexts), Sqlite("pragma.html"),
+        "A pragma about a setting gives no answer, as one that the target doesn't know";
+    SchemaText "schema-text": Skip Value, Without(ExactSchema), Sqlite("schematab.html"),
+        "The schema's SQL is spelled another way, or a sequence at 0 has no row";
+
+    // Replication.
+    UnsafeStatement "unsafe-statement": Skip Transaction, Every, Manual("unsafe-statements.md"),
+        "A replica differs after a statement that was logged as text with a warning";
+    LogGone "log-gone": Accept Transaction, Every, Manual("replication.md"),
+        "A replica can't follow, as the log was purged or switched off";
+
+    // Bugs of SQLite that give a wrong answer.
+    ReturningLosesReal "returning-case-loses-real": Accept Value, ALL_RELEASES, Bug("returning-case-loses-real.sql"),
+        "RETURNING gives an integer for a whole number that an expression passes on from a REAL column";
+    PlannerError "planner-error": Skip Statement, LATER_RELEASES, Bug("planner-error.sql"),
+        "A query that reads a generated column through a partial index fails with an internal error";
+    FailedAlter "failed-alter-stays-in-memory": Skip Statement, ALL_RELEASES, Bug("failed-alter-stays-in-memory.sql"),
+        "After a schema change has failed, its connection compiles against what it would have made";
+    FailedRollback "failed-rollback-shows-header": Skip Statement, ALL_RELEASES, Bug("failed-rollback-shows-header.json"),
+        "After a rollback has failed beside an open query, user_version and schema_version are the undone ones";
+    FailedLoad "failed-load-feigns-corruption": Accept Statement, LATER_RELEASES, Bug("failed-load-feigns-corruption.json"),
+        "After a schema load has failed beside an open query, statements report a malformed schema";
+
+    // Bugs of SQLite that lose or damage data.
+    FailedRelease "failed-release-hides-rollback": Accept Transaction, ALL_RELEASES, Loss {
+            case: "failed-release-hides-rollback.json",
+            cure: "Open the transaction with BEGIN, or run ROLLBACK after any error from RELEASE",
+        },
+        "An I/O error in the outermost RELEASE rolls back but leaves a transaction open, whose COMMIT saves nothing";
+    LostCommitReturns "lost-commit-returns": Accept Transaction, ALL_RELEASES, Loss {
+            case: "lost-commit-returns.json",
+            cure: "Use synchronous=FULL, or run PRAGMA wal_checkpoint(TRUNCATE) when the program starts",
+        },
+        "Repeating a commit that power loss took mends the WAL's checksums, and a later lost commit comes back";
+    UnreadStatistics "unread-statistics-lose-commit": Skip Run, ALL_RELEASES, Loss {
+            case: "unread-statistics-lose-commit.json",
+            cure: "Check that a schema change is there after it has succeeded, or drop sqlite_stat1 before it and run ANALYZE after",
+        },
+        "An I/O error while sqlite_stat1 is read rolls back and is ignored, so a statement succeeds and saves nothing";
+    OvertakenAlter "failed-alter-outlives-transaction": Skip Run, ALL_RELEASES, Loss {
+            case: "failed-alter-outlives-transaction.sql",
+            cure: "Run ROLLBACK after an ALTER TABLE has failed, or reopen the connection",
+        },
+        "A connection keeps the schema of its failed ALTER TABLE for good, once another's change has brought the file to the same version";
+    StaleDeferral "stale-deferral-keeps-row": Skip Run, ALL_RELEASES, Loss {
+            case: "stale-deferral-keeps-row.json",
+            cure: "Prepare a statement again after the transaction in which defer_foreign_keys was on",
+        },
+        "A write that was prepared under defer_foreign_keys fails in a later transaction, and keeps its row";
+    TornHeader "torn-header": Skip Run, ALL_RELEASES, Loss {
+            case: "torn-header-sets-vacuum-flag.json",
+            cure: "Create a database under another name and rename it, or reopen one that recovery has left empty",
+        },
+        "A new database takes a vacuum flag or reserved bytes from a torn header that recovery has rolled back";
+    ShrinkingCommit "shrinking-commit": Skip Run, ALL_RELEASES, Loss {
+            case: "shrinking-commit.json",
+            cure: "Use synchronous=EXTRA, or another journal_mode than DELETE",
+        },
+        "A commit cuts the file short before its journal's removal is durable, and after power loss the journal is played into a file that lacks pages";
+    PaddedCommit "padded-commit-is-torn": Skip Run, ALL_RELEASES, Loss {
+            case: "padded-commit-is-torn.json",
+            cure: "Run PRAGMA wal_checkpoint(TRUNCATE) when the program starts, on a disk without powersafe overwrite",
+        },
+        "A crash takes the padding of a WAL commit, so the next is written into its sector, and tearing that loses both";
+    WalResetRace "wal-reset-race": Skip Run,
+        Targets::Sqlite(&[OLDEST..3_044_006, 3_045_000..3_050_007, 3_051_000..3_051_003]),
+        Mended { case: "wal-reset-race.json", cure: "Upgrade to SQLite 3.51.3, 3.50.7 or 3.44.6" },
+        "A checkpoint goes on after another connection has started the WAL over, and marks frames as copied that weren't";
+    SpilledSavepoint "rollback-to-breaks-checksums": Skip Run, Targets::Sqlite(&[OLDEST..3_050_004]), Mended {
+            case: "rollback-to-breaks-checksums.json",
+            cure: "Upgrade to SQLite 3.50.4 or later, or set cache_spill=OFF",
+        },
+        "After ROLLBACK TO has undone pages that were spilled to the WAL, recovery rejects the transaction's commit";
+}
