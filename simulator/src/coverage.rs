@@ -47,7 +47,6 @@ counters! {
     SafeStatementsChecked "safe_statements_checked",
     StatementsOverlapped "statements_overlapped",
     StatementsFailed "statements_failed",
-    OtherMistakeNamed "other_mistake_named",
     FailedMidStatement "failed_mid_statement",
     Commits "commits",
     CommitsInDoubt "commits_in_doubt",

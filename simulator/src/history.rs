@@ -6,9 +6,9 @@ use std::rc::Rc;
 use crate::case::{ConnectionId, FaultKind, Settings, Slot};
 use crate::content::{Audit, Content};
 use crate::replication::Replication;
-use crate::sql::{self, Kind};
+use crate::sql::{self, Kind, Pragma};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
-use crate::world::{Files, IoEvent, Moment};
+use crate::world::{Files, IoEvent, Marks, Moment, Panic, Waits};
 
 /// Everything that happened in one run of a case.
 #[derive(Debug)]
@@ -32,6 +32,13 @@ pub(crate) struct History {
     pub io: Vec<IoEvent>,
 }
 
+impl History {
+    /// The user's database, if the run began with one.
+    pub fn start(&self) -> Option<&Start> {
+        self.observations.as_ref()?.start.as_deref().ok()
+    }
+}
+
 /// One operation of one connection.
 #[derive(Clone, Debug, Hash)]
 pub(crate) struct Record {
@@ -51,6 +58,8 @@ pub(crate) struct Record {
     pub wrote: bool,
     /// Whether a fault hit it.
     pub faulted: bool,
+    pub waits: Waits,
+    pub marks: Marks,
     pub before: ConnectionState,
     pub after: ConnectionState,
 }
@@ -72,7 +81,8 @@ pub(crate) enum Origin {
 
 #[derive(Clone, Debug, Hash)]
 pub(crate) enum Operation {
-    /// Opens the connection and applies the settings.
+    /// Opens the connection and applies the settings. Each row of its outcome is one of their
+    /// statements, followed by the values of its answer.
     Connect,
     /// Runs a statement from its start to its end.
     Execute(Sql),
@@ -101,6 +111,10 @@ impl Sql {
 
     pub fn begins_with(&self, keyword: &str) -> bool {
         sql::begins_with(&self.text, keyword)
+    }
+
+    pub fn pragma(&self) -> Option<Pragma> {
+        matches!(self.kind, Kind::Pragma | Kind::Physical).then(|| Pragma::parse(&self.text))?
     }
 }
 
@@ -147,6 +161,11 @@ impl Record {
         }
     }
 
+    /// The pragma that it ran, or tried to run.
+    pub fn pragma(&self) -> Option<Pragma> {
+        self.executed()?.pragma()
+    }
+
     pub fn error(&self) -> Option<&SqlError> {
         match &self.outcome {
             Outcome::Rejected(error) | Outcome::Failed(error) => Some(error),
@@ -179,6 +198,20 @@ pub(crate) struct Inspection {
     pub by_sqlite: Option<Audit>,
 }
 
+impl Inspection {
+    /// Its audits, each with who made it.
+    pub fn audits(&self) -> impl Iterator<Item = (Auditor, &Audit)> {
+        let audits = [(Auditor::Target, &self.by_target), (Auditor::Sqlite, &self.by_sqlite)];
+        audits.into_iter().filter_map(|(auditor, audit)| Some((auditor, audit.as_ref()?)))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Auditor {
+    Target,
+    Sqlite,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Occasion {
     /// After the last step, through a connection that is still open.
@@ -200,7 +233,7 @@ pub(crate) struct OddFile {
     pub by_sqlite: Option<Audit>,
 }
 
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Oddity {
     /// It is a copy of the database in which one byte was changed.
     Damage { offset: usize, byte: u8 },
@@ -209,7 +242,7 @@ pub(crate) enum Oddity {
 }
 
 /// How a file differs from those that SQLite makes by default.
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum FileFormat {
     Utf16 { is_big_endian: bool },
     AutoVacuum { is_incremental: bool },
@@ -254,8 +287,7 @@ pub(crate) struct Breakdown {
 
 #[derive(Clone, Debug, Hash)]
 pub(crate) enum BreakdownCause {
-    /// With the panic's message and place.
-    Panic(String),
+    Panic(Panic),
     /// One operation made more calls than any should.
     Hang,
 }

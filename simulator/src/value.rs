@@ -113,6 +113,16 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
 }
 
+/// The rows of `all` that are left when each row of `taken` takes one away. Both are sorted.
+pub(crate) fn without<'a>(all: &'a [Row], taken: &[Row]) -> Vec<&'a Row> {
+    let mut taken = taken.iter().peekable();
+    let is_left = |row: &&Row| {
+        while taken.next_if(|other| other < row).is_some() {}
+        taken.next_if_eq(row).is_none()
+    };
+    all.iter().filter(is_left).collect()
+}
+
 /// A statement's result.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Rows {

@@ -82,6 +82,8 @@ allowances! {
         "A pragma or a schema change gives no rows, and names other columns";
     PhysicalAnswer "physical-answer": Skip Value, Every, Sqlite("eqp.html"),
         "The answer tells of plans, pages, statistics, a log's bytes or a build's defaults";
+    RefusedPragma "refused-pragma": Accept Statement, Every, Sqlite("pragma.html"),
+        "The target refuses EXPLAIN, or a pragma about files that no run needs";
     PartialIndexRefused "partial-index-refused": Skip Index, Every, Sqlite("partialindex.html#queries_using_partial_indexes"),
         "The planner won't scan a partial index under its own WHERE clause";
 
@@ -130,6 +132,8 @@ allowances! {
         "After a rollback has failed beside an open query, user_version and schema_version are the undone ones";
     FailedLoad "failed-load-feigns-corruption": Accept Statement, LATER_RELEASES, Bug("failed-load-feigns-corruption.json"),
         "After a schema load has failed beside an open query, statements report a malformed schema";
+    FaultInVirtualTable "fault-in-virtual-table": Accept Statement, ALL_RELEASES, Bug("fault-in-virtual-table.json"),
+        "An I/O error or a lock that a virtual table meets comes back under another code";
 
     // Bugs of SQLite that lose or damage data.
     FailedRelease "failed-release-hides-rollback": Accept Transaction, ALL_RELEASES, Loss {

@@ -1,63 +1,225 @@
-//! Names the setting that lets power loss do what it did.
+//! Names the cause of a run's first finding, where the history shows it: a known bug of SQLite's, or
+//! a setting that lets power loss do what it did.
 //!
-//! SQLite's page on `PRAGMA synchronous` says what each value risks. With OFF, and with NORMAL
-//! over a rollback journal, power loss may corrupt the database. With NORMAL over a WAL, it may
-//! only take back the newest commits.
+//! A bug is named only if what sets it off has happened, and since the last audit that was sound.
 
-use super::Finding;
-use super::compare;
-use super::script::Script;
-use crate::case::{JournalMode, Synchronous};
-use crate::content::Content;
-use crate::history::Occasion;
+use std::collections::BTreeSet;
+
+use super::diagnosis::{Diagnosis, blames_vacuum_flag};
+use super::finding::{Detail, Finding, Shown};
+use super::notes::Notes;
+use super::schedule::{Line, Schedule};
+use crate::allowance::Allowance;
+use crate::case::{FaultKind, JournalMode, Synchronous};
+use crate::content::objects;
+use crate::history::{Inspection, Occasion, Operation, Outcome, Record};
 use crate::promise::Check;
-use crate::verdict::Failure;
+use crate::sql::{Kind, switch};
+use crate::value::ErrorClass;
 use crate::world::Moment;
 
-const LOST: &str = "an acknowledged commit is lost";
+type Marks = fn(&Scene) -> bool;
 
-/// Whether the application counts on its commits, and a lax setting could have lost them by `at`.
-pub(super) fn reports_loss(script: &Script, at: Moment) -> bool {
-    let application = script.history.settings.application.as_ref();
-    application.is_some_and(|it| it.owes_commits()) && laxest(script, at) < Synchronous::Full
-}
+/// The bugs after which no replay can follow the target.
+const BUGS: [(Allowance, Marks); 8] = [
+    (Allowance::TornHeader, torn_header),
+    (Allowance::ShrinkingCommit, shrinking_commit),
+    (Allowance::PaddedCommit, padded_commit),
+    (Allowance::UnreadStatistics, unread_statistics),
+    (Allowance::StaleDeferral, stale_deferral),
+    (Allowance::OvertakenAlter, overtaken_alter),
+    (Allowance::SpilledSavepoint, spilled_savepoint),
+    (Allowance::WalResetRace, wal_reset_race),
+];
 
-/// There is no failure if the lost commits changed nothing.
-pub(super) fn of_loss(owed: &Content, found: &Content) -> Option<Failure> {
-    let difference = compare::content(owed, found, |_| false)?;
-    let summary = format!("{LOST}, which leaves {}", difference.summary);
-    Some(Failure { check: Check::Durability, summary, ..difference })
-}
-
-/// Adds the setting to a failure that it explains.
-pub(super) fn name_setting(script: &Script, finding: Finding) -> Failure {
-    let Finding { at, mut failure } = finding;
-    let mut earlier = script.history.inspections.iter().filter(|it| it.at <= at);
-    // An invariant fails only in a state that the other checks found to be legal.
-    if failure.check == Check::Invariant || !earlier.any(|it| it.occasion == Occasion::PowerLoss) {
-        return failure;
+/// The finding with its cause, or none if it is a known bug that the run puts up with.
+pub(super) fn name(schedule: &Schedule, finding: Finding, notes: &mut Notes) -> Option<Finding> {
+    if finding.named.is_some() {
+        return Some(finding);
     }
-    let mode = script.history.settings.journal_mode;
-    let safe = if mode == JournalMode::Delete { "EXTRA" } else { "FULL" };
-    let risk = format!("lets power loss undo commits and corrupt the database: use {safe}");
-    failure.summary += &match (laxest(script, at), mode) {
-        (Synchronous::Off, _) => format!(". The cause is synchronous=OFF, which {risk}"),
-        (Synchronous::Normal, JournalMode::Wal) if failure.summary.contains(LOST) => {
-            ". The cause is synchronous=NORMAL, which doesn't sync a WAL at commit: use FULL, or \
-             accept the loss with `-- @allow lost-commits`"
-                .to_owned()
-        }
-        (Synchronous::Normal, _) if mode != JournalMode::Wal => {
-            let mode = mode.name().to_ascii_uppercase();
-            format!(". The cause is synchronous=NORMAL with journal_mode={mode}, which {risk}")
-        }
-        _ => String::new(),
-    };
-    failure
+    let scene = Scene { schedule, finding: &finding };
+    let (mode, synchronous) = schedule.laxest_before(finding.at);
+    // SQLite's page on `PRAGMA synchronous` allows for damage with these.
+    let risks_damage = synchronous == Synchronous::Off
+        || synchronous == Synchronous::Normal && mode != JournalMode::Wal;
+    if risks_damage && scene.inspections().any(|it| it.occasion == Occasion::PowerLoss) {
+        return Some(finding.with(Detail::Risk(mode, synchronous)));
+    }
+    match BUGS.into_iter().find(|(bug, has_marks)| notes.applies(*bug) && has_marks(&scene)) {
+        Some((bug, _)) => notes.allow_or(bug, || finding).err().map(|finding| *finding),
+        None => Some(finding),
+    }
 }
 
-/// The least safe value that any connection had before `at`.
-fn laxest(script: &Script, at: Moment) -> Synchronous {
-    let earlier = script.lines.iter().filter(|line| line.record.start < at);
-    earlier.map(|line| line.session.synchronous).min().unwrap_or(Synchronous::Full)
+struct Scene<'a> {
+    schedule: &'a Schedule<'a>,
+    finding: &'a Finding,
+}
+
+impl Scene<'_> {
+    /// Up to the finding, and with the one that made it.
+    fn inspections(&self) -> impl DoubleEndedIterator<Item = &Inspection> {
+        self.schedule.history.inspections.iter().filter(|it| it.at <= self.finding.at)
+    }
+
+    /// The last inspection before the finding that `counts`.
+    fn last(&self, counts: impl Fn(&Inspection) -> bool) -> Moment {
+        self.inspections()
+            .rfind(|it| it.at < self.finding.at && counts(it))
+            .map_or(Moment(0), |it| it.at)
+    }
+
+    fn lines_since(&self, moment: Moment) -> impl DoubleEndedIterator<Item = &Line<'_>> + Clone {
+        let lines = self.schedule.lines.iter();
+        lines.filter(move |it| moment < it.record.start && it.record.start < self.finding.at)
+    }
+
+    /// Since the last audit, which found nothing wrong.
+    fn recent(&self) -> impl DoubleEndedIterator<Item = &Record> + Clone {
+        self.lines_since(self.last(|_| true)).map(|line| line.record)
+    }
+
+    fn follows_power_loss(&self) -> bool {
+        self.finding.details.contains(&Detail::After(Occasion::PowerLoss))
+    }
+
+    fn is_about_answers(&self) -> bool {
+        matches!(
+            self.finding.check,
+            Check::Result | Check::Error | Check::Schema | Check::Durability
+        )
+    }
+
+    fn is_wal(&self) -> bool {
+        self.schedule.history.settings.journal_mode == JournalMode::Wal
+    }
+
+    fn was_torn(&self) -> bool {
+        self.schedule.history.faults.contains_key(&FaultKind::TornWrite)
+    }
+}
+
+/// A torn write has left an empty database, whose header then makes trouble.
+fn torn_header(scene: &Scene) -> bool {
+    let blames_header = match &scene.finding.actual {
+        Shown::Error(error) => Diagnosis::of(error) == Diagnosis::NoDatabase,
+        Shown::Ordered(report) | Shown::Sorted(report) => blames_vacuum_flag(report),
+        _ => false,
+    };
+    let left_nothing = |inspection: &Inspection| {
+        let content = inspection.by_target.as_ref().and_then(|audit| audit.content.as_ref().ok());
+        inspection.occasion == Occasion::PowerLoss && content.is_some_and(|it| it.schema.is_empty())
+    };
+    blames_header && scene.was_torn() && scene.inspections().any(left_nothing)
+}
+
+/// The power failed after such a commit, and before the next had made the journal's removal durable.
+fn shrinking_commit(scene: &Scene) -> bool {
+    let lines = scene.lines_since(scene.last(|it| it.occasion == Occasion::PowerLoss));
+    let last_commit = lines.rev().find(|line| line.record.marks.removed_journal);
+    let is_exposed =
+        |line: &Line| line.session.synchronous < Synchronous::Extra || line.record.faulted;
+    scene.follows_power_loss()
+        && last_commit.is_some_and(|it| it.record.marks.shrank_after_commit && is_exposed(it))
+}
+
+/// Whole sectors of a WAL were torn by a write that followed a crash.
+fn padded_commit(scene: &Scene) -> bool {
+    let crashed_at =
+        scene.last(|it| matches!(it.occasion, Occasion::PowerLoss | Occasion::ProcessKill));
+    !scene.schedule.history.settings.powersafe_overwrite
+        && scene.is_wal()
+        && scene.was_torn()
+        && scene.follows_power_loss()
+        && crashed_at > Moment(0)
+        && scene.lines_since(crashed_at).any(|line| line.record.logged_at.is_some())
+}
+
+/// A statement passed over a failed read, in a database that has statistics.
+fn unread_statistics(scene: &Scene) -> bool {
+    let history = scene.schedule.history;
+    let had_statistics = history
+        .start()
+        .is_some_and(|it| objects(&it.content.schema).any(|it| it.name == "sqlite_stat1"));
+    let analyzes = |record: &&Record| {
+        record.executed().is_some_and(|it| it.begins_with("ANALYZE"))
+            || record.pragma().is_some_and(|it| it.name == "optimize")
+    };
+    let analyzed_at = if had_statistics {
+        Some(Moment(0))
+    } else {
+        history.records.iter().find(analyzes).map(|it| it.start)
+    };
+    let passes_over = |record: &Record| {
+        record.marks.read_failed
+            && !matches!(record.error_class(), Some(ErrorClass::Io | ErrorClass::Full))
+            && analyzed_at.is_some_and(|at| at < record.end)
+    };
+    scene.is_about_answers() && scene.recent().any(passes_over)
+}
+
+/// A write broke a key outside the transaction in which it was compiled under `defer_foreign_keys`.
+fn stale_deferral(scene: &Scene) -> bool {
+    let (mut deferring, mut compiled) = (BTreeSet::new(), BTreeSet::new());
+    for record in scene.recent().filter(|_| scene.is_about_answers()) {
+        if let Operation::Prepare(sql) | Operation::Execute(sql) = &record.operation {
+            if deferring.contains(&record.conn) {
+                compiled.insert((record.conn, &sql.text));
+            } else if record.error_class() == Some(ErrorClass::Constraint)
+                && compiled.contains(&(record.conn, &sql.text))
+            {
+                return true;
+            }
+        }
+        let deferral =
+            record.pragma().filter(|it| it.name == "defer_foreign_keys").and_then(|it| it.value);
+        if !record.after.in_transaction {
+            deferring.remove(&record.conn);
+        } else if deferral.is_some_and(|value| switch(&value) == Some(true)) {
+            deferring.insert(record.conn);
+        }
+    }
+    false
+}
+
+/// An ALTER TABLE failed inside a transaction, and another connection then changed the schema.
+fn overtaken_alter(scene: &Scene) -> bool {
+    let is_undone = |record: &&Record| {
+        matches!(record.outcome, Outcome::Failed(_))
+            && record.after.in_transaction
+            && record.executed().is_some_and(|sql| sql.begins_with("ALTER"))
+    };
+    let is_overtaken = |alter: &Record| {
+        let later = scene.recent().filter(|it| it.end > alter.end && it.conn != alter.conn);
+        later.filter_map(|it| it.rows().and(it.executed())).any(|sql| sql.kind == Kind::Define)
+    };
+    scene.recent().filter(is_undone).any(is_overtaken)
+}
+
+/// Recovery misses a transaction that went back to a savepoint after it had written to the WAL.
+fn spilled_savepoint(scene: &Scene) -> bool {
+    let mut spilled = BTreeSet::new();
+    let undoes_spill = |record: &Record| {
+        if !record.after.in_transaction {
+            spilled.remove(&record.conn);
+        } else if record.logged_at.is_some() {
+            spilled.insert(record.conn);
+        }
+        spilled.contains(&record.conn)
+            && record.executed().is_some_and(|sql| sql.kind == Kind::Rollback)
+    };
+    scene.is_wal() && scene.finding.check == Check::Durability && scene.recent().any(undoes_spill)
+}
+
+/// One connection started the WAL over while another was in an operation that can checkpoint.
+fn wal_reset_race(scene: &Scene) -> bool {
+    let may_checkpoint = |record: &&Record| {
+        record.logged_at.is_some() || record.pragma().is_some_and(|it| it.name == "wal_checkpoint")
+    };
+    let overlaps_restart = |checkpoint: &Record| {
+        let mut restarts =
+            scene.recent().filter(|it| it.marks.restarted_wal && it.conn != checkpoint.conn);
+        restarts.any(|it| it.start < checkpoint.end && checkpoint.start < it.end)
+    };
+    scene.is_wal() && scene.recent().filter(may_checkpoint).any(overlaps_restart)
 }

@@ -3,10 +3,8 @@
 //! Its invariants give no rows to any reader, nor after any crash or reopen. Its migration leaves
 //! the database as it was before, or as an undisturbed run of it does.
 
-use super::Finding;
-use super::compare::{abridge, show_error, show_result};
 use super::state::changes;
-use super::structure::at_inspection;
+use super::wording::{self, abridge};
 use crate::case::application::Invariant;
 use crate::content::Content;
 use crate::coverage::{Counter, Coverage};
@@ -14,11 +12,12 @@ use crate::history::{History, Inspection, Observations, Occasion, Origin, Outcom
 use crate::promise::Check;
 use crate::value::{ErrorClass, Rows, SqlError};
 use crate::verdict::Failure;
+use crate::world::Moment;
 
 /// How many of an invariant's rows are shown, which leaves room for the database's state.
 const SHOWN_ROWS: usize = 4;
 
-pub(super) fn check(history: &History, coverage: &mut Coverage) -> Vec<Finding> {
+pub(super) fn check(history: &History, coverage: &mut Coverage) -> Vec<(Moment, Failure)> {
     let (Some(application), Some(observations)) =
         (&history.settings.application, &history.observations)
     else {
@@ -30,7 +29,9 @@ pub(super) fn check(history: &History, coverage: &mut Coverage) -> Vec<Finding> 
     let is_the_users = |it: &&Inspection| it.step.is_some() || it.occasion == Occasion::End;
     for inspection in history.inspections.iter().filter(is_the_users) {
         let failure = inspected(inspection, invariants, observations, coverage);
-        findings.extend(failure.map(|failure| at_inspection(inspection, failure)));
+        findings.extend(
+            failure.map(|failure| (inspection.at, Failure { step: inspection.step, ..failure })),
+        );
     }
     findings
 }
@@ -39,7 +40,7 @@ fn by_readers(
     history: &History,
     invariants: &[Invariant],
     coverage: &mut Coverage,
-) -> Vec<Finding> {
+) -> Vec<(Moment, Failure)> {
     let asked = history.records.iter().filter(|it| it.origin == Origin::Invariant && !it.faulted);
     let findings = asked.filter_map(|record| {
         let sql = record.sql()?;
@@ -49,7 +50,10 @@ fn by_readers(
             _ => Err(record.error()?),
         };
         coverage.mark(Counter::InvariantsChecked, true);
-        Some(Finding::in_record(record, breach(invariant, result)?))
+        Some((
+            record.end,
+            Failure { step: record.step, conn: Some(record.conn), ..breach(invariant, result)? },
+        ))
     });
     findings.collect()
 }
@@ -79,14 +83,14 @@ fn breach(invariant: &Invariant, result: Result<&Rows, &SqlError>) -> Option<Fai
     let actual = match result {
         Ok(result) if result.rows.is_empty() => return None,
         Ok(Rows { columns, rows }) => {
-            let shown = rows.iter().take(SHOWN_ROWS).cloned().collect();
+            let shown = rows.iter().take(SHOWN_ROWS);
             let more = rows.len().saturating_sub(SHOWN_ROWS);
             let rest = Vec::from_iter((more > 0).then(|| format!("… and {more} more")));
-            [vec![columns.join(", ")], show_result(&Ok(shown)), rest].concat()
+            [vec![columns.join(", ")], wording::rows(shown), rest].concat()
         }
         // Other errors say nothing of the data, and the other checks judge them.
         Err(error) if error.class != ErrorClass::Sql => return None,
-        Err(error) => show_error(error),
+        Err(error) => wording::error(error),
     };
     let Invariant { name, query } = invariant;
     let summary = format!("the invariant is broken: {name} ({})", query.place);

@@ -1,125 +1,125 @@
 //! Judges a history. Real SQLite is the specification: there is no model of SQL here.
 //!
-//! A target has one writer at a time, so its commits form a sequence, and their order shows in the
-//! order of their writes to the log. Replaying them on the reference gives a *version* of the
-//! database for each. Every other transaction must match one version, from the newest that was
-//! known to be visible when it began to the newest that had begun when it took its snapshot:
+//! A check is a function in a file of its own. It reads the [`Schedule`], which is the history with
+//! each record's settings and transaction, and gives its first [`Finding`], if it has one:
 //!
 //! ```text
-//! commits   ──A──┤      ├──B──┤    ├───C───┤        ├─D─┤
-//! a reader                       ├────┤                       may see B or C, not A or D
+//! pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+//!     let line = schedule.lines.iter().find(|line| /* the promise is broken */)?;
+//!     Some(Finding::new(Check::Result, Problem::Something).in_record(line.record))
+//! }
 //! ```
 //!
-//! A commit that failed or was interrupted is in doubt. It branches from its parent, so versions
-//! form a tree, and the judge follows each branch until an observation rules it out. After a crash,
-//! the database must equal a version at or below the last one whose durability was promised.
+//! To add one:
 //!
-//! Some SQL has several right outcomes. So a run that fails is judged once more, carefully: each
-//! transaction is also tried in other row orders and with other randomness. If one of those fits,
-//! it is accepted. If none fits but they disagree among themselves, the run is inconclusive.
+//! 1. Write that function, and put it in [`CHECKS`].
+//! 2. Give what goes wrong a [`Problem`], which is one line in `finding.rs`. A finding is data, and
+//!    nothing may branch on its words. What a database's own message means, ask [`diagnosis`].
+//! 3. Let nothing go but through [`Notes::allow`], with a row in the table of allowances.
+//! 4. Test it in `tests/simulator/checks.rs`, on real SQLite behind a function that misbehaves.
+//!
+//! Modules import only from the layers below their own:
+//!
+//! ```text
+//! the checks    judge  settings  busy  errors  structure  replica  rebuild  application  cause  tally
+//! replaying     replay
+//! comparing     compare  cdc
+//! the models    schedule  open  reference
+//! the terms     finding  notes  diagnosis
+//! ```
 
+mod busy;
 mod cause;
 mod cdc;
 mod compare;
-mod doubt;
-mod excuse;
+mod diagnosis;
+mod errors;
+mod finding;
 mod invariant;
 mod judge;
-mod mistakes;
-mod noise;
+mod notes;
+mod open;
+mod rebuild;
 mod reference;
 mod replay;
 mod replica;
-mod row_order;
-mod safety;
-mod schema_text;
-mod script;
+mod schedule;
+mod settings;
 mod state;
 mod structure;
 mod tally;
-mod versions;
+#[cfg(test)]
+mod tests;
+mod wording;
 
 use crate::allowance::Policy;
-use crate::history::{Breakdown, BreakdownCause, History, Record};
+use crate::history::{Breakdown, BreakdownCause, History};
 use crate::promise::Check;
 use crate::target::Capabilities;
-use crate::verdict::{Failure, Verdict};
-use crate::world::{Disk, Moment, World};
-use judge::{Care, Stop};
-use script::Script;
+use crate::verdict::Verdict;
+use crate::world::{Disk, World};
+use finding::{Finding, Problem};
+use notes::Notes;
+use schedule::Schedule;
 
-/// A failure, and when it showed. The earliest is the one to report.
-struct Finding {
-    at: Moment,
-    failure: Failure,
-}
-
-impl Finding {
-    fn in_record(record: &Record, failure: Failure) -> Self {
-        let sql = record.sql().map(|sql| compare::abridge(&sql.text, 2000));
-        Self {
-            at: record.end,
-            failure: Failure { step: record.step, conn: Some(record.conn), sql, ..failure },
-        }
-    }
-}
+/// The earliest finding is reported. Of two at one moment, it is that of the check that stands first.
+const CHECKS: [fn(&Schedule, &mut Notes) -> Option<Finding>; 8] = [
+    structure::check,
+    structure::check_odd_files,
+    errors::check,
+    busy::check,
+    settings::check,
+    replica::check,
+    judge::check,
+    rebuild::check,
+];
 
 pub(crate) fn check(history: &History, capabilities: &Capabilities, policy: &Policy) -> Verdict {
-    let _permits = policy.permits(capabilities, &history.settings);
-    let mut verdict = Verdict {
+    let verdict = Verdict {
         trace_hash: history.trace_hash,
         faults: history.faults.clone(),
         ..Verdict::default()
     };
     if let Some(breakdown) = &history.breakdown {
-        verdict.failure = Some(describe(breakdown));
-        return verdict;
+        return Verdict { failure: Some(wording::failure(&of_breakdown(breakdown))), ..verdict };
     }
     if let Some(Err(problem)) = history.observations.as_ref().map(|it| &it.start) {
-        verdict.inconclusive = Some(problem.clone());
-        return verdict;
+        return Verdict { inconclusive: Some(problem.clone()), ..verdict };
     }
-    let script = Script::of(history, capabilities);
-    tally::count(&script, &mut verdict);
+    let schedule = Schedule::of(history, capabilities);
+    let mut notes = Notes::new(policy.permits(capabilities, &history.settings));
+    tally::count(&schedule, &mut notes.coverage);
 
     // The reference takes its time and randomness from a world, as a target does.
-    let (judged, _) =
-        World::new(Disk::default()).enter(|| match judge::judge(&script, Care::Quick) {
-            Err(_) => judge::judge(&script, Care::Thorough),
-            held => held,
-        });
-    let mut findings = structure::check(history, &mut verdict.coverage);
-    findings.extend(excuse::check(&script));
-    findings.extend(replica::check(&script, &mut verdict.coverage));
-    match judged {
-        Ok(coverage) => verdict.coverage += &coverage,
-        Err(Stop::Failed(finding)) => match doubt::about(&script, &finding) {
-            None => findings.push(*finding),
-            doubt => verdict.inconclusive = doubt,
-        },
-        Err(Stop::Inconclusive(reason)) => verdict.inconclusive = Some(reason),
-    }
-    if findings.is_empty() {
-        findings.extend(cdc::check_rebuild(&script, &mut verdict.coverage));
-    }
+    let (first, _) = World::new(Disk::default()).enter(|| {
+        CHECKS.iter().filter_map(|check| check(&schedule, &mut notes)).min_by_key(|it| it.at)
+    });
     // On a tie the target is to blame, and not the application.
-    findings.extend(invariant::check(history, &mut verdict.coverage));
-    let first = findings.into_iter().min_by_key(|finding| finding.at);
-    match first.as_ref().and_then(|finding| doubt::torn_header(&script, finding)) {
-        None => verdict.failure = first.map(|finding| cause::name_setting(&script, finding)),
-        doubt => verdict.inconclusive = doubt,
+    let of_application =
+        invariant::check(history, &mut notes.coverage).into_iter().min_by_key(|it| it.0);
+    let failure = match (first, of_application) {
+        (first, Some((at, failure))) if first.as_ref().is_none_or(|it| at < it.at) => Some(failure),
+        (first, _) => first
+            .and_then(|it| cause::name(&schedule, it, &mut notes))
+            .as_ref()
+            .map(wording::failure),
+    };
+    Verdict {
+        inconclusive: notes.gap.as_ref().filter(|_| failure.is_none()).map(wording::gap),
+        failure,
+        statements: notes.statements,
+        allowed: notes.allowed(),
+        coverage: notes.coverage,
+        ..verdict
     }
-    verdict
 }
 
-fn describe(breakdown: &Breakdown) -> Failure {
-    let failure = match &breakdown.cause {
-        BreakdownCause::Panic(message) => {
-            Failure::new(Check::Panic, format!("the target panicked: {message}"))
+fn of_breakdown(breakdown: &Breakdown) -> Finding {
+    let finding = match &breakdown.cause {
+        BreakdownCause::Panic(panic) => {
+            Finding::new(Check::Panic, Problem::Panicked { panic: panic.clone() })
         }
-        BreakdownCause::Hang => {
-            Failure::new(Check::Hang, "the target keeps making calls, and never finishes")
-        }
+        BreakdownCause::Hang => Finding::new(Check::Hang, Problem::Hung),
     };
-    Failure { step: breakdown.step, conn: breakdown.conn, ..failure }
+    Finding { step: breakdown.step, conn: breakdown.conn, ..finding }
 }

@@ -1,8 +1,8 @@
 //! A database's state in a few lines: how it differs from the one that the run began with.
 
-use super::compare::{abridge, without};
+use super::wording::abridge;
 use crate::content::{Content, Object, objects};
-use crate::value::Row;
+use crate::value::{Row, without};
 
 const SHOWN_ROWS: usize = 3;
 const SHOWN_ROW_CHARS: usize = 70;

@@ -2,32 +2,31 @@
 
 use std::collections::BTreeSet;
 
-use super::script::{Line, Script};
+use super::diagnosis::{Constraint, Diagnosis};
+use super::schedule::{Line, Schedule};
 use crate::case::JournalMode;
 use crate::content::objects;
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Inspection, Occasion, Operation, Origin, Outcome, Record, Sql};
 use crate::sql::{Capture, HARNESS_FUNCTION, Kind, Pragma, Token, TokenKind, tokens};
 use crate::value::{ErrorClass, SqlError};
-use crate::verdict::Verdict;
 
 const AGGREGATES: &[&str] =
     &["AVG", "COUNT", "GROUP_CONCAT", "MAX", "MIN", "STRING_AGG", "SUM", "TOTAL"];
 const DATE_FUNCTIONS: &[&str] =
     &["DATE", "DATETIME", "JULIANDAY", "STRFTIME", "TIME", "TIMEDIFF", "UNIXEPOCH"];
 
-pub(super) fn count(script: &Script, verdict: &mut Verdict) {
-    let coverage = &mut verdict.coverage;
+pub(super) fn count(schedule: &Schedule, coverage: &mut Coverage) {
     let mut views = BTreeSet::new();
-    let is_wal = script.history.settings.journal_mode == JournalMode::Wal;
-    let records = &script.history.records;
+    let is_wal = schedule.history.settings.journal_mode == JournalMode::Wal;
+    let records = &schedule.history.records;
     // Records are in order of their ends, so one overlaps a later one if that began before its end.
     let mut later_start = vec![crate::world::Moment(u64::MAX); records.len()];
     for index in (1..records.len()).rev() {
         later_start[index - 1] = later_start[index].min(records[index].start);
     }
     for (index, line) in
-        script.lines.iter().enumerate().filter(|(_, line)| line.record.origin == Origin::Workload)
+        schedule.lines.iter().enumerate().filter(|(_, line)| line.record.origin == Origin::Workload)
     {
         let record = line.record;
         coverage.mark(Counter::QueriesHalfRead, matches!(record.operation, Operation::Reset(_)));
@@ -38,7 +37,6 @@ pub(super) fn count(script: &Script, verdict: &mut Verdict) {
         if record.outcome == Outcome::Interrupted {
             continue;
         }
-        verdict.statements += 1;
         let overlaps_earlier =
             index.checked_sub(1).is_some_and(|earlier| records[earlier].end > record.start);
         coverage.mark(
@@ -50,23 +48,26 @@ pub(super) fn count(script: &Script, verdict: &mut Verdict) {
             None => count_success(coverage, line, sql, &mut views, is_wal),
         }
     }
-    script.history.inspections.iter().for_each(|inspection| count_inspection(coverage, inspection));
+    schedule
+        .history
+        .inspections
+        .iter()
+        .for_each(|inspection| count_inspection(coverage, inspection));
 }
 
 fn count_error(coverage: &mut Coverage, sql: &Sql, error: &SqlError) {
-    let says = |phrase| error.message.contains(phrase);
-    let counter = match error.class {
-        ErrorClass::Busy => Counter::BusyErrors,
-        ErrorClass::Io | ErrorClass::Full => Counter::IoErrors,
-        ErrorClass::Constraint if says("CHECK") => Counter::CheckViolated,
-        ErrorClass::Constraint if says("UNIQUE") => Counter::UniqueViolated,
-        ErrorClass::Constraint if says("NOT NULL") => Counter::NotNullViolated,
-        ErrorClass::Constraint if says("FOREIGN KEY") && sql.kind == Kind::Commit => {
-            Counter::ForeignKeyDeferred
-        }
-        ErrorClass::Constraint if says("FOREIGN KEY") => Counter::ForeignKeyViolated,
-        ErrorClass::Constraint if says("cannot store") => Counter::StrictViolated,
-        ErrorClass::Constraint => Counter::Raise,
+    let counter = match (error.class, Diagnosis::of(error)) {
+        (ErrorClass::Busy, _) => Counter::BusyErrors,
+        (ErrorClass::Io | ErrorClass::Full, _) => Counter::IoErrors,
+        (_, Diagnosis::Violation(constraint)) => match constraint {
+            Constraint::Check => Counter::CheckViolated,
+            Constraint::Unique => Counter::UniqueViolated,
+            Constraint::NotNull => Counter::NotNullViolated,
+            Constraint::ForeignKey if sql.kind == Kind::Commit => Counter::ForeignKeyDeferred,
+            Constraint::ForeignKey => Counter::ForeignKeyViolated,
+            Constraint::StrictType => Counter::StrictViolated,
+            Constraint::Raise => Counter::Raise,
+        },
         _ => return coverage.mark(Counter::StatementsFailed, true),
     };
     coverage.mark(counter, true);

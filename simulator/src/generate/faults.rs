@@ -2,7 +2,7 @@
 
 use super::choices::Choices;
 use super::profile::Profile;
-use crate::case::{Action, Call, Fault, FaultKind, FileRole, JournalMode, Settings, Step};
+use crate::case::{Action, Call, Fault, FaultKind, FileRole};
 use crate::feature::Feature;
 
 /// What a step is expected to do to the disk. Faults go where they are likely to land and to matter.
@@ -96,29 +96,6 @@ fn aim(choices: &mut Choices, kind: FaultKind, call: Option<Call>, traffic: Traf
 
 fn crash_kind(choices: &mut Choices, profile: &Profile) -> Option<FaultKind> {
     choices.any_of(profile.fault_kinds.iter().copied().filter(|kind| kind.is_crash()))
-}
-
-/// Lets only a run's first crash tear whole sectors of a log.
-///
-/// SQLite pads a commit with a spare frame, to keep the next one out of its last sector, but syncs
-/// only part of that frame. If a crash takes the rest, the next commit is written into that sector
-/// after all, and tearing it then loses the older commit. That is a known bug of the reference.
-pub(super) fn tear_sectors_only_once(steps: &mut [Step], settings: &Settings) {
-    if settings.powersafe_overwrite || settings.journal_mode != JournalMode::Wal {
-        return;
-    }
-    let crashes = |step: &Step| {
-        matches!(step.action, Action::ProcessKill | Action::PowerLoss { .. })
-            || step.faults.iter().any(|fault| fault.kind.is_crash())
-    };
-    for step in steps.iter_mut().filter(|step| crashes(step)).skip(1) {
-        if let Action::PowerLoss { torn, .. } = &mut step.action {
-            *torn = false;
-        }
-        for fault in step.faults.iter_mut().filter(|fault| fault.kind == FaultKind::TornWrite) {
-            fault.kind = FaultKind::PowerLoss;
-        }
-    }
 }
 
 /// A crash as a step of its own.

@@ -61,12 +61,7 @@ impl Profile {
         if strength(Feature::Tuning) > 0 {
             settings.pragmas = draw_tuning(choices, connections);
         }
-        // SQLite shortens the file after removing the journal. If only the removal is lost, the
-        // journal is played back into a file that lacks pages.
-        let may_shrink = strength(Feature::AutoVacuum) + strength(Feature::Vacuum) > 0;
-        if may_shrink && settings.journal_mode == JournalMode::Delete {
-            settings.synchronous = Synchronous::Extra;
-        }
+        settings.allow_known_bugs = capabilities.shares_sqlite_bugs;
         for pragma in &recipe.pragmas {
             // The caller has checked each one.
             let _ = settings.set_pragma(pragma);

@@ -54,7 +54,6 @@ pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step>
         let seed = workload.choices.small_seed();
         workload.steps.push(Step::new(0, Action::OddFiles { seed }));
     }
-    faults::tear_sectors_only_once(&mut workload.steps, &profile.settings);
     workload.steps
 }
 
@@ -359,6 +358,10 @@ impl Workload<'_> {
             }
             4 if self.profile.has(Feature::RecursiveTriggers) => {
                 format!("PRAGMA recursive_triggers = {switch}")
+            }
+            5 if switch == 0 => {
+                let settings = ["journal_mode", "synchronous", "cache_size", "busy_timeout"];
+                format!("PRAGMA {}", self.choices.one_of(&settings))
             }
             _ => {
                 return self.change(false, |author| {

@@ -11,7 +11,7 @@ use super::{DATABASE_PATH, register_functions, start};
 use crate::case::{Action, Case, ConnectionId, Fault, Settings, Step, Synchronous, Timing};
 use crate::history::{Breakdown, Inspection, OddFile, Record};
 use crate::target::{Capabilities, Connection, Database, Target, query};
-use crate::value::SqlError;
+use crate::value::{Row, SqlError, Value};
 use crate::world::{self, EPOCH_SECONDS, Host};
 
 pub(super) struct Stage {
@@ -172,14 +172,17 @@ impl Stage {
     }
 
     /// Opens a connection with the case's settings, and the database first if it isn't open.
-    pub fn connect(&self) -> Result<Link, SqlError> {
+    /// Each row is a statement of the settings, followed by its answer.
+    pub fn connect(&self) -> Result<(Link, Vec<Row>), SqlError> {
         let (database, player) = (self.database()?, self.player());
         let link = Link { connection: database.database.connect()?, _database: database };
         register_functions(player.target.as_ref(), link.connection.as_ref())?;
+        let mut answers = Vec::new();
         for statement in &player.setup {
-            query(link.connection.as_ref(), statement)?;
+            let answer = query(link.connection.as_ref(), statement)?.rows.concat();
+            answers.push([vec![Value::text(statement)], answer].concat());
         }
-        Ok(link)
+        Ok((link, answers))
     }
 
     /// Sends the replica what it lacks, as the job of a connection that is open.

@@ -91,7 +91,7 @@ impl<'a> Search<'a> {
         budget: Budget,
         attempt: &'a mut dyn FnMut(&Case) -> Option<Failure>,
     ) -> Self {
-        let (sql_errors, recursions) = (sql_errors(&failure), recursions(&case));
+        let (sql_errors, recursions) = (failure.sql_errors.clone(), recursions(&case));
         let first_statements = statements(&case).map(|(_, sql)| sql.to_owned()).collect();
         let best = Found { size: Size::of(&case), case, failure };
         Self {
@@ -264,19 +264,9 @@ impl<'a> Search<'a> {
     /// Edits make many statements that don't compile, and engines often differ on those. A failure
     /// about a new SQL error is therefore another bug, even if its check is the same.
     fn is_alike(&self, failure: &Failure) -> bool {
-        let mut errors = sql_errors(failure).into_iter().zip(&self.sql_errors);
+        let mut errors = failure.sql_errors.iter().zip(&self.sql_errors);
         self.check.is_none_or(|check| check == failure.check)
             && failure.known_bug == self.best.failure.known_bug
-            && errors.all(|(now, first)| now.is_none() || now == *first)
+            && errors.all(|(now, first)| now.is_none() || now == first)
     }
-}
-
-/// For the expected and the actual outcome: the words that tell its SQL error, whatever it names.
-fn sql_errors(failure: &Failure) -> [Option<String>; 2] {
-    [&failure.expected, &failure.actual].map(|lines| {
-        let message = lines.first()?.strip_prefix("error: ")?.strip_suffix(" [Sql]")?;
-        // As in "no such table: t", or else as in "table t already exists".
-        let words = message.split_once(':').map(|(words, _)| words);
-        words.or(message.split(' ').next()).map(str::to_owned)
-    })
 }

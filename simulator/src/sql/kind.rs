@@ -36,6 +36,28 @@ const PHYSICAL_PRAGMAS: &[&str] = &[
     "wal_checkpoint",
 ];
 
+/// Pragmas that belong to a connection and change what its statements do, with their defaults.
+pub(crate) const FLAGS: [(&str, &str); 7] = [
+    ("case_sensitive_like", "0"),
+    ("foreign_keys", "0"),
+    ("ignore_check_constraints", "0"),
+    ("legacy_alter_table", "0"),
+    ("query_only", "0"),
+    ("recursive_triggers", "0"),
+    ("reverse_unordered_selects", "0"),
+];
+
+const SCHEMA_PRAGMAS: &[&str] = &[
+    "foreign_key_list",
+    "index_info",
+    "index_list",
+    "index_xinfo",
+    "schema_version",
+    "table_info",
+    "table_list",
+    "table_xinfo",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     /// SELECT, VALUES, or text that is no statement.
@@ -115,6 +137,15 @@ impl Pragma {
         })
     }
 
+    /// Whether its rows show a connection's view of the schema.
+    pub fn shows_schema(&self) -> bool {
+        SCHEMA_PRAGMAS.contains(&self.name.as_str())
+    }
+
+    pub fn checks_integrity(&self) -> bool {
+        self.name == "integrity_check" || self.name == "quick_check"
+    }
+
     /// What the pragma asks of change capture, if it sets it.
     pub fn capture(&self) -> Option<Capture> {
         let value = self.value.as_deref().filter(|_| self.name == CAPTURE_PRAGMA)?;
@@ -125,6 +156,15 @@ impl Pragma {
             None if word.eq_ignore_ascii_case("off") => Capture::Off,
             None => Capture::Unknown { mode: word.to_owned() },
         })
+    }
+}
+
+/// Whether a pragma's value means on or off.
+pub(crate) fn switch(value: &str) -> Option<bool> {
+    match value.to_ascii_lowercase().as_str() {
+        "on" | "true" | "yes" => Some(true),
+        "off" | "false" | "no" => Some(false),
+        number => number.parse::<u8>().ok().map(|number| number != 0),
     }
 }
 

@@ -8,9 +8,13 @@ pub(crate) mod turso_log;
 
 use std::ops::Range;
 
-pub(crate) use binlog::{FORMAT_PRAGMA, LOG_PRAGMA, LOG_TABLE, OWN_TABLES, PURGE_PRAGMA};
+pub(crate) use binlog::{
+    FORMAT_PRAGMA, LOG_PRAGMA, LOG_TABLE, OWN_TABLES, PURGE_PRAGMA, names_binlog,
+};
 pub(crate) use functions::{HARNESS_FUNCTION, UNDECLARED_FUNCTION};
-pub(crate) use kind::{CAPTURE_PRAGMA, Capture, CaptureMode, DEFAULT_LOG, Kind, Pragma};
+pub(crate) use kind::{
+    CAPTURE_PRAGMA, Capture, CaptureMode, DEFAULT_LOG, FLAGS, Kind, Pragma, switch,
+};
 pub(crate) use token::{Token, TokenKind, tokens};
 
 /// A column of this name holds values that only the replica comparison looks at.

@@ -146,9 +146,12 @@ pub struct Capabilities {
     pub exact_schema: bool,
     /// It never compiles a statement against a schema that another connection has since changed.
     pub fresh_schema: bool,
-    /// It is a build of SQLite, so the checks allow for the bugs of the bundled release that the
-    /// manual lists. Any other target is held to SQLite's documentation there.
+    /// It is a build of SQLite, so the [allowances](crate::Allowance) for the known bugs of its
+    /// release apply. Any other target is held to SQLite's documentation there.
     pub shares_sqlite_bugs: bool,
+    /// Its connections exclude each other by the host's file locks alone. A busy error then needs
+    /// a lock that the host has refused, or a snapshot that is out of date.
+    pub locks_through_host: bool,
     /// Once the last connection has closed after a write, the database file holds everything by itself.
     pub empties_log_at_close: bool,
     /// It keeps its promises under the `lossy_sync` fault.
@@ -173,6 +176,7 @@ impl Default for Capabilities {
             exact_schema: true,
             fresh_schema: false,
             shares_sqlite_bugs: false,
+            locks_through_host: false,
             empties_log_at_close: false,
             survives_lossy_sync: false,
             survives_sector_damage: false,

@@ -1,5 +1,7 @@
 //! What one connection is doing now: its step's pace and faults, and what its calls have done.
 
+use std::time::Duration;
+
 use super::Moment;
 use super::dice::Dice;
 use crate::case::{Call, Fault, FileRole, Pace, Timing};
@@ -31,6 +33,29 @@ pub(crate) struct Effects {
     pub faulted: bool,
     pub wrote: bool,
     pub logged_at: Option<Moment>,
+    pub waits: Waits,
+    pub marks: Marks,
+}
+
+/// How an operation fared with the locks that it asked the host for.
+#[derive(Clone, Copy, Debug, Default, Hash)]
+pub(crate) struct Waits {
+    /// When another handle's lock was last in its way.
+    pub refused_at: Option<Moment>,
+    pub slept: Duration,
+    /// When its last sleep began.
+    pub slept_at: Option<Moment>,
+}
+
+/// Rare things that an operation did to the files, by which a known bug is told.
+#[derive(Clone, Copy, Debug, Default, Hash)]
+pub(crate) struct Marks {
+    pub read_failed: bool,
+    /// It wrote the WAL's header.
+    pub restarted_wal: bool,
+    pub removed_journal: bool,
+    /// It made the database file shorter after it had removed the journal.
+    pub shrank_after_commit: bool,
 }
 
 impl Activity {

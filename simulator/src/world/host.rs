@@ -100,6 +100,13 @@ fn note_logged(world: &mut World, role: FileRole, call: Call) {
     }
 }
 
+fn note_refusal(world: &mut World, is_refused: bool) -> bool {
+    if is_refused {
+        world.current().effects.waits.refused_at = Some(world.moment);
+    }
+    is_refused
+}
+
 impl Host {
     pub(crate) const CURRENT: Self = Self(());
 
@@ -147,6 +154,7 @@ impl Host {
                 fail_under(fault)?;
                 world.disk.remove(path).then_some(()).ok_or(ErrorKind::NotFound)?;
                 note_logged(world, role_of(path), Call::Remove);
+                world.current().effects.marks.removed_journal |= role_of(path) == FileRole::Journal;
                 Ok(())
             },
         )
@@ -197,6 +205,11 @@ impl Host {
     /// Lets other connections run for a stretch of virtual time.
     pub fn sleep(self, duration: Duration) {
         let ticks = u64::try_from(duration.as_micros() / TICK_MICROSECONDS).unwrap_or(u64::MAX);
+        let _ = try_with(|world| {
+            let now = world.moment;
+            let waits = &mut world.current().effects.waits;
+            (waits.slept, waits.slept_at) = (waits.slept.saturating_add(duration), Some(now));
+        });
         let _ = wait_turn(ticks.max(1)).and_then(|()| {
             try_with(|world| world.admit(Request::new(Call::Sleep, FileRole::Other)))
         });
@@ -277,7 +290,9 @@ impl HostFile {
                 }
                 world.trace(&xxhash_rust::xxh3::xxh3_64(landing));
                 file.inode.borrow_mut().write(landing, offset as usize);
-                world.current().effects.wrote = true;
+                let effects = &mut world.current().effects;
+                effects.wrote = true;
+                effects.marks.restarted_wal |= self.role == FileRole::Wal && offset == 0;
                 note_logged(world, self.role, Call::Write);
             }
             fail_under(fault)
@@ -309,6 +324,10 @@ impl HostFile {
     pub fn truncate(&self, length: u64) -> io::Result<()> {
         self.call(Call::Truncate, length..length, |world, file, fault| {
             fail_under(fault).and(within_limit(length))?;
+            let shrinks = length < file.inode.borrow().bytes().len() as u64;
+            let marks = &mut world.current().effects.marks;
+            marks.shrank_after_commit |=
+                shrinks && marks.removed_journal && self.role == FileRole::Database;
             file.inode.borrow_mut().truncate(length as usize);
             note_logged(world, self.role, Call::Truncate);
             Ok(())
@@ -323,15 +342,16 @@ impl HostFile {
     /// Sets this handle's advisory lock on a byte range, without waiting.
     /// Returns `false`, and changes nothing, if another handle's lock is in the way.
     pub fn try_lock(&self, range: Range<u64>, lock: Lock) -> io::Result<bool> {
-        self.call(Call::Lock, range.clone(), |_, file, _| {
-            Ok(file.locks.borrow_mut().try_set(self.handle, range, lock))
+        self.call(Call::Lock, range.clone(), |world, file, _| {
+            Ok(!note_refusal(world, !file.locks.borrow_mut().try_set(self.handle, range, lock)))
         })
     }
 
     /// Whether another handle holds any lock within a byte range.
     pub fn is_locked_by_another(&self, range: Range<u64>) -> io::Result<bool> {
-        self.call(Call::Lock, range.clone(), |_, file, _| {
-            Ok(file.locks.borrow().conflicts(self.handle, &range, Lock::Exclusive))
+        self.call(Call::Lock, range.clone(), |world, file, _| {
+            let is_locked = file.locks.borrow().conflicts(self.handle, &range, Lock::Exclusive);
+            Ok(note_refusal(world, is_locked))
         })
     }
 

@@ -23,12 +23,12 @@ use std::io;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-pub(crate) use activity::{Activity, Effects};
+pub(crate) use activity::{Activity, Effects, Marks, Waits};
 pub(crate) use dice::Dice;
 pub(crate) use disk::{Disk, Files};
 pub use host::{Host, HostFile};
 pub use locks::Lock;
-pub(crate) use task::{Progress, Task, pause};
+pub(crate) use task::{Panic, Progress, Task, pause};
 
 use crate::case::{Call, ConnectionId, Fault, FaultKind, FileRole};
 use disk::Tearing;
@@ -216,7 +216,9 @@ impl World {
                 return Err(io::Error::other("the process is dead"));
             }
             Some(kind) => {
-                self.current().effects.faulted = true;
+                let effects = &mut self.current().effects;
+                effects.faulted = true;
+                effects.marks.read_failed |= call == Call::Read;
                 self.count(if kind == FaultKind::LossySync { FaultKind::SyncError } else { kind });
             }
             None => {}

@@ -28,8 +28,22 @@ pub(crate) struct Task(Option<Coroutine<(), (), ()>>);
 pub(crate) enum Progress {
     Paused,
     Finished,
-    /// With the panic's message and place.
-    Panicked(String),
+    Panicked(Panic),
+}
+
+/// What a task said as it panicked.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Panic {
+    pub message: String,
+    /// Its file and line.
+    pub place: Option<String>,
+}
+
+impl std::fmt::Display for Panic {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.message)?;
+        self.place.iter().try_for_each(|place| write!(out, " (at {place})"))
+    }
 }
 
 impl Task {
@@ -109,8 +123,8 @@ fn install_panic_hook() {
     });
 }
 
-fn describe(payload: &(dyn Any + Send)) -> String {
+fn describe(payload: &(dyn Any + Send)) -> Panic {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-    PANIC_PLACE.take().map_or(text.to_owned(), |place| format!("{text} (at {place})"))
+    Panic { message: text.to_owned(), place: PANIC_PLACE.take() }
 }

@@ -9,24 +9,20 @@
 mod definition;
 mod entries;
 mod image;
-mod rebuild;
 mod sightings;
 mod table;
-#[cfg(test)]
-mod tests;
 mod transaction;
 pub(super) mod turso;
 
 use std::rc::Rc;
 
 pub(super) use entries::Watch;
-pub(super) use rebuild::check as check_rebuild;
 pub(super) use sightings::Sightings;
 pub(super) use table::{LogState, log_state, next_id, write, wrong_shape};
 pub(super) use transaction::FirstRecords;
 
+use super::schedule::Log;
 use crate::coverage::{Counter, Coverage};
-use crate::sql::CaptureMode;
 use crate::value::Value;
 
 const INSERT: i64 = 1;
@@ -35,13 +31,6 @@ const DELETE: i64 = -1;
 
 /// The `table_name` of a schema change.
 const SCHEMA: &str = "sqlite_schema";
-
-/// Where a connection logs, and how much.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Log<'a> {
-    pub name: &'a str,
-    pub mode: CaptureMode,
-}
 
 impl Log<'_> {
     /// Whether changes to the table of that name are logged.
@@ -68,7 +57,7 @@ impl Entry {
     }
 }
 
-fn is_internal(name: &str) -> bool {
+pub(super) fn is_internal(name: &str) -> bool {
     name.get(..7).is_some_and(|start| start.eq_ignore_ascii_case("sqlite_"))
 }
 

@@ -4,28 +4,28 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::table::COLUMNS;
 use super::{Entry, image};
-use crate::check::script::Script;
+use crate::check::schedule::Schedule;
 use crate::value::Value;
 
 /// The records' columns from the type on: by their time, then by their own id.
 pub(crate) struct Sightings<'a>(HashMap<i64, BTreeMap<i64, &'a [Value]>>);
 
 impl<'a> Sightings<'a> {
-    pub(in crate::check) fn of(script: &Script<'a>) -> Self {
+    pub(in crate::check) fn of(schedule: &Schedule<'a>) -> Self {
         let mut sightings = Self(HashMap::new());
-        if script.logs.is_empty() {
+        if schedule.logs.is_empty() {
             return sightings;
         }
-        for result in script.history.records.iter().filter_map(|record| record.rows()) {
+        for result in schedule.history.records.iter().filter_map(|record| record.rows()) {
             if COLUMNS.iter().any(|columns| result.columns == *columns) {
                 result.rows.iter().for_each(|row| sightings.note(row));
             }
         }
-        let inspections = script.history.inspections.iter();
+        let inspections = schedule.history.inspections.iter();
         let tables = inspections
             .filter_map(|inspection| inspection.by_target.as_ref()?.content.as_ref().ok())
             .flat_map(|content| &content.tables);
-        for (_, rows) in tables.filter(|(name, _)| script.is_log(name)) {
+        for (_, rows) in tables.filter(|(name, _)| schedule.is_log(name)) {
             rows.iter().for_each(|row| sightings.note(row.get(1..).unwrap_or_default()));
         }
         sightings
@@ -43,26 +43,29 @@ impl<'a> Sightings<'a> {
 
     /// Puts entries in the order in which they were seen, as far as that order is a legal one.
     /// Records that were purged before anyone saw them fill the gaps, which `first_id` places.
+    /// Also tells whether any has moved.
     pub(in crate::check) fn arrange(
         &self,
         clock: i64,
         mut entries: Vec<Entry>,
         first_id: impl FnOnce() -> i64,
-    ) -> Vec<Entry> {
-        let Some(seen) = self.0.get(&clock) else { return entries };
+    ) -> (Vec<Entry>, bool) {
+        let Some(seen) = self.0.get(&clock) else { return (entries, false) };
         let is_complete = seen.len() == entries.len();
         let first = seen.keys().next().copied().filter(|_| is_complete).unwrap_or_else(first_id);
-        let mut last = Vec::new();
+        let (mut last, mut has_moved) = (Vec::new(), false);
         for id in (first..first.saturating_add(entries.len() as i64)).rev() {
+            let last_row = entries.last().map(|entry| (entry.table.clone(), entry.id.clone()));
             let entry = match seen.get(&id) {
                 Some(record) => take_seen(&mut entries, record),
                 None => take_unseen(&mut entries, seen.range(..id).map(|(_, record)| *record)),
             };
             let Some(entry) = entry else { break };
+            has_moved |= last_row.is_some_and(|(table, id)| table != entry.table || id != entry.id);
             last.push(entry);
         }
         entries.extend(last.into_iter().rev());
-        entries
+        (entries, has_moved)
     }
 }
 

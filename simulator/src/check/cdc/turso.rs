@@ -5,7 +5,7 @@
 
 use super::Entry;
 use crate::check::reference::Reference;
-use crate::check::script::Line;
+use crate::check::schedule::Line;
 use crate::coverage::{Counter, Coverage};
 use crate::value::{SqlError, Value};
 

@@ -1,16 +1,16 @@
 //! Judges what a crash, a reopen or the run's end has left of the database.
 
-use std::borrow::Cow;
-
-use super::{Judge, Stop};
-use crate::case::JournalMode;
-use crate::check::schema_text::comparable;
-use crate::check::structure::{at_inspection, audits};
-use crate::check::versions::{Promise, VersionId};
-use crate::check::{cause, compare, noise};
+use super::Judge;
+use super::versions::{Promise, VersionId};
+use crate::allowance::Allowance;
+use crate::case::{JournalMode, Synchronous};
+use crate::check::compare::content::{difference, first_difference, masked};
+use crate::check::finding::{Detail, Finding, Held, Witness};
+use crate::check::notes::Notes;
+use crate::check::open::OpenTables;
 use crate::content::Content;
 use crate::coverage::Counter;
-use crate::history::{Inspection, Occasion};
+use crate::history::{Auditor, Inspection, Occasion};
 use crate::promise::Check;
 
 impl Judge<'_> {
@@ -29,12 +29,12 @@ impl Judge<'_> {
             }
         }
         for id in self.revivable(&self.heads.clone()) {
-            self.versions.note_revived(id);
+            self.versions.note_returned(id);
             self.heads.push(id);
         }
     }
 
-    pub(super) fn inspection(&mut self, inspection: &Inspection) -> Result<(), Stop> {
+    pub(super) fn inspection(&mut self, inspection: &Inspection) -> Held {
         let candidates = match inspection.occasion {
             Occasion::End => self.heads.clone(),
             Occasion::Reopen | Occasion::ProcessKill => {
@@ -43,26 +43,22 @@ impl Judge<'_> {
             Occasion::PowerLoss => self.versions.survivors(&self.heads, Promise::Power),
         };
         // A database that can't be read has already failed the integrity check.
-        let mut contents: Vec<_> = audits(inspection)
-            .filter_map(|(auditor, it)| Some((auditor, it.content.as_ref().ok()?)))
-            .collect();
+        let audits = inspection.audits();
+        let mut contents =
+            Vec::from_iter(audits.filter_map(|(by, it)| Some((by, it.content.as_ref().ok()?))));
         contents.dedup_by_key(|(_, content)| *content);
         let mut found = None;
         for (auditor, content) in contents {
-            let content = &*noise::blanked(Cow::Borrowed(content));
-            let is_match = |judge: &mut Self, id: VersionId| {
-                let expected = judge.content_of(&judge.versions[id].image.clone());
-                let target = judge.script.capabilities;
-                comparable(&expected, target) == comparable(content, target)
-            };
-            let allowed = candidates.iter().copied().find(|&id| is_match(self, id));
-            let revived = || self.revivable(&candidates).into_iter().find(|&id| is_match(self, id));
-            match allowed.or_else(revived) {
-                Some(version) => found = found.or(Some(version)),
-                None => {
-                    return Err(self.explain_content(inspection, auditor, content, &candidates));
-                }
+            let (heads, older) = candidates.split_at(self.heads.len());
+            let version =
+                self.find(content, heads).or_else(|| self.find(content, older)).or_else(|| {
+                    let revivable = self.revivable(&candidates);
+                    self.find(content, &revivable).inspect(|&id| self.versions.note_returned(id))
+                });
+            if version.is_none() {
+                return Err(self.explain(inspection, auditor, content, &candidates).into());
             }
+            found = found.or(version);
         }
         if let Some(version) = found {
             self.note_loss(inspection, version)?;
@@ -77,21 +73,51 @@ impl Judge<'_> {
         Ok(())
     }
 
+    /// The first of the versions that has this content, or else one that has it but for what is open.
+    fn find(&mut self, content: &Content, versions: &[VersionId]) -> Option<VersionId> {
+        let mut nearest: Option<(VersionId, Notes)> = None;
+        for &id in versions {
+            let state = self.versions[id].state.clone();
+            let expected = self.content_of(&state.image);
+            let notes_if_equal = |open: &OpenTables| {
+                let mut notes = self.notes.draft();
+                let [expected, content] =
+                    masked([&expected, content], self.schedule, open, &mut notes);
+                (expected == content).then_some(notes)
+            };
+            if let Some(notes) = notes_if_equal(&OpenTables::default()) {
+                self.notes.add(&notes);
+                self.versions.note_audited(id);
+                return Some(id);
+            }
+            if !state.open.is_empty()
+                && nearest.as_ref().is_none_or(|(_, notes)| notes.gap.is_some())
+            {
+                let notes =
+                    notes_if_equal(&state.open).filter(|it| nearest.is_none() || it.gap.is_none());
+                nearest = notes.map(|notes| (id, notes)).or(nearest);
+            }
+        }
+        let (id, notes) = nearest?;
+        self.notes.add(&notes);
+        Some(id)
+    }
+
     /// Lost versions that follow a lost twin of a candidate. Writing the twin's frames again mends
     /// the chain of checksums that led to them.
     fn revivable(&mut self, candidates: &[VersionId]) -> Vec<VersionId> {
-        let is_wal = self.script.history.settings.journal_mode == JournalMode::Wal;
-        if !self.script.capabilities.shares_sqlite_bugs || !is_wal {
+        let is_wal = self.schedule.history.settings.journal_mode == JournalMode::Wal;
+        if !self.notes.applies(Allowance::LostCommitReturns) || !is_wal {
             return Vec::new();
         }
         let (lost, mut followers) = (self.versions.lost(candidates), Vec::new());
         for &id in &lost {
             let Some(parent) = self.versions.parent(id) else { continue };
-            let image = self.versions[parent].image.clone();
+            let image = self.versions[parent].state.image.clone();
             let is_twin = |&other: &VersionId| {
                 lost.contains(&parent)
                     && other > id
-                    && self.hold_the_same(&image, &self.versions[other].image.clone())
+                    && self.hold_the_same(&image, &self.versions[other].state.image.clone())
             };
             if followers.contains(&parent) || candidates.iter().any(is_twin) {
                 followers.push(id);
@@ -100,45 +126,51 @@ impl Judge<'_> {
         followers
     }
 
-    /// Power loss may have taken acknowledged commits back. That is the settings' doing, and a
-    /// failure only for an application that counts on them.
-    fn note_loss(&mut self, inspection: &Inspection, found: VersionId) -> Result<(), Stop> {
+    /// Power loss may have taken acknowledged commits back, if the settings didn't promise to keep them.
+    fn note_loss(&mut self, inspection: &Inspection, found: VersionId) -> Held {
         let whole = self.versions.survivors(&self.heads, Promise::Acknowledged);
         let Some(&owed) = whole.iter().min().filter(|_| !whole.contains(&found)) else {
             return Ok(());
         };
-        self.coverage.mark(Counter::CommitsLost, true);
-        if !cause::reports_loss(self.script, inspection.at) {
+        let (mode, synchronous) = self.schedule.laxest_before(inspection.at);
+        let allowance = match synchronous {
+            Synchronous::Off | Synchronous::Normal => Allowance::LostCommits,
+            Synchronous::Full | Synchronous::Extra => Allowance::JournalReturns,
+        };
+        self.notes.coverage.mark(Counter::CommitsLost, true);
+        if self.notes.allow(allowance) {
             return Ok(());
         }
         let [owed, found] =
-            [owed, found].map(|id| self.content_of(&self.versions[id].image.clone()));
-        let finding = cause::of_loss(&owed, &found).map(|it| at_inspection(inspection, it));
-        finding.map_or(Ok(()), |finding| Err(Stop::Failed(Box::new(finding))))
+            [owed, found].map(|id| self.content_of(&self.versions[id].state.image.clone()));
+        // There is no loss if the commits changed nothing.
+        let Some(finding) = difference(Check::Durability, Witness::Loss, &owed, &found) else {
+            return Ok(());
+        };
+        let finding = finding.in_inspection(inspection).with(Detail::Risk(mode, synchronous));
+        Err(self.notes.name(allowance, finding).into())
     }
 
-    fn explain_content(
+    fn explain(
         &mut self,
         inspection: &Inspection,
-        auditor: &str,
+        auditor: Auditor,
         content: &Content,
         candidates: &[VersionId],
-    ) -> Stop {
-        let expected = self.content_of(&self.versions[candidates[0]].image.clone());
-        let target = self.script.capabilities;
-        let (expected, content) = (comparable(&expected, target), comparable(content, target));
-        let mut failure = compare::content(&expected, &content, |name| self.script.is_log(name))
+    ) -> Finding {
+        let state = self.versions[candidates[0]].state.clone();
+        let expected = self.content_of(&state.image);
+        let [expected, content] =
+            masked([&expected, content], self.schedule, &state.open, &mut self.notes.draft());
+        let is_log = |name: &str| self.schedule.is_log(name);
+        let mut finding = first_difference(Witness::Audit(auditor), &expected, &content, is_log)
             .expect("contents that differ");
-        failure.summary = format!("{auditor} finds {}", failure.summary);
-        if inspection.occasion != Occasion::End && failure.check != Check::Cdc {
-            failure.check = Check::Durability;
+        if inspection.occasion != Occasion::End && finding.check != Check::Cdc {
+            finding.check = Check::Durability;
         }
-        if candidates.len() > 1 {
-            failure.summary += &format!(
-                ", and none of the {} other states that are allowed",
-                candidates.len() - 1
-            );
-        }
-        self.stop(at_inspection(inspection, failure), None, expected.schema == content.schema)
+        finding
+            .details
+            .extend((candidates.len() > 1).then(|| Detail::OtherStates(candidates.len() - 1)));
+        finding.in_inspection(inspection)
     }
 }

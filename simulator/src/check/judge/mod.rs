@@ -1,48 +1,65 @@
-//! Walks a history in time order, and keeps the versions that can explain it.
+//! Holds each transaction and each audit to the reference.
 //!
-//! `heads` are the versions that may be the newest. There is one, except after a commit in doubt or
-//! a statement with several right outcomes. A transaction must fit on the branch of at least one
-//! head, and the heads on whose branch it doesn't are dropped.
+//! A target has one writer at a time, so its commits form a sequence, and their order shows in the
+//! order of their writes to the log. Replaying them on the reference gives a *version* of the
+//! database for each. Every other transaction must match one version, from the newest that was
+//! known to be visible when it began to the newest that had begun when it took its snapshot:
+//!
+//! ```text
+//! commits   ──A──┤      ├──B──┤    ├───C───┤        ├─D─┤
+//! a reader                       ├────┤                       may see B or C, not A or D
+//! ```
+//!
+//! A commit that failed or was interrupted is in doubt. It branches from its parent, so versions
+//! form a tree. The *heads* are the versions that may be the newest, and each is followed until an
+//! observation rules it out. After a crash, the database must equal a version at or below the last
+//! one whose durability was promised.
+//!
+//! Some SQL has several right outcomes. So a run that fails is judged once more, with a [`search`]
+//! through the other orders of rows. Runs that agree with the reference never pay for that.
 
+mod excuse;
 mod inspection;
-mod stale;
+mod search;
+mod versions;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::Finding;
-use super::cdc::{FirstRecords, Sightings};
-use super::compare;
-use super::noise;
+use super::cdc::Sightings;
+use super::compare::content::masked;
+use super::finding::{Detail, Finding, Gap, Held, Problem};
+use super::notes::Notes;
+use super::open::OpenTables;
 use super::reference::{Image, Reference};
-use super::replay::{Fit, Manner, Mismatch, Replay};
-use super::schema_text::comparable;
-use super::script::{LineId, Script, Transaction, View};
-use super::versions::{Promise, VersionId, Versions};
+use super::replay::{Fit, Mismatch, State};
+use super::schedule::{Schedule, Transaction, View};
+use crate::allowance::Allowance;
 use crate::case::ConnectionId;
 use crate::content::Content;
-use crate::coverage::{Counter, Coverage};
-use crate::history::{Inspection, Operation, Outcome};
+use crate::coverage::Counter;
+use crate::history::{Inspection, Operation};
 use crate::promise::Check;
-use crate::sql::Kind;
-use crate::value::ErrorClass;
-use crate::verdict::Failure;
 use crate::world::Moment;
+use search::Fits;
+use versions::{Promise, VersionId, Versions};
 
-/// Beyond this many candidates for the newest version, the judge gives up.
-const MAX_HEADS: usize = 64;
+/// Beyond this many heads, the judge gives up.
+const MAX_HEADS: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Care {
-    /// Accept only what the reference does by itself.
-    Quick,
-    /// Also try the other manners.
-    Thorough,
-}
+/// Beyond this many, another order of rows gets no head of its own. What it changes is open anyway.
+const MAX_HEADS_FOR_ORDERS: usize = 8;
 
-pub(super) enum Stop {
-    Failed(Box<Finding>),
-    Inconclusive(String),
+pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+    let pass = |is_thorough| {
+        let mut judge = Judge::new(schedule, is_thorough, notes.draft());
+        (judge.run().err(), judge.notes)
+    };
+    let (finding, draft) = match pass(false) {
+        (Some(_), _) => pass(true),
+        held => held,
+    };
+    notes.add(&draft);
+    finding.map(|finding| *finding)
 }
 
 enum Event<'a> {
@@ -52,46 +69,10 @@ enum Event<'a> {
     Closing,
 }
 
-pub(super) fn judge(script: &Script, care: Care) -> Result<Coverage, Stop> {
-    let start = script.history.observations.as_ref().and_then(|it| it.start.as_ref().ok());
-    let mut reference = Reference::new(start.map_or(&[], |start| &start.image));
-    if script.capabilities.replication {
-        reference.learn_unsafe_functions();
-    }
-    let mut judge = Judge {
-        script,
-        sightings: Sightings::of(script),
-        care,
-        versions: Versions::new(reference.settle()),
-        reference,
-        heads: vec![Versions::ROOT],
-        limbo: Vec::new(),
-        open_connections: 0,
-        own_schemas: BTreeMap::new(),
-        waived: Vec::new(),
-        unpredictable: None,
-        coverage: Coverage::default(),
-    };
-    for (_, event) in events(script) {
-        match event {
-            Event::Transaction(transaction) => judge.transaction(transaction)?,
-            Event::Inspection(inspection) => judge.inspection(inspection)?,
-            Event::Opened => judge.open_connections += 1,
-            Event::Closing => judge.closing(),
-        }
-        if judge.heads.len() > MAX_HEADS {
-            return Err(Stop::Inconclusive(format!(
-                "more than {MAX_HEADS} states of the database fit the run"
-            )));
-        }
-    }
-    Ok(judge.coverage)
-}
-
-fn events<'a>(script: &'a Script) -> Vec<(Moment, Event<'a>)> {
-    let transactions = script.transactions.iter().map(|it| (it.at, Event::Transaction(it)));
-    let inspections = script.history.inspections.iter().map(|it| (it.at, Event::Inspection(it)));
-    let connections = script.history.records.iter().filter_map(|record| match record.operation {
+fn events<'a>(schedule: &'a Schedule) -> Vec<(Moment, Event<'a>)> {
+    let transactions = schedule.transactions.iter().map(|it| (it.at, Event::Transaction(it)));
+    let inspections = schedule.history.inspections.iter().map(|it| (it.at, Event::Inspection(it)));
+    let connections = schedule.history.records.iter().filter_map(|record| match record.operation {
         Operation::Connect if record.rows().is_some() => Some((record.end, Event::Opened)),
         Operation::Close => Some((record.start, Event::Closing)),
         _ => None,
@@ -102,9 +83,10 @@ fn events<'a>(script: &'a Script) -> Vec<(Moment, Event<'a>)> {
 }
 
 struct Judge<'a> {
-    script: &'a Script<'a>,
+    schedule: &'a Schedule<'a>,
     sightings: Sightings<'a>,
-    care: Care,
+    /// Whether to look for what SQL leaves open.
+    is_thorough: bool,
     reference: Reference,
     versions: Versions,
     heads: Vec<VersionId>,
@@ -113,219 +95,204 @@ struct Judge<'a> {
     open_connections: usize,
     /// The version that each connection's last schema change made. It can't be left with an older schema.
     own_schemas: BTreeMap<ConnectionId, VersionId>,
-    /// Lines that a stale schema explains.
-    waived: Vec<LineId>,
-    /// The first committed statement whose outcome was seen to depend on row order or chance.
-    unpredictable: Option<LineId>,
-    coverage: Coverage,
+    notes: Notes,
 }
 
-/// Why a transaction fits none of the versions tried so far.
-#[derive(Default)]
-struct Misfit {
-    /// The mismatch that came latest in the transaction.
-    furthest: Option<Box<Mismatch>>,
-    versions_tried: usize,
-    /// The manners disagreed among themselves.
-    is_unpredictable: bool,
+/// How a transaction fits the branch of one head.
+struct Placement {
+    head: VersionId,
+    /// The oldest version that it fits, which asks the least of later readers.
+    version: VersionId,
+    fits: Fits,
 }
 
-impl Judge<'_> {
-    fn transaction(&mut self, transaction: &Transaction) -> Result<(), Stop> {
-        let mut misfit = Misfit::default();
-        let mut heads = Vec::new();
-        for head in self.heads.clone() {
-            let window = match transaction.view {
-                View::Since(moment) => self.versions.current_since(head, moment),
-                _ => vec![head],
-            };
-            // The oldest version that fits asks the least of later readers.
-            let fitting = window
-                .into_iter()
-                .map(|id| (id, self.fits(transaction, id, &mut misfit)))
-                .find(|(_, fits)| !fits.is_empty());
-            match fitting {
-                Some((version, fits)) => {
-                    if heads.is_empty() && transaction.view != View::InDoubt {
-                        self.coverage += &fits[0].coverage;
-                    }
-                    self.accept(transaction, head, version, fits, &mut heads);
+impl<'a> Judge<'a> {
+    fn new(schedule: &'a Schedule<'a>, is_thorough: bool, notes: Notes) -> Self {
+        let mut reference = Reference::new(schedule.history.start().map_or(&[], |it| &it.image));
+        if schedule.capabilities.replication {
+            reference.learn_unsafe_functions();
+        }
+        Self {
+            schedule,
+            sightings: Sightings::of(schedule),
+            is_thorough,
+            versions: Versions::new(State {
+                image: reference.settle(),
+                open: OpenTables::default(),
+            }),
+            reference,
+            heads: vec![Versions::ROOT],
+            limbo: Vec::new(),
+            open_connections: 0,
+            own_schemas: BTreeMap::new(),
+            notes,
+        }
+    }
+
+    fn run(&mut self) -> Held {
+        for (_, event) in events(self.schedule) {
+            match event {
+                Event::Transaction(transaction) => {
+                    self.transaction(transaction)?;
+                    let last = transaction.lines.last().map(|&id| self.schedule.lines[id].record);
+                    last.map_or(Ok(()), |last| self.confirm(|finding| finding.in_record(last)))?;
                 }
+                Event::Inspection(inspection) => {
+                    self.inspection(inspection)?;
+                    self.confirm(|finding| finding.in_inspection(inspection))?;
+                }
+                Event::Opened => self.open_connections += 1,
+                Event::Closing => self.closing(),
+            }
+            if self.heads.len() > MAX_HEADS {
+                self.notes.gap = Some(Gap::TooManyStates { limit: MAX_HEADS });
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Once one head is left, uses the allowances that its branch takes.
+    fn confirm(&mut self, place: impl Fn(Finding) -> Finding) -> Held {
+        let [head] = self.heads[..] else { return Ok(()) };
+        self.versions.confirm(head).into_iter().try_for_each(|allowance| {
+            self.notes.allow_or(allowance, || {
+                place(match allowance {
+                    Allowance::CommitInDoubt => {
+                        Finding::new(Check::Durability, Problem::FailedCommitIsThere)
+                    }
+                    Allowance::LostCommitReturns => {
+                        Finding::new(Check::Durability, Problem::LostCommitIsBack)
+                    }
+                    other => Finding::of_denial(other),
+                })
+            })
+        })
+    }
+
+    fn transaction(&mut self, transaction: &Transaction) -> Held {
+        let (mut placements, mut mismatches, mut heads) = (Vec::new(), Vec::new(), Vec::new());
+        for head in self.heads.clone() {
+            match self.place(transaction, head, &mut mismatches) {
+                Some(placement) => placements.push(placement),
                 // Its statements are also judged as a transaction that didn't commit.
                 None if transaction.view == View::InDoubt => heads.push(head),
                 None => {}
             }
         }
+        // A head that needs nothing skipped is the true one, unless the heads differ by a commit in doubt.
+        placements.sort_by_key(|it| !it.fits.is_exact);
+        if self.limbo.is_empty() && placements.first().is_some_and(|it| it.fits.is_exact) {
+            placements.retain(|it| it.fits.is_exact);
+        }
+        if let Some(best) = placements.first().filter(|_| transaction.view != View::InDoubt) {
+            self.notes.add(&best.fits.outcomes[0].notes);
+        }
+        for placement in placements {
+            self.accept(transaction, placement, &mut heads);
+        }
         if heads.is_empty() {
-            return Err(self.explain(misfit));
+            let count = mismatches.len();
+            let furthest = mismatches.into_iter().max_by_key(|mismatch| mismatch.line);
+            let finding = furthest.expect("a transaction that fits nowhere has a mismatch").finding;
+            return Err(
+                if count > 1 { finding.with(Detail::Versions(count)) } else { finding }.into()
+            );
         }
         self.heads = heads;
         Ok(())
     }
 
-    /// Adds the heads that follow when a transaction fits `version`, on the branch of `head`.
-    fn accept(
+    /// Adds a mismatch for each version that it tries in vain.
+    fn place(
         &mut self,
         transaction: &Transaction,
         head: VersionId,
-        version: VersionId,
-        fits: Vec<Fit>,
+        mismatches: &mut Vec<Mismatch>,
+    ) -> Option<Placement> {
+        let window = match transaction.view {
+            View::Since(moment) => self.versions.current_since(head, moment),
+            _ => vec![head],
+        };
+        let mut placement: Option<Placement> = None;
+        for version in window {
+            match (self.search(transaction, version), &mut placement) {
+                (Err(mismatch), _) => mismatches.push(*mismatch),
+                (Ok(fits), None) => placement = Some(Placement { head, version, fits }),
+                (Ok(fits), Some(older)) if fits.is_exact => older.fits = fits,
+                (Ok(_), Some(_)) => {}
+            }
+            if placement.as_ref().is_some_and(|it| it.fits.is_exact) {
+                break;
+            }
+        }
+        placement
+    }
+
+    /// Adds the heads that follow from a placement.
+    fn accept(
+        &mut self,
+        transaction: &Transaction,
+        placement: Placement,
         heads: &mut Vec<VersionId>,
     ) {
-        let Some(last) = transaction.lines.last().map(|&id| &self.script.lines[id]) else {
+        let (Placement { head, version, fits }, lines) = (placement, &self.schedule.lines);
+        let Some(last) = transaction.lines.last().map(|&id| &lines[id]) else {
             return heads.push(head);
         };
-        if fits.len() > 1 {
-            self.unpredictable = self.unpredictable.or(transaction.lines.first().copied());
-        }
         if transaction.view != View::InDoubt && self.heads.len() == 1 {
-            self.versions.note_seen(
-                version,
-                transaction.at.max(self.script.lines[transaction.lines[0]].record.end),
-            );
+            let seen_at = transaction.at.max(lines[transaction.lines[0]].record.end);
+            self.versions.note_seen(version, seen_at);
         }
-        if transaction.view != View::Writer || fits.iter().any(|fit| !fit.committed) {
+        if transaction.view != View::Writer || fits.outcomes.iter().any(|fit| !fit.committed) {
             heads.push(head);
         }
-        let base = self.versions[head].image.clone();
-        for fit in fits.into_iter().filter(|fit| fit.committed) {
+        let base = self.versions[head].state.clone();
+        let commits =
+            fits.outcomes.into_iter().filter(|fit| fit.committed && transaction.view.may_commit());
+        for (index, Fit { state, .. }) in commits.enumerate() {
+            if index > 0 && heads.len() >= MAX_HEADS_FOR_ORDERS {
+                break;
+            }
             if transaction.view == View::Writer {
-                let is_durable = self
-                    .script
-                    .history
-                    .settings
-                    .journal_mode
-                    .promises_durability(last.session.synchronous);
-                if !fit.image.has_schema_of(&base) && heads.is_empty() {
-                    self.own_schemas.insert(last.record.conn, self.versions.next_id());
+                let is_durable =
+                    last.session.journal_mode.promises_durability(last.session.synchronous);
+                let changes_schema = !state.image.has_schema_of(&base.image);
+                if heads.is_empty() {
+                    self.own_schemas.extend(
+                        changes_schema.then(|| (last.record.conn, self.versions.next_id())),
+                    );
+                    self.notes.coverage.mark(Counter::Commits, true);
+                    self.notes.coverage.mark(Counter::DdlCommitted, changes_schema);
                 }
-                self.coverage.mark(Counter::Commits, true);
-                self.coverage.mark(Counter::DdlCommitted, !fit.image.has_schema_of(&base));
-                heads.push(self.versions.add(
-                    head,
-                    fit.image,
-                    last.record.end,
-                    if is_durable { Promise::Power } else { Promise::Acknowledged },
-                ));
-            } else if transaction.view == View::InDoubt && !self.hold_the_same(&fit.image, &base) {
-                let child = self.versions.add(head, fit.image, last.record.end, Promise::None);
-                self.coverage.mark(Counter::CommitsInDoubt, true);
+                let promise = if is_durable { Promise::Power } else { Promise::Acknowledged };
+                let needs = (index > 0).then_some(Allowance::RowOrder);
+                heads.push(self.versions.add(head, state, (last.record.end, promise), needs));
+            } else if state.open != base.open || !self.hold_the_same(&state.image, &base.image) {
+                let needs = Some(Allowance::CommitInDoubt);
+                let child = self.versions.add(head, state, (last.record.end, Promise::None), needs);
+                self.notes.coverage.mark(Counter::CommitsInDoubt, true);
                 self.limbo.push(child);
                 heads.push(child);
             }
         }
     }
 
-    /// The ways in which a transaction fits a version, one for each state that they leave.
-    fn fits(
-        &mut self,
-        transaction: &Transaction,
-        version: VersionId,
-        misfit: &mut Misfit,
-    ) -> Vec<Fit> {
-        let manners = match self.care {
-            Care::Quick => &[Manner::Natural][..],
-            Care::Thorough => &[Manner::Natural, Manner::Rising, Manner::Falling],
-        };
-        let (mut fits, mut mismatches): (Vec<Fit>, Vec<Box<Mismatch>>) = (Vec::new(), Vec::new());
-        for &manner in manners {
-            match self.replay(transaction, version, manner) {
-                Ok(fit)
-                    if fits.iter().any(|other| self.hold_the_same(&fit.image, &other.image)) => {}
-                Ok(fit) => fits.push(fit),
-                Err(mismatch) => mismatches.push(mismatch),
-            }
-        }
-        if fits.is_empty() {
-            let same = |pair: &[Box<Mismatch>]| {
-                pair[0].line == pair[1].line && pair[0].failure == pair[1].failure
-            };
-            misfit.is_unpredictable |= !mismatches.windows(2).all(same);
-            misfit.versions_tried += 1;
-            let candidates =
-                misfit.furthest.take().into_iter().chain(mismatches.into_iter().take(1));
-            misfit.furthest = candidates.max_by_key(|mismatch| mismatch.line);
-        }
-        fits
-    }
-
-    fn replay(
-        &mut self,
-        transaction: &Transaction,
-        version: VersionId,
-        manner: Manner,
-    ) -> Result<Fit, Box<Mismatch>> {
-        let base = self.versions[version].image.clone();
-        let fit = loop {
-            let (script, sightings, waived) = (self.script, &self.sightings, &self.waived);
-            let (reference, first_records) = (&mut self.reference, FirstRecords::default());
-            match (Replay { script, sightings, reference, manner, waived, first_records })
-                .run(transaction, &base)
-            {
-                Err(mismatch) if self.is_from_stale_schema(mismatch.line) => {
-                    self.waived.push(mismatch.line)
-                }
-                other => break other?,
-            }
-        };
-        let is_writer = matches!(transaction.view, View::Writer | View::InDoubt);
-        match transaction.lines.last() {
-            Some(&line) if !is_writer && !self.hold_the_same(&fit.image, &base) => {
-                let failure = Failure::new(
-                    Check::Result,
-                    "the transaction changes the database, but the target wrote nothing",
-                );
-                Err(Box::new(Mismatch { line, failure }))
-            }
-            _ => Ok(fit),
-        }
-    }
-
     fn content_of(&mut self, image: &Image) -> Content {
         self.reference.load(image);
-        let content = self.reference.content().expect("the reference can read its own tables");
-        noise::blanked(Cow::Owned(content)).into_owned()
+        self.reference.content().expect("the reference can read its own tables")
     }
 
+    /// Whether no audit could tell two of the reference's states apart.
     fn hold_the_same(&mut self, one: &Image, other: &Image) -> bool {
-        let target = self.script.capabilities;
-        one.is(other)
-            || comparable(&self.content_of(one), target)
-                == comparable(&self.content_of(other), target)
+        self.hold_the_same_beside(one, other, &OpenTables::default())
     }
 
-    fn explain(&self, misfit: Misfit) -> Stop {
-        let Mismatch { line, mut failure } =
-            *misfit.furthest.expect("a transaction that fits nowhere has a mismatch");
-        if misfit.versions_tried > 1 {
-            failure.summary += &format!(
-                ", for each of the {} versions that it may have seen",
-                misfit.versions_tried
-            );
+    fn hold_the_same_beside(&mut self, one: &Image, other: &Image, open: &OpenTables) -> bool {
+        one.has_bytes_of(other) || {
+            let (one, other) = (self.content_of(one), self.content_of(other));
+            let [one, other] = masked([&one, &other], self.schedule, open, &mut self.notes.draft());
+            one == other
         }
-        let record = self.script.lines[line].record;
-        let is_bad_definition = record.error_class() == Some(ErrorClass::Sql)
-            && record.sql().is_some_and(|sql| sql.kind == Kind::Define);
-        let depends_on_rows = failure.check != Check::Schema
-            && !matches!(record.outcome, Outcome::Rejected(_))
-            && !is_bad_definition;
-        let finding = Finding::in_record(record, failure);
-        self.stop(finding, misfit.is_unpredictable.then_some(line), depends_on_rows)
-    }
-
-    /// A failure is no proof if SQL with an open outcome could be behind it. Such SQL changes rows,
-    /// so it has no bearing on a failure that follows from the schema alone.
-    fn stop(&self, finding: Finding, unpredictable: Option<LineId>, depends_on_rows: bool) -> Stop {
-        let Some(line) = unpredictable.or(self.unpredictable.filter(|_| depends_on_rows)) else {
-            return Stop::Failed(Box::new(finding));
-        };
-        let step = self.script.lines[line].record.step;
-        let place = step.map_or("the end".to_owned(), |step| format!("step {}", step + 1));
-        let difference =
-            finding.failure.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-        Stop::Inconclusive(format!(
-            "the transaction at {place} depends on row order or chance, which may explain {}",
-            compare::abridge(&difference, 400)
-        ))
     }
 }

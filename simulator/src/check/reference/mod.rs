@@ -1,8 +1,16 @@
 //! The bundled SQLite, in memory and free of faults, which can be put back to any earlier state.
 //!
+//! Where the bundled release has a bug, the reference is asked in a way that avoids it, so that no
+//! other target is held to that bug or excused by it.
+//!
 //! The `unsafe` here passes the connection's live handle to the bundled library.
 
+mod footprint;
+mod functions;
 mod hooks;
+mod mistakes;
+mod returning;
+mod row_order;
 
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -10,14 +18,15 @@ use std::rc::Rc;
 
 use rusqlite::ffi;
 
-use super::compare::Answer;
-use super::script::FLAGS;
+use super::diagnosis::Diagnosis;
 use crate::content::Content;
-use crate::sql::HARNESS_FUNCTION;
+use crate::sql::{FLAGS, HARNESS_FUNCTION};
 use crate::target::{Connection, Sqlite, SqliteConnection, query};
-use crate::value::{Row, SqlError, Value};
+use crate::value::{Row, Rows, SqlError, Value};
+pub(super) use footprint::Footprint;
 use hooks::Hooks;
 pub(super) use hooks::{Change, HookRow};
+pub(super) use row_order::Order;
 
 /// The page size of a new database, and the unit in which images are shared.
 const PAGE_BYTES: usize = 1024;
@@ -28,6 +37,37 @@ const COOKIE: std::ops::Range<usize> = 40..44;
 
 /// The last byte of the header's text encoding.
 const ENCODING: usize = 59;
+
+/// Every optimisation but co-routines, without which a query may read an endless CTE to its end.
+const OPTIMISATIONS: u64 = !(1 << 25);
+
+/// What the reference made of a statement: the rows that it gave, up to the error if there was one.
+#[derive(Debug, Default)]
+pub(super) struct Answer {
+    pub result: Rows,
+    pub error: Option<SqlError>,
+    /// The columns of a RETURNING clause that an expression computes.
+    pub computed: Vec<usize>,
+}
+
+impl Answer {
+    pub fn of_error(error: Option<SqlError>) -> Self {
+        Self { error, ..Self::default() }
+    }
+
+    /// Runs a statement to its end, or to its error.
+    pub fn of(connection: &dyn Connection, sql: &str, params: &[Value]) -> Self {
+        let mut result = Rows::default();
+        let run = connection.prepare(sql).and_then(|mut statement| {
+            statement.restart(params)?;
+            let mut rows = std::iter::from_fn(|| statement.step().transpose());
+            let ran = rows.try_for_each(|row| row.map(|row| result.rows.push(row)));
+            result.columns = statement.column_names();
+            ran
+        });
+        Self { result, ..Self::of_error(run.err()) }
+    }
+}
 
 /// A committed state. It shares its unchanged pages with the one before.
 #[derive(Clone, Default)]
@@ -45,6 +85,10 @@ impl Image {
     pub fn is(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.pages, &other.pages)
     }
+
+    pub fn has_bytes_of(&self, other: &Self) -> bool {
+        self.is(other) || self.pages == other.pages
+    }
 }
 
 pub(super) struct Reference {
@@ -52,6 +96,8 @@ pub(super) struct Reference {
     hooks: Box<Hooks>,
     image: Image,
     keeps_forgetting: Cell<bool>,
+    /// `defer_foreign_keys` may be on.
+    may_defer: Cell<bool>,
     flags: [String; FLAGS.len()],
 }
 
@@ -64,6 +110,7 @@ impl Reference {
             hooks: Box::default(),
             image: Image::default(),
             keeps_forgetting: Cell::new(false),
+            may_defer: Cell::new(false),
             flags: FLAGS.map(|(_, default)| default.to_owned()),
         };
         // A connection keeps the first text encoding that it meets.
@@ -76,6 +123,7 @@ impl Reference {
         reference.hooks.install(reference.handle());
         let (name, function) = HARNESS_FUNCTION;
         reference.connection.register_function(name, function).expect("a valid function");
+        reference.learn_identity();
         // A rollback doesn't restore the free pages that a spill has written to, and in an earlier
         // image they may be in use.
         let page_size = format!("page_size = {PAGE_BYTES}");
@@ -99,18 +147,37 @@ impl Reference {
 
     /// Runs a statement to its end, or to its error.
     pub fn answer(&self, sql: &str, params: &[Value]) -> Answer {
-        let mut answer = Answer::default();
-        let run = self.connection.prepare(sql).and_then(|mut statement| {
-            statement.restart(params)?;
-            let mut rows = std::iter::from_fn(|| statement.step().transpose());
-            let ran = rows.try_for_each(|row| row.map(|row| answer.result.rows.push(row)));
-            answer.result.columns = statement.column_names();
-            ran
-        });
+        let mut answer = Answer::of(&self.connection, sql, params);
+        if answer.error.as_ref().is_some_and(|it| Diagnosis::of(it) == Diagnosis::PlannerFailure) {
+            answer = self.unoptimised(|| Answer::of(&self.connection, sql, params));
+        }
         if self.keeps_forgetting.get() {
             self.forget_schema();
         }
-        Answer { error: run.err(), ..answer }
+        answer
+    }
+
+    /// Why the statement doesn't compile, if it doesn't.
+    pub fn refusal(&self, sql: &str) -> Option<SqlError> {
+        let compile = || self.connection.prepare(sql).err();
+        compile().and_then(|error| match Diagnosis::of(&error) {
+            Diagnosis::PlannerFailure => self.unoptimised(compile),
+            _ => Some(error),
+        })
+    }
+
+    fn unoptimised<T>(&self, work: impl FnOnce() -> T) -> T {
+        let switch_off = |mask: u64| unsafe {
+            ffi::sqlite3_test_control(ffi::SQLITE_TESTCTRL_OPTIMIZATIONS, self.handle(), mask)
+        };
+        switch_off(OPTIMISATIONS);
+        let result = work();
+        switch_off(0);
+        result
+    }
+
+    pub fn has_virtual_table(&self) -> bool {
+        !self.must("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage = 0").is_empty()
     }
 
     pub fn ask(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>, SqlError> {
@@ -135,6 +202,19 @@ impl Reference {
                 value.clone_into(&mut self.flags[index]);
             }
         }
+    }
+
+    /// Switching it off also forgets the violations so far.
+    pub fn defer_foreign_keys(&self, defers: bool) {
+        // Loading the schema is a transaction, whose end would switch it off again.
+        self.refusal("SELECT 1 FROM sqlite_schema");
+        self.must(&format!("PRAGMA defer_foreign_keys = {}", u8::from(defers)));
+        self.may_defer.set(defers);
+    }
+
+    /// Notes that a statement may have left `defer_foreign_keys` on, for [`Self::settle`] to undo.
+    pub fn note_deferral(&self) {
+        self.may_defer.set(true);
     }
 
     pub fn set_counters(&self, changes: u64, last_insert_rowid: i64) {
@@ -199,6 +279,9 @@ impl Reference {
     /// Ends any transaction, and returns the state that is left.
     pub fn settle(&mut self) -> Image {
         self.roll_back();
+        if self.may_defer.get() {
+            self.defer_foreign_keys(false);
+        }
         self.take_changes();
         self.take_committed();
         let (bytes, old) = (self.bytes(), &self.image);

@@ -6,12 +6,12 @@
 
 use std::collections::BTreeMap;
 
-use super::failure;
-use crate::check::Finding;
-use crate::check::safety::is_built_safe;
-use crate::check::script::{LineId, Script, View};
+use super::safety::is_built_safe;
+use crate::check::finding::{Finding, Held, Problem, Shown};
+use crate::check::schedule::{LineId, Schedule, View};
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Operation, Origin, Outcome, Record};
+use crate::promise::Check;
 use crate::replication::{Replication, State};
 use crate::sql::{FORMAT_PRAGMA, Kind, Pragma, Token, tokens};
 use crate::target::LogEntry;
@@ -50,15 +50,15 @@ impl Format {
 }
 
 pub(super) struct Statements<'a> {
-    script: &'a Script<'a>,
+    schedule: &'a Schedule<'a>,
     seen: &'a Replication,
     /// For each line, its connection's format.
     formats: Vec<Format>,
 }
 
 impl<'a> Statements<'a> {
-    pub fn of(script: &'a Script<'a>, seen: &'a Replication) -> Self {
-        let settings = script.history.settings.statements();
+    pub fn of(schedule: &'a Schedule<'a>, seen: &'a Replication) -> Self {
+        let settings = schedule.history.settings.statements();
         let first = settings.iter().rev().find_map(|sql| Format::set_by(sql)).unwrap_or_default();
         let mut current = BTreeMap::new();
         let format_of = |record: &Record| {
@@ -73,14 +73,14 @@ impl<'a> Statements<'a> {
             *format
         };
         Self {
-            script,
+            schedule,
             seen,
-            formats: script.lines.iter().map(|line| line.record).map(format_of).collect(),
+            formats: schedule.lines.iter().map(|line| line.record).map(format_of).collect(),
         }
     }
 
     fn record(&self, id: LineId) -> &'a Record {
-        self.script.lines[id].record
+        self.schedule.lines[id].record
     }
 
     fn warnings(&self, id: LineId) -> &'a [Row] {
@@ -103,12 +103,11 @@ impl<'a> Statements<'a> {
         openings.filter_map(|rest| Some(rest.split_once(']')?.0))
     }
 
-    fn false_alarm(&self, id: LineId, summary: &str) -> Finding {
-        let warnings = self.messages(id).map(str::to_owned).collect();
-        Finding::in_record(
-            self.record(id),
-            failure(summary).showing(vec!["no warning".to_owned()], warnings),
-        )
+    fn false_alarm(&self, id: LineId, problem: Problem) -> Finding {
+        let warnings = Shown::Lines(self.messages(id).map(str::to_owned).collect());
+        let finding =
+            Finding::new(Check::Replica, problem).showing(Shown::line("no warning"), warnings);
+        finding.in_record(self.record(id))
     }
 
     /// Only a write in the statement format may warn.
@@ -116,14 +115,9 @@ impl<'a> Statements<'a> {
         (0..self.formats.len()).filter(|&id| !self.warnings(id).is_empty()).find_map(|id| {
             self.reasons(id).for_each(|reason| coverage.mark_unsafe(reason));
             if self.formats[id] != Format::Statement {
-                Some(
-                    self.false_alarm(
-                        id,
-                        "the statement warns, though the format isn't `statement`",
-                    ),
-                )
+                Some(self.false_alarm(id, Problem::WarningInOtherFormat))
             } else if !matches!(self.record(id).executed()?.kind, Kind::Write | Kind::Define) {
-                Some(self.false_alarm(id, "the statement warns, though it writes nothing"))
+                Some(self.false_alarm(id, Problem::WarningWithoutWrite))
             } else {
                 None
             }
@@ -137,20 +131,19 @@ impl<'a> Statements<'a> {
         replica: &State,
         is_equal: bool,
         coverage: &mut Coverage,
-    ) -> Result<(), Box<Finding>> {
+    ) -> Held {
         let Some((lines, source)) = self.origin(replica) else { return Ok(()) };
         let Some(&last) = lines.last() else { return Ok(()) };
         coverage.mark(self.formats[last].counter(), true);
         let shown = lines.iter().filter(|&&id| !self.warnings(id).is_empty()).count();
         let logged = entry.statements.iter().filter(|statement| statement.warned).count();
         if shown < logged {
-            let count = |count| vec![format!("{count} with a warning")];
-            let failure = failure("SHOW WARNINGS missed an unsafe statement of the transaction");
-            return Err(Finding::in_record(
-                self.record(last),
-                failure.showing(count(logged), count(shown)),
-            )
-            .into());
+            let count = |count| Shown::line(format!("{count} with a warning"));
+            let finding = Finding::new(Check::Replica, Problem::WarningNotShown);
+            return Err(finding
+                .showing(count(logged), count(shown))
+                .in_record(self.record(last))
+                .into());
         }
         for &id in lines.iter().filter(|_| is_equal && logged > 0) {
             self.reasons(id).for_each(|reason| coverage.mark_harmless(reason));
@@ -171,7 +164,7 @@ impl<'a> Statements<'a> {
         let mut looks = self.seen.looks.iter().filter_map(|look| Some((look, look.state()?)));
         let (look, source) = looks.find(|(_, state)| state.position == replica.position)?;
         let commits = self
-            .script
+            .schedule
             .transactions
             .iter()
             .filter(|it| matches!(it.view, View::Writer | View::InDoubt));
@@ -201,24 +194,22 @@ impl<'a> Statements<'a> {
         let is_safe = format != Format::Row && is_built_safe(&sql.text, &source.schema);
         let is_due = record.after.changes > 0;
         coverage.mark(Counter::SafeStatementsChecked, is_safe && is_due);
-        let summary = if has_warned && is_safe {
-            return Some(self.false_alarm(id, "the statement warns, though it is safe"));
+        let problem = if has_warned && is_safe {
+            return Some(self.false_alarm(id, Problem::WarningWhenSafe));
         } else if has_warned && !is_text {
-            return Some(
-                self.false_alarm(id, "the statement warns, though the log doesn't have its text"),
-            );
+            return Some(self.false_alarm(id, Problem::WarningWithoutText));
         } else if is_due && is_safe && !is_text {
-            "the statement is safe, and the log doesn't have its text"
+            Problem::SafeWithoutText
         } else if is_due
             && format == Format::Statement
             && !has_warned
             && is_plainly_unsafe(&sql.text)
         {
-            "the statement is unsafe, and gave no warning"
+            Problem::UnsafeWithoutWarning
         } else {
             return None;
         };
-        Some(Finding::in_record(record, failure(summary)))
+        Some(Finding::new(Check::Replica, problem).in_record(record))
     }
 }
 

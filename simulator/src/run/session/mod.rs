@@ -22,9 +22,7 @@ pub(super) fn serve(stage: &Stage, conn: ConnectionId) {
     let Some(first) = recorder.next_job().filter(|work| *work != closing) else {
         return recorder.end_job();
     };
-    let mut link = None;
-    recorder.record_plain(Operation::Connect, || stage.connect().map(|opened| link = Some(opened)));
-    let Some(link) = link else { return recorder.end_job() };
+    let Some(link) = recorder.connect() else { return recorder.end_job() };
     let start = {
         let connection = link.connection.as_ref();
         let mut session =

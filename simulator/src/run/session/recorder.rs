@@ -3,8 +3,8 @@
 use super::is_dead;
 use crate::case::ConnectionId;
 use crate::history::{ConnectionState, Operation, Origin, Outcome, Record};
-use crate::run::stage::{Job, Stage, Work};
-use crate::value::{Rows, SqlError};
+use crate::run::stage::{Job, Link, Stage, Work};
+use crate::value::Rows;
 use crate::world::{self, Activity, Effects, World};
 
 /// Writes one connection's part of the history.
@@ -54,10 +54,11 @@ impl Recorder<'_> {
         let after = after.filter(|_| outcome != Outcome::Interrupted).unwrap_or_default();
         let before = std::mem::replace(&mut self.state, after);
         let end = world::with(World::stamp);
-        let (step, clock, Effects { faulted, wrote, logged_at, .. }) = world::with(|world| {
-            let activity = world.current();
-            (activity.step, activity.clock, activity.effects)
-        });
+        let (step, clock, Effects { faulted, wrote, logged_at, waits, marks, .. }) =
+            world::with(|world| {
+                let activity = world.current();
+                (activity.step, activity.clock, activity.effects)
+            });
         let conn = self.conn;
         let record = Record {
             step,
@@ -71,19 +72,22 @@ impl Recorder<'_> {
             logged_at,
             wrote,
             faulted,
+            waits,
+            marks,
             before,
             after,
         };
         self.stage.note_record(record);
     }
 
-    pub fn record_plain(
-        &mut self,
-        operation: Operation,
-        body: impl FnOnce() -> Result<(), SqlError>,
-    ) {
+    /// Opens the connection, and records how that went.
+    pub fn connect(&mut self) -> Option<Link> {
         let start = self.start();
-        let outcome = body().map_or_else(Outcome::Failed, |()| Outcome::Done(Rows::default()));
-        self.finish(start, Origin::Workload, operation, outcome, None);
+        let (link, outcome) = match self.stage.connect() {
+            Ok((link, rows)) => (Some(link), Outcome::Done(Rows { rows, ..Rows::default() })),
+            Err(error) => (None, Outcome::Failed(error)),
+        };
+        self.finish(start, Origin::Workload, Operation::Connect, outcome, None);
+        link
     }
 }

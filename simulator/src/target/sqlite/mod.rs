@@ -62,6 +62,7 @@ impl Target for Sqlite {
             // Releases reword their errors, but builds of one release don't.
             exact_texts: self.api.version_number() == rusqlite::version_number(),
             shares_sqlite_bugs: true,
+            locks_through_host: true,
             survives_sector_damage: true,
             ..Capabilities::default()
         }

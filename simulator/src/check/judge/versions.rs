@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::reference::Image;
+use crate::allowance::Allowance;
+use crate::check::replay::State;
 use crate::world::Moment;
 
 /// An index into the tree. A parent's is lower than its children's.
@@ -12,10 +13,14 @@ const NEVER: Moment = Moment(u64::MAX);
 
 pub(super) struct Version {
     parent: Option<VersionId>,
-    pub image: Image,
+    pub state: State,
     /// From then on, no new snapshot on this branch is older.
     visible_by: Moment,
     promise: Promise,
+    /// The allowance that it takes to get here from the parent, until the run has shown that it did.
+    needs: Option<Allowance>,
+    /// It has been on the one branch that fits the run.
+    is_confirmed: bool,
 }
 
 /// What a version is sure to outlast.
@@ -44,24 +49,43 @@ impl std::ops::Index<VersionId> for Versions {
 impl Versions {
     pub const ROOT: VersionId = 0;
 
-    pub fn new(image: Image) -> Self {
+    pub fn new(state: State) -> Self {
+        let (visible_by, promise) = (Moment::default(), Promise::Power);
         Self(vec![Version {
             parent: None,
-            image,
-            visible_by: Moment::default(),
-            promise: Promise::Power,
+            state,
+            visible_by,
+            promise,
+            needs: None,
+            is_confirmed: true,
         }])
     }
 
     pub fn add(
         &mut self,
         parent: VersionId,
-        image: Image,
-        visible_by: Moment,
-        promise: Promise,
+        state: State,
+        (visible_by, promise): (Moment, Promise),
+        needs: Option<Allowance>,
     ) -> VersionId {
-        self.0.push(Version { parent: Some(parent), image, visible_by, promise });
+        let parent = Some(parent);
+        self.0.push(Version { parent, state, visible_by, promise, needs, is_confirmed: false });
         self.0.len() - 1
+    }
+
+    /// Only this head's branch fits the run. Gives the allowances that this takes, each once.
+    pub fn confirm(&mut self, head: VersionId) -> Vec<Allowance> {
+        let new = Vec::from_iter(self.ancestry(head).take_while(|&id| !self[id].is_confirmed));
+        let confirm = |id: VersionId| {
+            self.0[id].is_confirmed = true;
+            self.0[id].needs.take()
+        };
+        new.into_iter().filter_map(confirm).collect()
+    }
+
+    /// An audit has found all of its content, so nothing in it is open any more.
+    pub fn note_audited(&mut self, id: VersionId) {
+        self.0[id].state.open = Default::default();
     }
 
     pub fn next_id(&self) -> VersionId {
@@ -82,6 +106,12 @@ impl Versions {
     /// A failed commit that a recovery may bring back, at a time that nobody knows.
     pub fn note_revived(&mut self, id: VersionId) {
         self.0[id].visible_by = NEVER;
+    }
+
+    /// Likewise a commit that power loss has taken.
+    pub fn note_returned(&mut self, id: VersionId) {
+        self.note_revived(id);
+        (self.0[id].needs, self.0[id].is_confirmed) = (Some(Allowance::LostCommitReturns), false);
     }
 
     fn ancestry(&self, head: VersionId) -> impl Iterator<Item = VersionId> {

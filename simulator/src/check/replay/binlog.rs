@@ -1,12 +1,11 @@
-//! Gives the reference the log's table, so that schemas and their cookies stay comparable.
+//! Gives the reference the replication log's table, so that schemas and their cookies stay comparable.
 //!
 //! The table stays empty there. Its rows are judged by what they do to a replica.
 
-use crate::check::compare::Answer;
-use crate::check::reference::Reference;
-use crate::check::script::Script;
-use crate::history::{Record, Sql};
-use crate::sql::{Kind, LOG_PRAGMA, LOG_TABLE, PURGE_PRAGMA, Pragma, tokens};
+use crate::check::reference::{Answer, Reference};
+use crate::check::schedule::Schedule;
+use crate::history::Record;
+use crate::sql::{LOG_PRAGMA, LOG_TABLE, PURGE_PRAGMA, switch};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 
 const COLUMNS: &str = "(id INTEGER PRIMARY KEY,number,hash,events)";
@@ -14,31 +13,14 @@ const COLUMNS: &str = "(id INTEGER PRIMARY KEY,number,hash,events)";
 /// SQLite won't drop a table whose name it reserves, so the table takes this name first.
 const LAST_NAME: &str = "log that is being dropped";
 
-pub(super) fn switch(value: &str) -> Option<bool> {
-    match value.to_ascii_lowercase().as_str() {
-        "on" | "true" | "yes" => Some(true),
-        "off" | "false" | "no" => Some(false),
-        number => number.parse::<u8>().ok().map(|number| number != 0),
-    }
-}
-
-pub(in crate::check) fn reads_log(sql: &Sql) -> bool {
-    sql.kind == Kind::Query
-        && sql.text.contains(LOG_TABLE)
-        && tokens(&sql.text).any(|it| it.is(LOG_TABLE))
-}
-
 /// Does what the statement must do, if it is a pragma that switches or purges the log.
-pub(in crate::check) fn answer(
-    script: &Script,
+pub(super) fn answer(
+    schedule: &Schedule,
     reference: &Reference,
     record: &Record,
 ) -> Option<Answer> {
-    let sql = record
-        .executed()
-        .filter(|sql| sql.kind == Kind::Pragma && script.capabilities.replication)?;
-    let pragma =
-        Pragma::parse(&sql.text).filter(|it| it.name == LOG_PRAGMA || it.name == PURGE_PRAGMA)?;
+    let pragma = record.pragma().filter(|_| schedule.capabilities.replication);
+    let pragma = pragma.filter(|it| it.name == LOG_PRAGMA || it.name == PURGE_PRAGMA)?;
     let tables = reference.must(&format!("SELECT 1 FROM sqlite_schema WHERE name = '{LOG_TABLE}'"));
     let is_on = !tables.is_empty();
     // The reference has no words of its own for these errors, and doesn't know how long the log is.
@@ -58,10 +40,10 @@ pub(in crate::check) fn answer(
         None => {
             let result =
                 Rows { columns: vec![pragma.name], rows: vec![vec![Value::Integer(is_on.into())]] };
-            return Some(Answer { result, error: None });
+            return Some(Answer { result, ..Answer::default() });
         }
     };
-    Some(Answer { error, ..Answer::default() })
+    Some(Answer::of_error(error))
 }
 
 fn drop_log(reference: &Reference) -> Result<(), SqlError> {

@@ -1,8 +1,9 @@
 //! No other engine has these modes, so a wrong log is made by editing the history of a right one.
 
+use crate::allowance::Policy;
 use crate::case::{Case, Settings, Step};
-use crate::check::script::Script;
-use crate::coverage::Coverage;
+use crate::check::notes::Notes;
+use crate::check::schedule::Schedule;
 use crate::history::{History, Origin, Outcome};
 use crate::promise::Check;
 use crate::run::Detail;
@@ -62,9 +63,9 @@ fn a_complete_log_must_rebuild_the_database() {
             tables.filter(|(name, _)| name == cut_table).for_each(|(_, rows)| drop(rows.remove(0)));
         }
         let capabilities = Engine::default().capabilities();
-        let finding =
-            super::check_rebuild(&Script::of(&history, &capabilities), &mut Coverage::default());
-        finding.map(|it| it.failure.summary)
+        let mut notes = Notes::new(Policy::default().permits(&capabilities, &history.settings));
+        let finding = check::rebuild::check(&Schedule::of(&history, &capabilities), &mut notes);
+        finding.map(|it| it.problem.line())
     };
     assert_eq!(rebuild_failure(&[], ""), None);
     assert!(rebuild_failure(&[], "t").unwrap().ends_with("has the wrong rows in t"));

@@ -9,12 +9,13 @@ use std::rc::Rc;
 
 use shakedown_engine::Database;
 
-use super::is_internal;
-use crate::check::script::{Line, Script};
-use crate::check::structure::{at_inspection, audits};
-use crate::check::{Finding, compare};
+use super::cdc::is_internal;
+use super::compare::content::difference;
+use super::finding::{Finding, Problem, Witness};
+use super::notes::Notes;
+use super::schedule::{Line, Schedule};
 use crate::content::{self, Content};
-use crate::coverage::{Counter, Coverage};
+use crate::coverage::Counter;
 use crate::history::Outcome;
 use crate::promise::Check;
 use crate::sql::{
@@ -22,22 +23,20 @@ use crate::sql::{
 };
 use crate::target::{Connection, drain, query};
 use crate::value::{ErrorClass, Row, SqlError};
-use crate::verdict::Failure;
 use crate::world::{Progress, Task};
 
-pub(in crate::check) fn check(script: &Script, coverage: &mut Coverage) -> Option<Finding> {
+pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
     // What the user's database held before the run is in no log.
-    let start = script.history.observations.as_ref().and_then(|it| it.start.as_ref().ok());
-    if start.is_some_and(|start| !start.content.schema.is_empty()) {
+    if schedule.history.start().is_some_and(|start| !start.content.schema.is_empty()) {
         return None;
     }
-    let mut logs = script.lines.iter().filter_map(|line| line.session.capture());
+    let mut logs = schedule.lines.iter().filter_map(|line| line.session.capture());
     let log = logs.find(|log| log.mode == CaptureMode::Full)?.name;
-    let escapes = script.lines.iter().filter(|line| escapes(line, log));
+    let escapes = schedule.lines.iter().filter(|line| escapes(line, log));
     let escaped_at = escapes.map(|line| line.record.start).min();
-    let mut inspections = script.history.inspections.iter();
+    let mut inspections = schedule.history.inspections.iter();
     let inspection = inspections.rfind(|it| escaped_at.is_none_or(|escaped| it.at < escaped))?;
-    let content = audits(inspection).find_map(|(_, audit)| audit.content.as_ref().ok())?;
+    let content = inspection.audits().find_map(|(_, audit)| audit.content.as_ref().ok())?;
     let is_log = |it: &content::Object| it.kind == "table" && it.name.eq_ignore_ascii_case(log);
     let table = content::objects(&content.schema).find(is_log)?;
     let (_, records) = content.tables.iter().find(|(name, _)| name == table.name)?;
@@ -45,22 +44,16 @@ pub(in crate::check) fn check(script: &Script, coverage: &mut Coverage) -> Optio
     if records.is_empty() {
         return None;
     }
-    coverage.mark(Counter::CdcRebuilds, true);
-    coverage.add(Counter::CdcRecordsRebuilt, records.len());
-    let failure = match rebuild_in_task(table, records) {
+    notes.coverage.mark(Counter::CdcRebuilds, true);
+    notes.coverage.add(Counter::CdcRecordsRebuilt, records.len());
+    let finding = match rebuild_in_task(table, records) {
         Ok(rebuilt) => {
-            let failure =
-                compare::content(&logged_part(content.clone()), &logged_part(rebuilt), |_| false)?;
-            let summary =
-                format!("the database that is rebuilt from the log has {}", failure.summary);
-            Failure { check: Check::Cdc, summary, ..failure }
+            let [expected, rebuilt] = [content.clone(), rebuilt].map(logged_part);
+            difference(Check::Cdc, Witness::Rebuild, &expected, &rebuilt)?
         }
-        Err(error) => Failure::new(
-            Check::Cdc,
-            format!("the log doesn't rebuild the database: {}", error.message),
-        ),
+        Err(error) => Finding::new(Check::Cdc, Problem::NoRebuild { cause: error.message }),
     };
-    Some(at_inspection(inspection, failure))
+    Some(finding.in_inspection(inspection))
 }
 
 /// Whether the line may have changed the database in a way that `log` doesn't hold.
@@ -102,7 +95,7 @@ fn rebuild_in_task(log: content::Object, records: &[Row]) -> Result<Content, Sql
     let slot = result.clone();
     let mut task = Task::new(move || slot.set(Some(rebuild(&name, &definition, &records))));
     match task.resume() {
-        Progress::Panicked(message) => Err(SqlError::new(ErrorClass::Other, message)),
+        Progress::Panicked(panic) => Err(SqlError::new(ErrorClass::Other, panic.to_string())),
         _ => result.take().expect("a database in memory never calls the host"),
     }
 }

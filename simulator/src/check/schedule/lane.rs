@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{LineId, Session, Transaction};
+use super::session::Session;
+use super::{LineId, Transaction};
 use crate::case::Slot;
-use crate::history::{Outcome, Record};
-use crate::sql::{Kind, Pragma, TokenKind, may_compile_to_nothing, tokens};
+use crate::history::{Outcome, Record, Sql};
+use crate::sql::{Kind, TokenKind, may_compile_to_nothing, switch, tokens};
 use crate::world::Moment;
 
 /// What is known of one connection, part-way through its records.
@@ -21,6 +22,10 @@ pub(super) struct Lane {
     /// Since the connection was last at rest, an ALTER TABLE has failed, or another schema change
     /// beside an open query, which keeps SQLite from loading the schema again.
     pub after_failed_change: bool,
+    /// An I/O error in RELEASE has left a transaction open, with nothing in it.
+    pub after_failed_release: bool,
+    /// `defer_foreign_keys` was switched on outside a transaction, and may still be on.
+    pub defers_early: bool,
     pub may_hold_write_lock: bool,
     pub snapshot_since: Moment,
     pub schema_since: Moment,
@@ -37,6 +42,8 @@ impl Lane {
             queries: BTreeMap::new(),
             after_fault: false,
             after_failed_change: false,
+            after_failed_release: false,
+            defers_early: false,
             may_hold_write_lock: false,
             snapshot_since: opened_at,
             schema_since: opened_at,
@@ -50,16 +57,7 @@ impl Lane {
         }
         self.after_fault = record.faulted
             || self.after_fault && (record.before.in_transaction || record.before.has_open_query);
-        let may_write = record.executed().is_some_and(|sql| match sql.kind {
-            // BEGIN IMMEDIATE takes the lock first, even if it then fails as a transaction is open.
-            Kind::Begin => {
-                tokens(&sql.text).any(|word| word.is("IMMEDIATE") || word.is("EXCLUSIVE"))
-            }
-            Kind::Physical => {
-                Pragma::parse(&sql.text).is_some_and(|it| it.name.ends_with("_vacuum"))
-            }
-            kind => kind.can_commit(),
-        });
+        let may_write = record.executed().is_some_and(may_write);
         // An implicit transaction lasts until the last statement finishes. After a fault, SQLite
         // may put off its rollback until then, and keep the lock meanwhile.
         let goes_on =
@@ -73,6 +71,7 @@ impl Lane {
                 sql.begins_with("ALTER") || sql.kind == Kind::Define && record.after.has_open_query
             });
         self.after_failed_change &= record.after.in_transaction || record.after.has_open_query;
+        self.after_failed_release &= record.after.in_transaction;
         let checked_schema = record.rows().is_some()
             && record.executed().is_some_and(|sql| match sql.kind {
                 Kind::Write | Kind::Define => !may_compile_to_nothing(&sql.text),
@@ -84,6 +83,30 @@ impl Lane {
         }
         self.schema_is_current =
             record.after.in_transaction && (self.schema_is_current || checked_schema);
+        let deferral = record.pragma().filter(|it| it.name == "defer_foreign_keys");
+        let has_ended =
+            !record.after.in_transaction && (record.before.in_transaction || checked_schema);
+        match deferral.and_then(|it| it.value).filter(|_| !record.before.in_transaction) {
+            Some(value) => self.defers_early = switch(&value) == Some(true),
+            None => self.defers_early &= !has_ended,
+        }
+    }
+}
+
+/// Whether the statement may ask for the write lock.
+pub(in crate::check) fn may_write(sql: &Sql) -> bool {
+    const READERS: [&str; 3] = ["foreign_key_check", "integrity_check", "quick_check"];
+    match (sql.kind, sql.pragma()) {
+        // BEGIN IMMEDIATE takes the lock first, even if it then fails as a transaction is open.
+        (Kind::Begin, _) => tokens(&sql.text).any(|it| it.is("IMMEDIATE") || it.is("EXCLUSIVE")),
+        (Kind::Physical, Some(pragma)) => {
+            pragma.name.ends_with("_vacuum") || pragma.name == "optimize"
+        }
+        (Kind::Pragma, Some(pragma)) if pragma.name == "schema_version" => pragma.value.is_some(),
+        (Kind::Pragma, Some(pragma)) => {
+            pragma.value.is_some() && !pragma.shows_schema() && !READERS.contains(&&*pragma.name)
+        }
+        (kind, _) => kind.can_commit(),
     }
 }
 

@@ -1,0 +1,117 @@
+//! A busy error needs a rival that held the lock at the last try, and comes only after the timeout.
+//!
+//! For a target that locks through the host, the host tells when it refused a lock. One that locks in
+//! its own memory is held to what its connections were doing: only a writer keeps a writer out of a WAL.
+
+use std::time::Duration;
+
+use super::finding::{Finding, Held, Problem, Shown};
+use super::notes::Notes;
+use super::schedule::{Hindrance, Line, Role, Schedule, may_write};
+use crate::allowance::Allowance;
+use crate::case::JournalMode;
+use crate::history::{Operation, Record};
+use crate::promise::Check;
+use crate::sql::Kind;
+use crate::world::Moment;
+
+pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+    let mut blocked =
+        schedule.lines.iter().filter(|it| it.role == Role::Hindered(Hindrance::Rival));
+    blocked.find_map(|line| Some(busy_error(schedule, line, notes).err()?.in_record(line.record)))
+}
+
+fn busy_error(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Held {
+    let record = line.record;
+    let finding =
+        |problem| Finding::of_error(Check::Error, problem, record.error().expect("a busy error"));
+    if !met_lock(schedule, line) && !is_overtaken(schedule, line) {
+        return Err(finding(Problem::BusyWithoutRival).into());
+    }
+    notes.allow_or(Allowance::BusyError, || finding(Problem::ShouldHaveSucceeded))?;
+
+    let (timeout, slept) =
+        (Duration::from_millis(line.session.busy_timeout_ms), record.waits.slept);
+    if slept >= timeout
+        || could_deadlock(record) && notes.allow(Allowance::BusyAtOnce)
+        || slept.as_secs() >= timeout.as_secs() && notes.allow(Allowance::CoarseSleep)
+    {
+        return Ok(());
+    }
+    let [timeout, slept] =
+        [timeout, slept].map(|it| Shown::line(format!("a wait of {} ms", it.as_millis())));
+    Err(finding(Problem::BusyBeforeTimeout).showing(timeout, slept).into())
+}
+
+/// Whether it asks for the write lock while it has a snapshot. Changing the journal mode does so
+/// too. A commit has the write lock already, and waits for readers.
+fn could_deadlock(record: &Record) -> bool {
+    let is_commit = record.executed().is_some_and(|sql| sql.kind == Kind::Commit);
+    record.before.holds_snapshot && !is_commit || sets_journal_mode(record)
+}
+
+fn sets_journal_mode(record: &Record) -> bool {
+    matches!(record.operation, Operation::Connect)
+        || record.pragma().is_some_and(|it| it.name == "journal_mode")
+}
+
+/// Whether it is about the files, and so may need any lock.
+fn is_upkeep(record: &Record) -> bool {
+    matches!(record.operation, Operation::Connect | Operation::Close)
+        || record.sql().is_some_and(|sql| sql.kind == Kind::Physical && !sql.begins_with("EXPLAIN"))
+}
+
+fn is_write(record: &Record) -> bool {
+    record.executed().is_some_and(may_write)
+}
+
+/// Whether another connection can have held a lock that it needed, when it last tried.
+fn met_lock(schedule: &Schedule, line: &Line) -> bool {
+    let blocked = line.record;
+    let last_try = blocked.waits.slept_at.unwrap_or(blocked.start);
+    let refused_at = blocked.waits.refused_at.filter(|&at| at >= last_try);
+    let (from, to) = match refused_at {
+        Some(at) => (at, at),
+        None if schedule.capabilities.locks_through_host => return false,
+        None => (last_try, blocked.end),
+    };
+    let readers_block = line.session.journal_mode != JournalMode::Wal || is_upkeep(blocked);
+    let needs_write_lock = refused_at.is_some() || readers_block || is_write(blocked);
+    rivals(schedule, blocked, to).filter(|rival| rival.next_at > from).any(|rival| {
+        let other = rival.record;
+        // Even a reader takes file locks for a moment, and may have to recover the log first.
+        let takes_lock = refused_at.is_some()
+            || readers_block
+            || is_upkeep(other)
+            || needs_write_lock && is_write(other);
+        // An idle connection holds a shared lock on a file in WAL mode, and any in exclusive locking mode.
+        let is_open = !matches!(other.operation, Operation::Close);
+        let holds_lock = needs_write_lock && rival.may_hold_write_lock
+            || readers_block && other.after.holds_snapshot
+            || is_open
+                && (rival.session.keeps_locks
+                    || line.session.keeps_locks
+                    || sets_journal_mode(blocked));
+        other.end > from && takes_lock || holds_lock
+    })
+}
+
+/// Whether another connection has moved the WAL past the snapshot from which it wants to write.
+fn is_overtaken(schedule: &Schedule, line: &Line) -> bool {
+    let blocked = line.record;
+    let last_try = blocked.waits.slept_at.filter(|_| !blocked.before.holds_snapshot);
+    let since = last_try.unwrap_or(line.snapshot_since);
+    let moves_log = |other: &Record| other.logged_at.is_some() || other.faulted || is_upkeep(other);
+    (is_write(blocked) || is_upkeep(blocked))
+        && rivals(schedule, blocked, blocked.end)
+            .any(|it| it.record.end > since && moves_log(it.record))
+}
+
+/// What other connections began by that moment.
+fn rivals<'a>(
+    schedule: &'a Schedule,
+    blocked: &Record,
+    by: Moment,
+) -> impl Iterator<Item = &'a Line<'a>> {
+    schedule.lines.iter().filter(move |it| it.record.conn != blocked.conn && it.record.start <= by)
+}

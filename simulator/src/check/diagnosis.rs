@@ -1,0 +1,131 @@
+//! What an error of SQLite's wording is about.
+//!
+//! Result codes don't tell these apart, so this is the one place that reads a database's messages.
+
+use crate::value::{ErrorClass, Row, SqlError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Diagnosis<'a> {
+    MissingTable(&'a str),
+    /// One that a view, a trigger or a foreign key names.
+    MissingStoredTable(&'a str),
+    /// As the statement spells it, perhaps with its table.
+    MissingColumn(&'a str),
+    /// One that USING names, and that one side of the join lacks.
+    UnsharedColumn(&'a str),
+    /// A foreign key has no matching key in its parent. Both names are quoted.
+    UnmatchedKey {
+        child: &'a str,
+        parent: &'a str,
+    },
+    /// Something else is missing from the schema, or is there already.
+    OtherSchema,
+    Violation(Constraint),
+    PlannerFailure,
+    /// A load of the schema has tripped over the first thing that a load defines.
+    HalfLoadedSchema,
+    NoDatabase,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Constraint {
+    Check,
+    Unique,
+    NotNull,
+    ForeignKey,
+    StrictType,
+    Raise,
+}
+
+const OTHER_SCHEMA: [&str; 8] = [
+    "no such index",
+    "no such view",
+    "no such trigger",
+    "already exists",
+    "has no column",
+    "values were supplied",
+    "duplicate column",
+    "there is already",
+];
+
+const CONSTRAINTS: [(&str, Constraint); 5] = [
+    ("CHECK", Constraint::Check),
+    ("UNIQUE", Constraint::Unique),
+    ("NOT NULL", Constraint::NotNull),
+    ("FOREIGN KEY", Constraint::ForeignKey),
+    ("cannot store", Constraint::StrictType),
+];
+
+impl<'a> Diagnosis<'a> {
+    pub fn of(error: &'a SqlError) -> Self {
+        match (error.class, error.message.as_str()) {
+            (ErrorClass::Sql, message) => Self::of_mistake(message),
+            (ErrorClass::Constraint, message) => {
+                let kind = CONSTRAINTS.iter().find(|(words, _)| message.contains(words));
+                Self::Violation(kind.map_or(Constraint::Raise, |(_, kind)| *kind))
+            }
+            (_, "internal query planner error") => Self::PlannerFailure,
+            (_, "malformed database schema (sqlite_master) - table x already exists") => {
+                Self::HalfLoadedSchema
+            }
+            (_, "file is not a database") => Self::NoDatabase,
+            _ => Self::Other,
+        }
+    }
+
+    fn of_mistake(message: &'a str) -> Self {
+        let after = |phrase| message.split_once(phrase).map(|(_, rest)| rest);
+        let column = || after("no such column: ").or(after(" has no column named "));
+        let unshared = || Some(after("cannot join using column ")?.split_once(" - ")?.0);
+        let key = || after("foreign key mismatch - ")?.split_once(" referencing ");
+        let is_other = || OTHER_SCHEMA.iter().any(|phrase| message.contains(phrase));
+        (after("no such table: main.").map(Self::MissingStoredTable))
+            .or_else(|| after("no such table: ").map(Self::MissingTable))
+            .or_else(|| column().map(Self::MissingColumn))
+            .or_else(|| unshared().map(Self::UnsharedColumn))
+            .or_else(|| key().map(|(child, parent)| Self::UnmatchedKey { child, parent }))
+            .unwrap_or_else(|| if is_other() { Self::OtherSchema } else { Self::Other })
+    }
+
+    /// Whether it shows which objects the connection takes the database to have.
+    pub fn is_about_schema(self) -> bool {
+        use Diagnosis::{MissingColumn, MissingStoredTable, MissingTable, OtherSchema};
+        matches!(self, MissingTable(_) | MissingStoredTable(_) | MissingColumn(_) | OtherSchema)
+    }
+}
+
+/// Whether an integrity check complains of the header's incremental-vacuum flag.
+pub(super) fn blames_vacuum_flag(report: &[Row]) -> bool {
+    let mut lines = report.iter().flatten().filter_map(|line| line.as_str());
+    lines.any(|line| line.contains("incremental_vacuum enabled with a max rootpage"))
+}
+
+/// An error's first clause, with `_` for each run of names and values. Errors of one kind share it.
+pub(super) fn gist(error: &SqlError) -> String {
+    let clause = error.message.split([':', ',']).next().unwrap_or_default();
+    let mut words: Vec<&str> = Vec::new();
+    for word in clause.split_whitespace() {
+        let is_prose = word.chars().all(|it| it.is_ascii_alphabetic() || "'-/()".contains(it))
+            && word.starts_with(|it: char| it.is_ascii_alphabetic() || it == '(');
+        let kinds = ["in", "table", "index", "view", "trigger", "column", "named"];
+        let is_name = words.last().is_some_and(|last| kinds.contains(last));
+        words.push(if is_prose && !is_name { word } else { "_" });
+    }
+    words.dedup();
+    words.join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gist_keeps_the_kind_of_an_error_and_drops_its_names() {
+        let of = |message| gist(&SqlError::new(ErrorClass::Sql, message));
+        assert_eq!(of("no such table: a"), of("no such table: b"));
+        assert_ne!(of("no such table: a"), of("no such column: a"));
+        assert_eq!(of("table log already exists"), of("table \"t 1\" already exists"));
+        assert_eq!(of("2 values for 3 columns"), "_ values for _ columns");
+    }
+}

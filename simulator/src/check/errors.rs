@@ -1,0 +1,53 @@
+//! Errors that the reference has no say on: each needs a fault behind it, or its own connection.
+
+use super::finding::{Finding, Held, Problem};
+use super::notes::Notes;
+use super::schedule::{Hindrance, Line, Role, Schedule};
+use crate::allowance::Allowance;
+use crate::history::Origin;
+use crate::promise::Check;
+use crate::sql::Kind;
+use crate::value::ErrorClass;
+
+pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+    schedule.lines.iter().find_map(|line| Some(outcome(line, notes).err()?.in_record(line.record)))
+}
+
+fn outcome(line: &Line, notes: &mut Notes) -> Held {
+    let record = line.record;
+    let Some(error) = record.error() else { return success(line, notes) };
+    let finding = |problem| Finding::of_error(Check::Error, problem, error);
+    let allowance = match line.role {
+        _ if record.origin == Origin::LivenessProbe => {
+            return Err(Finding::of_error(Check::Hang, Problem::CannotCommit, error).into());
+        }
+        Role::Replayed | Role::Joined | Role::Setting | Role::Hindered(Hindrance::Rival) => {
+            return Ok(());
+        }
+        Role::Hindered(Hindrance::Fault) if line.after_fault => Allowance::IoError,
+        Role::Hindered(Hindrance::Fault) => return Err(finding(Problem::ErrorWithoutFault).into()),
+        Role::Hindered(Hindrance::OwnConnection) => Allowance::LockedError,
+        Role::Hindered(Hindrance::HalfLoadedSchema) => Allowance::FailedLoad,
+        Role::Disturbed if matches!(error.class, ErrorClass::Sql | ErrorClass::Aborted) => {
+            Allowance::HalfReadQuery
+        }
+        Role::Disturbed | Role::Silent => return Err(finding(Problem::ErrorWithoutReason).into()),
+    };
+    notes.allow_or(allowance, || finding(Problem::ErrorWithoutReason))
+}
+
+fn success(line: &Line, notes: &mut Notes) -> Held {
+    let record = line.record;
+    let is_commit = record.executed().is_some_and(|sql| sql.kind == Kind::Commit);
+    if record.rows().is_none() {
+        Ok(())
+    } else if line.role == Role::Disturbed {
+        notes.allow_or(Allowance::HalfReadQuery, || Finding::of_denial(Allowance::HalfReadQuery))
+    } else if line.after_failed_release && is_commit && !record.after.in_transaction {
+        notes.allow_or(Allowance::FailedRelease, || {
+            Finding::new(Check::Durability, Problem::EmptyCommit)
+        })
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! Statements that didn't match the reference and had no effect, for a reason that an allowance names.
+
+use super::Judge;
+use super::versions::{VersionId, Versions};
+use crate::allowance::Allowance;
+use crate::check::compare::outcome::{self, Observed};
+use crate::check::diagnosis::Diagnosis;
+use crate::check::finding::Problem;
+use crate::check::replay::Mismatch;
+use crate::check::schedule::Line;
+use crate::history::{Outcome, Sql};
+use crate::sql::{Kind, may_compile_to_nothing};
+use crate::value::ErrorClass;
+
+const EXCUSES: [Allowance; 9] = [
+    Allowance::IoError,
+    Allowance::LockedError,
+    Allowance::FullTable,
+    Allowance::StaleSchema,
+    Allowance::RefusedPragma,
+    Allowance::PlannerError,
+    Allowance::FailedAlter,
+    Allowance::FailedRollback,
+    Allowance::FaultInVirtualTable,
+];
+
+impl Judge<'_> {
+    /// `version` is the one on which the transaction was replayed.
+    pub(super) fn excuse(&mut self, mismatch: &Mismatch, version: VersionId) -> Option<Allowance> {
+        EXCUSES
+            .into_iter()
+            .find(|&it| self.notes.applies(it) && self.explains(it, mismatch, version))
+    }
+
+    fn explains(&mut self, excuse: Allowance, mismatch: &Mismatch, version: VersionId) -> bool {
+        let line = &self.schedule.lines[mismatch.line];
+        let (record, class) = (line.record, line.record.error_class());
+        let Some(sql) = record.sql() else { return false };
+        let diagnosis = mismatch.finding.actual.error().map(Diagnosis::of);
+        match excuse {
+            // An integrity check reports a failed read as damage.
+            Allowance::IoError => {
+                record.faulted && sql.pragma().is_some_and(|it| it.checks_integrity())
+            }
+            // The reference has no open query.
+            Allowance::LockedError => {
+                record.before.has_open_query
+                    && class == Some(ErrorClass::Sql)
+                    && sql.begins_with("VACUUM")
+            }
+            Allowance::FullTable => {
+                class == Some(ErrorClass::Full)
+                    && mismatch.finding.problem == Problem::WrongTransactionState
+            }
+            Allowance::StaleSchema => self.is_from_stale_schema(line, sql),
+            Allowance::RefusedPragma => {
+                sql.kind == Kind::Physical
+                    && class == Some(ErrorClass::Sql)
+                    && diagnosis == Some(Diagnosis::Other)
+            }
+            Allowance::PlannerError => diagnosis == Some(Diagnosis::PlannerFailure),
+            Allowance::FailedAlter => {
+                line.after_failed_change && is_decided_by_compiling(line, sql)
+            }
+            Allowance::FailedRollback => {
+                let header = ["user_version", "schema_version"];
+                let reads_header = sql
+                    .pragma()
+                    .is_some_and(|it| it.value.is_none() && header.contains(&&*it.name));
+                reads_header && line.after_fault && record.before.has_open_query
+            }
+            Allowance::FaultInVirtualTable => {
+                (record.faulted || record.waits.refused_at.is_some())
+                    && matches!(class, Some(ErrorClass::Sql | ErrorClass::Corrupt))
+                    && self.may_use_virtual_table(version)
+            }
+            _ => false,
+        }
+    }
+
+    /// One may also have been made in the transaction that is being judged.
+    fn may_use_virtual_table(&mut self, version: VersionId) -> bool {
+        let mut statements = self.schedule.history.records.iter().filter_map(|it| it.executed());
+        self.reference.load(&self.versions[version].state.image);
+        self.reference.has_virtual_table()
+            || statements
+                .any(|sql| crate::sql::tokens(&sql.text).take(2).any(|it| it.is("VIRTUAL")))
+    }
+
+    /// SQLite compiles against the schema that the connection last loaded, and checks that it is
+    /// current only as the statement runs. So what compiling decides may stem from any schema since.
+    fn is_from_stale_schema(&mut self, line: &Line, sql: &Sql) -> bool {
+        let did_nothing = !line.record.wrote && may_compile_to_nothing(&sql.text);
+        let Some(since) =
+            line.schema_since.filter(|_| did_nothing || is_decided_by_compiling(line, sql))
+        else {
+            return false;
+        };
+        let mut versions: Vec<_> =
+            self.heads.iter().flat_map(|&head| self.versions.current_since(head, since)).collect();
+        let oldest = self.own_schemas.get(&line.record.conn).copied().unwrap_or(Versions::ROOT);
+        versions.retain(|&version| version >= oldest);
+        versions.dedup_by(|one, other| {
+            self.versions[*one].state.image.has_schema_of(&self.versions[*other].state.image)
+        });
+        versions.into_iter().any(|version| {
+            self.reference.load(&self.versions[version].state.image);
+            self.reference.set_flags(line.session.flags.iter().map(String::as_str));
+            let mut notes = self.notes.draft();
+            match &line.record.outcome {
+                Outcome::Rejected(error) => {
+                    self.reference.refusal(&sql.text).is_some_and(|expected| {
+                        expected == *error
+                            || expected.class == error.class && notes.allow(Allowance::OwnWording)
+                            || self.reference.is_another_mistake(&sql.text, &expected, error)
+                    })
+                }
+                // A statement that was prepared earlier may be compiled again as it starts.
+                Outcome::Failed(error) => self.reference.refusal(&sql.text).as_ref() == Some(error),
+                // It did nothing, and running it here would change the reference.
+                _ if matches!(sql.kind, Kind::Define | Kind::Physical) => {
+                    self.reference.refusal(&sql.text).is_none()
+                }
+                outcome => {
+                    let observed = Observed { sql, outcome, is_probe: true };
+                    sql.text.contains('(')
+                        && outcome::compare(
+                            observed,
+                            self.reference.answer(&sql.text, &[]),
+                            &mut notes,
+                        )
+                        .is_ok()
+                }
+            }
+        })
+    }
+}
+
+fn is_decided_by_compiling(line: &Line, sql: &Sql) -> bool {
+    matches!(line.record.outcome, Outcome::Rejected(_))
+        // A statement that was prepared earlier is compiled again as it starts.
+        || line.record.error_class() == Some(ErrorClass::Sql)
+        || sql.kind == Kind::Physical
+        || sql.pragma().is_some_and(|it| it.shows_schema())
+}

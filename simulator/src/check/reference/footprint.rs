@@ -1,0 +1,60 @@
+//! What a statement reads and writes, as the reference's authorizer tells while it compiles.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{CStr, c_char, c_int, c_void};
+
+use rusqlite::ffi;
+
+use super::Reference;
+
+/// It takes in the statement's views, triggers and foreign keys. All names are in lower case.
+#[derive(Debug, Default)]
+pub(in crate::check) struct Footprint {
+    /// The columns by table. The rowid is `rowid`, unless a column is its alias.
+    pub reads: BTreeMap<String, BTreeSet<String>>,
+    pub writes: BTreeSet<String>,
+    /// It calls `random()` or `randomblob()`.
+    pub draws: bool,
+}
+
+impl Reference {
+    pub fn footprint(&self, sql: &str) -> Footprint {
+        let mut footprint = Footprint::default();
+        // The authorizer is gone again before the footprint moves.
+        unsafe {
+            ffi::sqlite3_set_authorizer(self.handle(), Some(note), (&raw mut footprint).cast());
+            self.refusal(sql);
+            ffi::sqlite3_set_authorizer(self.handle(), None, std::ptr::null_mut());
+        }
+        // The schema is never open.
+        let is_data = |name: &String| !["sqlite_master", "sqlite_temp_master"].contains(&&**name);
+        footprint.reads.retain(|name, _| is_data(name));
+        footprint.writes.retain(is_data);
+        footprint
+    }
+}
+
+unsafe extern "C" fn note(
+    footprint: *mut c_void,
+    action: c_int,
+    first: *const c_char,
+    second: *const c_char,
+    _database: *const c_char,
+    _trigger_or_view: *const c_char,
+) -> c_int {
+    let footprint = unsafe { &mut *footprint.cast::<Footprint>() };
+    let [first, second] = [first, second].map(|name| match name.is_null() {
+        true => String::new(),
+        false => unsafe { CStr::from_ptr(name) }.to_string_lossy().to_ascii_lowercase(),
+    });
+    match action {
+        ffi::SQLITE_READ => _ = footprint.reads.entry(first).or_default().insert(second),
+        ffi::SQLITE_INSERT | ffi::SQLITE_UPDATE | ffi::SQLITE_DELETE | ffi::SQLITE_CREATE_TABLE => {
+            footprint.writes.insert(first);
+        }
+        ffi::SQLITE_ALTER_TABLE => _ = footprint.writes.insert(second),
+        ffi::SQLITE_FUNCTION => footprint.draws |= second == "random" || second == "randomblob",
+        _ => {}
+    }
+    ffi::SQLITE_OK
+}

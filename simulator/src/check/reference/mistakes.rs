@@ -1,0 +1,107 @@
+//! A statement with several mistakes has several right errors.
+//!
+//! `SELECT missing_column FROM t JOIN missing_table` can be refused for either name, and SQLite's
+//! documentation doesn't say for which. So where the reference refuses a statement for one thing and
+//! the target for another, the reference is asked whether the target's complaint is true as well.
+//! Two complaints about the same name must still be worded alike, unless the SQL spells that name
+//! in both ways, as `a` and `t.a`.
+
+use super::Reference;
+use crate::check::diagnosis::Diagnosis::{
+    self, MissingColumn, MissingStoredTable, MissingTable, UnmatchedKey, UnsharedColumn,
+};
+use crate::sql::{quote_name, tokens};
+use crate::value::{ErrorClass, SqlError, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Column<'a> {
+    qualifier: Option<&'a str>,
+    name: &'a str,
+}
+
+impl<'a> Column<'a> {
+    fn of(spelling: &'a str) -> Self {
+        let mut parts = spelling.rsplit('.');
+        Self { name: parts.next().unwrap_or(spelling), qualifier: parts.next() }
+    }
+
+    /// Whether the SQL has it, spelled in just this way.
+    fn stands_in(self, sql: &str) -> bool {
+        let words = Vec::from_iter(tokens(sql));
+        let is = |at: usize, name: &str| words[at].unquoted().eq_ignore_ascii_case(name);
+        (0..words.len()).filter(|&at| is(at, self.name)).any(|at| {
+            let is_qualified = at >= 2 && words[at - 1].is(".");
+            self.qualifier.map_or(!is_qualified, |qualifier| is_qualified && is(at - 2, qualifier))
+        })
+    }
+}
+
+impl Reference {
+    /// Whether `observed` names another mistake than `expected` does, and one that is really there.
+    pub fn is_another_mistake(&self, sql: &str, expected: &SqlError, observed: &SqlError) -> bool {
+        let complaint = Diagnosis::of(observed);
+        expected.class == ErrorClass::Sql
+            && self.is_true(complaint, sql)
+            && self.are_distinct(Diagnosis::of(expected), complaint, sql)
+    }
+
+    fn are_distinct(&self, one: Diagnosis, other: Diagnosis, sql: &str) -> bool {
+        match (one, other) {
+            (MissingColumn(one), MissingColumn(other)) => {
+                let (one, other) = (Column::of(one), Column::of(other));
+                let stored = "SELECT sql FROM sqlite_schema WHERE type IN ('view', 'trigger')";
+                let stored = self.must(stored).concat();
+                let texts = || stored.iter().filter_map(Value::as_str).chain([sql]);
+                let is_spelled = |column: Column| texts().any(|sql| column.stands_in(sql));
+                one.name != other.name || one != other && is_spelled(one) && is_spelled(other)
+            }
+            (UnmatchedKey { child, .. }, UnmatchedKey { child: same, parent }) if child == same => {
+                one != other && self.blames_key(child, parent)
+            }
+            _ => one != other,
+        }
+    }
+
+    /// Whether the reference names this very key, when a write involves few others.
+    fn blames_key(&self, child: &str, parent: &str) -> bool {
+        let keys = self.ask(&format!("PRAGMA foreign_key_list({child})"), &[]).unwrap_or_default();
+        let columns = keys.iter().filter_map(|key| key[3].as_str()).map(quote_name);
+        let updates = columns.map(|column| format!("UPDATE {child} SET {column} = NULL"));
+        updates.chain([format!("DELETE FROM {parent}")]).any(|sql| {
+            self.refusal(&sql)
+                .is_some_and(|it| Diagnosis::of(&it) == UnmatchedKey { child, parent })
+        })
+    }
+
+    fn is_true(&self, complaint: Diagnosis, sql: &str) -> bool {
+        let stored = self.must("SELECT sql FROM sqlite_schema").concat();
+        let mentions =
+            |text, name| tokens(text).any(|token| token.unquoted().eq_ignore_ascii_case(name));
+        let is_stored =
+            |name| stored.iter().filter_map(Value::as_str).any(|text| mentions(text, name));
+        let is_missing =
+            |name| self.refusal(&format!("SELECT 1 FROM {}", quote_name(name))).is_some();
+        match complaint {
+            MissingTable(name) => mentions(sql, name) && is_missing(name),
+            MissingStoredTable(name) => is_stored(name) && is_missing(name),
+            MissingColumn(spelling) | UnsharedColumn(spelling) => {
+                let name = Column::of(spelling).name;
+                let tables = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')";
+                let tables = self.must(tables).concat();
+                let lacks = |table| {
+                    let select =
+                        format!("SELECT t.{} FROM {} t", quote_name(name), quote_name(table));
+                    self.refusal(&select).is_some()
+                };
+                let tables = || tables.iter().filter_map(Value::as_str);
+                let reads_none = !tables().any(|table| mentions(sql, table));
+                (mentions(sql, name) || is_stored(name)) && (reads_none || tables().any(lacks))
+            }
+            UnmatchedKey { child, .. } => {
+                let refusal = self.refusal(&format!("PRAGMA foreign_key_check({child})"));
+                refusal.is_some_and(|it| matches!(Diagnosis::of(&it), UnmatchedKey { .. }))
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Keeps the reference from a bug of its own: RETURNING turns a whole number from a REAL column into
+//! an integer, if an expression such as CASE passes it on. The value is right until SQLite stores the
+//! row, so each such expression is handed to a function that gives its argument back, as a true real.
+
+use std::ops::Range;
+
+use super::{Answer, Reference};
+use crate::sql::{Token, tokens};
+use crate::value::Value;
+
+const IDENTITY: &str = "shakedown_identity";
+
+impl Reference {
+    pub(super) fn learn_identity(&self) {
+        self.connection().register_function(IDENTITY, Value::clone).expect("a valid function");
+    }
+
+    pub(super) fn answer_with_reals(&self, sql: &str, params: &[Value]) -> Answer {
+        let Some((columns, computed)) = self.computed_terms(sql) else {
+            return self.answer(sql, params);
+        };
+        let mut text = sql.to_owned();
+        for (_, span) in computed.iter().rev() {
+            text.replace_range(span.clone(), &format!("{IDENTITY}({})", &sql[span.clone()]));
+        }
+        // The function makes the expression deeper, perhaps too deep.
+        let mut answer =
+            self.answer(if self.refusal(&text).is_some() { sql } else { &text }, params);
+        answer.result.columns = columns;
+        answer.computed = computed.into_iter().map(|(column, _)| column).collect();
+        answer
+    }
+
+    /// The names of the RETURNING clause's columns, and for each that is computed, where its expression stands.
+    fn computed_terms(&self, sql: &str) -> Option<(Vec<String>, Vec<(usize, Range<usize>)>)> {
+        let is_word = |word: &Token, text| word.depth == 0 && word.is(text);
+        let clause = tokens(sql).skip_while(|word| !is_word(word, "RETURNING")).skip(1);
+        let words = Vec::from_iter(clause.take_while(|word| !is_word(word, ";")));
+        let terms = Vec::from_iter(words.split(|word| is_word(word, ",")));
+        let is_star = |term: &[Token]| matches!(term, [star] if star.is("*"));
+        if terms.iter().all(|term| term.len() <= 1) {
+            return None;
+        }
+        let names = self.connection().prepare(sql).ok()?.column_names();
+        let stars = terms.iter().filter(|term| is_star(term)).count();
+        let star_width = (names.len() + stars).checked_sub(terms.len())?.checked_div(stars);
+        let (mut column, mut computed) = (0, Vec::new());
+        for term in terms {
+            let is_alias = |word: &Token| names.get(column) == Some(&word.unquoted());
+            let expression = match term {
+                [rest @ .., keyword, _] if is_word(keyword, "AS") => rest,
+                [rest @ .., last] if !rest.is_empty() && is_alias(last) => rest,
+                all => all,
+            };
+            if let [first, .., last] = expression
+                && !last.is(".")
+            {
+                computed.push((column, first.start..last.span().end));
+            }
+            column += star_width.filter(|_| is_star(term)).unwrap_or(1);
+        }
+        Some((names, computed))
+    }
+}

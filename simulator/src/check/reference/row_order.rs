@@ -1,0 +1,215 @@
+//! Makes the reference meet rows in a given order, to learn whether a statement's outcome depends on it.
+//!
+//! `UPDATE t SET u = u - 1` passes if it meets the rows in rising order of `u`, and breaks UNIQUE
+//! otherwise. SQL allows both. So it is with the row that a LIMIT keeps, and with which of two equal
+//! values a DISTINCT, a GROUP BY or an EXCEPT keeps.
+//!
+//! To order the rows that a statement reads, each of its tables is hidden behind a TEMP view of the
+//! same name that sorts them. That takes the indexes away too, and reaches into any subquery.
+
+use super::{Answer, Footprint, Reference};
+use crate::history::Sql;
+use crate::sql::{Kind, Token, is_ordered, quote_name, tokens};
+use crate::value::Value;
+
+/// One of the orders in which an engine may meet a statement's rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::check) enum Order {
+    /// By the reference's own plan.
+    Natural,
+    /// By that plan, with its scans run backwards.
+    Reversed,
+    /// By rising rowid, with no index and no optimisation.
+    Rising,
+    Falling,
+    /// Every other row first. Where the first and the last rows agree, those between may not.
+    EvenFirst,
+    OddFirst,
+}
+
+impl Order {
+    /// Between them, these put every pair of rows in both orders.
+    pub const MAIN: [Self; 4] = [Self::Natural, Self::Reversed, Self::Rising, Self::Falling];
+
+    pub const OTHERS: [Self; 5] =
+        [Self::Reversed, Self::Rising, Self::Falling, Self::EvenFirst, Self::OddFirst];
+
+    fn is_backwards(self) -> bool {
+        matches!(self, Self::Reversed | Self::Falling | Self::OddFirst)
+    }
+
+    /// The terms that sort rows in this order, given their places in rising order.
+    fn terms(self, place: &str) -> Option<String> {
+        Some(match self {
+            Self::Natural | Self::Reversed => return None,
+            Self::Rising => place.to_owned(),
+            Self::Falling => format!("{place} DESC"),
+            Self::EvenFirst => format!("{place} % 2, {place}"),
+            Self::OddFirst => format!("{place} % 2 DESC, {place}"),
+        })
+    }
+}
+
+impl Reference {
+    /// Runs a statement with its rows in the given order. Gives its answer and its change count.
+    pub fn answer_in(&self, order: Order, sql: &Sql) -> (Answer, u64) {
+        let run = |text: &str| match sql.kind {
+            Kind::Write => self.answer_with_reals(text, &sql.params),
+            _ => self.answer(text, &sql.params),
+        };
+        if order == Order::Natural || !may_choose_order(sql) {
+            return (run(&sql.text), self.connection().changes());
+        }
+        let backwards = order.is_backwards();
+        if let Some(outcome) = update_each_row(self, sql, backwards) {
+            return outcome;
+        }
+        let untied = is_ordered(&sql.text).then(|| with_ties_broken(self, &sql.text, backwards));
+        let text = untied.flatten().unwrap_or_else(|| sql.text.to_string());
+        let views = self.hide_tables(order, &text);
+        // A reversed scan of a sorted view would undo the sort.
+        let reverses = backwards && views.is_empty();
+        let was_reversed = self.must("PRAGMA reverse_unordered_selects").concat().remove(0);
+        self.must(&format!("PRAGMA reverse_unordered_selects = {}", u8::from(reverses)));
+        let answer =
+            if order == Order::Rising { self.unoptimised(|| run(&text)) } else { run(&text) };
+        let changes = self.connection().changes();
+        self.must(&format!("PRAGMA reverse_unordered_selects = {was_reversed}"));
+        self.drop_views(&views);
+        (answer, changes)
+    }
+
+    /// Gives the names of the TEMP views that it has made. A view has no rowid and no index, so it
+    /// makes none for a statement that needs those.
+    fn hide_tables(&self, order: Order, sql: &str) -> Vec<String> {
+        let names_rowid =
+            tokens(sql).any(|it| ["rowid", "_rowid_", "oid"].iter().any(|name| it.is(name)));
+        let Some(terms) = order.terms("row_number() OVER ()").filter(|_| !names_rowid) else {
+            return Vec::new();
+        };
+        let Footprint { reads, writes, .. } = self.footprint(sql);
+        let objects = "SELECT name, rootpage, sql FROM main.sqlite_schema \
+            WHERE (type = 'view' OR type = 'table' AND rootpage > 0) AND name NOT LIKE 'sqlite%'";
+        let objects = if reads.is_empty() { Vec::new() } else { self.must(objects) };
+        let mut views = Vec::new();
+        for object in &objects {
+            let name = object[0].as_str().unwrap_or_default();
+            let (key, quoted) = (name.to_ascii_lowercase(), quote_name(name));
+            // A view in the file reads the file's own tables, so it needs a TEMP copy.
+            let definition = match object[2].as_str().and_then(|it| it.strip_prefix("CREATE VIEW"))
+            {
+                _ if writes.contains(&key) => continue,
+                Some(view) => view.to_owned(),
+                None if !reads.contains_key(&key) => continue,
+                None => format!(
+                    "{quoted} AS SELECT * FROM main.{quoted} NOT INDEXED ORDER BY {terms} LIMIT -1"
+                ),
+            };
+            if self.aside(&format!("CREATE TEMP VIEW {definition}")) {
+                views.push(quoted);
+            }
+        }
+        if !views.is_empty() && self.refusal(sql).is_some() {
+            self.drop_views(&std::mem::take(&mut views));
+        }
+        views
+    }
+
+    fn drop_views(&self, views: &[String]) {
+        for view in views {
+            self.aside(&format!("DROP VIEW IF EXISTS temp.{view}"));
+        }
+    }
+
+    /// Runs a statement whose commit is none of the replay's. Returns whether it succeeded.
+    fn aside(&self, sql: &str) -> bool {
+        let committed = self.hooks.committed.get();
+        let has_succeeded = self.ask(sql, &[]).is_ok();
+        self.hooks.committed.set(committed);
+        has_succeeded
+    }
+}
+
+/// Other schema changes than CREATE TABLE AS scan with SQL of their own, in an order of their own.
+/// But dropping a table deletes its rows, with all that follows from that.
+fn may_choose_order(sql: &Sql) -> bool {
+    let mut words = tokens(&sql.text);
+    match sql.kind {
+        Kind::Query | Kind::Write => true,
+        Kind::Define if sql.begins_with("DROP") => words.take(2).any(|it| it.is("TABLE")),
+        Kind::Define => {
+            words.by_ref().take(3).any(|it| it.is("TABLE")) && words.any(|it| it.is("SELECT"))
+        }
+        _ => false,
+    }
+}
+
+/// The query with its columns added to its ORDER BY, which settles the ties that SQL leaves open.
+fn with_ties_broken(reference: &Reference, sql: &str, falling: bool) -> Option<String> {
+    let column_count = reference.connection().prepare(sql).ok()?.column_names().len();
+    let clause = tokens(sql).skip_while(|word| word.depth > 0 || !word.is("ORDER"));
+    let end = clause
+        .take_while(|word| word.depth > 0 || !word.is("LIMIT") && word.text != ";")
+        .last()?
+        .span()
+        .end;
+    let order = if falling { "DESC" } else { "ASC" };
+    let terms = (1..=column_count).map(|column| format!(", {column} COLLATE BINARY {order}"));
+    Some(format!("{}{}{}", &sql[..end], String::from_iter(terms), &sql[end..]))
+}
+
+/// Runs an UPDATE one row at a time. Gives its outcome and change count, or none if it is not one that can be taken apart.
+fn update_each_row(reference: &Reference, sql: &Sql, falling: bool) -> Option<(Answer, u64)> {
+    let words: Vec<Token> = tokens(&sql.text).collect();
+    // With these, one row's change could be seen by the next, which it isn't in the real statement.
+    let is_plain =
+        !words.iter().any(|word| word.is("SELECT") || word.is("FROM") || word.is("RETURNING"));
+    let position = |keyword| words.iter().position(|word| word.depth == 0 && word.is(keyword));
+    let set = position("SET").filter(|_| is_plain && words[0].is("UPDATE"))?;
+    let mode = words.get(2).filter(|_| words[1].is("OR"));
+    let table =
+        sql.text.get(words.get(if mode.is_some() { 3 } else { 1 })?.start..words[set].start)?;
+    let (update, filter) =
+        sql.text.split_at(position("WHERE").map_or(words.last()?.span().end, |at| words[at].start));
+
+    // The assignments stay in the query, unused, so that parameters keep their numbers.
+    let used: String = words
+        .iter()
+        .filter(|word| word.start < update.len() && word.text.starts_with(['?', ':', '@', '$']))
+        .map(|word| format!(", {}", word.text))
+        .collect();
+    let order = if falling { "DESC" } else { "ASC" };
+    let filter = filter.trim_end().trim_end_matches(';');
+    let rowids = reference
+        .ask(
+            &format!("SELECT _rowid_{used} FROM {table} {filter}\nORDER BY 1 {order}"),
+            &sql.params,
+        )
+        .ok()?;
+    if rowids.len() < 2 {
+        return None;
+    }
+
+    reference.must("SAVEPOINT shakedown_statement");
+    let (mut answer, mut changes) = (Answer::default(), 0);
+    for rowid in rowids.iter().filter_map(|row| row.first().and_then(Value::as_integer)) {
+        answer = reference.answer(&format!("{update}\nWHERE _rowid_ = {rowid}"), &sql.params);
+        if answer.error.is_some() {
+            break;
+        }
+        changes += reference.connection().changes();
+    }
+    let keeps_rows = answer.error.is_none() || mode.is_some_and(|mode| mode.is("FAIL"));
+    // OR ROLLBACK has taken the savepoint with it.
+    if !reference.connection().is_autocommit() {
+        if !keeps_rows {
+            reference.must("ROLLBACK TO shakedown_statement");
+            reference.take_changes();
+        }
+        if let Err(error) = reference.ask("RELEASE shakedown_statement", &[]) {
+            reference.roll_back();
+            answer.error = Some(error);
+        }
+    }
+    Some((answer, if keeps_rows { changes } else { 0 }))
+}

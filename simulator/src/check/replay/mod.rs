@@ -1,0 +1,373 @@
+//! Replays one transaction on the reference, and compares each of its statements.
+
+mod binlog;
+mod execute;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::cdc::Sightings;
+use super::compare::outcome::{self, Observed};
+use super::finding::{Finding, Gap, Held, Problem, Shown};
+use super::notes::Notes;
+use super::open::{OpenTables, Openness};
+use super::reference::{Footprint, Image, Order, Reference};
+use super::schedule::{Line, LineId, Role, Schedule, Transaction, View};
+use crate::allowance::Allowance;
+use crate::coverage::Counter;
+use crate::history::{Origin, Outcome, Sql};
+use crate::promise::Check;
+use crate::sql::{CAPTURE_PRAGMA, Kind, tokens};
+use crate::value::ErrorClass;
+use execute::{Effect, Executor};
+
+/// What the database holds, as far as that is known.
+#[derive(Clone)]
+pub(super) struct State {
+    pub image: Image,
+    pub open: OpenTables,
+}
+
+/// How a replay departs from running each statement as it stands.
+#[derive(Clone)]
+pub(super) struct Plan {
+    /// The order in which writes meet their rows.
+    pub order: Order,
+    pub treatments: BTreeMap<LineId, Treatment>,
+    /// Whether to follow what each statement reads and writes.
+    pub tracks_openness: bool,
+    /// A deferral of foreign keys from before the transaction has lapsed.
+    pub ends_deferral: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Treatment {
+    InOrder(Order),
+    /// It had no effect on the target, so it isn't run.
+    Omit(Allowance),
+    /// The target's outcome is taken as it came, and all that the statement writes is open.
+    Follow(Openness),
+}
+
+/// The first statement at which the target and the reference part.
+#[derive(Clone)]
+pub(super) struct Mismatch {
+    pub line: LineId,
+    pub finding: Finding,
+    /// What it rests on that is open, if anything.
+    pub openness: Option<Openness>,
+}
+
+/// A transaction that fits the version on which it was replayed.
+pub(super) struct Fit {
+    /// The state after it.
+    pub state: State,
+    /// Whether its last statement committed a write transaction.
+    pub committed: bool,
+    /// Whether one of its writes reads any rows. It is known only if the plan tracks openness.
+    pub reads_to_write: bool,
+    pub notes: Notes,
+}
+
+pub(super) struct Replay<'a> {
+    executor: Executor<'a>,
+    plan: &'a Plan,
+    open: OpenTables,
+    /// The tables that the transaction has written to, if the plan tracks openness.
+    written: BTreeSet<String>,
+    reads_to_write: bool,
+    notes: Notes,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(
+        (schedule, sightings): (&'a Schedule<'a>, &'a Sightings<'a>),
+        reference: &'a mut Reference,
+        plan: &'a Plan,
+        notes: Notes,
+    ) -> Self {
+        Self {
+            executor: Executor::new(schedule, sightings, reference),
+            plan,
+            open: OpenTables::default(),
+            written: BTreeSet::new(),
+            reads_to_write: false,
+            notes,
+        }
+    }
+
+    pub fn run(
+        mut self,
+        transaction: &Transaction,
+        base: &State,
+    ) -> Result<Box<Fit>, Box<Mismatch>> {
+        self.executor.reference.load(&base.image);
+        self.open = base.open.clone();
+        let result = self.statements(transaction);
+        let image = self.executor.reference.settle();
+        if !self.open.is_empty() {
+            let existing = self.tables();
+            self.open.forget_dropped(&existing);
+        }
+        let Self { open, reads_to_write, notes, .. } = self;
+        // What an open statement did is unknown, so the reference may have had nothing to commit.
+        let committed = result? || transaction.view.may_commit() && open != base.open;
+        Ok(Box::new(Fit { state: State { image, open }, committed, reads_to_write, notes }))
+    }
+
+    fn statements(&mut self, transaction: &Transaction) -> Result<bool, Box<Mismatch>> {
+        let lines = &self.executor.schedule.lines;
+        if transaction.defers_early && !self.plan.ends_deferral {
+            self.executor.reference.defer_foreign_keys(true);
+        }
+        for line in transaction.preamble.iter().map(|&id| &lines[id]) {
+            if line.hides_rollback {
+                self.executor.start_over();
+            } else if let Some(sql) = line.record.executed() {
+                self.executor.execute(line, sql, Order::Natural, &mut Default::default());
+            }
+        }
+        let mut committed = false;
+        // The schema cookie before the transaction's first schema change, once it has made one.
+        let mut first_cookie = None;
+        for &id in &transaction.lines {
+            let (line, record) = (&lines[id], lines[id].record);
+            let is_in_doubt =
+                transaction.view == View::InDoubt && transaction.lines.last() == Some(&id);
+            let may_undo = record.sql().is_some_and(|sql| sql.kind == Kind::Rollback)
+                || record.error().is_some();
+            let cookie_before = first_cookie.filter(|_| may_undo).map(|_| self.cookie());
+            if record.before.in_transaction
+                && record.executed().is_some_and(|sql| sql.kind == Kind::Define)
+                && record.after.holds_snapshot
+            {
+                first_cookie = first_cookie.or_else(|| Some(self.cookie()));
+            }
+            committed = match record.sql() {
+                Some(sql) if is_in_doubt => self.execute(line, sql, self.plan.order).0.committed,
+                Some(sql) if line.role == Role::Replayed => self.statement(id, line, sql)?,
+                _ => false,
+            };
+            if !record.after.in_transaction {
+                self.executor.reference.roll_back();
+            } else if line.hides_rollback {
+                self.executor.start_over();
+            }
+            let is_undone = cookie_before.is_some_and(|cookie| self.cookie() < cookie);
+            self.notes.coverage.mark(Counter::DdlRolledBack, is_undone);
+        }
+        Ok(committed)
+    }
+
+    fn cookie(&self) -> i64 {
+        self.executor.reference.must("PRAGMA schema_version")[0][0].as_integer().unwrap_or_default()
+    }
+
+    /// Their names, in lower case.
+    fn tables(&self) -> BTreeSet<String> {
+        let names =
+            self.executor.reference.must("SELECT name FROM sqlite_schema WHERE type = 'table'");
+        names.iter().filter_map(|row| Some(row[0].as_str()?.to_ascii_lowercase())).collect()
+    }
+
+    /// Returns whether it committed.
+    fn statement(&mut self, id: LineId, line: &Line, sql: &Sql) -> Result<bool, Box<Mismatch>> {
+        let order = match self.plan.treatments.get(&id) {
+            Some(Treatment::Omit(allowance)) => {
+                self.notes.allow(*allowance);
+                return Ok(false);
+            }
+            Some(Treatment::Follow(openness)) => return Ok(self.follow(line, sql, openness)),
+            Some(Treatment::InOrder(order)) => {
+                _ = *order != Order::Natural && self.notes.allow(Allowance::RowOrder);
+                *order
+            }
+            None if sql.kind == Kind::Query => Order::Natural,
+            None => self.plan.order,
+        };
+        let had_snapshot = self.executor.reference.connection().holds_snapshot() == Some(true);
+        let (effect, openness) = self.execute(line, sql, order);
+        let committed = effect.committed;
+        match self.compare(line, sql, effect, had_snapshot) {
+            Ok(()) => Ok(committed),
+            Err(finding) => {
+                let openness = openness.or_else(|| self.openness(sql, &self.footprint(line, sql)?));
+                let finding = self.blame(line, sql, *finding).in_record(line.record);
+                Err(Box::new(Mismatch { line: id, finding, openness }))
+            }
+        }
+    }
+
+    /// A commit tests the deferred keys of all that its transaction has written.
+    fn footprint(&self, line: &Line, sql: &Sql) -> Option<Footprint> {
+        let mut footprint = match sql.kind {
+            _ if !self.plan.tracks_openness => return None,
+            Kind::Commit => {
+                return Some(Footprint { writes: self.written.clone(), ..Footprint::default() });
+            }
+            Kind::Query | Kind::Write | Kind::Define => {
+                self.executor.reference.footprint(&sql.text)
+            }
+            // Compiling any other pragma would obey it.
+            Kind::Pragma if sql.pragma()?.name == "foreign_key_check" => {
+                Footprint { writes: self.tables(), ..Footprint::default() }
+            }
+            _ => return None,
+        };
+        if sql.kind == Kind::Write {
+            footprint.writes.extend(line.session.log.as_ref().map(|log| log.to_ascii_lowercase()));
+        }
+        Some(footprint)
+    }
+
+    fn openness(&self, sql: &Sql, footprint: &Footprint) -> Option<Openness> {
+        let is_noise = self.executor.schedule.has_noise && sql.kind != Kind::Query;
+        (footprint.draws && !is_noise)
+            .then_some(Openness::Chance)
+            .or(self.open.bearing_on(footprint))
+    }
+
+    /// Runs a statement. If it is a write that rests on anything open, so does all that it writes.
+    fn execute(&mut self, line: &Line, sql: &Sql, order: Order) -> (Effect, Option<Openness>) {
+        let is_write = matches!(sql.kind, Kind::Write | Kind::Define);
+        let footprint = is_write.then(|| self.footprint(line, sql)).flatten();
+        let openness = footprint.as_ref().and_then(|it| self.openness(sql, it));
+        let tables_before = openness.is_some().then(|| self.tables());
+        let effect = self.executor.execute(line, sql, order, &mut self.notes.coverage);
+        if let Some(Footprint { reads, writes, .. }) = footprint {
+            self.reads_to_write |= !reads.is_empty();
+            self.written.extend(writes.iter().cloned());
+            let new_name =
+                tables_before.and_then(|it| self.tables().difference(&it).next().cloned());
+            match new_name.filter(|_| sql.begins_with("ALTER")) {
+                Some(new) => writes.iter().for_each(|old| self.open.rename(old, &new)),
+                None if openness.is_some() => self.open.spread(writes, line.record.step),
+                None => {}
+            }
+        }
+        (effect, openness)
+    }
+
+    /// Takes the reference past a statement whose outcome is open. Returns whether it committed.
+    fn follow(&mut self, line: &Line, sql: &Sql, openness: &Openness) -> bool {
+        self.notes.allow(openness.allowance());
+        if let Openness::Table { name, step } = openness {
+            self.notes.gap.get_or_insert(Gap::OpenTable { name: name.clone(), step: *step });
+        }
+        let Some(Footprint { reads, writes, .. }) = self.footprint(line, sql) else { return false };
+        let has_succeeded = line.record.rows().is_some();
+        match sql.kind {
+            Kind::Write => self.executor.make_log(line),
+            // It has to succeed here too, and nothing that stands in its way is known anyway.
+            Kind::Define if has_succeeded => {
+                let is_open = |name: &&String| self.open.get(name).is_some_and(|it| it.is_whole);
+                reads.keys().chain(&writes).filter(is_open).for_each(|it| self.executor.empty(it));
+            }
+            Kind::Commit if has_succeeded => self.executor.reference.defer_foreign_keys(false),
+            _ => return false,
+        }
+        if sql.kind != Kind::Commit {
+            self.written.extend(writes.iter().cloned());
+            self.open.spread(writes, line.record.step);
+        }
+        sql.kind != Kind::Write && self.execute(line, sql, Order::Natural).0.committed
+    }
+
+    /// Wrong rows from a change log are a failure of change capture.
+    fn blame(&self, line: &Line, sql: &Sql, finding: Finding) -> Finding {
+        let schedule = self.executor.schedule;
+        let names_log =
+            tokens(&sql.text).any(|it| schedule.is_log(&it.unquoted()) || it.is(CAPTURE_PRAGMA));
+        if line.record.origin == Origin::LogProbe {
+            Finding { check: Check::Cdc, problem: Problem::WrongLog, ..finding }
+        } else if names_log && finding.check == Check::Result {
+            Finding { check: Check::Cdc, ..finding }
+        } else {
+            finding
+        }
+    }
+
+    /// Compares all that the target told of a statement.
+    fn compare(&mut self, line: &Line, sql: &Sql, mut effect: Effect, had_snapshot: bool) -> Held {
+        let (record, notes) = (line.record, &mut self.notes);
+        let mut answer = std::mem::take(&mut effect.answer);
+        if let (Some(expected), Outcome::Rejected(observed) | Outcome::Failed(observed)) =
+            (&mut answer.error, &*line.observed)
+            && expected != observed
+            && self.executor.reference.is_another_mistake(&sql.text, expected, observed)
+            && notes.allow(Allowance::OtherMistake)
+        {
+            expected.clone_from(observed);
+        }
+        let is_paused = matches!(*line.observed, Outcome::Paused(_));
+        let is_plan =
+            sql.kind == Kind::Physical && answer.error.is_none() && record.rows().is_some();
+        let is_compared = !(is_plan || is_paused && answer.error.is_some());
+        if is_plan {
+            notes.allow_or(Allowance::PhysicalAnswer, || {
+                Finding::of_denial(Allowance::PhysicalAnswer)
+            })?;
+        } else {
+            let is_probe = record.origin != Origin::Workload;
+            outcome::compare(Observed { sql, outcome: &line.observed, is_probe }, answer, notes)?;
+        }
+        if effect.has_moved_records {
+            notes.allow_or(Allowance::RowOrder, || Finding::of_denial(Allowance::RowOrder))?;
+        }
+        self.compare_transaction(line, sql, had_snapshot)?;
+        self.compare_counters(line, sql, &effect)?;
+        self.notes.statements += u64::from(is_compared && line.is_statement());
+        Ok(())
+    }
+
+    fn compare_transaction(&mut self, line: &Line, sql: &Sql, had_snapshot: bool) -> Held {
+        let (connection, after) = (self.executor.reference.connection(), line.record.after);
+        let differ = |expected, actual| {
+            let finding = Finding::new(Check::Result, Problem::WrongTransactionState);
+            Err(finding.showing(Shown::line(expected), Shown::line(actual)).into())
+        };
+        let state = |open: bool| if open { "in a transaction" } else { "in no transaction" };
+        let has_failed = line.record.error().is_some();
+        if connection.is_autocommit() == after.in_transaction {
+            // A fault while a failed statement is undone can take the transaction with it.
+            let may_have_ended = has_failed && line.after_fault && !after.in_transaction;
+            if !(may_have_ended && self.notes.allow(Allowance::IoError)) {
+                return differ(state(!after.in_transaction), state(after.in_transaction));
+            }
+        }
+        let took_snapshot = !had_snapshot && connection.holds_snapshot() == Some(true);
+        let used_tables =
+            took_snapshot && !has_failed && matches!(sql.kind, Kind::Query | Kind::Write);
+        if used_tables && after.in_transaction && !after.holds_snapshot {
+            return differ("holding a snapshot", "holding none");
+        }
+        Ok(())
+    }
+
+    fn compare_counters(&mut self, line: &Line, sql: &Sql, effect: &Effect) -> Held {
+        let (after, error) = (line.record.after, line.record.error_class());
+        let has_run =
+            sql.kind == Kind::Write && error.is_none_or(|it| it == ErrorClass::Constraint);
+        // What a failed statement counts is SQLite's habit, and no promise of its documentation.
+        let has_habits = self.executor.schedule.capabilities.exact_texts;
+        let changes = (effect.changes as i64, after.changes as i64);
+        let rowids = (effect.last_insert_rowid, after.last_insert_rowid);
+        for (function, (expected, actual), is_known, is_specified) in [
+            ("changes()", changes, has_run, error.is_none() || has_habits),
+            (
+                "last_insert_rowid()",
+                rowids,
+                has_run || error.is_none(),
+                error.is_none() && sql.kind != Kind::Define,
+            ),
+        ] {
+            if is_known
+                && expected != actual
+                && (is_specified || !self.notes.allow(Allowance::UnspecifiedCounter))
+            {
+                let finding = Finding::new(Check::Result, Problem::WrongCounter { function });
+                return Err(finding.showing(Shown::line(expected), Shown::line(actual)).into());
+            }
+        }
+        Ok(())
+    }
+}

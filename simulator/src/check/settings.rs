@@ -1,0 +1,303 @@
+//! The answers of pragmas about settings and files, those that open a connection included.
+//!
+//! A setting that belongs to a connection is put to real SQLite, on a scratch connection that is given
+//! the same value first. One that belongs to the file must be one that was asked for.
+
+use std::collections::BTreeMap;
+
+use super::compare::outcome::{self, Observed};
+use super::finding::{Finding, Gap, Held, Problem, Shown};
+use super::notes::Notes;
+use super::reference::Answer;
+use super::schedule::{Line, Role, Schedule};
+use crate::allowance::Allowance;
+use crate::case::{ConnectionId, JournalMode};
+use crate::history::{ConnectionState, Operation, Origin, Outcome, Sql};
+use crate::promise::Check;
+use crate::sql::{FLAGS, Pragma, tokens};
+use crate::target::{Sqlite, SqliteConnection};
+use crate::value::{ErrorClass, Rows, Value};
+
+/// Those that a database in memory answers for as one in a file does, besides the [`FLAGS`].
+const OF_CONNECTION: [&str; 6] = [
+    "busy_timeout",
+    "cache_size",
+    "journal_size_limit",
+    "secure_delete",
+    "synchronous",
+    "wal_autocheckpoint",
+];
+
+/// Those that runs rest on, which no target may refuse.
+const NEEDED: [&str; 7] = [
+    "busy_timeout",
+    "cache_size",
+    "journal_mode",
+    "page_size",
+    "synchronous",
+    "wal_autocheckpoint",
+    "wal_checkpoint",
+];
+
+const JOURNAL_MODES: [&str; 6] = ["delete", "truncate", "persist", "memory", "wal", "off"];
+
+pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+    let scratch = Sqlite::bundled().in_memory().expect("memory for the reference");
+    let mut settings =
+        Settings { schedule, notes, scratch, setters: BTreeMap::new(), modes: BTreeMap::new() };
+    let mut lines = schedule.lines.iter().filter(|line| line.role == Role::Setting);
+    lines.find_map(|line| {
+        let finding = settings.line(line).err()?;
+        let sql = finding.sql.clone();
+        let finding = finding.in_record(line.record);
+        Some(Finding { sql: sql.or(finding.sql), ..finding })
+    })
+}
+
+struct Settings<'a> {
+    schedule: &'a Schedule<'a>,
+    notes: &'a mut Notes,
+    scratch: SqliteConnection,
+    /// The statement that last set each of a connection's own settings.
+    setters: BTreeMap<(ConnectionId, String), String>,
+    /// What each connection last said of its journal mode and its locking mode.
+    modes: BTreeMap<(ConnectionId, String), Value>,
+}
+
+/// One pragma, and what came of it.
+struct Asked<'a> {
+    conn: ConnectionId,
+    sql: &'a Sql,
+    outcome: &'a Outcome,
+    before: ConnectionState,
+}
+
+impl Asked<'_> {
+    fn values(&self) -> Option<Vec<Value>> {
+        match self.outcome {
+            Outcome::Done(result) | Outcome::Paused(result) => Some(result.rows.concat()),
+            _ => None,
+        }
+    }
+
+    fn is_at_rest(&self) -> bool {
+        !self.before.in_transaction && !self.before.has_open_query
+    }
+}
+
+impl Settings<'_> {
+    fn line(&mut self, line: &Line) -> Held {
+        let (record, conn) = (line.record, line.record.conn);
+        if let Some(sql) = record.sql() {
+            if record.origin == Origin::Workload || record.error().is_some() {
+                let is_compared = self.pragma(&Asked {
+                    conn,
+                    sql,
+                    outcome: &record.outcome,
+                    before: record.before,
+                })?;
+                self.notes.statements += u64::from(is_compared && line.is_statement());
+            }
+            return Ok(());
+        }
+        if let Some(error) = record.error() {
+            return Err(Finding::of_error(Check::Error, Problem::NotOpened, error).into());
+        }
+        self.setters.retain(|(owner, _), _| *owner != conn);
+        self.modes.retain(|(owner, _), _| *owner != conn);
+        for row in record.rows().iter().flat_map(|it| &it.rows) {
+            let (sql, answer) = (Sql::new(row[0].as_str().unwrap_or_default(), &[]), &row[1..]);
+            let rows = Vec::from_iter((!answer.is_empty()).then(|| answer.to_vec()));
+            let outcome = Outcome::Done(Rows { rows, ..Rows::default() });
+            // Other pragmas among a case's settings are the reference's to follow.
+            if sql
+                .pragma()
+                .is_some_and(|it| OF_CONNECTION.contains(&&*it.name) || it.name.ends_with("_mode"))
+            {
+                self.pragma(&Asked { conn, sql: &sql, outcome: &outcome, before: record.before })
+                    .map_err(|finding| Finding { sql: Some(sql.text.clone()), ..*finding })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the answer was compared.
+    fn pragma(&mut self, asked: &Asked) -> Held<bool> {
+        let pragma = asked.sql.pragma().filter(|_| is_about_main(&asked.sql.text));
+        let Some(pragma) = pragma else { return self.physical(asked, false) };
+        let name = pragma.name.as_str();
+        let is_flag = FLAGS.iter().any(|(flag, _)| *flag == name);
+        let Some(values) = asked.values() else {
+            let is_scratch_case =
+                is_flag || NEEDED.contains(&name) && OF_CONNECTION.contains(&name);
+            let may_refuse =
+                !NEEDED.contains(&name) || name == "journal_mode" && !asked.is_at_rest();
+            return if is_scratch_case {
+                self.of_connection(asked, &pragma)
+            } else {
+                self.physical(asked, !may_refuse)
+            };
+        };
+        match (name, &pragma.value) {
+            _ if is_flag || OF_CONNECTION.contains(&name) => self.of_connection(asked, &pragma),
+            ("journal_mode", _) => self.journal_mode(asked, &pragma, &values),
+            ("locking_mode", _) => self.locking_mode(asked, &pragma, &values),
+            ("page_size" | "auto_vacuum", None) if self.schedule.history.start().is_none() => {
+                self.one_of(name, &values, self.asked_of_file(name))
+            }
+            ("wal_checkpoint", Some(mode)) => {
+                checkpoint(mode, &values)?;
+                self.physical(asked, false)
+            }
+            _ => self.physical(asked, false),
+        }
+    }
+
+    /// An answer that is each engine's own.
+    fn physical(&mut self, asked: &Asked, must_succeed: bool) -> Held<bool> {
+        match asked.outcome {
+            Outcome::Rejected(error) | Outcome::Failed(error) => {
+                let may_refuse = error.class == ErrorClass::Sql && !must_succeed;
+                if !(may_refuse && self.notes.allow(Allowance::RefusedPragma)) {
+                    return Err(Finding::of_error(
+                        Check::Error,
+                        Problem::ErrorWithoutReason,
+                        error,
+                    )
+                    .into());
+                }
+            }
+            _ => self.notes.allow_or(Allowance::PhysicalAnswer, || {
+                Finding::of_denial(Allowance::PhysicalAnswer)
+            })?,
+        }
+        Ok(false)
+    }
+
+    fn of_connection(&mut self, asked: &Asked, pragma: &Pragma) -> Held<bool> {
+        let key = (asked.conn, pragma.name.clone());
+        let run = |sql: &str| Answer::of(&self.scratch, sql, &[]);
+        match self.setters.get(&key) {
+            Some(setter) => drop(run(setter)),
+            // Defaults are a build's own.
+            None if pragma.value.is_none() => return self.physical(asked, true),
+            None => {}
+        }
+        _ = asked.before.in_transaction.then(|| run("BEGIN"));
+        let answer = run(&asked.sql.text);
+        _ = asked.before.in_transaction.then(|| run("ROLLBACK"));
+        let Some(values) = asked.values().filter(|_| answer.error.is_none()) else {
+            let observed = Observed { sql: asked.sql, outcome: asked.outcome, is_probe: false };
+            return outcome::compare(observed, answer, self.notes).map(|()| true);
+        };
+        match pragma.value.as_deref() {
+            // SQLite goes back to the default size when it loads the schema.
+            Some("0") if pragma.name == "cache_size" => drop(self.setters.remove(&key)),
+            Some(_) => drop(self.setters.insert(key, asked.sql.text.to_string())),
+            None => {}
+        }
+        self.one_of(&pragma.name, &values, vec![answer.result.rows.concat()])
+    }
+
+    fn journal_mode(&mut self, asked: &Asked, pragma: &Pragma, values: &[Value]) -> Held<bool> {
+        let target = self.schedule.capabilities;
+        let wanted = pragma.value.as_deref().map(str::to_ascii_lowercase);
+        let wanted = wanted.filter(|it| JOURNAL_MODES.contains(&it.as_str()));
+        let own = self.remember(asked, pragma, values);
+        let settings = &self.schedule.history.settings;
+        if !target.journal_modes.contains(&settings.journal_mode) {
+            self.notes.gap.get_or_insert(Gap::JournalMode(settings.journal_mode));
+            return Ok(false);
+        }
+        // A mode that can't be had is refused by answering with the old one.
+        let is_offered = |mode: &str| {
+            target.shares_sqlite_bugs || target.journal_modes.iter().any(|it| it.name() == mode)
+        };
+        let may_stay =
+            wanted.as_deref().is_none_or(|mode| !is_offered(mode) || !asked.is_at_rest());
+        let mut allowed = Vec::from_iter(wanted.map(Value::text));
+        if may_stay {
+            allowed.extend(own);
+            // Whether the file has a WAL is every connection's business.
+            let is_changed = self.asked_of_file("journal_mode").len() > 1;
+            allowed.extend(
+                [JournalMode::Wal, JournalMode::Delete]
+                    .map(|it| Value::text(it.name()))
+                    .into_iter()
+                    .filter(|_| is_changed),
+            );
+        }
+        self.one_of(&pragma.name, values, allowed.into_iter().map(|mode| vec![mode]).collect())
+    }
+
+    /// A connection that has opened a WAL in exclusive mode can't leave that mode.
+    fn locking_mode(&mut self, asked: &Asked, pragma: &Pragma, values: &[Value]) -> Held<bool> {
+        let own = self.remember(asked, pragma, values).unwrap_or(Value::text("normal"));
+        let allowed = match pragma.value.as_deref().map(str::to_ascii_lowercase).as_deref() {
+            Some("exclusive") => vec![vec![Value::text("exclusive")]],
+            Some("normal") => vec![vec![Value::text("normal")], vec![own]],
+            _ => vec![vec![own]],
+        };
+        self.one_of(&pragma.name, values, allowed)
+    }
+
+    /// Gives what the connection said before.
+    fn remember(&mut self, asked: &Asked, pragma: &Pragma, values: &[Value]) -> Option<Value> {
+        self.modes.insert((asked.conn, pragma.name.clone()), values.first()?.clone())
+    }
+
+    /// The answers that stand for the values that any connection ever asked for.
+    fn asked_of_file(&self, name: &str) -> Vec<Vec<Value>> {
+        let records = &self.schedule.history.records;
+        let openings = records.iter().filter(|it| matches!(it.operation, Operation::Connect));
+        let setups = openings.filter_map(|it| it.rows()).flat_map(|it| &it.rows);
+        let setups = setups.filter_map(|row| Pragma::parse(row[0].as_str()?));
+        let pragmas = setups.chain(records.iter().filter_map(|it| it.pragma()));
+        let values = pragmas.filter(|it| it.name == name).filter_map(|it| it.value);
+        let answer = |value: String| match value.to_ascii_lowercase().as_str() {
+            "none" => Value::Integer(0),
+            "full" => Value::Integer(1),
+            "incremental" => Value::Integer(2),
+            other => other.parse().map_or_else(|_| Value::text(other), Value::Integer),
+        };
+        let default = (name == "auto_vacuum").then_some(Value::Integer(0));
+        let answers = std::collections::BTreeSet::from_iter(values.map(answer).chain(default));
+        answers.into_iter().map(|value| vec![value]).collect()
+    }
+
+    fn one_of(&mut self, name: &str, values: &[Value], allowed: Vec<Vec<Value>>) -> Held<bool> {
+        if allowed.iter().any(|it| it == values) {
+            return Ok(true);
+        }
+        if values.is_empty() && self.notes.allow(Allowance::IgnoredPragma) {
+            return Ok(false);
+        }
+        let finding = Finding::new(Check::Result, Problem::WrongSetting { name: name.to_owned() });
+        let [expected, actual] = [allowed, vec![values.to_vec()]].map(|mut rows| {
+            rows.retain(|row| !row.is_empty());
+            Shown::Ordered(rows)
+        });
+        Err(finding.showing(expected, actual).into())
+    }
+}
+
+/// Whether the pragma names no other database than `main`.
+fn is_about_main(sql: &str) -> bool {
+    let words = Vec::from_iter(tokens(sql).take(3));
+    !matches!(&words[..], [_, schema, dot] if dot.is(".") && !schema.unquoted().eq_ignore_ascii_case("main"))
+}
+
+/// A checkpoint that waits for others copies the whole log, or says that it was kept from it.
+fn checkpoint(mode: &str, answer: &[Value]) -> Held {
+    let waits = ["FULL", "RESTART", "TRUNCATE"].iter().any(|it| mode.eq_ignore_ascii_case(it));
+    match answer {
+        [Value::Integer(0), frames, copied] if waits && frames != copied => {
+            let [frames, copied] =
+                [frames, copied].map(|it| Shown::line(format!("{it} frames copied")));
+            Err(Finding::new(Check::Result, Problem::UnfinishedCheckpoint)
+                .showing(frames, copied)
+                .into())
+        }
+        _ => Ok(()),
+    }
+}
