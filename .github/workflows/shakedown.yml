@@ -15,12 +15,23 @@ permissions:
 jobs:
   tests:
     runs-on: ubuntu-24.04
+    # The toolchain is fixed, so that a new lint can't fail an old commit. Debian 12 has the release
+    # of SQLite that some tests need.
+    container: rust:1.95.0-bookworm
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
-      # The version is fixed, so that a new lint can't fail an old commit.
-      - run: rustup default 1.95.0
       - run: .ci/run
+
+  turso:
+    runs-on: ubuntu-24.04
+    container: rust:1.95.0-bookworm
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup component add clippy
+      - run: cargo clippy --locked --workspace --all-targets --features turso -- -D warnings
+      - run: cargo test --locked --workspace --features turso --test simulator turso
 
   corpus:
     runs-on: ubuntu-24.04

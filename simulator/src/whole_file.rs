@@ -21,6 +21,12 @@ pub(crate) fn replace(path: &Path, text: &str, readers: Readers) -> io::Result<(
     Ok(())
 }
 
+/// Writes the file, unless anything has its name.
+pub(crate) fn create(path: &Path, text: &str, readers: Readers) -> io::Result<()> {
+    draft(path, text, readers)?.persist_noclobber(path)?;
+    Ok(())
+}
+
 fn draft(path: &Path, text: &str, readers: Readers) -> io::Result<NamedTempFile> {
     let mode = if readers == Readers::Owner { 0o600 } else { 0o666 };
     let mut builder = tempfile::Builder::new();

@@ -21,7 +21,7 @@ pub(crate) mod timeline;
 pub(crate) mod worker;
 
 pub(crate) use finding::{Effort, Finding};
-pub(crate) use folder::{Folder, SUMMARY_FILE};
+pub(crate) use folder::{Folder, Purpose, SHRUNK, SUMMARY_FILE, Usage, no_cases};
 pub(crate) use investigate::SHRINK_TIME;
 pub(crate) use merge::merge;
 pub(crate) use plan::{Plan, SeedRange, Shard, TargetKind, TargetSpec};

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::group::group;
 use super::ledger::{Ledger, Suspect, Task};
-use super::{Ending, Error, Finding, Folder, Plan, Result, SHRINK_TIME, Summary, Worker};
+use super::{Ending, Error, Finding, Folder, Plan, Result, SHRINK_TIME, Summary, Tally, Worker};
 use crate::case::SavedCase;
 use crate::verdict::Failure;
 
@@ -40,6 +40,10 @@ impl Search<'_> {
     /// Also returns what cut the campaign short, if an error did. What was found before it stands.
     pub fn run(&self, worker: &mut Worker) -> (Summary, Result<()>) {
         let began = Instant::now();
+        if let Err(error) = self.folder.begin() {
+            let summary = Summary::new(worker, Tally::default(), began);
+            return (Summary { ending: Ending::Error, ..summary }, Err(error));
+        }
         let ledger = Mutex::new(Ledger::new(self));
         let jobs = self.plan.length().min(self.jobs.get() as u64);
         let mut twins: Vec<Worker> = (1..jobs).map(|_| worker.quiet_twin()).collect();

@@ -15,7 +15,7 @@ use serde_json::ser::{Formatter, Serializer};
 use super::application::Application;
 use super::{Action, Case, FORMAT, Settings, Step, script};
 use crate::promise::Check;
-use crate::sql::{Pragma, statement_count};
+use crate::sql::{Pragma, begins_with, statement_count, tokens};
 use crate::whole_file::{self, Readers};
 
 /// A case, with labels that say where it came from. The labels change nothing about a run.
@@ -32,6 +32,9 @@ pub struct SavedCase {
     pub seed: Option<u64>,
     /// What it shows, for whoever reads it.
     pub note: Option<String>,
+    /// Whether its file holds the whole of the database that it starts from, if it has one.
+    /// Otherwise the file refers to it by path and hash.
+    pub embeds_database: bool,
 }
 
 /// Why a case could not be loaded.
@@ -56,6 +59,14 @@ pub enum LoadError {
         /// In characters, counted from 1.
         column: usize,
         /// What is wrong there.
+        message: String,
+    },
+    /// The database that the case refers to is missing, or has changed.
+    #[error("{message}")]
+    NoDatabase {
+        /// The case's file.
+        path: PathBuf,
+        /// Where the database was looked for, and what was there.
         message: String,
     },
 }
@@ -92,14 +103,27 @@ impl Flaw {
 
 impl Case {
     /// Reads a case: JSON if the name ends in `.json` or the text begins with `{`, or else a SQL script.
+    /// The database that it refers to, if any, is read with it.
     pub fn load(path: impl AsRef<Path>) -> Result<SavedCase, LoadError> {
         let path = path.as_ref();
+        let mut saved = Self::load_without_database(path)?;
+        let found = saved.find_database(path, None);
+        found
+            .map(|()| saved)
+            .map_err(|message| LoadError::NoDatabase { path: path.into(), message })
+    }
+
+    /// Reads a case that can be shown and saved, but not run if it refers to a database.
+    pub(crate) fn load_without_database(path: &Path) -> Result<SavedCase, LoadError> {
         Self::parse(path, &read_text(path)?)
     }
 
     pub(super) fn parse(path: &Path, text: &str) -> Result<SavedCase, LoadError> {
         let saved = if is_json(path, text) { parse_json(text) } else { script::parse(text) };
-        saved.map_err(|flaw| flaw.located(path, text.as_bytes()))
+        let saved = saved.and_then(|saved| other_vfs(&saved.case, text).map_or(Ok(saved), Err));
+        let mut saved = saved.map_err(|flaw| flaw.located(path, text.as_bytes()))?;
+        saved.note_holder(path);
+        Ok(saved)
     }
 }
 
@@ -110,14 +134,16 @@ impl SavedCase {
     }
 
     /// Writes the case: as a script if the name ends in `.sql`, or else as JSON.
-    /// A file that is already there is replaced whole, or not at all.
+    /// A file that is already there is replaced whole, or not at all. If the case starts from a
+    /// database, only its owner can read the file.
     pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
         let path = path.as_ref();
         let text = if has_extension(path, "sql") { self.to_script() } else { Some(self.to_json()) };
         let text = text.ok_or_else(|| {
             io::Error::new(io::ErrorKind::InvalidInput, "a SQL script can't hold this case")
         })?;
-        whole_file::replace(path, &text, Readers::Usual)
+        let readers = if self.database().is_some() { Readers::Owner } else { Readers::Usual };
+        whole_file::replace(path, &text, readers)
     }
 
     /// The case as JSON: one step a line, and nothing that has its default.
@@ -135,7 +161,7 @@ impl SavedCase {
         }
         let steps = self.case.steps.iter().map(|step| format!("\n    {}", one_line(step)));
         text += &format!("  \"steps\": [{}\n  ]", steps.collect::<Vec<_>>().join(","));
-        if let Some(application) = &self.case.settings.application {
+        if let Some(application) = &self.application_to_save() {
             let json = serde_json::to_string_pretty(application).expect("files are text");
             text += &format!(",\n  \"application\": {}", json.replace('\n', "\n  "));
         }
@@ -152,6 +178,20 @@ impl SavedCase {
     pub(crate) fn through_script(&self) -> Option<Case> {
         script::parse(&self.to_script()?).ok().map(|saved| saved.case)
     }
+}
+
+/// A step that asks for a real file, as far as its text shows. It would only fail on both sides,
+/// and the case would pass without doing what it says.
+fn other_vfs(case: &Case, text: &str) -> Option<Flaw> {
+    let statements = case.steps.iter().filter_map(|step| step.action.sql());
+    let opening = statements.filter(|sql| begins_with(sql, "ATTACH") || begins_with(sql, "VACUUM"));
+    let vfs = opening.flat_map(tokens).find_map(|token| {
+        let name = token.unquoted();
+        let mut options = name.strip_prefix("file:")?.split_once('?')?.1.split(['&', '#']);
+        options.find(|it| it.starts_with("vfs=") && *it != "vfs=memdb").map(str::to_owned)
+    })?;
+    let message = format!("a case runs on the simulated disk, and no other: leave out `{vfs}`");
+    Some(Flaw::new(text.find(&vfs).unwrap_or(0), message))
 }
 
 pub(super) fn is_json(path: &Path, text: &str) -> bool {
@@ -222,7 +262,14 @@ fn parse_json(text: &str) -> Result<SavedCase, Flaw> {
             return Err(at_field(name, format!("the case's workload has no transaction `{name}`")));
         }
     }
-    Ok(SavedCase { case: Case::new(settings, steps), plant, check, seed, note })
+    Ok(SavedCase {
+        case: Case::new(settings, steps),
+        plant,
+        check,
+        seed,
+        note,
+        embeds_database: false,
+    })
 }
 
 /// Finds a setting that no database can have: its name, and what is wrong with it.

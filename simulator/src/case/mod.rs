@@ -4,6 +4,7 @@
 //! timing belong to the step that they hit, so deleting one step leaves the fate of the rest alone.
 
 pub(crate) mod application;
+mod database;
 mod fault;
 mod file;
 mod json;

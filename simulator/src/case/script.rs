@@ -57,6 +57,7 @@ pub(super) fn parse(text: &str) -> Result<SavedCase, Flaw> {
     };
     let check_named = |name: String| Check::ALL.iter().copied().find(|check| check.name() == name);
     Ok(SavedCase {
+        embeds_database: false,
         case,
         plant: label("plant"),
         check: label("check").and_then(check_named),

@@ -127,11 +127,14 @@ pub(super) fn note_on_losses(summary: &Summary) -> Option<(&'static str, String)
 }
 
 fn load_as_saved(cli: &Cli, text: &Text, worker: &mut Worker) -> Result<SavedCase> {
-    let mut saved = text.to_case().map_err(Error::Input)?;
+    let from = cli.application.from.as_deref();
+    let mut saved = text.to_case(from).map_err(Error::Input)?;
+    // A case that has a database takes --from as the place where that is now.
+    let is_relocated = saved.database().is_some() && cli.application.workload.is_none();
     let settings = &mut saved.case.settings;
     let pragmas = &cli.target.pragmas;
     pragmas.iter().try_for_each(|pragma| settings.set_pragma(pragma)).map_err(Error::Input)?;
-    if cli.application.is_given() {
+    if cli.application.is_given() && !is_relocated {
         if cli.application.workload.is_some() || settings.application.is_some() {
             return Err(Error::Input(format!(
                 "{}: a saved case holds its own workload and database: leave out {}",

@@ -11,7 +11,8 @@ use super::application::ApplicationOptions;
 use super::sweep::SweepOptions;
 use crate::allowance::{Allowance, Policy};
 use crate::campaign::{
-    Error, Limits, Result, SeedRange, Shard, TargetKind, TargetSpec, Worker, interrupt, worker,
+    Error, Folder, Limits, Purpose, Result, SeedRange, Shard, TargetKind, TargetSpec, Usage,
+    Worker, interrupt, worker,
 };
 use crate::case::Settings;
 use crate::feature::Feature;
@@ -170,6 +171,24 @@ pub(super) struct OutputOptions {
     /// Print one JSON object in place of the verdict
     #[arg(long, global = true)]
     pub json: bool,
+    /// Save the whole of the --from database in each case, and not just its path and hash
+    #[arg(long, global = true)]
+    embed_database: bool,
+}
+
+impl Cli {
+    /// Where the command's results go.
+    pub fn folder(&self) -> Folder {
+        let (purpose, inputs) = match &self.command {
+            Some(Command::Replay { paths, .. }) => (Purpose::Replay, paths.clone()),
+            Some(Command::Shrink { case, .. }) => (Purpose::Shrink, vec![case.clone()]),
+            Some(Command::Sweep(options)) => (Purpose::Search, vec![options.file.clone()]),
+            _ => (Purpose::Search, Vec::new()),
+        };
+        let (is_named, embeds_database) = (self.output.out.is_some(), self.output.embed_database);
+        let usage = Usage { purpose, is_named, inputs, embeds_database };
+        Folder::used(self.output.out.clone().unwrap_or_else(|| "out".into()), usage)
+    }
 }
 
 impl TargetOptions {

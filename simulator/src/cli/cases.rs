@@ -7,8 +7,8 @@ use std::{fs, io};
 use super::args::Cli;
 use super::{Outcome, application};
 use crate::campaign::{
-    Effort, Ending, Error, Finding, Folder, Replayed, Result, SUMMARY_FILE, Source, Summary, Tally,
-    Worker,
+    Effort, Ending, Error, Finding, Folder, Replayed, Result, SHRUNK, Source, Summary, Tally,
+    Worker, no_cases,
 };
 use crate::case::SavedCase;
 use crate::case::application::Text;
@@ -41,7 +41,7 @@ pub(super) fn shrink(
                 &mut worker.quiet_twin(),
                 time,
                 folder,
-                &format!("{stem}.shrunk"),
+                &format!("{stem}{SHRUNK}"),
             );
         }
         None => outcome
@@ -130,8 +130,9 @@ fn case_files(path: &Path) -> Result<Vec<PathBuf>> {
 
 fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
     let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+    let is_no_case = no_cases(folder);
     entries.retain(|it| {
-        it.file_name() != SUMMARY_FILE && !it.file_name().as_encoded_bytes().starts_with(b".")
+        !is_no_case(&it.path()) && !it.file_name().as_encoded_bytes().starts_with(b".")
     });
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries {

@@ -69,7 +69,7 @@ fn run(cli: &Cli) -> Result<u8> {
     if let Some(text) = listing {
         return print(&text).map(|()| 0);
     }
-    let folder = Folder::new(cli.output.out.clone().unwrap_or_else(|| "out".into()));
+    let folder = cli.folder();
     if cli.output.out.is_some() {
         folder.probe()?;
     }
@@ -84,13 +84,19 @@ fn run(cli: &Cli) -> Result<u8> {
     };
     let is_search = matches!(cli.command, None | Some(Command::Sweep(_)));
     let has_saved = is_search && !outcome.summary.failures.is_empty();
-    conclude(outcome, &cli.output, (has_saved || cli.output.out.is_some()).then_some(&folder))
+    conclude(outcome, &cli.output, &folder, has_saved || cli.output.out.is_some())
 }
 
 /// Writes the reports and prints the verdict. Neither is skipped because the other failed.
-fn conclude(outcome: Outcome, output: &OutputOptions, folder: Option<&Folder>) -> Result<u8> {
+fn conclude(
+    outcome: Outcome,
+    output: &OutputOptions,
+    folder: &Folder,
+    reports: bool,
+) -> Result<u8> {
     let Outcome { summary, mut extras, trouble } = outcome;
-    let written = folder.map(|folder| report::write_all(&summary, folder)).transpose();
+    let written = reports.then(|| report::write_all(&summary, folder)).transpose();
+    folder.notes().iter().for_each(|note| drop(writeln!(io::stderr(), "note: {note}")));
     extras.notes.extend(written.iter().flatten().map(|path| ("report", path.clone())));
     let printed =
         print(&if output.json { report::json(&summary) } else { report::text(&summary, &extras) });

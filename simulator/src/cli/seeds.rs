@@ -81,7 +81,7 @@ fn one_seed(cli: &Cli, plan: Plan, folder: &Folder) -> Result<Outcome> {
         trouble = finding.investigate(&mut worker.quiet_twin(), time, folder, &seed.to_string());
         summary.failures.push(finding);
     } else if cli.output.out.is_some() {
-        let path = folder.write(&format!("{seed}.json"), &saved.to_json())?;
+        let path = folder.save_case(&seed.to_string(), &saved)?;
         extras.notes.push(("case", path.clone()));
         summary.case = Some(path);
     }

@@ -24,7 +24,7 @@ const PLAIN_SCRIPT: &str = "each transaction was checked by itself. To demand al
 #[derive(Args)]
 pub(super) struct SweepOptions {
     /// A script, a workload or a saved case
-    file: PathBuf,
+    pub file: PathBuf,
     /// Start no run after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time: Option<Duration>,

@@ -71,7 +71,8 @@ fn generated_sql_runs_beside_the_users_tables() {
 fn a_script_is_a_migration_of_the_database_and_its_case_outlives_the_file() {
     let sandbox = with_databases();
     sandbox.write("up.sql", "ALTER TABLE accounts ADD note; UPDATE accounts SET note = 'new';");
-    let summary = sandbox.json("sweep up.sql --from db/hot.db --target sqlite --fail-fast -j1", 1);
+    let line = "sweep up.sql --from db/hot.db --embed-database --target sqlite --fail-fast -j1";
+    let summary = sandbox.json(line, 1);
     let failure = only_failure(&summary);
     assert!(text(&failure["message"]).contains("(1, 'Åsa', 10, NULL)"), "{failure:#}");
     fs::remove_dir_all(sandbox.path("db")).unwrap();

@@ -1,6 +1,6 @@
 //! Other builds of SQLite as targets, and the bugs that were found in two releases.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use simulator::case::SavedCase;
@@ -15,15 +15,22 @@ use crate::program::Sandbox;
 fn cases() -> Vec<(String, SavedCase)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus/sqlite");
     let files = folder.read_dir().unwrap().map(Result::unwrap);
-    files
-        .map(|it| (it.file_name().into_string().unwrap(), Case::load(it.path()).unwrap()))
-        .collect()
+    let load = |it: std::fs::DirEntry| {
+        (it.file_name().into_string().unwrap(), Case::load(it.path()).unwrap())
+    };
+    let cases = Vec::from_iter(files.map(load));
+    assert!(!cases.is_empty());
+    cases
 }
 
-/// SQLite 3.40.1, if this machine has it where Debian 12 puts it.
-fn old_release() -> Option<Sqlite> {
-    let path = format!("/usr/lib/{}-linux-gnu/libsqlite3.so.0", std::env::consts::ARCH);
-    Sqlite::load(Path::new(&path)).ok().filter(|it| it.name() == "SQLite 3.40.1")
+/// The library of SQLite 3.40.1: the one that `SQLITE_3_40_1` names, or else Debian 12's.
+/// Tests that need it are ignored unless asked for, and have `3_40_1` in their names.
+pub fn old_release() -> PathBuf {
+    let debian = || format!("/usr/lib/{}-linux-gnu/libsqlite3.so.0", std::env::consts::ARCH).into();
+    let path = PathBuf::from(std::env::var_os("SQLITE_3_40_1").unwrap_or_else(debian));
+    let found = Sqlite::load(&path).map_or_else(|error| error.to_string(), |it| it.name());
+    assert_eq!(found, "SQLite 3.40.1", "set SQLITE_3_40_1 to the path of that release's library");
+    path
 }
 
 /// Compiles C source into a shared library in `folder`, and returns why it can't be used.
@@ -85,11 +92,9 @@ fn the_planner_error_of_the_bundled_release_raises_no_alarm() {
 }
 
 #[test]
+#[ignore = "needs SQLite 3.40.1"]
 fn the_cases_that_name_a_check_fail_it_on_3_40_1() {
-    let Some(sqlite) = old_release() else {
-        return eprintln!("skipped: SQLite 3.40.1 is not installed");
-    };
-    let simulator = Simulator::new(sqlite);
+    let simulator = Simulator::new(Sqlite::load(&old_release()).unwrap());
     for (name, saved) in cases() {
         let failure = simulator.replay(&saved.case).failure;
         assert_eq!(failure.map(|failure| failure.check), saved.check, "{name}");

@@ -3,6 +3,7 @@
 //! A [`Worker`] offers what a `Simulator` does. If the target takes the process down, the answer
 //! is a `panic` or `hang` failure like any other, and the next request starts a new process.
 
+mod confine;
 mod death;
 mod process;
 mod protocol;

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::{Value as Json, json};
 
+use super::confine::confine;
 use super::protocol::{Batch, FailedSeed, Order, Reply, Request, WireCase, send};
 use super::watchdog::Watchdog;
 use crate::beacon::{Beacon, SharedBeacon};
@@ -50,7 +51,9 @@ impl Server {
         self.watchdog.set_limits(request.limits);
         Ok(match (request.order, &self.simulator) {
             (Order::Load(target), _) => {
-                json!(self.simulator.insert(target.simulator()?).target_name())
+                let simulator = self.simulator.insert(target.simulator()?);
+                confine(&target).map_err(|cause| format!("can't confine a worker: {cause}"))?;
+                json!(simulator.target_name())
             }
             (_, None) => return Err("no target is loaded".into()),
             (Order::Generate { seed, recipe }, Some(simulator)) => {

@@ -1,7 +1,7 @@
 //! A user's application: its database, schema, transactions and invariants.
 //!
-//! A case holds the user's files whole, beside its steps, and a step only names a transaction. So
-//! a saved case needs no other file, and no deletion of steps can take a transaction apart.
+//! A case holds the user's SQL whole, beside its steps, and a step only names a transaction. So no
+//! deletion of steps can take a transaction apart.
 
 mod directive;
 mod domain;
@@ -33,7 +33,7 @@ pub(crate) struct Application {
 }
 
 /// What an application is made from, as a case file holds it.
-#[derive(Debug, Default, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Sources {
     /// Whether the loss of an acknowledged commit is a failure even if `synchronous` allows it.
@@ -68,9 +68,11 @@ impl Text {
         is_json(Path::new(&self.name), first.map_or("", String::as_str))
     }
 
-    /// The file as a case or a plain script.
-    pub fn to_case(&self) -> Result<SavedCase, String> {
-        Case::parse(Path::new(&self.name), &self.lines.join("\n")).map_err(|it| it.to_string())
+    /// The file as a case or a plain script. A database that it refers to may now be at `database`.
+    pub fn to_case(&self, database: Option<&Path>) -> Result<SavedCase, String> {
+        let path = Path::new(&self.name);
+        let mut saved = Case::parse(path, &self.lines.join("\n")).map_err(|it| it.to_string())?;
+        saved.find_database(path, database).map(|()| saved)
     }
 
     /// Whether a directive marks a transaction, a migration or an invariant.
@@ -86,6 +88,12 @@ impl Application {
 
     pub fn snapshot(&self) -> Option<&Snapshot> {
         self.sources.from.as_ref()
+    }
+
+    /// The same application, with its database in another form.
+    pub(super) fn with_snapshot(&self, snapshot: Snapshot) -> Self {
+        let sources = Sources { from: Some(snapshot), ..Sources::clone(&self.sources) };
+        sources.try_into().expect("its SQL is as sound as it was")
     }
 
     pub fn owes_commits(&self) -> bool {

@@ -6,11 +6,11 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use rusqlite::ffi::{
-    self, sqlite3, sqlite3_context, sqlite3_destructor_type, sqlite3_stmt, sqlite3_value,
-    sqlite3_vfs,
+    self, sqlite3, sqlite3_context, sqlite3_destructor_type, sqlite3_module, sqlite3_stmt,
+    sqlite3_value, sqlite3_vfs,
 };
 
-use super::vfs;
+use super::{real_files, vfs};
 
 /// The first release with all the functions below, and with the SQL that every run may use.
 const OLDEST_VERSION: c_int = 3_035_000;
@@ -77,6 +77,7 @@ macro_rules! functions {
 functions! {
     sqlite3_libversion_number() -> c_int;
     sqlite3_vfs_register(*mut sqlite3_vfs, c_int) -> c_int;
+    sqlite3_vfs_unregister(*mut sqlite3_vfs) -> c_int;
     sqlite3_vfs_find(*const c_char) -> *mut sqlite3_vfs;
     sqlite3_randomness(c_int, *mut c_void);
     sqlite3_open_v2(*const c_char, *mut *mut sqlite3, c_int, *const c_char) -> c_int;
@@ -109,6 +110,9 @@ functions! {
         *mut sqlite3, *const c_char, c_int, c_int, *mut c_void, Scalar, Scalar,
         Option<unsafe extern "C" fn(*mut sqlite3_context)>, Option<unsafe extern "C" fn(*mut c_void)>
     ) -> c_int;
+    sqlite3_create_module_v2(
+        *mut sqlite3, *const c_char, *const sqlite3_module, *mut c_void, Option<unsafe extern "C" fn(*mut c_void)>
+    ) -> c_int;
     sqlite3_user_data(*mut sqlite3_context) -> *mut c_void;
     sqlite3_result_null(*mut sqlite3_context);
     sqlite3_result_int64(*mut sqlite3_context, i64);
@@ -120,7 +124,11 @@ functions! {
 impl Api {
     /// The SQLite that is linked into this program.
     pub fn bundled() -> &'static Self {
-        static BUNDLED: LazyLock<Api> = LazyLock::new(|| Api::linked().with_vfs());
+        static BUNDLED: LazyLock<Api> = LazyLock::new(|| {
+            let api = Api::linked().with_vfs();
+            real_files::guard_bundled(&api);
+            api
+        });
         &BUNDLED
     }
 
@@ -144,7 +152,16 @@ impl Api {
         let api = Self::find_in(&library)
             .map_err(|symbol| LibraryError::MissingSymbol { path: path.into(), symbol })?;
         std::mem::forget(library);
-        Ok(Box::leak(Box::new(api.with_vfs())))
+        let _turn = take_turn();
+        let api = api.with_vfs();
+        // SAFETY: the VFS was just registered. Now it becomes the default.
+        unsafe { (api.sqlite3_vfs_register)((api.sqlite3_vfs_find)(vfs::NAME.as_ptr()), 1) };
+        real_files::strip_loaded(&api);
+        Ok(Box::leak(Box::new(api)))
+    }
+
+    pub fn is_bundled(&self) -> bool {
+        std::ptr::eq(self, Self::bundled())
     }
 
     fn with_vfs(self) -> Self {
@@ -182,8 +199,19 @@ fn dotted(version: c_int) -> String {
     format!("{}.{}.{}", version / 1_000_000, version / 1000 % 1000, version % 1000)
 }
 
+/// The right to use SQLite, until it is dropped.
+pub(crate) struct Turn {
+    _guard: MutexGuard<'static, ()>,
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        real_files::drop_fences();
+    }
+}
+
 /// SQLite's random generator belongs to the process, so simulations in one process take turns.
-pub(crate) fn take_turn() -> MutexGuard<'static, ()> {
+pub(crate) fn take_turn() -> Turn {
     static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+    Turn { _guard: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
 }

@@ -10,6 +10,7 @@ use std::ptr;
 use rusqlite::ffi::{self, sqlite3, sqlite3_context, sqlite3_stmt, sqlite3_value};
 
 use super::api::Api;
+use super::real_files::{self, fenced};
 use super::vfs;
 use crate::target::{Connection, Function, Statement};
 use crate::value::{ErrorClass, Row, SqlError, Value};
@@ -44,7 +45,13 @@ impl SqliteConnection {
         let code = unsafe {
             (api.sqlite3_open_v2)(path.as_ptr(), &mut connection.handle, flags, vfs::NAME.as_ptr())
         };
-        connection.check(code).map(|()| connection)
+        connection.check(code)?;
+        unsafe { real_files::strip_connection(api, connection.handle) };
+        // An extension may register its VFS only now.
+        if !api.is_bundled() {
+            real_files::strip_loaded(api);
+        }
+        Ok(connection)
     }
 
     /// For calls that only the reference makes, and only to the bundled library.
@@ -57,8 +64,9 @@ impl SqliteConnection {
     }
 
     fn error(&self, code: c_int) -> SqlError {
-        SqlError::new(ErrorClass::of_code(code), unsafe {
-            owned((self.api.sqlite3_errmsg)(self.handle))
+        real_files::take_refusal().unwrap_or_else(|| {
+            let message = unsafe { owned((self.api.sqlite3_errmsg)(self.handle)) };
+            SqlError::new(ErrorClass::of_code(code), message)
         })
     }
 }
@@ -67,7 +75,7 @@ impl Connection for SqliteConnection {
     fn prepare(&self, sql: &str) -> Result<Box<dyn Statement + '_>, SqlError> {
         let length = c_int::try_from(sql.len()).unwrap_or(c_int::MAX);
         let mut handle = ptr::null_mut();
-        self.check(unsafe {
+        self.check(fenced(|| unsafe {
             (self.api.sqlite3_prepare_v2)(
                 self.handle,
                 sql.as_ptr().cast(),
@@ -75,7 +83,7 @@ impl Connection for SqliteConnection {
                 &mut handle,
                 ptr::null_mut(),
             )
-        })?;
+        }))?;
         Ok(Box::new(SqliteStatement { connection: self, handle }))
     }
 
@@ -164,7 +172,7 @@ impl Statement for SqliteStatement<'_> {
             return Ok(None);
         }
         STEPPING.set(Some(api));
-        match unsafe { (api.sqlite3_step)(handle) } {
+        match fenced(|| unsafe { (api.sqlite3_step)(handle) }) {
             ffi::SQLITE_DONE => Ok(None),
             ffi::SQLITE_ROW => {
                 let columns = 0..unsafe { (api.sqlite3_column_count)(handle) };

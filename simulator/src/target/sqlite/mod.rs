@@ -2,6 +2,7 @@
 
 mod api;
 mod connection;
+mod real_files;
 mod vfs;
 
 use std::path::Path;

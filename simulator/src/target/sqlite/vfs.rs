@@ -46,6 +46,8 @@ pub(super) fn methods() -> sqlite3_vfs {
         xDelete: Some(delete),
         xAccess: Some(access),
         xFullPathname: Some(full_pathname),
+        xDlOpen: Some(open_library),
+        xDlError: Some(explain_library),
         xRandomness: Some(randomness),
         xSleep: Some(sleep),
         xCurrentTimeInt64: Some(current_time),
@@ -168,6 +170,14 @@ unsafe extern "C" fn full_pathname(
     unsafe { out.copy_from(name, length) };
     SQLITE_OK
 }
+
+/// The simulated machine has no extensions to load.
+unsafe extern "C" fn open_library(_: *mut sqlite3_vfs, _: *const c_char) -> *mut c_void {
+    std::ptr::null_mut()
+}
+
+/// SQLite has put a message there already.
+unsafe extern "C" fn explain_library(_: *mut sqlite3_vfs, _: c_int, _: *mut c_char) {}
 
 /// It must not pause: SQLite holds a static mutex.
 unsafe extern "C" fn randomness(_: *mut sqlite3_vfs, length: c_int, out: *mut c_char) -> c_int {
