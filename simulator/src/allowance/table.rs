@@ -134,6 +134,8 @@ allowances! {
         "After a schema load has failed beside an open query, statements report a malformed schema";
     FaultInVirtualTable "fault-in-virtual-table": Accept Statement, ALL_RELEASES, Bug("fault-in-virtual-table.json"),
         "An I/O error or a lock that a virtual table meets comes back under another code";
+    SkippedTimeout "timeout-skipped-after-timeout": Accept Statement, ALL_RELEASES, Bug("timeout-skipped-after-timeout.json"),
+        "After a statement has waited out the busy timeout, the next doesn't wait if it must load the schema";
 
     // Bugs of SQLite that lose or damage data.
     FailedRelease "failed-release-hides-rollback": Accept Transaction, ALL_RELEASES, Loss {
@@ -152,7 +154,7 @@ allowances! {
         },
         "An I/O error while sqlite_stat1 is read rolls back and is ignored, so a statement succeeds and saves nothing";
     OvertakenAlter "failed-alter-outlives-transaction": Skip Run, ALL_RELEASES, Loss {
-            case: "failed-alter-outlives-transaction.sql",
+            case: "failed-alter-outlives-transaction.json",
             cure: "Run ROLLBACK after an ALTER TABLE has failed, or reopen the connection",
         },
         "A connection keeps the schema of its failed ALTER TABLE for good, once another's change has brought the file to the same version";
@@ -180,6 +182,11 @@ allowances! {
         Targets::Sqlite(&[OLDEST..3_044_006, 3_045_000..3_050_007, 3_051_000..3_051_003]),
         Mended { case: "wal-reset-race.json", cure: "Upgrade to SQLite 3.51.3, 3.50.7 or 3.44.6" },
         "A checkpoint goes on after another connection has started the WAL over, and marks frames as copied that weren't";
+    KeptRows "aborted-statement-keeps-rows": Skip Run, Targets::Sqlite(&[OLDEST..3_055_000]), Mended {
+            case: "strict-error-keeps-rows.sql",
+            cure: "Upgrade to SQLite 3.55.0, or run ROLLBACK after a statement has failed",
+        },
+        "Inside a transaction, a write that fails on a value's type or on the depth of its triggers keeps its earlier rows";
     SpilledSavepoint "rollback-to-breaks-checksums": Skip Run, Targets::Sqlite(&[OLDEST..3_050_004]), Mended {
             case: "rollback-to-breaks-checksums.json",
             cure: "Upgrade to SQLite 3.50.4 or later, or set cache_spill=OFF",

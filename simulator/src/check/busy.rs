@@ -10,22 +10,43 @@ use super::notes::Notes;
 use super::schedule::{Hindrance, Line, Role, Schedule, may_write};
 use crate::allowance::Allowance;
 use crate::case::JournalMode;
-use crate::history::{Operation, Record};
+use crate::history::{Operation, Outcome, Record};
 use crate::promise::Check;
 use crate::sql::Kind;
+use crate::value::Value;
 use crate::world::Moment;
 
 pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
-    let mut blocked =
-        schedule.lines.iter().filter(|it| it.role == Role::Hindered(Hindrance::Rival));
-    blocked.find_map(|line| Some(busy_error(schedule, line, notes).err()?.in_record(line.record)))
+    schedule.lines.iter().find_map(|line| {
+        let held = match line.role {
+            Role::Hindered(Hindrance::Rival) => busy_error(schedule, line, notes),
+            Role::Setting => checkpoint(schedule, line),
+            _ => Ok(()),
+        };
+        Some(held.err()?.in_record(line.record))
+    })
+}
+
+/// A checkpoint reports a rival in its first column.
+fn checkpoint(schedule: &Schedule, line: &Line) -> Held {
+    let is_checkpoint = line.record.pragma().is_some_and(|it| it.name == "wal_checkpoint");
+    let answer = line.record.rows().map_or(&[][..], |it| &it.rows);
+    let is_busy =
+        is_checkpoint && answer.first().and_then(|row| row.first()) == Some(&Value::Integer(1));
+    // It goes on with what it can do, so the lock may have been refused before a later wait.
+    if is_busy && !met_lock(schedule, line, line.record.start) {
+        let finding = Finding::new(Check::Error, Problem::BusyWithoutRival);
+        return Err(finding.showing(Shown::SUCCESS, Shown::Ordered(answer.to_vec())).into());
+    }
+    Ok(())
 }
 
 fn busy_error(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Held {
     let record = line.record;
     let finding =
         |problem| Finding::of_error(Check::Error, problem, record.error().expect("a busy error"));
-    if !met_lock(schedule, line) && !is_overtaken(schedule, line) {
+    let last_try = record.waits.slept_at.unwrap_or(record.start);
+    if !met_lock(schedule, line, last_try) && !is_overtaken(schedule, line) {
         return Err(finding(Problem::BusyWithoutRival).into());
     }
     notes.allow_or(Allowance::BusyError, || finding(Problem::ShouldHaveSucceeded))?;
@@ -40,7 +61,11 @@ fn busy_error(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Held {
     }
     let [timeout, slept] =
         [timeout, slept].map(|it| Shown::line(format!("a wait of {} ms", it.as_millis())));
-    Err(finding(Problem::BusyBeforeTimeout).showing(timeout, slept).into())
+    let finding = finding(Problem::BusyBeforeTimeout).showing(timeout, slept);
+    if line.after_wait && matches!(record.outcome, Outcome::Rejected(_)) {
+        return notes.allow_or(Allowance::SkippedTimeout, || finding);
+    }
+    Err(finding.into())
 }
 
 /// Whether it asks for the write lock while it has a snapshot. Changing the journal mode does so
@@ -65,10 +90,9 @@ fn is_write(record: &Record) -> bool {
     record.executed().is_some_and(may_write)
 }
 
-/// Whether another connection can have held a lock that it needed, when it last tried.
-fn met_lock(schedule: &Schedule, line: &Line) -> bool {
+/// Whether another connection can have held a lock that it needed, at `last_try` or later.
+fn met_lock(schedule: &Schedule, line: &Line, last_try: Moment) -> bool {
     let blocked = line.record;
-    let last_try = blocked.waits.slept_at.unwrap_or(blocked.start);
     let refused_at = blocked.waits.refused_at.filter(|&at| at >= last_try);
     let (from, to) = match refused_at {
         Some(at) => (at, at),

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::diagnosis::{Diagnosis, blames_vacuum_flag};
+use super::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag};
 use super::finding::{Detail, Finding, Shown};
 use super::notes::Notes;
 use super::schedule::{Line, Schedule};
@@ -21,13 +21,14 @@ use crate::world::Moment;
 type Marks = fn(&Scene) -> bool;
 
 /// The bugs after which no replay can follow the target.
-const BUGS: [(Allowance, Marks); 8] = [
+const BUGS: [(Allowance, Marks); 9] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::PaddedCommit, padded_commit),
     (Allowance::UnreadStatistics, unread_statistics),
     (Allowance::StaleDeferral, stale_deferral),
     (Allowance::OvertakenAlter, overtaken_alter),
+    (Allowance::KeptRows, kept_rows),
     (Allowance::SpilledSavepoint, spilled_savepoint),
     (Allowance::WalResetRace, wal_reset_race),
 ];
@@ -74,9 +75,9 @@ impl Scene<'_> {
         lines.filter(move |it| moment < it.record.start && it.record.start < self.finding.at)
     }
 
-    /// Since the last audit, which found nothing wrong.
+    /// Since the last audit of the files, which found nothing wrong.
     fn recent(&self) -> impl DoubleEndedIterator<Item = &Record> + Clone {
-        self.lines_since(self.last(|_| true)).map(|line| line.record)
+        self.lines_since(self.last(|it| it.occasion != Occasion::End)).map(|line| line.record)
     }
 
     fn follows_power_loss(&self) -> bool {
@@ -194,6 +195,18 @@ fn overtaken_alter(scene: &Scene) -> bool {
         later.filter_map(|it| it.rows().and(it.executed())).any(|sql| sql.kind == Kind::Define)
     };
     scene.recent().filter(is_undone).any(is_overtaken)
+}
+
+/// A write failed inside a transaction, in one of the ways for which SQLite had no statement journal.
+fn kept_rows(scene: &Scene) -> bool {
+    let keeps_rows = |record: &Record| {
+        let Outcome::Failed(error) = &record.outcome else { return false };
+        let ways = [Diagnosis::Violation(Constraint::StrictType), Diagnosis::TriggerDepth];
+        record.after.in_transaction
+            && record.executed().is_some_and(|sql| sql.kind == Kind::Write)
+            && (error.class == ErrorClass::Mismatch || ways.contains(&Diagnosis::of(error)))
+    };
+    scene.is_about_answers() && scene.recent().any(keeps_rows)
 }
 
 /// Recovery misses a transaction that went back to a savepoint after it had written to the WAL.

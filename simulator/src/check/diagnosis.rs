@@ -21,6 +21,7 @@ pub(super) enum Diagnosis<'a> {
     /// Something else is missing from the schema, or is there already.
     OtherSchema,
     Violation(Constraint),
+    TriggerDepth,
     PlannerFailure,
     /// A load of the schema has tripped over the first thing that a load defines.
     HalfLoadedSchema,
@@ -60,6 +61,7 @@ const CONSTRAINTS: [(&str, Constraint); 5] = [
 impl<'a> Diagnosis<'a> {
     pub fn of(error: &'a SqlError) -> Self {
         match (error.class, error.message.as_str()) {
+            (_, "too many levels of trigger recursion") => Self::TriggerDepth,
             (ErrorClass::Sql, message) => Self::of_mistake(message),
             (ErrorClass::Constraint, message) => {
                 let kind = CONSTRAINTS.iter().find(|(words, _)| message.contains(words));

@@ -145,8 +145,8 @@ impl Settings<'_> {
             ("page_size" | "auto_vacuum", None) if self.schedule.history.start().is_none() => {
                 self.one_of(name, &values, self.asked_of_file(name))
             }
-            ("wal_checkpoint", Some(mode)) => {
-                checkpoint(mode, &values)?;
+            ("wal_checkpoint", mode) => {
+                checkpoint(mode.as_deref().unwrap_or_default(), &values)?;
                 self.physical(asked, false)
             }
             _ => self.physical(asked, false),
@@ -288,6 +288,7 @@ fn is_about_main(sql: &str) -> bool {
 }
 
 /// A checkpoint that waits for others copies the whole log, or says that it was kept from it.
+/// How many frames the log has is each engine's own, and without a log it is -1.
 fn checkpoint(mode: &str, answer: &[Value]) -> Held {
     let waits = ["FULL", "RESTART", "TRUNCATE"].iter().any(|it| mode.eq_ignore_ascii_case(it));
     match answer {
@@ -298,6 +299,18 @@ fn checkpoint(mode: &str, answer: &[Value]) -> Held {
                 .showing(frames, copied)
                 .into())
         }
-        _ => Ok(()),
+        [Value::Integer(0 | 1), Value::Integer(frames), Value::Integer(copied)]
+            if copied <= frames =>
+        {
+            Ok(())
+        }
+        _ => {
+            let finding = Finding::new(
+                Check::Result,
+                Problem::WrongSetting { name: "wal_checkpoint".into() },
+            );
+            let expected = Shown::line("0 or 1, the log's frames, and no more frames copied");
+            Err(finding.showing(expected, Shown::Ordered(vec![answer.to_vec()])).into())
+        }
     }
 }

@@ -1,24 +1,28 @@
 //! Each check fires on a target that misbehaves, and is quiet on the same case when it behaves.
 
 use std::cell::{Cell, OnceCell};
+use std::time::Duration;
 
 use shakedown_engine::plant::Plant;
-use simulator::case::{Action, Fault, FaultKind, JournalMode, Step, Synchronous};
+use simulator::case::{Action, Fault, FaultKind, JournalMode, Pace, Step, Synchronous, Timing};
 use simulator::target::{Capabilities, Database, Engine};
 use simulator::{
     Case, Check, ErrorClass, Failure, Host, Simulator, SqlError, Target, Value, Verdict,
 };
 
-use crate::flawed::{Answer, Outcome, Request, case, flawed, honest};
+use crate::flawed::{
+    Outcome, Request, answering, answering_as, case, claiming, ending_in, failing, flawed, honest,
+    instead, saying,
+};
 
-const CREATE: &str = "CREATE TABLE t (id INTEGER PRIMARY KEY, u UNIQUE)";
-const FILL: &str = "INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)";
-const INSERT: &str = "INSERT INTO t VALUES (4, 4)";
-const SELECT: &str = "SELECT u FROM t ORDER BY id";
-const INTEGRITY_CHECK: &str = "PRAGMA integrity_check";
+pub const CREATE: &str = "CREATE TABLE t (id INTEGER PRIMARY KEY, u UNIQUE)";
+pub const FILL: &str = "INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)";
+pub const INSERT: &str = "INSERT INTO t VALUES (4, 4)";
+pub const SELECT: &str = "SELECT u FROM t ORDER BY id";
+pub const INTEGRITY_CHECK: &str = "PRAGMA integrity_check";
 
 #[track_caller]
-fn assert_quiet(simulator: &Simulator, case: &Case) -> Verdict {
+pub fn assert_quiet(simulator: &Simulator, case: &Case) -> Verdict {
     let verdict = simulator.replay(case);
     assert_eq!((&verdict.failure, &verdict.inconclusive), (&None, &None));
     verdict
@@ -41,7 +45,7 @@ fn assert_tells_apart(
 
 /// The same for a target that answers the statement `sql` as `flaw` does.
 #[track_caller]
-fn assert_fires(
+pub fn assert_fires(
     check: Check,
     step: Option<usize>,
     case: &Case,
@@ -49,28 +53,6 @@ fn assert_fires(
     flaw: impl Fn(&Request) -> Outcome + 'static,
 ) -> Failure {
     assert_tells_apart([answering(sql, flaw), honest()], case, check, step)
-}
-
-fn answering(sql: &'static str, flaw: impl Fn(&Request) -> Outcome + 'static) -> Simulator {
-    flawed(move |request| if request.sql == sql { flaw(request) } else { request.obey() })
-}
-
-fn instead(statements: &'static [&'static str]) -> impl Fn(&Request) -> Outcome {
-    move |request| request.run(statements)
-}
-
-fn failing(class: ErrorClass, message: &'static str) -> impl Fn(&Request) -> Outcome {
-    move |_| Err(SqlError::new(class, message))
-}
-
-fn saying(text: &str) -> Outcome {
-    Ok(Answer { columns: vec!["integrity_check".into()], rows: vec![vec![Value::text(text)]] })
-}
-
-fn ending_in(action: Action, lines: &[&str]) -> Case {
-    let mut case = case(lines);
-    case.steps.push(Step::new(0, action));
-    case
 }
 
 #[test]
@@ -174,7 +156,89 @@ fn error_sees_a_busy_error_without_a_rival() {
     assert_fires(Check::Error, Some(3), &after_the_rival, FILL, busy());
     let beside_a_reader = case(&[CREATE, "1: BEGIN", "1: SELECT * FROM t", FILL]);
     assert_fires(Check::Error, Some(3), &beside_a_reader, FILL, busy());
-    assert_quiet(&answering(FILL, busy()), &case(&[CREATE, "1: BEGIN IMMEDIATE", FILL]));
+    // SQLite locks through the host, which has refused it nothing.
+    let beside_a_writer = case(&[CREATE, "1: BEGIN IMMEDIATE", FILL]);
+    assert_fires(Check::Error, Some(2), &beside_a_writer, FILL, busy());
+    let locking_in_memory = answering_as(|it| it.locks_through_host = false, FILL, busy());
+    assert_quiet(&locking_in_memory, &beside_a_writer);
+}
+
+#[test]
+fn error_sees_a_busy_error_beside_a_connection_that_is_merely_running() {
+    let mut case = case(&[CREATE, "1: SELECT 1", "1: SELECT * FROM t", FILL]);
+    case.steps[2].timing = Some(Timing::new(1, Pace::Pause(500), 0));
+    for claims in [|_: &mut Capabilities| (), |it: &mut Capabilities| it.locks_through_host = false]
+    {
+        let busy = answering_as(claims, FILL, failing(ErrorClass::Busy, "database is locked"));
+        assert_tells_apart([busy, honest()], &case, Check::Error, Some(3));
+    }
+}
+
+#[test]
+fn error_sees_a_busy_error_after_the_rival_has_gone() {
+    let mut case = case(&[CREATE, "1: BEGIN IMMEDIATE", FILL, "1: COMMIT"]);
+    (case.settings.busy_timeout_ms, case.steps[2].timing) =
+        (20, Some(Timing::new(50, Pace::Steady, 0)));
+    assert_fires(Check::Error, Some(2), &case, FILL, |request| {
+        let outcome = request.run(&["PRAGMA busy_timeout = 0", FILL]);
+        (0..20).for_each(|_| request.host.sleep(Duration::from_millis(1)));
+        outcome
+    });
+}
+
+#[test]
+fn error_sees_a_checkpoint_that_blames_a_rival_in_vain() {
+    const CHECKPOINT: &str = "PRAGMA wal_checkpoint";
+    let case = case(&[CREATE, "1: SELECT * FROM t", CHECKPOINT]);
+    assert_fires(Check::Error, Some(2), &case, CHECKPOINT, instead(&["SELECT 1, 2, 0"]));
+    assert_fires(Check::Result, Some(2), &case, CHECKPOINT, instead(&["SELECT 0, 2, 3"]));
+}
+
+#[test]
+fn result_sees_a_setting_that_is_not_as_it_was_set() {
+    for (setter, getter) in [
+        ("PRAGMA synchronous = NORMAL", "PRAGMA synchronous"),
+        ("PRAGMA cache_size = -70", "PRAGMA cache_size"),
+        ("PRAGMA secure_delete = fast", "PRAGMA secure_delete"),
+        ("PRAGMA journal_mode = truncate", "PRAGMA journal_mode"),
+        ("PRAGMA locking_mode = exclusive", "PRAGMA locking_mode"),
+    ] {
+        let case = case(&[CREATE, setter, getter]);
+        assert_fires(Check::Result, Some(2), &case, getter, instead(&["SELECT 'memory'"]));
+    }
+    let case = case(&[CREATE, "PRAGMA synchronous = NORMAL", "PRAGMA synchronous"]);
+    assert_fires(Check::Result, Some(2), &case, "PRAGMA synchronous = NORMAL", instead(&[]));
+}
+
+#[test]
+fn result_sees_a_connection_that_opens_in_another_journal_mode() {
+    let flaw = instead(&["PRAGMA journal_mode = delete"]);
+    let failure =
+        assert_fires(Check::Result, Some(0), &case(&[CREATE]), "PRAGMA journal_mode = wal", flaw);
+    assert_eq!(
+        (failure.expected, failure.actual),
+        (vec!["'wal'".to_owned()], vec!["'delete'".to_owned()])
+    );
+}
+
+#[test]
+fn a_journal_mode_that_the_target_lacks_is_not_passed() {
+    let mut case = case(&[CREATE]);
+    case.settings.journal_mode = JournalMode::Persist;
+    let verdict = claiming(|it| it.journal_modes = vec![JournalMode::Wal]).replay(&case);
+    assert!(verdict.inconclusive.is_some_and(|reason| reason.contains("journal_mode=persist")));
+}
+
+#[test]
+fn schema_sees_a_plan_for_a_table_that_is_not_there() {
+    const PLAN: &str = "EXPLAIN QUERY PLAN SELECT * FROM gone";
+    assert_fires(Check::Schema, Some(1), &case(&[CREATE, PLAN]), PLAN, instead(&[]));
+}
+
+#[test]
+fn only_statements_whose_outcome_was_compared_are_counted() {
+    let lines = [CREATE, "PRAGMA cache_size", "PRAGMA page_count", "1: BEGIN IMMEDIATE", FILL];
+    assert_eq!(assert_quiet(&honest(), &case(&lines)).statements, 3);
 }
 
 #[test]
@@ -269,18 +333,6 @@ fn result_sees_a_failed_statement_that_counts_its_rows() {
     };
     let case = case(&[CREATE, FILL, "BEGIN", FAILING]);
     assert_fires(Check::Result, Some(3), &case, FAILING, flaw);
-}
-
-#[test]
-fn a_table_without_rowids_left_may_end_the_transaction_or_not() {
-    let case = case(&[
-        "CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, a)",
-        "INSERT INTO t VALUES (9223372036854775807, 1)",
-        "BEGIN",
-        "INSERT INTO t(a) VALUES (0), (0)",
-    ]);
-    let verdict = Simulator::new(Engine::default()).replay(&case);
-    assert!(verdict.failure.is_none() && verdict.inconclusive.is_some(), "{verdict:?}");
 }
 
 /// The engine, with a connection that is never closed.
@@ -426,44 +478,4 @@ fn determinism_sees_one_more_call_in_a_second_run() {
         }
         request.obey()
     });
-}
-
-/// SQLite updates these rows first to last. A target may as well begin with the last.
-#[test]
-fn another_row_order_is_no_alarm() {
-    const LOWER: &str = "UPDATE t SET u = u - 1";
-    const RAISE: &str = "UPDATE t SET u = u + 1";
-    let colliding = answering(LOWER, instead(&["UPDATE t SET u = u - 1 WHERE id = 3"]));
-    let sliding = answering(
-        RAISE,
-        instead(&["BEGIN", "UPDATE t SET u = -u", "UPDATE t SET u = 1 - u", "COMMIT"]),
-    );
-    for (backwards, update) in [(colliding, LOWER), (sliding, RAISE)] {
-        let case = case(&[CREATE, FILL, update, SELECT]);
-        assert_quiet(&honest(), &case);
-        assert_quiet(&backwards, &case);
-    }
-}
-
-#[test]
-fn an_outcome_that_no_row_order_gives_is_not_accepted() {
-    const LOWER: &str = "UPDATE t SET u = u - 1";
-    let wrong = answering(LOWER, instead(&["UPDATE t SET u = u - 7"]));
-    let verdict = wrong.replay(&case(&[CREATE, FILL, LOWER, SELECT]));
-    assert!(verdict.failure.is_some() || verdict.inconclusive.is_some());
-}
-
-#[test]
-fn chance_is_no_alarm() {
-    for lines in [
-        &["SELECT random()", "SELECT randomblob(8)"][..],
-        &[CREATE, "INSERT INTO t VALUES (1, random())", SELECT],
-        &[CREATE, "INSERT INTO t VALUES (1, randomblob(8))"],
-        &[CREATE, FILL, "DELETE FROM t WHERE random() > 0", "1: SELECT count(*) FROM t"],
-        &[CREATE, "INSERT INTO t VALUES (9223372036854775807, 0)", "INSERT INTO t (u) VALUES (1)"],
-    ] {
-        for simulator in [honest(), Simulator::new(Engine::default())] {
-            assert_eq!(simulator.replay(&case(lines)).failure, None, "{lines:?}");
-        }
-    }
 }

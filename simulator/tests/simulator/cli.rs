@@ -104,8 +104,9 @@ fn a_run_that_cannot_be_judged_is_listed_with_its_reason() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "open.sql",
-        "CREATE TABLE t(x); INSERT INTO t(rowid) VALUES (9223372036854775807);
-        INSERT INTO t VALUES (1); SELECT rowid FROM t;",
+        "CREATE TABLE t(x); INSERT INTO t
+        WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5000)
+        SELECT i FROM n WHERE random() > 0;",
     );
     let summary = sandbox.json("replay open.sql", 0);
     assert_eq!(summary["inconclusive"], 1);

@@ -5,12 +5,21 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use shakedown_engine::plant::Plant;
-use simulator::case::SavedCase;
+use simulator::case::{JournalMode, SavedCase};
 use simulator::target::Engine;
 use simulator::{Case, Simulator};
 
 /// A case that is longer than this wasn't shrunk.
 const MOST_STEPS: usize = 30;
+
+/// Cases of SQLite's that need what the engine refuses.
+const BEYOND_THE_ENGINE: [&str; 5] = [
+    "fault-in-virtual-table",
+    "padded-commit-is-torn",
+    "planner-error",
+    "shrinking-commit",
+    "timeout-skipped-after-timeout",
+];
 
 /// Every case in a folder of the corpus, and in those below it.
 fn cases(folder: &str) -> Vec<(String, SavedCase)> {
@@ -32,7 +41,12 @@ fn cases(folder: &str) -> Vec<(String, SavedCase)> {
 #[test]
 fn every_case_passes_on_the_engine() {
     let simulator = Simulator::new(Engine::default());
-    for (name, saved) in cases("") {
+    let mut cases = cases("");
+    let count = cases.len();
+    cases.retain(|(name, _)| !BEYOND_THE_ENGINE.contains(&name.as_str()));
+    assert_eq!(cases.len() + BEYOND_THE_ENGINE.len(), count);
+    for (name, mut saved) in cases {
+        saved.case.settings.journal_mode = JournalMode::Wal;
         let verdict = simulator.replay(&saved.case);
         if let Some(failure) = verdict.failure {
             panic!("{name} fails the check `{}`: {failure}", failure.check.name());

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 use std::vec;
 
-use simulator::case::{Settings, Step};
+use simulator::case::{Action, Settings, Step};
 use simulator::target::{Capabilities, Connection, Database, Sqlite, Statement};
-use simulator::{Case, Host, Row, Simulator, SqlError, Target, Value};
+use simulator::{Case, ErrorClass, Host, Row, Simulator, SqlError, Target, Value};
 
 /// A statement's column names and rows.
 #[derive(Clone, Default)]
@@ -55,12 +55,49 @@ type Flaw = Rc<dyn Fn(&Request) -> Outcome>;
 
 /// A simulator whose target answers each statement as `flaw` does.
 pub fn flawed(flaw: impl Fn(&Request) -> Outcome + 'static) -> Simulator {
-    Simulator::new(Flawed(Rc::new(flaw)))
+    Simulator::new(Flawed { flaw: Rc::new(flaw), only: None, claims: |_| () })
 }
 
 /// The same target without a flaw.
 pub fn honest() -> Simulator {
-    flawed(|request| request.obey())
+    claiming(|_| ())
+}
+
+/// One without a flaw, whose capabilities are SQLite's as `claims` changes them.
+pub fn claiming(claims: fn(&mut Capabilities)) -> Simulator {
+    answering_as(claims, "", |request| request.obey())
+}
+
+/// One that answers the statement `sql` as `flaw` does, and leaves all others to SQLite.
+pub fn answering(sql: &'static str, flaw: impl Fn(&Request) -> Outcome + 'static) -> Simulator {
+    answering_as(|_| (), sql, flaw)
+}
+
+pub fn answering_as(
+    claims: fn(&mut Capabilities),
+    sql: &'static str,
+    flaw: impl Fn(&Request) -> Outcome + 'static,
+) -> Simulator {
+    Simulator::new(Flawed { flaw: Rc::new(flaw), only: Some(sql), claims })
+}
+
+pub fn instead(statements: &'static [&'static str]) -> impl Fn(&Request) -> Outcome {
+    move |request| request.run(statements)
+}
+
+pub fn failing(class: ErrorClass, message: &'static str) -> impl Fn(&Request) -> Outcome {
+    move |_| Err(SqlError::new(class, message))
+}
+
+/// The answer of an integrity check.
+pub fn saying(text: &str) -> Outcome {
+    Ok(Answer { columns: vec!["integrity_check".into()], rows: vec![vec![Value::text(text)]] })
+}
+
+pub fn ending_in(action: Action, lines: &[&str]) -> Case {
+    let mut case = case(lines);
+    case.steps.push(Step::new(0, action));
+    case
 }
 
 /// A case with the default settings. A line is a statement, after `N: ` if its connection isn't 0.
@@ -72,10 +109,16 @@ pub fn case(lines: &[&str]) -> Case {
     Case::new(Settings::default(), lines.iter().map(step).collect())
 }
 
-struct Flawed(Flaw);
+#[derive(Clone)]
+struct Flawed {
+    flaw: Flaw,
+    /// The one statement that has the flaw, unless all do.
+    only: Option<&'static str>,
+    claims: fn(&mut Capabilities),
+}
 
 struct Shared {
-    flaw: Flaw,
+    target: Flawed,
     host: Host,
     first: RefCell<Weak<dyn Connection>>,
 }
@@ -107,12 +150,13 @@ impl Target for Flawed {
     fn capabilities(&self) -> Capabilities {
         let mut capabilities = Sqlite::bundled().capabilities();
         capabilities.registered_functions = false;
+        (self.claims)(&mut capabilities);
         capabilities
     }
 
     fn open(&self, host: Host, path: &str) -> Result<Box<dyn Database>, SqlError> {
         let nobody: Weak<dyn Connection> = Weak::<FlawedConnection>::new();
-        let shared = Rc::new(Shared { flaw: self.0.clone(), host, first: nobody.into() });
+        let shared = Rc::new(Shared { target: self.clone(), host, first: nobody.into() });
         Ok(Box::new(FlawedDatabase { inner: Sqlite::bundled().open(host, path)?, shared }))
     }
 }
@@ -129,9 +173,11 @@ impl Database for FlawedDatabase {
 
 impl Connection for FlawedConnection {
     fn prepare(&self, sql: &str) -> Result<Box<dyn Statement + '_>, SqlError> {
-        // A pragma would act as it is compiled, before the flaw has had its say.
-        if !sql.starts_with("PRAGMA") {
-            self.inner.prepare(sql)?;
+        match self.shared.target.only {
+            Some(only) if only != sql => return self.inner.prepare(sql),
+            // A pragma would act as it is compiled, before the flaw has had its say.
+            None if !sql.starts_with("PRAGMA") => drop(self.inner.prepare(sql)?),
+            _ => {}
         }
         let (sql, params, columns) = (sql.to_owned(), Vec::new(), Vec::new());
         Ok(Box::new(FlawedStatement { connection: self, sql, params, columns, rows: None }))
@@ -162,10 +208,10 @@ impl Statement for FlawedStatement<'_> {
 
     fn step(&mut self) -> Result<Option<Row>, SqlError> {
         if self.rows.is_none() {
-            let (connection, Shared { flaw, host, .. }) =
+            let (connection, Shared { target, host, .. }) =
                 (self.connection, &*self.connection.shared);
             let request = Request { sql: &self.sql, host: *host, params: &self.params, connection };
-            let Answer { columns, rows } = flaw(&request)?;
+            let Answer { columns, rows } = (target.flaw)(&request)?;
             (self.columns, self.rows) = (columns, Some(rows.into_iter()));
         }
         Ok(self.rows.as_mut().and_then(Iterator::next))

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use simulator::case::SavedCase;
-use simulator::target::{Capabilities, Database, Sqlite, Target};
-use simulator::{Case, Host, Simulator, SqlError};
+use simulator::target::{Sqlite, Target};
+use simulator::{Case, Simulator};
 use tempfile::TempDir;
 
 use crate::flawed::case;
@@ -77,8 +77,7 @@ fn the_cases_of_sqlite_pass_on_the_bundled_release() {
     let simulator = Simulator::new(Sqlite::bundled());
     for (name, saved) in cases() {
         let verdict = simulator.replay(&saved.case);
-        let is_open = saved.note.is_some_and(|note| note.contains("inconclusive"));
-        assert_eq!((verdict.failure, verdict.inconclusive.is_some()), (None, is_open), "{name}");
+        assert_eq!((verdict.failure, verdict.inconclusive), (None, None), "{name}");
     }
 }
 
@@ -101,70 +100,18 @@ fn the_cases_that_name_a_check_fail_it_on_3_40_1() {
     }
 }
 
-/// The bundled SQLite, as if it were another engine.
-struct Unexcused;
-
-impl Target for Unexcused {
-    fn name(&self) -> String {
-        Sqlite::bundled().name()
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        let mut capabilities = Sqlite::bundled().capabilities();
-        capabilities.shares_sqlite_bugs = false;
-        capabilities
-    }
-
-    fn open(&self, host: Host, path: &str) -> Result<Box<dyn Database>, SqlError> {
-        Sqlite::bundled().open(host, path)
-    }
-}
-
 #[test]
-fn the_bundled_release_still_needs_its_allowances() {
-    for name in [
-        "failed-release-hides-rollback.json",
-        "failed-rollback-shows-header.json",
-        "failed-alter-stays-in-memory.sql",
-        "failed-load-feigns-corruption.json",
-        "lost-commit-returns.json",
-        "torn-header-sets-vacuum-flag.json",
-        "unread-statistics-lose-commit.json",
-    ] {
-        let (_, saved) = cases().into_iter().find(|(file, _)| file == name).unwrap();
-        assert!(Simulator::new(Unexcused).replay(&saved.case).failure.is_some(), "{name}");
-    }
-}
-
-#[test]
-fn the_cases_in_the_manual_still_fail_on_the_bundled_release() {
-    let manual = include_str!("../../../docs/sqlite.md");
-    let cases = Vec::from_iter(manual.split("```").filter_map(|it| it.strip_prefix("json")));
-    assert_eq!(cases.len(), 2);
-    for (case, check) in cases.into_iter().zip(["durability", "integrity"]) {
-        let sandbox = Sandbox::new();
-        sandbox.write("case.json", case);
-        let summary = sandbox.json("replay case.json --target sqlite", 1);
-        assert_eq!(summary["failures"][0]["check"], check);
-    }
-}
-
-#[test]
-fn deferring_foreign_keys_outside_a_transaction_raises_no_alarm() {
-    let table = "CREATE TABLE t(a PRIMARY KEY, b REFERENCES t)";
-    let mut case =
-        case(&[table, "PRAGMA defer_foreign_keys = 1", "BEGIN", "INSERT INTO t VALUES (0, 1)"]);
-    case.settings.foreign_keys = true;
-    let verdict = Simulator::new(Sqlite::bundled()).replay(&case);
-    assert_eq!(verdict.failure, None);
-    assert!(verdict.inconclusive.is_some_and(|reason| reason.contains("step 2 defers")));
-}
-
-#[test]
-fn a_write_prepared_under_deferral_leaves_the_run_in_doubt() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus/sqlite");
-    let case = Case::load(path.join("stale-deferral-keeps-row.json")).unwrap().case;
-    let verdict = Simulator::new(Sqlite::bundled()).replay(&case);
-    assert_eq!(verdict.failure, None);
-    assert!(verdict.inconclusive.is_some_and(|reason| reason.contains("step 7")));
+#[ignore = "needs SQLite 3.40.1"]
+fn the_bugs_of_3_40_1_that_harm_data_are_named() {
+    let simulator = Simulator::new(Sqlite::load(&old_release()).unwrap());
+    let named = cases()
+        .into_iter()
+        .filter_map(|(_, saved)| simulator.replay(&saved.case).failure?.known_bug);
+    let mut names = Vec::from_iter(named.map(|bug| bug.name));
+    names.sort();
+    names.dedup();
+    assert_eq!(
+        names,
+        ["aborted-statement-keeps-rows", "rollback-to-breaks-checksums", "wal-reset-race"]
+    );
 }

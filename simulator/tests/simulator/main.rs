@@ -1,5 +1,6 @@
 //! The simulator's integration tests, as one binary.
 
+mod allowances;
 mod campaign;
 mod cases;
 mod checks;
@@ -8,7 +9,9 @@ mod corpus;
 mod databases;
 mod features;
 mod flawed;
+mod known_bugs;
 mod libraries;
+mod open_outcomes;
 mod program;
 mod properties;
 mod real_files;

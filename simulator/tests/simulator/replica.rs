@@ -14,11 +14,11 @@ const SETUP: [&str; 4] = [
     "PRAGMA binlog = on",
     ".replicate",
 ];
-const AS_TEXT: &str = "PRAGMA binlog_format = statement";
-const SAFE: &str = "INSERT INTO t VALUES (NULL, CURRENT_TIMESTAMP)";
-const UNSAFE: &str = "INSERT INTO t VALUES (NULL, random())";
+pub const AS_TEXT: &str = "PRAGMA binlog_format = statement";
+pub const SAFE: &str = "INSERT INTO t VALUES (NULL, CURRENT_TIMESTAMP)";
+pub const UNSAFE: &str = "INSERT INTO t VALUES (NULL, random())";
 
-fn case(lines: &[&str]) -> Case {
+pub fn case(lines: &[&str]) -> Case {
     let mut case = crate::flawed::case(&[&SETUP, lines].concat());
     for step in case.steps.iter_mut().filter(|step| step.action.sql() == Some(".replicate")) {
         step.action = Action::Replicate;
@@ -26,7 +26,7 @@ fn case(lines: &[&str]) -> Case {
     case
 }
 
-fn planted(name: &str) -> Simulator {
+pub fn planted(name: &str) -> Simulator {
     Simulator::new(Engine::with_plant(Plant::named(name).unwrap()))
 }
 
@@ -54,7 +54,7 @@ fn a_difference_without_a_warning_fails_in_statement_and_in_mixed() {
     for format in [AS_TEXT, "PRAGMA binlog_format = mixed"] {
         // The next transaction hides the difference.
         let case = case(&[format, "INSERT INTO t SELECT 1, noise FROM dice", "DELETE FROM t"]);
-        assert_fires(&bad, &case, "transaction 1 (logged as text), which gave no warning");
+        assert_fires(&bad, &case, "transaction 1 (logged as text), the replica has");
     }
 }
 
@@ -172,7 +172,7 @@ fn every_unsafe_reason_has_its_counters() {
 }
 
 /// The engine, running one statement in place of another.
-fn mistaking(asked: &'static str, done: &'static str) -> Simulator {
+pub fn mistaking(asked: &'static str, done: &'static str) -> Simulator {
     Simulator::new(Mistaking { inner: Box::new(Engine::default()), swap: [asked, done] })
 }
 

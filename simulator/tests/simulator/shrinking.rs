@@ -164,35 +164,6 @@ fn a_fault_moves_when_a_deletion_shifts_its_call() {
     assert_eq!(shrink(&long, &failure, Budget::default(), attempt).case.steps.len(), 1);
 }
 
-/// A target that finds damage where `query` gives a row.
-fn damaged_by(query: &'static str) -> Simulator {
-    flawed(move |request| match request.sql {
-        "PRAGMA integrity_check" if request.run(&[query]).is_ok_and(|it| !it.rows.is_empty()) => {
-            request.run(&["SELECT 'damaged'"])
-        }
-        _ => request.obey(),
-    })
-}
-
-#[test]
-fn an_inconclusive_run_is_no_failure_to_shrink_to() {
-    let simulator = damaged_by("SELECT 1 FROM t WHERE a = 'x' OR abs(a) > 1000000");
-    let steps = ["CREATE TABLE t (a)", "INSERT INTO t VALUES (random())", "UPDATE t SET a = 'x'"];
-    let without_update = simulator.replay(&case(&steps[..2]));
-    assert!(without_update.failure.is_some() && without_update.inconclusive.is_some());
-    assert_eq!(simulator.replay(&case(&steps)).inconclusive, None);
-    let shrunk = shrunk(&simulator, &case(&steps));
-    assert_eq!(simulator.replay(&shrunk.case).inconclusive, None, "{:?}", statements(&shrunk.case));
-}
-
-#[test]
-fn a_failure_that_needs_an_inconclusive_run_shrinks_too() {
-    let simulator = damaged_by("SELECT 1 FROM t WHERE abs(a) > 1000000");
-    let steps = ["CREATE TABLE t (a)", "SELECT 1", "INSERT INTO t VALUES (random())", "SELECT 2"];
-    assert!(simulator.replay(&case(&steps)).inconclusive.is_some());
-    assert_eq!(statements(&shrunk(&simulator, &case(&steps)).case).len(), 2);
-}
-
 #[test]
 fn a_generated_failure_ends_as_a_short_script_that_shows_it() {
     let plant = Plant::named("index-keeps-old-rowid").unwrap();

@@ -54,6 +54,8 @@ pub(super) struct Line<'a> {
     pub hides_rollback: bool,
     /// Such a RELEASE came earlier in its transaction.
     pub after_failed_release: bool,
+    /// The connection's previous operation slept.
+    pub after_wait: bool,
     /// After it, and until [`Self::next_at`].
     pub may_hold_write_lock: bool,
     /// No earlier than this, the connection took its snapshot.
@@ -153,6 +155,8 @@ impl<'a> Schedule<'a> {
     fn add(&mut self, lane: &mut Lane, record: &'a Record) {
         let id = self.lines.len();
         lane.begin(record);
+        let after_wait =
+            lane.previous.is_some_and(|it| self.lines[it].record.waits.slept_at.is_some());
         if let Some(previous) = lane.previous.replace(id) {
             self.lines[previous].next_at = record.end;
         }
@@ -180,6 +184,7 @@ impl<'a> Schedule<'a> {
             after_failed_change: lane.after_failed_change,
             hides_rollback,
             after_failed_release: lane.after_failed_release,
+            after_wait,
             may_hold_write_lock: lane.may_hold_write_lock,
             snapshot_since: lane.snapshot_since,
             schema_since: (!lane.schema_is_current).then_some(lane.schema_since),

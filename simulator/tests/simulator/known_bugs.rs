@@ -1,0 +1,234 @@
+//! The bugs of SQLite that the checks know by name.
+
+use std::path::Path;
+
+use simulator::case::{Action, Pace, Step, Synchronous, Timing};
+use simulator::target::{Capabilities, Engine};
+use simulator::{Allowance, Case, ErrorClass, Recipe, Simulator, SqlError};
+
+use crate::allowances::{Example, one_case, one_target, with};
+use crate::checks::{CREATE, FILL, INSERT, INTEGRITY_CHECK, assert_quiet};
+use crate::flawed::{
+    Request, answering, answering_as, case, claiming, ending_in, failing, honest, instead, saying,
+};
+use crate::program::Sandbox;
+
+/// The bugs that the bundled release has, each with its case.
+const BUNDLED: [(Allowance, &str); 14] = [
+    (Allowance::ReturningLosesReal, "returning-case-loses-real.sql"),
+    (Allowance::PlannerError, "planner-error.sql"),
+    (Allowance::FailedAlter, "failed-alter-stays-in-memory.sql"),
+    (Allowance::FailedRollback, "failed-rollback-shows-header.json"),
+    (Allowance::FailedLoad, "failed-load-feigns-corruption.json"),
+    (Allowance::FaultInVirtualTable, "fault-in-virtual-table.json"),
+    (Allowance::SkippedTimeout, "timeout-skipped-after-timeout.json"),
+    (Allowance::FailedRelease, "failed-release-hides-rollback.json"),
+    (Allowance::LostCommitReturns, "lost-commit-returns.json"),
+    (Allowance::UnreadStatistics, "unread-statistics-lose-commit.json"),
+    (Allowance::OvertakenAlter, "failed-alter-outlives-transaction.json"),
+    (Allowance::StaleDeferral, "stale-deferral-keeps-row.json"),
+    (Allowance::TornHeader, "torn-header-sets-vacuum-flag.json"),
+    (Allowance::ShrinkingCommit, "shrinking-commit.json"),
+];
+
+fn corpus(name: &str) -> Case {
+    Case::load(Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus/sqlite").join(name))
+        .unwrap()
+        .case
+}
+
+fn bundled() -> impl Iterator<Item = (Allowance, Case)> {
+    let padded = (Allowance::PaddedCommit, "padded-commit-is-torn.json");
+    BUNDLED.into_iter().chain([padded]).map(|(bug, name)| (bug, corpus(name)))
+}
+
+fn old(capabilities: &mut Capabilities) {
+    capabilities.sql_version = 3_040_001;
+}
+
+pub fn example(bug: Allowance) -> Option<Example> {
+    let Some((_, shown)) = bundled().find(|(it, _)| *it == bug) else { return mended(bug) };
+    let same = |buggy| (buggy, shown.clone());
+    let changed = |change: fn(&mut Case)| with(shown.clone(), change);
+    let damaged = || answering(INTEGRITY_CHECK, |_| saying("Page 2: never used"));
+    let beside = match bug {
+        Allowance::ReturningLosesReal => {
+            const PLAIN: &str = "INSERT INTO t VALUES (1) RETURNING b";
+            let flaw = instead(&["INSERT INTO t VALUES (1) RETURNING CAST(b AS INTEGER) AS b"]);
+            (answering(PLAIN, flaw), case(&["CREATE TABLE t(b REAL)", PLAIN]))
+        }
+        Allowance::PlannerError => {
+            same(answering("SELECT b FROM t WHERE b", failing(ErrorClass::Other, "internal error")))
+        }
+        Allowance::FailedAlter => (
+            answering("UPDATE t SET b = 0", failing(ErrorClass::Sql, "no such column: a")),
+            changed(|it| it.steps.insert(4, Step::sql(0, "ROLLBACK"))),
+        ),
+        Allowance::FailedRollback => (
+            answering("PRAGMA user_version", instead(&["SELECT 46 AS user_version"])),
+            changed(|it| drop(it.steps.remove(4))),
+        ),
+        Allowance::FailedLoad => same(answering(
+            "UPDATE t SET a = 0",
+            failing(ErrorClass::Corrupt, "database disk image is malformed"),
+        )),
+        Allowance::FaultInVirtualTable => (
+            answering(
+                "ALTER TABLE t DROP b",
+                failing(ErrorClass::Sql, "vtable constructor failed: words"),
+            ),
+            changed(|it| it.steps[5].faults.clear()),
+        ),
+        Allowance::SkippedTimeout => (
+            answering(FILL, instead(&["PRAGMA busy_timeout = 0", FILL])),
+            with(case(&[CREATE, "1: BEGIN IMMEDIATE", INSERT, FILL]), |it| {
+                it.settings.busy_timeout_ms = 2
+            }),
+        ),
+        Allowance::FailedRelease => (
+            answering("RELEASE s", instead(&["ROLLBACK", "BEGIN"])),
+            changed(|it| it.steps[3].faults.clear()),
+        ),
+        Allowance::LostCommitReturns => (
+            answering(
+                "CREATE TABLE w(a)",
+                instead(&["BEGIN", "CREATE TABLE w(a)", "INSERT INTO t VALUES (0)", "COMMIT"]),
+            ),
+            changed(|it| it.steps[6] = Step::sql(0, "CREATE TABLE w(a)")),
+        ),
+        Allowance::UnreadStatistics => (
+            answering("ALTER TABLE t ADD a", |request| request.obey().or(Ok(Default::default()))),
+            changed(|it| it.steps[1] = Step::new(0, Action::Reopen)),
+        ),
+        Allowance::OvertakenAlter => (
+            answering("INSERT INTO t VALUES (1)", instead(&["INSERT INTO t VALUES (1, 1)"])),
+            changed(|it| it.steps[3] = Step::sql(0, "SELECT 1")),
+        ),
+        Allowance::StaleDeferral => (
+            answering(
+                "INSERT INTO t VALUES (0, 0)",
+                failing(ErrorClass::Constraint, "UNIQUE constraint failed: t.b"),
+            ),
+            changed(|it| it.steps[2] = Step::sql(0, "SELECT 1")),
+        ),
+        Allowance::TornHeader => same(damaged()),
+        Allowance::ShrinkingCommit => (
+            answering("PRAGMA synchronous = extra", instead(&["PRAGMA synchronous = full"])),
+            changed(|it| it.settings.synchronous = Synchronous::Extra),
+        ),
+        Allowance::PaddedCommit => (damaged(), changed(|it| drop(it.steps.remove(1)))),
+        _ => unreachable!("{bug} has no bug beside it"),
+    };
+    Some(Example { needed: (honest(), shown), beside })
+}
+
+/// The bundled release has none of these, so a flaw stands in for each. `libraries.rs` has the real ones.
+fn mended(bug: Allowance) -> Option<Example> {
+    // It commits a row, and takes it out again once its own connection has been audited.
+    let forgetting = || {
+        answering_as(
+            old,
+            "PRAGMA user_version = -1",
+            instead(&["BEGIN", "DELETE FROM t", "PRAGMA user_version = -1", "COMMIT"]),
+        )
+    };
+    Some(match bug {
+        Allowance::WalResetRace => {
+            let calm = case(&[CREATE, "PRAGMA wal_checkpoint", "1: PRAGMA wal_checkpoint", FILL]);
+            let racing = with(calm.clone(), |it| {
+                it.steps[2].timing = Some(Timing::new(2, Pace::Pause(400), 0))
+            });
+            let open = |it: &mut Case| it.steps.insert(0, Step::sql(1, "SELECT 1"));
+            one_target(forgetting(), with(racing, open), with(calm, open))
+        }
+        Allowance::KeptRows => {
+            const HALF: &str = "INSERT INTO t VALUES (1, 1), ('x', 2)";
+            let keeping = |class, message| {
+                answering_as(old, HALF, move |request: &Request| {
+                    request
+                        .run(&["INSERT INTO t VALUES (1, 1)"])
+                        .and(Err(SqlError::new(class, message)))
+                })
+            };
+            let case = case(&[CREATE, "BEGIN", HALF, "COMMIT"]);
+            one_case(
+                case,
+                keeping(ErrorClass::Mismatch, "datatype mismatch"),
+                keeping(ErrorClass::Sql, "no"),
+            )
+        }
+        Allowance::SpilledSavepoint => {
+            let spill = "INSERT INTO t VALUES (9, zeroblob(99000))";
+            let lines = [CREATE, "BEGIN", FILL, "SAVEPOINT s", spill, "ROLLBACK TO s", "COMMIT"];
+            let roomy = ending_in(Action::Heal, &lines);
+            one_target(forgetting(), with(roomy.clone(), |it| it.settings.cache_pages = 2), roomy)
+        }
+        _ => return None,
+    })
+}
+
+#[test]
+fn none_excuses_another_target() {
+    for (bug, case) in bundled() {
+        let verdict = claiming(|it| it.shares_sqlite_bugs = false).allow(bug).replay(&case);
+        assert!(verdict.failure.is_some_and(|it| it.known_bug.is_none()), "{bug}");
+    }
+}
+
+#[test]
+fn none_excuses_a_release_that_lacks_it() {
+    let verdict = claiming(old).replay(&corpus("failed-load-feigns-corruption.json"));
+    assert!(verdict.failure.is_some_and(|it| it.known_bug.is_none()));
+}
+
+#[test]
+fn the_reference_gives_the_documented_answer_where_its_release_has_a_bug() {
+    let returning = "INSERT INTO t VALUES (0, 1) RETURNING CASE WHEN a = 0 THEN b END, *, +b x, coalesce(b, 0) AS y";
+    let verdict = assert_quiet(
+        &Simulator::new(Engine::default()),
+        &case(&["CREATE TABLE t(a, b REAL)", returning]),
+    );
+    assert!(verdict.allowed.is_empty());
+    let planning =
+        answering("SELECT b FROM t WHERE b", instead(&["SELECT b FROM t NOT INDEXED WHERE b"]));
+    assert_eq!(assert_quiet(&planning, &corpus("planner-error.sql")).statements, 3);
+}
+
+#[test]
+fn one_that_harms_data_fails_by_name_unless_the_case_was_generated() {
+    for (bug, mut case) in bundled() {
+        let harms_data = std::mem::take(&mut case.settings.allow_known_bugs);
+        let named = honest().replay(&case).failure.map(|it| it.known_bug.expect("a name"));
+        assert_eq!(
+            named.map(|it| (it.name, it.cure.is_some())),
+            harms_data.then(|| (bug.to_string(), true))
+        );
+    }
+    assert!(honest().generate(0, &Recipe::default()).settings.allow_known_bugs);
+}
+
+#[test]
+fn an_application_that_rolls_back_after_a_failed_release_loses_nothing() {
+    let mut case = corpus("failed-release-hides-rollback.json");
+    (case.settings.allow_known_bugs, case.steps[4]) = (false, Step::sql(0, "ROLLBACK"));
+    assert_quiet(&honest(), &case);
+}
+
+#[test]
+fn the_reports_give_the_cause_and_the_cure() {
+    let sandbox = Sandbox::new();
+    sandbox.write("case.json", include_str!("../../../corpus/sqlite/shrinking-commit.json"));
+    for (options, status) in [("", 0), ("--deny shrinking-commit", 1)] {
+        let line = format!("replay case.json --target sqlite {options}");
+        let summary = sandbox.json(&line, status);
+        assert_eq!(summary["allowed"]["shrinking-commit"].is_u64(), status == 0);
+        assert_eq!(summary["failures"][0]["known_bug"]["name"] == "shrinking-commit", status == 1);
+        let text = sandbox.run(&line).stdout;
+        assert!(
+            ["known bug", "cuts the file short", "synchronous=EXTRA"]
+                .iter()
+                .all(|it| text.contains(it)),
+            "{text}"
+        );
+    }
+}

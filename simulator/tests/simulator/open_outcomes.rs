@@ -1,0 +1,201 @@
+//! SQL with several right outcomes raises no alarm, and excuses nothing that it doesn't reach.
+
+use simulator::target::Engine;
+use simulator::{Check, Simulator};
+
+use crate::checks::{CREATE, FILL, SELECT, assert_fires, assert_quiet};
+use crate::flawed::{answering, case, flawed, honest, instead};
+
+const WORDS: [&str; 4] = [
+    "CREATE TABLE w (id INTEGER PRIMARY KEY, word COLLATE NOCASE, n)",
+    "CREATE INDEX by_word ON w (word)",
+    "CREATE VIEW v AS SELECT word, n FROM w",
+    "INSERT INTO w VALUES (1, 'ab', 1), (2, 'AB', 1.0), (3, 'ab', 1), (4, 'z', 5)",
+];
+
+/// SQLite updates these rows first to last. A target may as well begin with the last.
+#[test]
+fn an_update_may_meet_its_rows_in_any_order() {
+    const LOWER: &str = "UPDATE t SET u = u - 1";
+    const RAISE: &str = "UPDATE t SET u = u + 1";
+    let colliding = answering(LOWER, instead(&["UPDATE t SET u = u - 1 WHERE id = 3"]));
+    let sliding = answering(
+        RAISE,
+        instead(&["BEGIN", "UPDATE t SET u = -u", "UPDATE t SET u = 1 - u", "COMMIT"]),
+    );
+    for (backwards, update) in [(colliding, LOWER), (sliding, RAISE)] {
+        let case = case(&[CREATE, FILL, update, SELECT]);
+        assert_quiet(&honest(), &case);
+        assert_quiet(&backwards, &case);
+    }
+    let flaw = instead(&["UPDATE t SET u = u - 7"]);
+    assert_fires(Check::Result, Some(3), &case(&[CREATE, FILL, LOWER, SELECT]), LOWER, flaw);
+}
+
+/// The row that differs is neither the first nor the last, and an index settles the order.
+#[test]
+fn any_of_equal_rows_may_be_the_one_that_is_kept() {
+    const WORD: &[&str] = &["SELECT word FROM w WHERE id IN (2, 4) ORDER BY id"];
+    for (query, other) in [
+        ("SELECT DISTINCT word FROM w", WORD),
+        ("SELECT word FROM v GROUP BY word", WORD),
+        ("SELECT word FROM v EXCEPT SELECT 'q'", WORD),
+        ("SELECT word FROM (SELECT word FROM w UNION SELECT word FROM v) ORDER BY 1", WORD),
+        ("SELECT min(n) AS n FROM v", &["SELECT 1.0 AS n"]),
+    ] {
+        let case = case(&[&WORDS[..], &[query]].concat());
+        assert_quiet(&answering(query, instead(other)), &case);
+        assert_fires(Check::Result, Some(4), &case, query, |request| {
+            let mut answer = request.obey()?;
+            answer.rows.pop();
+            Ok(answer)
+        });
+    }
+}
+
+#[test]
+fn ties_may_come_in_any_order_but_only_among_themselves() {
+    const TIED: &str = "SELECT id FROM w ORDER BY word";
+    let case =
+        case(&[&WORDS[..], &["INSERT INTO w VALUES (5, 'ab', 0), (6, 'ab', 0)", TIED]].concat());
+    assert_quiet(&answering(TIED, instead(&["SELECT id FROM w ORDER BY word, id % 3, id"])), &case);
+    assert_fires(
+        Check::Result,
+        Some(5),
+        &case,
+        TIED,
+        instead(&["SELECT id FROM w ORDER BY id % 3, id"]),
+    );
+}
+
+#[test]
+fn two_statements_of_one_transaction_may_each_have_an_order_of_their_own() {
+    let [first, last] = ["SELECT u FROM t LIMIT 1", "SELECT id FROM t LIMIT 1"];
+    let mixed = answering(last, instead(&["SELECT 3 AS id"]));
+    assert_eq!(assert_quiet(&mixed, &case(&[CREATE, FILL, "BEGIN", first, last])).statements, 5);
+}
+
+#[test]
+fn an_open_outcome_in_one_table_excuses_nothing_in_another() {
+    const WRONG: &[&str] = &["SELECT u FROM t WHERE id > 1"];
+    for open in [
+        "INSERT INTO o SELECT u FROM t",
+        "INSERT INTO o VALUES (random())",
+        "INSERT INTO o SELECT u FROM t WHERE random() > 0",
+        "CREATE TABLE p AS SELECT u FROM t LIMIT 2",
+    ] {
+        for begin in ["BEGIN", "SELECT 1"] {
+            let case =
+                case(&[CREATE, FILL, "CREATE TABLE o (a)", begin, open, "SELECT * FROM o", SELECT]);
+            let failure = answering(SELECT, instead(WRONG)).replay(&case).failure;
+            assert_eq!(
+                failure.map(|it| (it.check, it.step)),
+                Some((Check::Result, Some(6))),
+                "{open}, {begin}"
+            );
+        }
+    }
+}
+
+#[test]
+fn what_is_open_spreads_through_views_triggers_and_new_names() {
+    let lines = [
+        "CREATE TABLE a (n)",
+        "CREATE TABLE b (n)",
+        "CREATE TABLE c (n)",
+        "CREATE TRIGGER copy AFTER INSERT ON b BEGIN INSERT INTO c VALUES (new.n); END",
+        "INSERT INTO a VALUES (random())",
+        "ALTER TABLE a RENAME TO z",
+        "CREATE VIEW v AS SELECT n FROM z",
+        "INSERT INTO b SELECT n FROM v",
+        "SELECT * FROM c",
+    ];
+    let verdict = Simulator::new(Engine::default()).replay(&case(&lines));
+    assert_eq!(verdict.failure, None);
+    assert!(
+        verdict.inconclusive.is_some_and(|it| it.contains("rows of c aren't judged, as step 8"))
+    );
+}
+
+#[test]
+fn the_other_columns_of_a_table_with_random_values_are_still_compared() {
+    let table = "CREATE TABLE r (id INTEGER PRIMARY KEY, token DEFAULT (hex(randomblob(8))), name)";
+    let case = case(&[
+        table,
+        "INSERT INTO r (name) VALUES ('a'), ('b')",
+        "SELECT name FROM r ORDER BY id",
+    ]);
+    assert_eq!(assert_quiet(&Simulator::new(Engine::default()), &case).statements, 3);
+}
+
+#[test]
+fn a_table_that_is_dropped_takes_what_was_open_with_it() {
+    let lines = [
+        "CREATE TABLE t (u)",
+        "INSERT INTO t VALUES (random())",
+        "DROP TABLE t",
+        CREATE,
+        FILL,
+        SELECT,
+    ];
+    assert_fires(Check::Result, Some(5), &case(&lines), SELECT, instead(&["SELECT 1 AS u"]));
+}
+
+#[test]
+fn a_schema_change_or_a_commit_may_rest_on_what_is_open() {
+    let lucky = flawed(|request| match request.sql {
+        "INSERT INTO c VALUES (random()), (random())" => {
+            request.run(&["INSERT INTO c VALUES (1), (2)"])
+        }
+        "INSERT INTO c VALUES (random() % 100000 = 7), (0)" => {
+            request.run(&["INSERT INTO c VALUES (1), (0)"])
+        }
+        _ => request.obey(),
+    });
+    let child = "CREATE TABLE c (a REFERENCES t DEFERRABLE INITIALLY DEFERRED)";
+    for lines in [
+        &[
+            "PRAGMA foreign_keys = 1",
+            "BEGIN",
+            "INSERT INTO c VALUES (random()), (random())",
+            "COMMIT",
+        ][..],
+        &["INSERT INTO c VALUES (random() % 100000 = 7), (0)", "CREATE UNIQUE INDEX i ON c (a)"],
+    ] {
+        let verdict = lucky.replay(&case(&[&[CREATE, FILL, child], lines, &[SELECT]].concat()));
+        assert_eq!(verdict.failure, None, "{lines:?}");
+    }
+}
+
+#[test]
+fn chance_is_no_alarm() {
+    for lines in [
+        &["SELECT random()", "SELECT randomblob(8)"][..],
+        &[CREATE, "INSERT INTO t VALUES (1, random())", SELECT],
+        &[CREATE, "INSERT INTO t VALUES (1, randomblob(8))"],
+        &[CREATE, FILL, "DELETE FROM t WHERE random() > 0", "1: SELECT count(*) FROM t"],
+        &[CREATE, "INSERT INTO t VALUES (9223372036854775807, 0)", "INSERT INTO t (u) VALUES (1)"],
+    ] {
+        for simulator in [honest(), Simulator::new(Engine::default())] {
+            assert_eq!(simulator.replay(&case(lines)).failure, None, "{lines:?}");
+        }
+    }
+}
+
+#[test]
+fn foreign_keys_may_be_deferred_before_the_transaction() {
+    let table = "CREATE TABLE t (a PRIMARY KEY, b REFERENCES t)";
+    let lines = [
+        table,
+        "PRAGMA defer_foreign_keys = 1",
+        "BEGIN",
+        "INSERT INTO t VALUES (0, 1)",
+        "COMMIT",
+        "ROLLBACK",
+    ];
+    let mut case = case(&[&lines[..], &lines[2..]].concat());
+    case.settings.foreign_keys = true;
+    for simulator in [honest(), Simulator::new(Engine::default())] {
+        assert_eq!(assert_quiet(&simulator, &case).statements, 10);
+    }
+}
