@@ -306,7 +306,7 @@ fn unclaimed(allowance: Allowance) -> Option<Example> {
     let inexact = |it: &mut Capabilities| (it.exact_texts, it.exact_schema) = (false, false);
     Some(match allowance {
         Allowance::StaleSchema => {
-            let case = case(&[CREATE, "1: ALTER TABLE t RENAME TO r", "REINDEX t"]);
+            let case = case(&[OTHER_TABLE, "1: ALTER TABLE o RENAME TO r", "REINDEX o"]);
             one_case(case, honest(), claiming(|it| it.fresh_schema = true))
         }
         Allowance::OwnWording => one_case(

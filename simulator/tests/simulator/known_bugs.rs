@@ -98,7 +98,10 @@ pub fn example(bug: Allowance) -> Option<Example> {
         ),
         Allowance::UnreadStatistics => (
             answering("ALTER TABLE t ADD a", |request| request.obey().or(Ok(Default::default()))),
-            changed(|it| it.steps[1] = Step::new(0, Action::Reopen)),
+            changed(|it| {
+                it.settings.pragmas.clear();
+                it.steps[1] = Step::sql(1, "INSERT INTO t VALUES (1)");
+            }),
         ),
         Allowance::OvertakenAlter => (
             answering("INSERT INTO t VALUES (1)", instead(&["INSERT INTO t VALUES (1, 1)"])),
@@ -191,7 +194,7 @@ fn the_reference_gives_the_documented_answer_where_its_release_has_a_bug() {
     assert!(verdict.allowed.is_empty());
     let planning =
         answering("SELECT b FROM t WHERE b", instead(&["SELECT b FROM t NOT INDEXED WHERE b"]));
-    assert_eq!(assert_quiet(&planning, &corpus("planner-error.sql")).statements, 3);
+    assert_eq!(assert_quiet(&planning, &corpus("planner-error.sql")).allowed, [(Allowance::PlannerError, 1)].into());
 }
 
 #[test]

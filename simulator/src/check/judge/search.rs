@@ -13,6 +13,7 @@ use super::Judge;
 use super::versions::VersionId;
 use crate::allowance::Allowance;
 use crate::check::compare::content::masked;
+use crate::check::diagnosis::Diagnosis;
 use crate::check::finding::{Finding, Problem, Shown};
 use crate::check::open::{OpenTables, Openness};
 use crate::check::reference::Order;
@@ -115,7 +116,7 @@ impl Judge<'_> {
     ) -> Option<Fit> {
         let mut result = self.replay(transaction, version, plan);
         loop {
-            let mut mismatch = match result {
+            let mismatch = match result {
                 Ok(fit) => return Some(*fit),
                 Err(mismatch) => *mismatch,
             };
@@ -126,7 +127,11 @@ impl Judge<'_> {
                 Some(allowance) if self.notes.grants(allowance) => {
                     treatments.push(Treatment::Omit(allowance))
                 }
-                Some(allowance) => mismatch.finding = self.notes.name(allowance, mismatch.finding),
+                Some(allowance) => {
+                    let finding = self.notes.name(allowance, mismatch.finding);
+                    mismatches.push(Mismatch { finding, ..mismatch });
+                    return None;
+                }
                 None => {}
             }
             let kind = self.schedule.lines[line].record.sql().map(|sql| sql.kind);
@@ -231,6 +236,11 @@ impl Judge<'_> {
 /// Why a statement's outcome is open, given each way in which it has failed to match.
 fn openness(mismatches: &[Mismatch]) -> Option<Openness> {
     let findings = Vec::from_iter(mismatches.iter().map(|it| &it.finding));
+    // Where the reference has no answer, nothing can be held against the target.
+    let mut diagnoses = findings.iter().map(|it| it.expected.error().map(Diagnosis::of));
+    if diagnoses.all(|it| it == Some(Diagnosis::PlannerFailure)) {
+        return Some(Openness::Result);
+    }
     let disagree = findings.iter().any(|it| it.expected != findings[0].expected);
     match mismatches.iter().find_map(|it| it.openness.clone()) {
         _ if findings.iter().any(|it| it.problem == Problem::WrongColumns) => None,

@@ -147,10 +147,7 @@ impl Reference {
 
     /// Runs a statement to its end, or to its error.
     pub fn answer(&self, sql: &str, params: &[Value]) -> Answer {
-        let mut answer = Answer::of(&self.connection, sql, params);
-        if answer.error.as_ref().is_some_and(|it| Diagnosis::of(it) == Diagnosis::PlannerFailure) {
-            answer = self.unoptimised(|| Answer::of(&self.connection, sql, params));
-        }
+        let answer = Answer::of(&self.connection, sql, params);
         if self.keeps_forgetting.get() {
             self.forget_schema();
         }
@@ -159,11 +156,8 @@ impl Reference {
 
     /// Why the statement doesn't compile, if it doesn't.
     pub fn refusal(&self, sql: &str) -> Option<SqlError> {
-        let compile = || self.connection.prepare(sql).err();
-        compile().and_then(|error| match Diagnosis::of(&error) {
-            Diagnosis::PlannerFailure => self.unoptimised(compile),
-            _ => Some(error),
-        })
+        let error = self.connection.prepare(sql).err();
+        error.filter(|error| Diagnosis::of(error) != Diagnosis::PlannerFailure)
     }
 
     fn unoptimised<T>(&self, work: impl FnOnce() -> T) -> T {

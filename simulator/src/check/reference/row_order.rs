@@ -8,6 +8,7 @@
 //! same name that sorts them. That takes the indexes away too, and reaches into any subquery.
 
 use super::{Answer, Footprint, Reference};
+use crate::check::diagnosis::Diagnosis;
 use crate::history::Sql;
 use crate::sql::{Kind, Token, is_ordered, quote_name, tokens};
 use crate::value::Value;
@@ -58,7 +59,13 @@ impl Reference {
             _ => self.answer(text, &sql.params),
         };
         if order == Order::Natural || !may_choose_order(sql) {
-            return (run(&sql.text), self.connection().changes());
+            let answer = run(&sql.text);
+            // Its planner fails on some indexes, and another order does without them.
+            let diagnosis = answer.error.as_ref().map(Diagnosis::of);
+            if diagnosis == Some(Diagnosis::PlannerFailure) && may_choose_order(sql) {
+                return self.answer_in(Order::Rising, sql);
+            }
+            return (answer, self.connection().changes());
         }
         let backwards = order.is_backwards();
         if let Some(outcome) = update_each_row(self, sql, backwards) {
