@@ -65,7 +65,7 @@ const FATAL_BUGS: &[Plant] = &[
 ];
 
 thread_local! {
-    static ACTIVE: Cell<Option<Bug>> = const { Cell::new(None) };
+    static ACTIVE: Cell<[Option<Bug>; 2]> = const { Cell::new([None; 2]) };
 }
 
 /// One bug that can be switched on.
@@ -104,18 +104,26 @@ impl Plant {
 
 /// Switches one bug on for this thread, and any other off.
 pub fn activate(plant: Option<Plant>) {
-    ACTIVE.set(plant.map(|plant| plant.bug));
+    activate_both([plant, None]);
+}
+
+/// Switches two bugs on at once, to show that the simulator tells them apart.
+pub fn activate_both(plants: [Option<Plant>; 2]) {
+    ACTIVE.set(plants.map(|plant| Some(plant?.bug)));
 }
 
 pub(crate) fn is_on(bug: Bug) -> bool {
-    ACTIVE.get() == Some(bug)
+    ACTIVE.get().contains(&Some(bug))
 }
 
 /// Never returns, if a fatal bug is on and `sql` sets it off.
 pub(crate) fn strike(sql: &str) {
-    let Some(Bug::Fatal(fatality)) = ACTIVE.get().filter(|_| sql.starts_with("DROP")) else {
+    let ([Some(Bug::Fatal(fatality)), _] | [_, Some(Bug::Fatal(fatality))]) = ACTIVE.get() else {
         return;
     };
+    if !sql.starts_with("DROP") {
+        return;
+    }
     loop {
         match fatality {
             Fatality::Abort => std::process::abort(),

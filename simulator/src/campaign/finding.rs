@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::group::symptom;
+use super::group::Core;
 use super::timeline::Timeline;
 use crate::case::{Case, SavedCase};
 use crate::promise::Check;
@@ -27,7 +27,7 @@ pub(crate) struct Finding {
     pub steps: usize,
     /// Its length as it was found.
     pub original_steps: usize,
-    /// How many seeds hit the bug.
+    /// How many seeds were shown to hit the bug. If its case was not shrunk, they only fail alike.
     pub count: u64,
     /// What the campaign had used when the bug first showed.
     #[serde(flatten)]
@@ -41,6 +41,10 @@ pub(crate) struct Finding {
     /// What its shrunk cases come down to. It is empty if none was shrunk.
     #[serde(default)]
     pub cores: BTreeSet<Core>,
+    /// The seed of a more frequent finding that fails alike, and needs less or more. Nothing shows
+    /// that the two are one bug, but they often are.
+    #[serde(default)]
+    pub resembles: Option<u64>,
     /// The ways in which the bug showed.
     pub symptoms: Vec<Symptom>,
     #[serde(skip)]
@@ -61,20 +65,9 @@ pub(crate) struct Symptom {
     pub count: u64,
     /// One seed that shows it.
     pub seed: Option<u64>,
-}
-
-/// All that grouping knows of a small case.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Core {
-    pub ingredients: BTreeSet<String>,
-    /// Its symptom.
-    pub pattern: String,
-}
-
-impl Core {
-    pub(super) fn of(case: &Case, failure: &Failure) -> Self {
-        Self { ingredients: ingredients(case), pattern: symptom(failure) }
-    }
+    /// How many more seeds fail so, which there was no time to shrink. They may be another bug.
+    #[serde(default)]
+    pub unexamined: u64,
 }
 
 /// What a finding keeps in files of its own.
@@ -103,7 +96,14 @@ impl Finding {
             recurs: true,
             ingredients: ingredients(&saved.case),
             cores: BTreeSet::new(),
-            symptoms: vec![Symptom { check, pattern: symptom(&failure), count: 1, seed }],
+            resembles: None,
+            symptoms: vec![Symptom {
+                check,
+                pattern: failure.symptom.clone(),
+                count: 1,
+                seed,
+                unexamined: 0,
+            }],
             failure,
             evidence: Evidence { saved, script: None, timeline: None },
         }
@@ -134,9 +134,13 @@ impl Finding {
         if other.effort.seeds_to_find < self.effort.seeds_to_find {
             self.effort = other.effort;
         }
+        self.cores.extend(other.cores);
         for symptom in other.symptoms {
             match self.symptoms.iter_mut().find(|known| known.is_like(&symptom)) {
-                Some(known) => known.count += symptom.count,
+                Some(known) => {
+                    known.count += symptom.count;
+                    known.unexamined += symptom.unexamined;
+                }
                 None => self.symptoms.push(symptom),
             }
         }

@@ -1,230 +1,225 @@
 //! Tells which failures are one bug.
 //!
-//! As seeds fail, they are sorted by *symptom*: the check, and its message without names and
-//! values. Only a few seeds of each symptom are shrunk.
+//! That two seeds fail alike is no evidence: most bugs can give wrong rows. Nor is it evidence that
+//! they are two bugs if they fail in different ways: a stale index entry is a wrong result, a false
+//! UNIQUE error or a failed integrity check, depending on what looks first.
 //!
-//! One bug has many symptoms: a stale index entry is a wrong result, a false UNIQUE error, or a
-//! failed integrity check, depending on what looks first. But a shrunk case, and still more its
-//! [cores](crate::shrink::cores), holds only what the bug needs, its *ingredients*. So:
-//!
-//! 1. Cases that come down to the same ingredients are one bug.
-//! 2. So is a case that is near another: it fails alike, shares several ingredients, or is a rare
-//!    variant with more. It may be near a third too, which says nothing of those two, so it never
-//!    joins two bugs.
-//!
-//! That is a guess, so a finding lists every symptom that it stands for, each with a seed.
+//! But a shrunk case, and still more its [cores](crate::shrink::cores), holds only what the bug
+//! needs, its *ingredients*. So there is one rule: failures are one bug if they come down to the same
+//! [`Core`], that is, to cases that need the same ingredients and fail in the same way. A case that
+//! needs more, or less, or that is merely rare, stays a finding of its own. If it resembles a
+//! more frequent one, the report says so.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::finding::{Core, Finding};
-use crate::case::Action;
-use crate::shrink::OVERLAP;
+use serde::{Deserialize, Serialize};
+
+use super::finding::Finding;
+use crate::case::application::MIGRATION;
+use crate::case::{Action, Case, Settings, Step};
+use crate::promise::Check;
+use crate::shrink::ingredients;
+use crate::sql::{begins_with, tokens};
 use crate::verdict::Failure;
 
-/// Cases with this many ingredients in common are one bug, whatever else each has.
-const TELLING_INGREDIENTS: usize = 3;
+/// All that grouping knows of a small case.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Core {
+    ingredients: BTreeSet<String>,
+    /// How it fails.
+    pattern: String,
+}
 
-/// A case with more ingredients than another is its variant if it is this many times rarer, by how
-/// many ingredients the other has. The fewer those are, the less it means to have them all.
-const RARITY: [u64; TELLING_INGREDIENTS] = [10, 2, 0];
-
-/// The failure's summary and the error that it is about, without names and values.
-pub(super) fn symptom(failure: &Failure) -> String {
-    // A panic's place says more than its message, which may quote anything.
-    if let Some((_, place)) = failure.summary.rsplit_once("(at ") {
-        return format!("panicked at {}", place.trim_end_matches(')'));
-    }
-    let is_occasion = |(start, _): &(&str, &str)| start.starts_with("after ");
-    let summary =
-        failure.summary.split_once(", ").filter(is_occasion).map_or(&*failure.summary, |it| it.1);
-    let sides = [&failure.actual, &failure.expected];
-    match sides.iter().find_map(|lines| lines.first()?.strip_prefix("error: ")) {
-        Some(error) => {
-            format!("{}: {}", gist(summary), gist(error.split(": ").next().unwrap_or(error)))
+impl Core {
+    pub(super) fn of(case: &Case, failure: &Failure) -> Self {
+        // The checks know such a bug by its marks, whatever the case holds.
+        if let Some(bug) = &failure.known_bug {
+            return Self { ingredients: BTreeSet::new(), pattern: bug.name.clone() };
         }
-        None => gist(summary),
+        let transactions = case.steps.iter().filter_map(transaction);
+        let ingredients = match (&case.settings.application, failure.check) {
+            // Whatever fault exposes a flaw in an application's transactions, it is the same flaw.
+            (Some(_), Check::Invariant) => transactions.collect(),
+            // Its settings lose one transaction as they do another.
+            (Some(_), Check::Durability) => ingredients(case),
+            _ => ingredients(case).into_iter().chain(transactions).collect(),
+        };
+        Self { ingredients, pattern: format!("{}: {}", failure.check.name(), failure.symptom) }
+    }
+
+    /// A migration that breaks an invariant only if it is disturbed has left a state between its
+    /// start and its end, and which invariant shows that is chance. `case` must have been shrunk.
+    pub(super) fn of_half_migration(case: &Case, failure: &Failure) -> Option<Self> {
+        let own = Self::of(case, failure);
+        let migration = BTreeSet::from([format!("transaction {MIGRATION}")]);
+        let is_disturbed = !ingredients(case).is_empty();
+        (failure.check == Check::Invariant && own.ingredients == migration && is_disturbed)
+            .then(|| Self { pattern: "the migration is not atomic".to_owned(), ..own })
+    }
+
+    /// The case without some steps, so that it lacks an ingredient of each `known` core that fails
+    /// as it does. If it still fails, it is none of them. There is none if tables would have to go.
+    pub(super) fn rule_out(known: &BTreeSet<Self>, case: &Case, failure: &Failure) -> Option<Case> {
+        let needs = |step: &Step| {
+            let alone = Case::new(Settings::default(), vec![step.clone()]);
+            BTreeSet::from_iter(ingredients(&alone).into_iter().chain(transaction(step)))
+        };
+        let is_table = |step: &Step| step.action.sql().is_some_and(creates_table);
+        let mut steps = Vec::from_iter(case.steps.iter().map(|step| (step, needs(step))));
+        // Some ingredients lie in no single step.
+        let borne = BTreeSet::from_iter(steps.iter().flat_map(|(_, needs)| needs.clone()));
+        let own = Self::of(case, failure);
+        let rivals = known.iter().filter(|core| core.pattern == own.pattern);
+        for core in rivals.filter(|core| core.ingredients.is_subset(&own.ingredients)) {
+            let cost = |ingredient: &String| {
+                let mut bearers = steps.iter().filter(|(_, needs)| needs.contains(ingredient));
+                bearers.try_fold(0, |count, (step, _)| (!is_table(step)).then_some(count + 1))
+            };
+            let choices = core.ingredients.intersection(&borne);
+            let (_, cheapest) = choices.filter_map(|it| Some((cost(it)?, it))).min()?;
+            steps.retain(|(_, needs)| !needs.contains(cheapest));
+        }
+        Some(Case::new(case.settings.clone(), steps.into_iter().map(|it| it.0.clone()).collect()))
+    }
+
+    fn resembles(&self, other: &Self) -> bool {
+        let (own, others) = (&self.ingredients, &other.ingredients);
+        self.pattern == other.pattern && (own.is_subset(others) || others.is_subset(own))
     }
 }
 
-/// The first clause of a message, with `_` for each run of names and values.
-fn gist(message: &str) -> String {
-    let mut words: Vec<&str> = Vec::new();
-    for word in message.split(", ").take(1).flat_map(str::split_whitespace) {
-        let bare = word.trim_end_matches([':', ';']).trim_matches(['(', ')']);
-        let is_prose = bare.starts_with(char::is_alphabetic)
-            && bare.chars().all(|letter| letter.is_ascii_alphabetic() || "'-/_".contains(letter));
-        let is_name =
-            matches!(words.last(), Some(&("in" | "table" | "view" | "trigger" | "named")));
-        words.push(if is_prose && !is_name { word } else { "_" });
+fn transaction(step: &Step) -> Option<String> {
+    match &step.action {
+        Action::Transaction { name, .. } => Some(format!("transaction {name}")),
+        _ => None,
     }
-    words.dedup();
-    words.join(" ")
+}
+
+fn creates_table(sql: &str) -> bool {
+    begins_with(sql, "CREATE") && tokens(sql).take(3).any(|word| word.is("TABLE"))
 }
 
 /// One finding for each bug, with its smallest case. The most frequent comes first.
 pub(super) fn group(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings
-        .sort_by_key(|it| (it.shrink_seconds.is_none(), it.steps, it.ingredients.len(), it.seed));
-    let mut bugs: Vec<Finding> = Vec::new();
-    for finding in join_equals(findings) {
-        let nearest = bugs.iter().enumerate().filter(|(_, bug)| stands_for(bug, &finding));
-        match nearest.min_by_key(|(_, bug)| !share_symptom(bug, &finding)) {
-            Some((index, _)) => bugs[index].absorb(finding),
-            None => bugs.push(finding),
+    findings.sort_by_key(|it| (it.cores.is_empty(), it.steps, it.ingredients.len(), it.seed));
+    let (shrunk, others): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|finding| !finding.cores.is_empty());
+    let mut bugs = join(shrunk, |one, other| !one.cores.is_disjoint(&other.cores));
+    bugs.sort_by_key(|bug| Reverse(bug.count));
+    // Of the seeds that weren't shrunk, all that is known is how they fail.
+    let fail_alike = |one: &Finding, other: &Finding| {
+        one.recurs == other.recurs
+            && one.failure.known_bug == other.failure.known_bug
+            && one.symptoms.iter().any(|it| other.symptoms.iter().any(|its| it.is_like(its)))
+    };
+    let mut rest = Vec::new();
+    for other in join(others, fail_alike) {
+        match bugs.iter_mut().find(|bug| other.symptoms.len() == 1 && fail_alike(bug, &other)) {
+            Some(bug) => {
+                let alike = bug.symptoms.iter_mut().filter(|it| it.is_like(&other.symptoms[0]));
+                alike.for_each(|symptom| symptom.unexamined += other.count);
+            }
+            None => rest.push(other),
         }
     }
-    bugs.sort_by_key(|bug| std::cmp::Reverse(bug.count));
+    bugs.extend(rest);
+    bugs.sort_by_key(|bug| Reverse(bug.count));
+    for index in 0..bugs.len() {
+        let is_like = |core: &Core| bugs[index].cores.iter().any(|own| own.resembles(core));
+        let model = bugs[..index].iter().find(|bug| bug.cores.iter().any(is_like));
+        bugs[index].resembles = model.and_then(|model| model.resembles.or(model.seed));
+    }
     bugs
 }
 
-/// Joins the findings that share a core, directly or through others. The first of them stays.
-fn join_equals(findings: Vec<Finding>) -> Vec<Finding> {
+/// Joins the findings that are the same, directly or through others. The first of them stays.
+fn join(findings: Vec<Finding>, is_same: impl Fn(&Finding, &Finding) -> bool) -> Vec<Finding> {
     let mut joined: Vec<Finding> = Vec::new();
     for finding in findings {
-        let is_equal =
-            |other: &Finding| transactions(other).is_empty() && any_cores(other, &finding, is_same);
-        let Some(first) = joined.iter().position(is_equal) else {
+        let Some(first) = joined.iter().position(|other| is_same(other, &finding)) else {
             joined.push(finding);
             continue;
         };
-        let later: Vec<_> = joined.extract_if(first + 1.., |other| is_equal(other)).collect();
-        for mut equal in later.into_iter().chain([finding]) {
-            joined[first].cores.append(&mut equal.cores);
-            joined[first].absorb(equal);
-        }
+        let later = Vec::from_iter(joined.extract_if(first + 1.., |it| is_same(it, &finding)));
+        later.into_iter().chain([finding]).for_each(|same| joined[first].absorb(same));
     }
     joined
-}
-
-fn any_cores(one: &Finding, other: &Finding, test: impl Fn(&Core, &Core) -> bool) -> bool {
-    one.cores.iter().any(|it| other.cores.iter().any(|its| test(it, its)))
-}
-
-fn share_symptom(one: &Finding, other: &Finding) -> bool {
-    one.symptoms.iter().any(|it| other.symptoms.iter().any(|its| it.is_like(its)))
-}
-
-fn transactions(finding: &Finding) -> BTreeSet<&str> {
-    let steps = finding.evidence.saved.case.steps.iter();
-    let names = steps.filter_map(|step| match &step.action {
-        Action::Transaction { name, .. } => Some(name.as_str()),
-        _ => None,
-    });
-    names.collect()
-}
-
-/// Whether `other`, which is no smaller, is taken for `bug`.
-fn stands_for(bug: &Finding, other: &Finding) -> bool {
-    // Whatever fault exposes a flaw in an application's transactions, it is the same flaw.
-    let (names, other_names) = (transactions(bug), transactions(other));
-    if !names.is_empty() && !other_names.is_empty() {
-        return bug.failure.check == other.failure.check && names.is_subset(&other_names);
-    }
-    let is_alike = share_symptom(bug, other);
-    if other.cores.is_empty() {
-        let is_in = |core: &Core| {
-            !core.ingredients.is_empty() && core.ingredients.is_subset(&other.ingredients)
-        };
-        return is_alike || bug.cores.iter().any(is_in);
-    }
-    any_cores(bug, other, |it, its| {
-        let shared = it.ingredients.intersection(&its.ingredients).count();
-        let is_variant = |plain: &Core, common: &Finding, rare: &Finding| {
-            shared == plain.ingredients.len()
-                && (it.pattern == its.pattern
-                    || rare.count.saturating_mul(RARITY[shared]) <= common.count)
-        };
-        // A race is a bug of its own, whatever SQL it shares with one that shows without any.
-        it.ingredients.contains(OVERLAP) == its.ingredients.contains(OVERLAP)
-            && (shared >= TELLING_INGREDIENTS
-                || shared > 0 && (is_alike || it.pattern == its.pattern)
-                || is_variant(it, bug, other)
-                || is_variant(its, other, bug))
-    })
-}
-
-/// Of a case without ingredients, all that is known is how it fails.
-fn is_same(one: &Core, other: &Core) -> bool {
-    one.ingredients == other.ingredients
-        && (!one.ingredients.is_empty() || one.pattern == other.pattern)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::campaign::Effort;
-    use crate::case::{Case, SavedCase, Settings, Step};
-    use crate::promise::Check;
+    use crate::case::SavedCase;
 
-    fn shrunk(check: Check, summary: &str, script: &str) -> Finding {
+    fn found(symptom: &str, script: &str, count: u64) -> Finding {
         let steps = script.split(';').map(|sql| Step::sql(0, sql)).collect();
         let saved = SavedCase::new(Case::new(Settings::default(), steps));
-        let failure = Failure::new(check, summary);
-        let cores = [Core::of(&saved.case, &failure)].into();
-        let finding = Finding::new(saved, failure, Effort::default());
-        Finding { shrink_seconds: Some(0.0), cores, ..finding }
+        let failure = Failure::new(Check::Result, symptom);
+        let mut finding = Finding::new(saved, failure, Effort::default());
+        finding.set_count(count);
+        finding
+    }
+
+    fn shrunk(symptom: &str, script: &str, count: u64) -> Finding {
+        let finding = found(symptom, script, count);
+        let cores = [Core::of(&finding.evidence.saved.case, &finding.failure)].into();
+        Finding { cores, ..finding }
+    }
+
+    fn counts(findings: Vec<Finding>) -> Vec<u64> {
+        group(findings).iter().map(|bug| bug.count).collect()
     }
 
     #[test]
-    fn a_symptom_ignores_names_values_and_occasions() {
-        let of = |summary, error: &str| {
-            symptom(&Failure::new(Check::Result, summary).showing(vec![], vec![error.to_owned()]))
-        };
-        assert_eq!(
-            of("wrong rows in t1", "1"),
-            of("after the kill, wrong rows in log, and 3 more", "'x'")
-        );
-        assert_eq!(
-            of("failed", "error: no such table: a"),
-            of("failed", "error: no such table: b")
-        );
-        assert_ne!(
-            of("failed", "error: no such table: a"),
-            of("failed", "error: no such column: a")
-        );
-        assert_ne!(of("panicked: 1 (at a.rs:1)", ""), of("panicked: 1 (at a.rs:2)", ""));
+    fn a_rare_case_is_not_taken_for_a_common_one_that_it_resembles() {
+        let script = "CREATE INDEX i ON t(a); UPDATE t SET a = 1; DELETE FROM t";
+        let common = shrunk("wrong rows", script, 1000);
+        for rare in [
+            shrunk("wrong rows", &format!("{script}; DROP TABLE t"), 1),
+            shrunk("wrong rows", &script.replace("(a)", "(a) WHERE b"), 1),
+            shrunk("wrong rows", "UPDATE t SET a = 1", 1),
+            shrunk("wrong names", script, 1),
+        ] {
+            assert_eq!(counts(vec![common.clone(), rare]), [1000, 1]);
+        }
+        let same = shrunk("wrong rows", &script.replace(" t", " u"), 1);
+        assert_eq!(counts(vec![common, same]), [1001]);
     }
 
     #[test]
-    fn a_race_is_not_put_down_to_a_bug_that_needs_none() {
-        let plain = shrunk(Check::Error, "it should have failed", "UPDATE t SET a = 1");
-        let mut race = shrunk(Check::Result, "the wrong rows", "UPDATE t SET a = 1");
-        assert_eq!(group(vec![plain.clone(), race.clone()]).len(), 1);
-        let mut core = race.cores.pop_first().unwrap();
-        core.ingredients.insert(OVERLAP.to_owned());
-        race.cores.insert(core);
-        assert_eq!(group(vec![plain, race]).len(), 2);
-    }
-
-    #[test]
-    fn a_shared_core_joins_two_bugs_and_a_case_that_needs_both_does_not() {
-        let of = |script| shrunk(Check::Result, script, script);
-        let [one, other] =
-            ["DROP TABLE t", "DELETE FROM t"].map(|it| Finding { count: 9, ..of(it) });
-        let mut both = of("DELETE FROM t; DROP TABLE t");
-        assert_eq!(group(vec![one.clone(), other.clone(), both.clone()]).len(), 2);
+    fn a_case_that_comes_down_to_both_joins_two_findings() {
+        let [one, other] = ["DROP TABLE t", "DELETE FROM t"].map(|it| shrunk("wrong", it, 9));
+        let mut both = shrunk("wrong", "DELETE FROM t; DROP TABLE t", 1);
+        assert_eq!(counts(vec![one.clone(), other.clone(), both.clone()]), [9, 9, 1]);
         both.cores.extend(one.cores.union(&other.cores).cloned());
-        assert_eq!(group(vec![one, other, both]).len(), 1);
+        assert_eq!(counts(vec![one, other, both]), [19]);
     }
 
     #[test]
-    fn a_case_that_needs_one_thing_more_is_the_same_bug_only_if_it_is_rare() {
-        let plain = shrunk(Check::Error, "one way", "CREATE TABLE t(a REFERENCES t)");
-        let other = shrunk(Check::Error, "another", "CREATE TABLE t(a REFERENCES t) STRICT");
-        assert_eq!(group(vec![plain.clone(), other.clone()]).len(), 2);
-        assert_eq!(group(vec![Finding { count: 9, ..plain }, other]).len(), 1);
+    fn a_known_bug_is_ruled_out_by_its_rarest_ingredient_and_never_by_a_table() {
+        let script = "CREATE TABLE t(a) STRICT;UPDATE t SET a = 1;DELETE FROM t;UPDATE t SET a = 2";
+        let suspect = found("wrong", script, 1);
+        let left = |bug| {
+            let known = shrunk("wrong", bug, 1).cores;
+            let case = Core::rule_out(&known, &suspect.evidence.saved.case, &suspect.failure);
+            case.map(|case| case.steps.len())
+        };
+        assert_eq!(left("UPDATE t SET a = 1; DELETE FROM t"), Some(3));
+        assert_eq!(left("CREATE TABLE t(a) STRICT; UPDATE t SET a = 1"), Some(2));
+        assert_eq!(left("DROP TABLE t"), Some(4));
+        assert_eq!(left("CREATE TABLE t(a) STRICT"), None);
     }
 
     #[test]
-    fn cases_with_the_same_needs_are_one_bug_and_others_are_not() {
-        let indexed = "CREATE TABLE t(a); CREATE INDEX i ON t(a); INSERT INTO t VALUES (1); UPDATE t SET rowid = 2";
+    fn seeds_that_were_not_shrunk_count_for_no_bug() {
         let bugs = group(vec![
-            shrunk(Check::Error, "it should have succeeded", &format!("{indexed}; DELETE FROM t")),
-            shrunk(Check::Index, "an index disagrees", indexed),
-            shrunk(Check::Schema, "the wrong schema", "BEGIN; CREATE TABLE t(a); ROLLBACK"),
-            shrunk(Check::Result, "the wrong rows", "SELECT abs(-1)"),
+            shrunk("wrong rows", "DELETE FROM t", 3),
+            found("wrong rows", "DELETE FROM t", 50),
+            found("wrong names", "DELETE FROM t", 2),
         ]);
-        let seen = Vec::from_iter(bugs.iter().map(|bug| (bug.failure.check, bug.count)));
-        assert_eq!(seen, [(Check::Index, 2), (Check::Result, 1), (Check::Schema, 1)]);
+        let seen = Vec::from_iter(bugs.iter().map(|bug| (bug.count, bug.symptoms[0].unexamined)));
+        assert_eq!(seen, [(3, 50), (2, 0)]);
     }
 }

@@ -1,12 +1,13 @@
 //! What is done about a failure once it is found: shrinking it, and tracing it.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::finding::Core;
+use super::group::Core;
 use super::{Error, Finding, Folder, Result, Worker, interrupt};
 use crate::case::{Action, Case};
 use crate::promise::Check;
-use crate::shrink::{Budget, Standard, cores, shrink};
+use crate::shrink::{Budget, Standard, cores, shrink_until};
 use crate::verdict::{Failure, Verdict};
 
 /// The shrinker counts its work in steps, which says nothing of candidates that hang.
@@ -40,17 +41,67 @@ impl Finding {
         folder: &Folder,
         name: &str,
     ) -> Result<()> {
-        let shrunk = time.map_or(Ok(()), |time| self.shrink(worker, time));
+        let shrunk = time.map_or(Ok(()), |time| self.shrink(worker, time, None).map(drop));
         let traced = shrunk.and_then(|()| self.trace(worker));
         folder.save(name, self).and(traced)
     }
 
+    /// Whether one run shows that the case fails without what the `known` cores need. It then goes
+    /// on without that.
+    pub(super) fn stands_out(&mut self, worker: &mut Worker, known: &BTreeSet<Core>) -> bool {
+        let Some(case) = Core::rule_out(known, &self.evidence.saved.case, &self.failure) else {
+            return false;
+        };
+        let failure = worker.try_candidate(&case, false).and_then(|verdict| verdict.failure);
+        let is_alike =
+            |it: &Failure| it.check == self.failure.check && it.symptom == self.failure.symptom;
+        failure.filter(is_alike).map(|failure| self.replace_case(case, failure)).is_some()
+    }
+
+    /// Shrinks the case of a campaign's seed, until it shows to be a bug that has one of the `known`
+    /// cores, or else to the end. Returns whether it is such a bug.
+    pub(super) fn examine(
+        &mut self,
+        worker: &mut Worker,
+        time: Duration,
+        known: &BTreeSet<Core>,
+    ) -> Result<bool> {
+        let core = Core::of(&self.evidence.saved.case, &self.failure);
+        if known.contains(&core) && self.shrink_seconds.is_none() {
+            self.cores = [core].into();
+            return Ok(true);
+        }
+        let is_known = self.shrink(worker, time, Some(known))?;
+        if !is_known {
+            self.find_cores(worker);
+        }
+        Ok(is_known)
+    }
+
     /// Shrinks the case. Ctrl-C, or the end of `time`, keeps the smallest so far.
-    pub(super) fn shrink(&mut self, worker: &mut Worker, time: Duration) -> Result<()> {
+    ///
+    /// Among `rivals`, the cores of other findings, it keeps its symptom, as a case that turned
+    /// into another bug's would leave its own unreported. It returns whether it reached one of them.
+    fn shrink(
+        &mut self,
+        worker: &mut Worker,
+        time: Duration,
+        rivals: Option<&BTreeSet<Core>>,
+    ) -> Result<bool> {
         let (began, check) = (Instant::now(), self.failure.check);
-        let original = &self.evidence.saved.case;
-        let attempt = attempts(worker, original, check, time);
-        let mut shrunk = shrink(original, &self.failure, Budget::default(), attempt);
+        let (original, own) = (&self.evidence.saved.case, &self.failure.symptom);
+        let mut run = attempts(worker, original, check, time);
+        let attempt =
+            move |case: &Case| run(case).filter(|it| rivals.is_none() || it.symptom == *own);
+        let is_rival = |case: &Case, failure: &Failure| {
+            rivals.is_some_and(|cores| cores.contains(&Core::of(case, failure)))
+        };
+        let mut shrunk =
+            shrink_until(original, &self.failure, Budget::default(), attempt, &is_rival);
+        if is_rival(&shrunk.case, &shrunk.failure) && self.shrink_seconds.is_none() {
+            self.cores = [Core::of(&shrunk.case, &shrunk.failure)].into();
+            return Ok(true);
+        }
         // Candidates ran once, under tight limits, and after many others in one process.
         worker.retire();
         match worker.replay(&shrunk.case) {
@@ -59,7 +110,7 @@ impl Finding {
             }
             Ok(verdict) => {
                 self.recurs = shrunk.case != *original || verdict.failure.is_some();
-                return Ok(());
+                return Ok(false);
             }
             Err(Error::Interrupted) => {}
             Err(error) => return Err(error),
@@ -67,16 +118,17 @@ impl Finding {
         self.replace_case(shrunk.case, shrunk.failure);
         self.evidence.script = shrunk.script;
         *self.shrink_seconds.get_or_insert_default() += began.elapsed().as_secs_f64();
-        Ok(())
+        Ok(false)
     }
 
     /// Works out what the case comes down to, if it has been shrunk.
-    pub(super) fn find_cores(&mut self, worker: &mut Worker) {
+    fn find_cores(&mut self, worker: &mut Worker) {
         let (case, failure) = (&self.evidence.saved.case, &self.failure);
         if self.shrink_seconds.is_none() {
             return;
         }
         self.cores = [Core::of(case, failure)].into();
+        self.cores.extend(Core::of_half_migration(case, failure));
         // An application's SQL is not ours to restate.
         if !case.steps.iter().any(|step| matches!(step.action, Action::Transaction { .. })) {
             let cores = cores(case, failure, attempts(worker, case, failure.check, CORE_TIME));

@@ -1,24 +1,29 @@
 //! What a running campaign has done, and what each free job should do next.
+//!
+//! A seed that fails is a *suspect*, and waits with those that fail alike. To *examine* it is to
+//! shrink it until it shows to be a bug that is known already, or a new one. The symptoms take
+//! turns, so a rare one never waits for a common one. When time is short, a suspect of a common
+//! symptom is examined only if one more run shows that it can't be a known bug.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::group::symptom;
+use super::group::Core;
 use super::worker::{Batch, FailedSeed};
 use super::{Effort, Ending, Error, Finding, SHRINK_TIME, Search, Tally, interrupt};
-use crate::promise::Check;
 
-/// Further symptoms are counted with the first of their check.
-const MAX_ENTRIES: usize = 400;
+/// Further symptoms wait in one queue for each check.
+const MAX_QUEUES: usize = 400;
 
-/// How many symptoms of one check are shrunk.
-const SHRUNK_PER_CHECK: usize = 6;
+/// How many suspects a queue holds. Further ones are only counted.
+const MAX_WAITING: usize = 250;
 
-/// Several bugs can have one symptom. So its seeds are cut into lots, and one of each lot is
-/// shrunk, as far as time allows. These are the sizes of all lots but the last.
-const LOTS: [u64; 5] = [2, 4, 8, 16, 64];
+/// This many suspects of each symptom are examined, even if that takes more than its share of time.
+const ALWAYS_EXAMINED: u64 = 20;
+
+/// And this many, if the further ones stand out.
+const MOST_EXAMINED: u64 = 40;
 
 /// While seeds are left, one case gets at most this share of a timed campaign, and the rest later.
 const CASE_SHARE: f64 = 0.1;
@@ -34,50 +39,51 @@ pub(super) struct Ledger<'a> {
     /// The CPU time of the seeds so far.
     cpu: Duration,
     shrinking: Duration,
+    /// How many jobs are examining a suspect.
+    examining: usize,
+    queues: Vec<Queue>,
+    findings: Vec<Finding>,
+    /// Findings whose shrinking goes on once the seeds are done.
+    cut_short: Vec<Finding>,
     pub tally: Tally,
-    /// One for each lot of each symptom, in the order of their discovery.
-    pub entries: Vec<Entry>,
     pub ending: Option<Ending>,
     pub error: Option<Error>,
 }
 
-pub(super) struct Entry {
-    check: Check,
-    pattern: String,
-    /// How many earlier entries have the same symptom.
-    lot: usize,
-    stage: Stage,
-    pub count: u64,
-    pub suspect: Suspect,
-    pub finding: Option<Finding>,
+/// The suspects that fail alike.
+struct Queue {
+    symptom: Likeness,
+    waiting: VecDeque<Suspect>,
+    examined: u64,
+    /// The shortest of those that found no room or were passed over, and their number.
+    dropped: Option<(Suspect, u64)>,
 }
 
-/// How far an entry's shrinking has got.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
-    Waiting,
-    RunningSince(Instant),
-    CutShort,
-    Done,
-}
+/// The check, the symptom, and the known bug if there is one.
+type Likeness = (&'static str, String, Option<String>);
 
-/// The seed that stands for a lot.
+/// A seed that failed.
 #[derive(Clone)]
 pub(super) struct Suspect {
-    pub smallest: FailedSeed,
+    pub failed: FailedSeed,
     pub effort: Effort,
 }
 
 pub(super) enum Task {
     Seeds(Range<u64>),
-    Shrink {
-        /// The entry's.
-        index: usize,
-        suspect: Box<Suspect>,
-        /// What to go on from, if shrinking was cut short.
-        earlier: Option<Box<Finding>>,
+    Examine {
+        subject: Box<Subject>,
+        /// The cores of the findings so far.
+        known: BTreeSet<Core>,
         time: Duration,
     },
+}
+
+pub(super) enum Subject {
+    Fresh(Suspect),
+    /// To be examined only if it stands out. With the index of its queue.
+    Doubtful(usize, Suspect),
+    Resumed(Box<Finding>),
 }
 
 impl<'a> Ledger<'a> {
@@ -90,7 +96,10 @@ impl<'a> Ledger<'a> {
             cpu: Duration::ZERO,
             shrinking: Duration::ZERO,
             tally: Tally::default(),
-            entries: Vec::new(),
+            examining: 0,
+            queues: Vec::new(),
+            findings: Vec::new(),
+            cut_short: Vec::new(),
             ending: None,
             error: None,
         }
@@ -109,7 +118,7 @@ impl<'a> Ledger<'a> {
             self.ending.get_or_insert(Ending::TimeUp);
         }
         let has_seeds = self.ending.is_none() && !self.undealt.is_empty();
-        let is_busy = self.entries.iter().any(|it| matches!(it.stage, Stage::RunningSince(_)));
+        let is_busy = self.examining > 0;
         let share = self.began.elapsed().mul_f64(SHRINK_SHARE * self.search.jobs.get() as f64);
         let has_time = self.shrinking <= share;
         let is_overdue = (self.search.time)
@@ -136,14 +145,43 @@ impl<'a> Ledger<'a> {
         self.search.observer.advanced(self.tally.seeds, self.tally.failed);
     }
 
-    /// Keeps the result of a `Shrink` task.
-    pub fn file(&mut self, index: usize, finding: Finding, is_cut_short: bool) {
-        let entry = &mut self.entries[index];
-        if let Stage::RunningSince(taken) = entry.stage {
-            self.shrinking += taken.elapsed();
-        }
-        entry.stage = if is_cut_short { Stage::CutShort } else { Stage::Done };
-        entry.finding = Some(finding);
+    /// Keeps a finding that matched none before it.
+    pub fn file(&mut self, finding: Finding, is_cut_short: bool, took: Duration) {
+        self.end_examination(took);
+        if is_cut_short { &mut self.cut_short } else { &mut self.findings }.push(finding);
+    }
+
+    /// Counts a seed that came down to a core of an earlier finding.
+    pub fn count_in(&mut self, seed: Finding, took: Duration) {
+        self.end_examination(took);
+        let bug = self.findings.iter_mut().find(|bug| !bug.cores.is_disjoint(&seed.cores));
+        bug.expect("a finding stays once its cores are known").absorb(seed);
+    }
+
+    /// Takes back a doubtful suspect that didn't stand out.
+    pub fn pass_over(&mut self, queue: usize, suspect: Suspect, took: Duration) {
+        self.end_examination(took);
+        self.queues[queue].examined -= 1;
+        self.queues[queue].drop_suspect(suspect);
+    }
+
+    /// The findings that have been saved.
+    pub fn take_findings(&mut self) -> Vec<Finding> {
+        self.findings.drain(..).chain(self.cut_short.drain(..)).collect()
+    }
+
+    /// For each symptom, the shortest of the suspects that were never examined, and their number.
+    pub fn take_unexamined(&mut self) -> Vec<(Suspect, u64)> {
+        let unexamined = |mut queue: Queue| {
+            std::mem::take(&mut queue.waiting).into_iter().for_each(|it| queue.drop_suspect(it));
+            queue.dropped
+        };
+        self.queues.drain(..).filter_map(unexamined).collect()
+    }
+
+    fn end_examination(&mut self, took: Duration) {
+        self.shrinking += took;
+        self.examining -= 1;
     }
 
     /// The lowest positions, in smaller batches towards the end so that the jobs finish together.
@@ -156,84 +194,78 @@ impl<'a> Ledger<'a> {
     }
 
     fn take_suspect(&mut self, has_seeds: bool, has_time: bool) -> Option<Task> {
-        let unfinished = self.entries.iter().position(|it| it.stage == Stage::CutShort);
-        let index = (unfinished.filter(|_| !has_seeds))
-            .or_else(|| self.next_symptom())
-            .or_else(|| self.next_lot().filter(|_| has_time))?;
+        let resumed = if has_seeds { None } else { self.cut_short.pop() };
+        let subject = match resumed {
+            Some(finding) => Subject::Resumed(Box::new(finding)),
+            None => {
+                let is_due = |it: &Queue| {
+                    !it.waiting.is_empty() && (has_time || it.examined < MOST_EXAMINED)
+                };
+                let due = self.queues.iter_mut().enumerate().filter(|(_, queue)| is_due(queue));
+                let (index, queue) = due.min_by_key(|(_, queue)| queue.examined)?;
+                if has_time || queue.examined < ALWAYS_EXAMINED {
+                    Subject::Fresh(queue.next()?)
+                } else {
+                    Subject::Doubtful(index, queue.next()?)
+                }
+            }
+        };
         let slice = self.search.time.filter(|_| has_seeds).map(|time| time.mul_f64(CASE_SHARE));
-        let entry = &mut self.entries[index];
-        entry.stage = Stage::RunningSince(Instant::now());
-        Some(Task::Shrink {
-            index,
-            suspect: Box::new(entry.suspect.clone()),
-            earlier: entry.finding.clone().map(Box::new),
+        self.examining += 1;
+        Some(Task::Examine {
+            subject: Box::new(subject),
+            known: self.findings.iter().flat_map(|it| it.cores.iter().cloned()).collect(),
             time: slice.map_or(SHRINK_TIME, |slice| slice.min(SHRINK_TIME)),
         })
     }
 
-    fn waiting(&self) -> impl Iterator<Item = (usize, &Entry)> {
-        self.entries.iter().enumerate().filter(|(_, entry)| entry.stage == Stage::Waiting)
-    }
-
-    /// The first lot of the most frequent symptom of the check that has had the least attention.
-    fn next_symptom(&self) -> Option<usize> {
-        let attention = |check| {
-            let taken = self.entries.iter().filter(|it| it.lot == 0 && it.stage != Stage::Waiting);
-            taken.filter(|it| it.check == check).count()
-        };
-        let seeds = |first: &Entry| -> u64 {
-            let lots = self.entries.iter().filter(|it| it.has(first.check, &first.pattern));
-            lots.map(|it| it.count).sum()
-        };
-        let firsts = self.waiting().filter(|(_, entry)| entry.lot == 0);
-        let ranked = firsts.map(|(index, it)| (attention(it.check), Reverse(seeds(it)), index));
-        ranked.min().filter(|(attention, ..)| *attention < SHRUNK_PER_CHECK).map(|it| it.2)
-    }
-
-    fn next_lot(&self) -> Option<usize> {
-        let later = self.waiting().filter(|(_, entry)| entry.lot > 0);
-        later.min_by_key(|(_, entry)| entry.lot).map(|(index, _)| index)
-    }
-
     fn note(&mut self, failed: FailedSeed) {
-        let (check, pattern) = (failed.failure.check, symptom(&failed.failure));
-        let alike = self.entries.iter().rposition(|entry| entry.has(check, &pattern));
-        let of_check = self.entries.iter().position(|entry| entry.check == check);
-        let is_full = self.entries.len() >= MAX_ENTRIES;
-        // In an application, another case with the same symptom is another path to the same flaw.
-        let has_lots = self.search.shrink && self.search.plan.recipe.subject.is_none() && !is_full;
-        let has_room = |&index: &usize| {
-            let entry = &self.entries[index];
-            !has_lots || LOTS.get(entry.lot).is_none_or(|&size| entry.count < size)
-        };
-        if let Some(index) = alike.filter(has_room).or(of_check.filter(|_| is_full)) {
-            let entry = &mut self.entries[index];
-            entry.count += 1;
-            let smallest = &mut entry.suspect.smallest;
-            if alike.is_some() && (failed.steps, failed.seed) < (smallest.steps, smallest.seed) {
-                *smallest = failed;
-            }
-            return;
+        let failure = &failed.failure;
+        let known_bug = failure.known_bug.as_ref().map(|bug| bug.name.clone());
+        let mut likeness = (failure.check.name(), failure.symptom.clone(), known_bug);
+        if self.queues.len() >= MAX_QUEUES && self.queues.iter().all(|it| it.symptom != likeness) {
+            likeness.1.clear();
         }
-        if alike.is_none() {
-            self.search.observer.found(failed.seed, &failed.failure);
-        }
+        let index = self.queues.iter().position(|it| it.symptom == likeness).unwrap_or_else(|| {
+            self.search.observer.found(failed.seed, failure);
+            let waiting = VecDeque::new();
+            self.queues.push(Queue { symptom: likeness, waiting, examined: 0, dropped: None });
+            self.queues.len() - 1
+        });
         let effort =
             Effort { seeds_to_find: self.tally.seeds, cpu_seconds_to_find: self.cpu.as_secs_f64() };
-        self.entries.push(Entry {
-            check,
-            pattern,
-            lot: alike.map_or(0, |index| self.entries[index].lot + 1),
-            stage: Stage::Waiting,
-            count: 1,
-            suspect: Suspect { smallest: failed, effort },
-            finding: None,
+        let (queue, suspect) = (&mut self.queues[index], Suspect { failed, effort });
+        if queue.waiting.len() < MAX_WAITING {
+            queue.waiting.push_back(suspect);
+        } else {
+            queue.drop_suspect(suspect);
+        }
+    }
+}
+
+impl Queue {
+    /// First the shortest, for a quick report. Then the oldest, as a rare bug may need a long case.
+    fn next(&mut self) -> Option<Suspect> {
+        let shortest = (0..self.waiting.len()).min_by_key(|&index| self.waiting[index].size());
+        self.examined += 1;
+        self.waiting.remove(shortest.filter(|_| self.examined == 1).unwrap_or(0))
+    }
+
+    fn drop_suspect(&mut self, suspect: Suspect) {
+        self.dropped = Some(match self.dropped.take() {
+            None => (suspect, 1),
+            Some((other, count)) => {
+                let efforts = [suspect.effort, other.effort].into_iter();
+                let effort = efforts.min_by_key(|it| it.seeds_to_find).unwrap_or_default();
+                let shorter = if suspect.size() < other.size() { suspect } else { other };
+                (Suspect { effort, ..shorter }, count + 1)
+            }
         });
     }
 }
 
-impl Entry {
-    fn has(&self, check: Check, pattern: &str) -> bool {
-        self.check == check && self.pattern == pattern
+impl Suspect {
+    fn size(&self) -> (usize, u64) {
+        (self.failed.steps, self.failed.seed)
     }
 }

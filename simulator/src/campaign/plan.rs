@@ -137,10 +137,10 @@ impl TargetSpec {
     pub(super) fn simulator(&self) -> Result<Simulator, String> {
         let simulator = match (self.kind, &self.library, &self.plant) {
             (TargetKind::Engine, _, None) => Simulator::new(Engine::default()),
-            (TargetKind::Engine, _, Some(name)) => {
-                let unknown = || format!("no bug is named `{name}`: `shakedown bugs` lists them");
-                Simulator::new(Engine::with_plant(Plant::named(name).ok_or_else(unknown)?))
-            }
+            (TargetKind::Engine, _, Some(names)) => Simulator::new(match names.split_once(',') {
+                Some((one, other)) => Engine::with_both(plant(one)?, plant(other)?),
+                None => Engine::with_plant(plant(names)?),
+            }),
             (TargetKind::Sqlite, None, _) => Simulator::new(Sqlite::bundled()),
             (TargetKind::Sqlite, Some(path), _) => {
                 Simulator::new(Sqlite::load(path).map_err(|error| error.to_string())?)
@@ -154,4 +154,9 @@ impl TargetSpec {
         };
         Ok(simulator.with_policy(self.policy.clone()))
     }
+}
+
+fn plant(name: &str) -> Result<Plant, String> {
+    Plant::named(name)
+        .ok_or_else(|| format!("no bug is named `{name}`: `shakedown bugs` lists them"))
 }

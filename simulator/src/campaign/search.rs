@@ -6,8 +6,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::group::group;
-use super::ledger::{Ledger, Suspect, Task};
-use super::{Ending, Error, Finding, Folder, Plan, Result, SHRINK_TIME, Summary, Tally, Worker};
+use super::ledger::{Ledger, Subject, Suspect, Task};
+use super::{
+    Ending, Error, Finding, Folder, Plan, Result, SHRINK_TIME, Summary, Tally, Worker, interrupt,
+};
 use crate::case::SavedCase;
 use crate::verdict::Failure;
 
@@ -91,43 +93,57 @@ impl Search<'_> {
                     batch_size = (fitting as u64).clamp(1, batch_size * 2);
                     lock(ledger).record(batch, left, worker.cpu_time() - cpu_before);
                 }
-                Some(Task::Shrink { index, suspect, earlier, time }) => {
-                    let mut finding = match earlier {
-                        Some(finding) => *finding,
-                        None => self.finding(*suspect, worker)?,
+                Some(Task::Examine { subject, known, time }) => {
+                    let mut finding = match *subject {
+                        Subject::Resumed(finding) => *finding,
+                        Subject::Fresh(suspect) => self.finding(suspect, worker)?,
+                        Subject::Doubtful(queue, suspect) => {
+                            let mut finding = self.finding(suspect.clone(), worker)?;
+                            if !finding.stands_out(worker, &known) {
+                                lock(ledger).pass_over(queue, suspect, began.elapsed());
+                                continue;
+                            }
+                            finding
+                        }
                     };
-                    finding.shrink(worker, time)?;
+                    let is_known = finding.examine(worker, time, &known)?;
+                    if is_known {
+                        lock(ledger).count_in(finding, began.elapsed());
+                        continue;
+                    }
                     let is_cut_short = time < SHRINK_TIME && began.elapsed() >= time;
-                    finding.find_cores(worker);
+                    // What Ctrl-C left half shrunk would pass for another bug.
+                    if interrupt::is_requested() {
+                        finding.cores.clear();
+                    }
                     self.folder.save(&finding.file_name(), &mut finding)?;
                     self.observer.saved(&finding);
-                    lock(ledger).file(index, finding, is_cut_short);
+                    lock(ledger).file(finding, is_cut_short, began.elapsed());
                 }
             }
         }
     }
 
     fn finding(&self, suspect: Suspect, worker: &mut Worker) -> Result<Finding> {
-        let Suspect { smallest, effort } = suspect;
-        let case = worker.generate(smallest.seed, &self.plan.recipe)?;
+        let Suspect { failed, effort } = suspect;
+        let case = worker.generate(failed.seed, &self.plan.recipe)?;
         let plant = worker.target().plant.clone();
-        let saved = SavedCase { seed: Some(smallest.seed), plant, ..SavedCase::new(case) };
-        Ok(Finding::new(saved, smallest.failure, effort))
+        let saved = SavedCase { seed: Some(failed.seed), plant, ..SavedCase::new(case) };
+        Ok(Finding::new(saved, failed.failure, effort))
     }
 
-    /// Sorts the symptoms into bugs, and leaves one saved case for each.
+    /// Sorts the failures into bugs, and leaves one saved case for each.
     fn conclude(
         &self,
         ledger: &mut Ledger,
         worker: &mut Worker,
         bugs: &mut Vec<Finding>,
     ) -> Result<()> {
-        let (mut findings, mut saved) = (Vec::new(), Vec::new());
-        for entry in ledger.entries.drain(..) {
-            saved.extend(entry.finding.as_ref().map(Finding::file_name));
-            let mut finding =
-                entry.finding.map_or_else(|| self.finding(entry.suspect, worker), Ok)?;
-            finding.set_count(entry.count);
+        let mut findings = ledger.take_findings();
+        let mut saved = Vec::from_iter(findings.iter().map(Finding::file_name));
+        for (suspect, count) in ledger.take_unexamined() {
+            let mut finding = self.finding(suspect, worker)?;
+            finding.set_count(count);
             findings.push(finding);
         }
         *bugs = group(findings);

@@ -143,7 +143,7 @@ pub(super) struct TargetOptions {
     /// A shared library with SQLite's C interface
     #[arg(long, global = true, value_name = "PATH")]
     library: Option<PathBuf>,
-    /// Switch on one of the bugs that `shakedown bugs` lists
+    /// Switch on one of the bugs that `shakedown bugs` lists, or two with a comma between
     #[arg(long, global = true, value_name = "BUG")]
     plant: Option<String>,
     /// A setting for every connection, such as journal_mode=delete; may be repeated

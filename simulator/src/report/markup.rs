@@ -126,6 +126,8 @@ fn finding(summary: &Summary, finding: &Finding) -> Value {
         script => finding.script,
         replay => command::replay(summary, finding),
         symptoms => finding.symptoms,
+        likeness => words::likeness(summary, finding),
+        unexamined => words::unexamined(finding),
         settings => words::settings(&case.settings).join(", "),
         steps => Value::from_iter(steps.map(|(index, it)| step(it, failure.step == Some(index)))),
         more_steps => case.steps.len().saturating_sub(MAX_STEPS),

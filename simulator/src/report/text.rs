@@ -152,6 +152,12 @@ impl Page {
             failure.check.name()
         );
         self.field("what", [&failure.summary]);
+        if let Some(likeness) = words::likeness(summary, finding) {
+            self.field("like", [likeness]);
+            self.field("maybe", words::unexamined(finding));
+            self.command("replay", &command::replay(summary, finding));
+            return self.0.push('\n');
+        }
         self.field("where", [words::place(finding)]);
         self.field("sql", &failure.sql);
         self.field("expected", &failure.expected);
@@ -170,6 +176,7 @@ impl Page {
             });
             self.field("shows as", symptoms);
         }
+        self.field("maybe", words::unexamined(finding));
         self.field("case", [format!("{} ({})", finding.case, words::size(finding))]);
         self.field("script", &finding.script);
         self.command("replay", &command::replay(summary, finding));

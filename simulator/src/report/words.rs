@@ -87,7 +87,7 @@ pub(super) fn counter(summary: &Summary, name: &str) -> u64 {
 pub(super) fn checks(summary: &Summary) -> impl Iterator<Item = (Check, u64)> {
     let failures = Check::ALL.iter().map(|&check| {
         let symptoms = summary.failures.iter().flat_map(|finding| &finding.symptoms);
-        (check, symptoms.filter(|it| it.check == check).map(|it| it.count).sum())
+        (check, symptoms.filter(|it| it.check == check).map(|it| it.count + it.unexamined).sum())
     });
     failures.filter(|pair| match pair {
         (Check::Cdc, 0) => counter(summary, "cdc_records_checked") > 0,
@@ -102,6 +102,22 @@ pub(super) fn checks(summary: &Summary) -> impl Iterator<Item = (Check, u64)> {
 pub(super) fn origin(summary: &Summary, finding: &Finding) -> String {
     let seed = finding.seed.filter(|_| summary.plan.is_some());
     seed.map_or_else(|| finding.case.clone(), |seed| format!("seed {seed}"))
+}
+
+/// Tells of the more frequent finding that one resembles, if there is such.
+pub(super) fn likeness(summary: &Summary, finding: &Finding) -> Option<String> {
+    let model =
+        summary.failures.iter().find(|it| it.seed.is_some() && it.seed == finding.resembles)?;
+    let more = Vec::from_iter(finding.ingredients.difference(&model.ingredients).cloned());
+    let needs = if more.is_empty() { "less".to_owned() } else { more.join(", ") };
+    Some(format!("{}, and perhaps the same bug, but it needs {needs}", origin(summary, model)))
+}
+
+/// Tells of the runs that fail as a finding does, and may or may not be the same bug.
+pub(super) fn unexamined(finding: &Finding) -> Option<String> {
+    let count = finding.symptoms.iter().map(|symptom| symptom.unexamined).sum();
+    let words = "failed alike, with no time to shrink them. They may hide another bug";
+    (count > 0).then(|| format!("{} {words}", counted(count, "more run")))
 }
 
 /// `step 4, connection 1`.

@@ -15,7 +15,7 @@ const FEATURES: &str = "ADD ALTER ANALYZE AUTOINCREMENT CASCADE CHECK COLLATE CO
 const FILLERS: [&str; 4] = ["hex", "printf", "replace", "zeroblob"];
 
 /// The ingredient of a case whose steps must run at the same time.
-pub(crate) const OVERLAP: &str = "overlap";
+const OVERLAP: &str = "overlap";
 
 /// The features, events and faults in a case.
 pub(crate) fn ingredients(case: &Case) -> BTreeSet<String> {
@@ -24,9 +24,11 @@ pub(crate) fn ingredients(case: &Case) -> BTreeSet<String> {
     case.steps.iter().flat_map(of_step).chain(in_transaction).collect()
 }
 
-/// Switching change capture on creates its log.
+/// Switching a log on creates its tables.
 pub(super) fn changes_schema(sql: &str) -> bool {
-    let creates_log = |it: Pragma| it.capture().is_some() || turso_log::switch(&it).is_some();
+    let creates_log = |it: Pragma| {
+        it.capture().is_some() || it.name == "binlog" || turso_log::switch(&it).is_some()
+    };
     Kind::of(sql) == Kind::Define || Pragma::parse(sql).is_some_and(creates_log)
 }
 
@@ -56,9 +58,20 @@ fn of_step(step: &Step) -> Vec<String> {
     let pragma = Pragma::parse(sql);
     let words = tokens(sql).filter(|_| pragma.is_none());
     let features = words.filter_map(|word| feature(sql, &word));
+    let features = features.chain(qualifier(sql));
     let faults = step.faults.iter().map(|it| of_fault(it.kind));
     let named = features.chain(faults).chain(event).chain(step.timing.map(|_| OVERLAP));
     named.map(str::to_owned).chain(pragma.as_ref().map(|it| it.name.clone())).collect()
+}
+
+/// A feature that has no keyword of its own.
+fn qualifier(sql: &str) -> Option<&'static str> {
+    let has = |word| tokens(sql).any(|token| token.depth == 0 && token.is(word));
+    match Kind::of(sql) {
+        Kind::Define if has("INDEX") && has("WHERE") => Some("partial index"),
+        Kind::Rollback if has("TO") => Some("ROLLBACK TO"),
+        _ => None,
+    }
 }
 
 /// The keyword or the function that a token is. Generated SQL has its functions in lower case, and

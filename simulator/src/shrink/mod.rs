@@ -31,7 +31,7 @@ use crate::promise::Check;
 use crate::simulator::Simulator;
 use crate::verdict::{Failure, Verdict};
 pub(crate) use cores::cores;
-pub(crate) use ingredients::{OVERLAP, ingredients};
+pub(crate) use ingredients::ingredients;
 use search::Search;
 
 /// In a longer case, work is better spent on removing steps than on tidying them.
@@ -78,9 +78,21 @@ pub fn shrink(
     case: &Case,
     failure: &Failure,
     budget: Budget,
+    attempt: impl FnMut(&Case) -> Option<Failure>,
+) -> Shrunk {
+    shrink_until(case, failure, budget, attempt, &|_, _| false)
+}
+
+/// As [`shrink`], but it stops at the first smaller case that `goal` accepts.
+pub(crate) fn shrink_until(
+    case: &Case,
+    failure: &Failure,
+    budget: Budget,
     mut attempt: impl FnMut(&Case) -> Option<Failure>,
+    goal: &dyn Fn(&Case, &Failure) -> bool,
 ) -> Shrunk {
     let mut search = Search::new(case.clone(), failure.clone(), budget, &mut attempt);
+    search.stop_at(goal);
     let mut luck = luck::Luck::new();
     loop {
         search.until_stuck(|search| {

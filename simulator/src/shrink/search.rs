@@ -30,6 +30,9 @@ pub(super) struct Search<'a> {
     recursions: BTreeSet<String>,
     first_statements: BTreeSet<String>,
     attempt: &'a mut dyn FnMut(&Case) -> Option<Failure>,
+    /// Whether a failing case is good enough to stop at.
+    goal: &'a dyn Fn(&Case, &Failure) -> bool,
+    has_reached_goal: bool,
     /// The hashes of the cases that are known not to fail.
     passing: HashSet<u128>,
     budget: u64,
@@ -101,6 +104,8 @@ impl<'a> Search<'a> {
             recursions,
             first_statements,
             attempt,
+            goal: &|_, _| false,
+            has_reached_goal: false,
             passing: HashSet::new(),
             budget: budget.0,
             work: 0,
@@ -110,6 +115,11 @@ impl<'a> Search<'a> {
 
     pub fn accept_any_check(&mut self) {
         self.check = None;
+    }
+
+    /// No work is left once the best case is one that `goal` accepts.
+    pub fn stop_at(&mut self, goal: &'a dyn Fn(&Case, &Failure) -> bool) {
+        self.goal = goal;
     }
 
     pub fn case(&self) -> &Case {
@@ -126,7 +136,8 @@ impl<'a> Search<'a> {
 
     /// Whether this share of the budget is used up.
     pub fn has_spent(&self, percent: u64) -> bool {
-        u128::from(self.work) * 100 >= u128::from(self.budget) * u128::from(percent)
+        self.has_reached_goal
+            || u128::from(self.work) * 100 >= u128::from(self.budget) * u128::from(percent)
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -202,7 +213,7 @@ impl<'a> Search<'a> {
 
     /// Returns to a marked case, unless the present one is smaller.
     pub fn go_back(&mut self, mark: Found) {
-        if mark.size <= self.best.size {
+        if mark.size <= self.best.size && !self.has_reached_goal {
             self.best = mark;
         }
     }
@@ -235,6 +246,7 @@ impl<'a> Search<'a> {
         if failure.check == Check::Hang {
             self.work += WORK_PER_HANG;
         }
+        self.has_reached_goal = (self.goal)(&case, &failure);
         self.best = Found { case, failure, size };
         true
     }

@@ -21,20 +21,25 @@ use crate::world::{Host, HostFile, Lock};
 /// Shakedown's own engine.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Engine {
-    plant: Option<Plant>,
+    plants: [Option<Plant>; 2],
 }
 
 impl Engine {
     /// The engine with one bug switched on.
     #[doc(hidden)]
     pub fn with_plant(plant: Plant) -> Self {
-        Self { plant: Some(plant) }
+        Self { plants: [Some(plant), None] }
+    }
+
+    pub(crate) fn with_both(one: Plant, other: Plant) -> Self {
+        Self { plants: [Some(one), Some(other)] }
     }
 }
 
 impl Target for Engine {
     fn name(&self) -> String {
-        self.plant.map_or("engine".to_owned(), |plant| format!("engine with {}", plant.name()))
+        let names = Vec::from_iter(self.plants.iter().flatten().map(|plant| plant.name()));
+        format!("engine{}{}", if names.is_empty() { "" } else { " with " }, names.join(" and "))
     }
 
     fn capabilities(&self) -> Capabilities {
@@ -53,7 +58,7 @@ impl Target for Engine {
     }
 
     fn open(&self, host: Host, path: &str) -> Result<Box<dyn Database>, SqlError> {
-        plant::activate(self.plant);
+        plant::activate_both(self.plants);
         Ok(Box::new(engine::OpenOptions::new().io(Arc::new(host)).open(path)?))
     }
 }

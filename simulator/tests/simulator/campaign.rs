@@ -84,6 +84,57 @@ fn a_bug_with_many_triggers_and_symptoms_is_reported_once() {
 }
 
 #[test]
+fn a_rare_flaw_is_not_put_down_to_a_common_one_that_fails_alike() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "app.sql",
+        "CREATE TABLE t(a); INSERT INTO t VALUES (0);
+        -- @transaction common
+        -- @param n 1..10
+        UPDATE t SET a = a + 1 WHERE :n = 1;
+        -- @transaction rare
+        -- @param n 1..300
+        UPDATE t SET a = a + 1 WHERE :n = 1;
+        -- @invariant nothing changes
+        SELECT a FROM t WHERE a;",
+    );
+    let summary = sandbox.json("--workload app.sql --target sqlite --seeds 0..150 --steps 30", 1);
+    let failures = summary["failures"].as_array().unwrap();
+    assert_eq!(failures.len(), 2, "{failures:#?}");
+    for (failure, name) in failures.iter().zip(["common", "rare"]) {
+        let step = format!(r#""transaction": "{name}""#);
+        assert!(sandbox.read(text(&failure["case"])).contains(&step), "{failure:#}");
+    }
+    let symptoms = failures.iter().flat_map(|it| it["symptoms"].as_array().unwrap());
+    let seeds: u64 = symptoms.map(|it| number(&it["count"]) + number(&it["unexamined"])).sum();
+    assert_eq!(summary["failed"], seeds);
+}
+
+#[test]
+fn two_planted_bugs_each_get_a_case_of_their_own() {
+    let sandbox = Sandbox::new();
+    let plants = ["ddl-commits", "failed-statement-keeps-rows"];
+    sandbox.json(&format!("--seeds 0..30 --steps 30 --plant {}", plants.join(",")), 1);
+    for plant in plants {
+        sandbox.json(&format!("replay out --plant {plant}"), 1);
+    }
+}
+
+#[test]
+fn a_migration_that_is_not_atomic_is_one_flaw_whichever_invariant_shows_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("up.sql", include_str!("../../../examples/migration.sql"));
+    let summary = sandbox.json("sweep up.sql --target sqlite", 1);
+    assert!(only_failure(&summary)["symptoms"][1].is_object(), "{summary:#}");
+}
+
+#[test]
+fn a_campaign_shrinks_a_case_that_meets_a_limit() {
+    let line = "--seeds 0.. --steps 25 -j1 --fail-fast --plant drop-eats-memory --memory-limit 160";
+    assert_eq!(only_failure(&Sandbox::new().json(line, 1))["steps"], 1);
+}
+
+#[test]
 fn fail_fast_ends_an_endless_campaign() {
     let sandbox = Sandbox::new();
     let summary =

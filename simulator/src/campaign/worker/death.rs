@@ -51,8 +51,10 @@ impl Death {
         let sql = step.and_then(|step| case.steps.get(step)?.action.sql()).map(str::to_owned);
         let lines: Vec<String> = self.last_words.lines().map(str::to_owned).collect();
         let actual = lines[lines.len().saturating_sub(SHOWN_LINES)..].to_vec();
-        let failure =
+        let mut failure =
             Failure { step, conn: Some(conn), sql, actual, ..Failure::new(check, summary) };
+        // The summary names a limit, and the candidates of a shrink run under another.
+        failure.symptom = self.symptom().map_or(failure.symptom, str::to_owned);
         Ok(Verdict { failure: Some(failure), ..Verdict::default() })
     }
 
@@ -69,6 +71,15 @@ impl Death {
 
     fn alarm(&self) -> Option<Alarm> {
         self.status.code().and_then(Alarm::of_status)
+    }
+
+    fn symptom(&self) -> Option<&'static str> {
+        match self.alarm()? {
+            Alarm::Spinning => Some("the target ran without any I/O"),
+            Alarm::Blocked => Some("the target blocked its thread"),
+            Alarm::Memory => Some("the target used too much memory"),
+            _ => None,
+        }
     }
 
     fn charge(&self, limits: Limits) -> Option<(Check, String)> {
