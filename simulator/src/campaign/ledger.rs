@@ -25,6 +25,12 @@ const ALWAYS_EXAMINED: u64 = 20;
 /// And this many, if the further ones stand out.
 const MOST_EXAMINED: u64 = 40;
 
+/// Once the seeds are done, shrinking may always have had this long.
+const LEAST_SHRINKING: Duration = Duration::from_secs(10);
+
+/// Once each job has shrunk for this much more than its share, only new symptoms are examined.
+const MOST_OVERTIME: Duration = Duration::from_secs(120);
+
 /// While seeds are left, one case gets at most this share of a timed campaign, and the rest later.
 const CASE_SHARE: f64 = 0.1;
 
@@ -119,8 +125,8 @@ impl<'a> Ledger<'a> {
         }
         let has_seeds = self.ending.is_none() && !self.undealt.is_empty();
         let is_busy = self.examining > 0;
-        let share = self.began.elapsed().mul_f64(SHRINK_SHARE * self.search.jobs.get() as f64);
-        let has_time = self.shrinking <= share;
+        let has_time =
+            self.shrinking <= self.share() || !has_seeds && self.shrinking <= LEAST_SHRINKING;
         let is_overdue = (self.search.time)
             .is_some_and(|time| self.began.elapsed().saturating_sub(time) > time.max(SHRINK_TIME));
         let may_shrink = self.search.shrink && !is_overdue && (!has_seeds || !is_busy && has_time);
@@ -179,6 +185,11 @@ impl<'a> Ledger<'a> {
         self.queues.drain(..).filter_map(unexamined).collect()
     }
 
+    /// The time that shrinking may have had by now, over all jobs.
+    fn share(&self) -> Duration {
+        self.began.elapsed().mul_f64(SHRINK_SHARE * self.search.jobs.get() as f64)
+    }
+
     fn end_examination(&mut self, took: Duration) {
         self.shrinking += took;
         self.examining -= 1;
@@ -198,9 +209,10 @@ impl<'a> Ledger<'a> {
         let subject = match resumed {
             Some(finding) => Subject::Resumed(Box::new(finding)),
             None => {
-                let is_due = |it: &Queue| {
-                    !it.waiting.is_empty() && (has_time || it.examined < MOST_EXAMINED)
-                };
+                let overtime = MOST_OVERTIME.mul_f64(self.search.jobs.get() as f64);
+                let most = if self.shrinking > self.share() + overtime { 1 } else { MOST_EXAMINED };
+                let is_due =
+                    |it: &Queue| !it.waiting.is_empty() && (has_time || it.examined < most);
                 let due = self.queues.iter_mut().enumerate().filter(|(_, queue)| is_due(queue));
                 let (index, queue) = due.min_by_key(|(_, queue)| queue.examined)?;
                 if has_time || queue.examined < ALWAYS_EXAMINED {

@@ -130,7 +130,7 @@ fn a_migration_that_is_not_atomic_is_one_flaw_whichever_invariant_shows_it() {
 
 #[test]
 fn a_campaign_shrinks_a_case_that_meets_a_limit() {
-    let line = "--seeds 0.. --steps 25 -j1 --fail-fast --plant drop-eats-memory --memory-limit 160";
+    let line = "--seeds 0.. --steps 25 -j1 --fail-fast --plant drop-blocks --hang-after 0.25";
     assert_eq!(only_failure(&Sandbox::new().json(line, 1))["steps"], 1);
 }
 

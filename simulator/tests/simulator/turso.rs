@@ -70,6 +70,14 @@ mod built_in {
     }
 
     #[test]
+    fn vacuum_into_makes_no_real_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let vacuum = format!("VACUUM INTO '{}/copy.db'", folder.path().display());
+        Simulator::new(Turso::new()).replay(&case(&["CREATE TABLE t(a)", &vacuum]));
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    }
+
+    #[test]
     fn generated_runs_repeat_exactly() {
         let (simulator, mut recipe) = (Simulator::new(Turso::new()), Recipe::default());
         (recipe.steps, recipe.without) = (Some(25), vec![Feature::Bulk]);

@@ -18,7 +18,7 @@ pub(super) fn confine(target: &TargetSpec) -> io::Result<()> {
 
     use crate::campaign::TargetKind;
 
-    const READABLE: [&str; 9] = [
+    const READABLE: [&str; 11] = [
         "/dev/urandom",
         "/lib",
         "/lib64",
@@ -28,6 +28,8 @@ pub(super) fn confine(target: &TargetSpec) -> io::Result<()> {
         "/sys/devices/system/cpu",
         "/usr/lib",
         "/usr/lib64",
+        "/usr/local/lib",
+        "/usr/share",
     ];
     let readable = READABLE.iter().map(Path::new).chain(target.library.as_deref());
     // Turso makes an empty folder to name each temporary file after. The file itself is simulated.

@@ -7,8 +7,9 @@ use turso_core::{IO, LimboError, Numeric, StepResult};
 
 use super::io::{HostIo, Owned};
 use super::sql_error;
+use crate::sql::tokens;
 use crate::target::{Connection, Statement};
-use crate::value::{Row, SqlError, Value};
+use crate::value::{ErrorClass, Row, SqlError, Value};
 
 pub(super) struct TursoConnection(Owned<Arc<turso_core::Connection>>);
 
@@ -32,6 +33,11 @@ impl Drop for TursoConnection {
 
 impl Connection for TursoConnection {
     fn prepare(&self, sql: &str) -> Result<Box<dyn Statement + '_>, SqlError> {
+        // Turso would write the copy to a real file, whatever I/O it was given.
+        let mut words = tokens(sql).skip_while(|word| word.is(";"));
+        if words.next().is_some_and(|word| word.is("VACUUM")) && words.any(|word| word.is("INTO")) {
+            return Err(SqlError::new(ErrorClass::Sql, "VACUUM INTO can't be simulated on Turso"));
+        }
         let io = self.0.io();
         Ok(Box::new(Owned::new(io, io.call(|| self.0.prepare(sql))?)))
     }
