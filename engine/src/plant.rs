@@ -22,6 +22,7 @@ bugs! {
     UncommittedSchemaPublished "uncommitted-schema-published" "other connections take up a schema before it commits",
     IndexKeepsOldRowid "index-keeps-old-rowid" "after a key change, an index whose columns weren't set points to the old rowid",
     CdcKeyChangeAsUpdate "cdc-key-change-as-update" "a key change is logged as an update",
+    CdcMissesDeclaredKeyChange "cdc-misses-declared-key-change" "a change to a primary key that isn't the rowid is logged as an update",
     CdcMissesDisplacedRow "cdc-misses-displaced-row" "a row that REPLACE displaces isn't logged",
     CdcLogsOwnTable "cdc-logs-own-table" "changes to the connection's own log are logged",
     CdcLeaksToOtherConnection "cdc-leaks-to-other-connection" "one connection's capture setting reaches another",
@@ -39,9 +40,15 @@ bugs! {
     NoSyncAfterWalReset "no-sync-after-wal-reset" "the first commit after a WAL reset skips its sync",
     FailedSyncBelieved "failed-sync-believed" "a failed sync is retried and believed",
     CheckpointMissesWalReset "checkpoint-misses-wal-reset" "a checkpoint misses a concurrent WAL reset",
+    MovedDatabaseWritten "moved-database-written" "a database that has been moved or deleted still takes commits",
+    CloseRemovesAnothersWal "close-removes-anothers-wal" "closing a moved database removes the WAL of the one that took its name",
+    ReservedBytesSpoiled "reserved-bytes-spoiled" "a file whose reserved bytes are in use is written",
     FailedStatementKeepsRows "failed-statement-keeps-rows" "a failed statement keeps its first rows",
     OverflowPagesLeak "overflow-pages-leak" "a deleted row's overflow pages aren't freed",
     UnsyncedCommitShipped "unsynced-commit-shipped" "a source ships commits that power loss can take back",
+    ReplicaTakesWrites "replica-takes-writes" "a replica takes a write of its own",
+    ForeignWriteToSourceMissed "foreign-write-to-source-missed" "replicas aren't told that SQLite has written to their source",
+    ForeignWriteToReplicaMissed "foreign-write-to-replica-missed" "a replica goes on following after SQLite has written to it",
     TransactionAppliedTwice "transaction-applied-twice" "a replica records its position in a commit of its own, so a crash makes it repeat a transaction",
 }
 

@@ -5,10 +5,11 @@
 //! hand-over of shared state with [`Io::hand_over`].
 //!
 //! Later versions add only methods that have a default, and no variant to [`Access`] or [`Lock`].
-//! An [`Io`] that wraps another should pass on the methods that have a default too.
+//! An [`Io`] or a [`File`] that wraps another should pass on the methods that have a default too.
 
 mod memory;
 mod os;
+mod permissions;
 
 use std::io::Result;
 use std::ops::Range;
@@ -17,6 +18,7 @@ use std::time::{Duration, SystemTime};
 
 pub use memory::MemoryIo;
 pub use os::OsIo;
+pub use permissions::Permissions;
 
 /// A file system, a clock and a source of randomness.
 pub trait Io: Send + Sync {
@@ -84,6 +86,27 @@ pub trait File: Send + Sync {
     /// Sets this handle's advisory lock on a byte range without waiting.
     /// Returns `false`, and changes nothing, if another handle's lock is in the way.
     fn try_lock(&self, range: Range<u64>, lock: Lock) -> Result<bool>;
+
+    /// Whether the file has lost the name that it was opened by: it has been renamed, removed or
+    /// replaced. The engine asks before every commit, and before it removes a log.
+    fn has_moved(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// How many names (hard links) the file has.
+    fn link_count(&self) -> Result<u64> {
+        Ok(1)
+    }
+
+    /// Who may read the file, if the file system has such a notion.
+    fn permissions(&self) -> Result<Option<Permissions>> {
+        Ok(None)
+    }
+
+    /// Closes the file to those who may not read a file with the permissions `source`.
+    fn restrict_to(&self, _source: Permissions) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// How a file is opened.

@@ -1,4 +1,12 @@
 //! The database header: the first hundred bytes of page 1.
+//!
+//! # The seal
+//!
+//! In WAL mode SQLite changes a row without leaving a trace in the header. But the format lets the
+//! header's page count be 0, for "see the file's length", and SQLite fills such a count in at the
+//! start of every write transaction. So a count of 0 is a *seal*: the engine's commits keep it, and
+//! any of SQLite's breaks it, in the same commit. A sealed header keeps the true count in the field
+//! that would say whether the count is valid, so that a file that was cut short is still noticed.
 
 use super::lock::LOCK_BYTES;
 use super::page::{MAX_PAGE_SIZE, PageNumber, read_u16, read_u32, write_u16, write_u32};
@@ -81,6 +89,11 @@ fn not_a_database(cause: &str) -> Error {
     Error::from(ErrorCode::NotADatabase).with_cause(cause)
 }
 
+/// Refuses a write to a kind of database.
+pub(super) fn unwritable(kind: &str) -> Error {
+    Error::new(ErrorCode::ReadOnly, format!("not supported: writing to {kind}"))
+}
+
 impl Format {
     /// The format of a database that is yet to be written.
     pub(super) fn new(page_size: usize) -> Self {
@@ -150,16 +163,34 @@ impl Format {
 
 /// The header's page count, unless an old version of SQLite has left it out of date.
 pub(super) fn stated_page_count(header: &[u8]) -> Option<u32> {
+    if is_sealed(header) {
+        return Some(HeaderField::ValidFor.get(header)).filter(|&count| count != 0);
+    }
     let current = HeaderField::ChangeCounter.get(header) == HeaderField::ValidFor.get(header);
     Some(HeaderField::PageCount.get(header)).filter(|&count| current && count != 0)
+}
+
+/// Versions of SQLite that kept no page count wrote no version number either.
+pub(super) fn is_sealed(header: &[u8]) -> bool {
+    HeaderField::PageCount.get(header) == 0 && HeaderField::LibraryVersion.get(header) != 0
+}
+
+/// The commit's [`stamp`] does the rest.
+pub(super) fn set_sealed(header: &mut [u8], sealed: bool) {
+    HeaderField::PageCount.set(header, (!sealed).into());
+    HeaderField::LibraryVersion.set(header, LIBRARY_VERSION);
 }
 
 /// Brings the header up to date for a commit, and marks the file as being in WAL mode.
 pub(super) fn stamp(header: &mut [u8], page_count: u32) {
     let counter = HeaderField::ChangeCounter.get(header).wrapping_add(1);
     HeaderField::ChangeCounter.set(header, counter);
-    HeaderField::ValidFor.set(header, counter);
-    HeaderField::PageCount.set(header, page_count);
+    if is_sealed(header) {
+        HeaderField::ValidFor.set(header, page_count);
+    } else {
+        HeaderField::ValidFor.set(header, counter);
+        HeaderField::PageCount.set(header, page_count);
+    }
     HeaderField::LibraryVersion.set(header, LIBRARY_VERSION);
     HeaderField::SchemaFormat.set(header, NEWEST_SCHEMA_FORMAT);
     HeaderField::TextEncoding.set(header, 1);

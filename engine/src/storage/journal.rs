@@ -5,9 +5,12 @@
 //! first write puts them back in the database.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::io::ErrorKind::{NotADirectory, NotFound};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::files::open_if_present;
+use super::files::{cannot_open, open_if_present};
 use super::header::{Format, is_page_size};
 use super::page::{Page, PageNumber, read_page, read_u32};
 use crate::Result;
@@ -152,6 +155,12 @@ fn committed_by_super_journal(io: &dyn Io, file: &dyn File, length: u64) -> Resu
     if ![unsigned, signed as u32].contains(&read_u32(&trailer, 4)) {
         return Ok(false);
     }
-    let name = String::from_utf8_lossy(&name);
-    Ok(open_if_present(io, Path::new(&*name), Access::Read)?.is_none())
+    let name = name.split(|&byte| byte == 0).next().filter(|name| !name.is_empty());
+    let Some(path) = name.map(|name| Path::new(OsStr::from_bytes(name))) else { return Ok(false) };
+    // SQLite takes an empty file for a missing one, and must decide alike for the other databases.
+    match io.open(path, Access::Read) {
+        Ok(file) => Ok(file.length()? == 0),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(true),
+        Err(error) => Err(cannot_open(path, error)),
+    }
 }

@@ -17,6 +17,9 @@ const SHM_WRITE_AND_CHECKPOINT: Range<u64> = 120..122;
 /// Where that file counts the commits since it was set up.
 const SHM_COMMIT_COUNTER: u64 = 8;
 
+/// The byte of the log that its writer locks. SQLite locks none there.
+const LOG_IN_USE: Range<u64> = 0..1;
+
 /// Sleeps that grow longer, and add up to no more than a timeout.
 pub(super) struct Backoff {
     remaining: Duration,
@@ -73,6 +76,17 @@ pub(super) fn try_shared(database: &dyn File) -> Result<bool> {
 pub(super) fn is_reserved(database: &dyn File) -> Result<bool> {
     let free = database.try_lock(RESERVED, Lock::Shared)?;
     database.try_lock(RESERVED, Lock::Unlocked)?;
+    Ok(!free)
+}
+
+/// Marks a log as being written, for whoever opens a file that has taken its database's name.
+pub(super) fn try_claim_log(log: &dyn File) -> Result<bool> {
+    Ok(log.try_lock(LOG_IN_USE, Lock::Exclusive)?)
+}
+
+pub(super) fn is_log_claimed(log: &dyn File) -> Result<bool> {
+    let free = log.try_lock(LOG_IN_USE, Lock::Shared)?;
+    log.try_lock(LOG_IN_USE, Lock::Unlocked)?;
     Ok(!free)
 }
 

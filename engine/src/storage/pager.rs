@@ -8,8 +8,8 @@ use super::header::{self, Format, HeaderField, TextEncoding};
 use super::page::{Page, PageNumber};
 use super::store::{Attachment, CheckpointMode, CheckpointResult, Snapshot, Store};
 use super::write_set::WriteSet;
-use crate::io::{Io, MemoryIo};
-use crate::{ErrorCode, Result};
+use crate::io::{Io, MemoryIo, Permissions};
+use crate::{ErrorCode, Result, planted};
 
 const TREE_COUNTERS: usize = 64;
 const MOST_RECENT_PAGES: usize = 64;
@@ -152,11 +152,29 @@ impl Pager {
         {
             header::stamp(self.page_mut(PageNumber::SCHEMA_ROOT)?, page_count);
         }
+        self.require_unused_reserved_bytes()?;
         self.recent.clear();
         let Settings { synchronous, autocheckpoint_frames, .. } = self.settings;
         let frame_count =
             self.store.commit(&mut self.snapshot, &self.writes, attachment, synchronous)?;
         self.checkpoint_due = (1..=frame_count).contains(&autocheckpoint_frames);
+        Ok(())
+    }
+
+    /// An extension that keeps a checksum or a nonce in each page has one in page 1. One that uses
+    /// only some pages is left alone for as long as no write touches them.
+    fn require_unused_reserved_bytes(&mut self) -> Result<()> {
+        let Format { page_size, usable_size, .. } = self.snapshot.format;
+        if usable_size == page_size || planted!(ReservedBytesSpoiled) {
+            return Ok(());
+        }
+        for number in [PageNumber::SCHEMA_ROOT].into_iter().chain(self.writes.sorted_numbers()) {
+            if number.0 <= self.snapshot.page_count
+                && self.fetch(number)?[usable_size..].iter().any(|&byte| byte != 0)
+            {
+                return Err(header::unwritable("a database whose reserved bytes are in use"));
+            }
+        }
         Ok(())
     }
 
@@ -247,6 +265,26 @@ impl Pager {
     pub(crate) fn set_header_field(&mut self, field: HeaderField, value: u32) -> Result<()> {
         field.set(self.page_mut(PageNumber::SCHEMA_ROOT)?, value);
         Ok(())
+    }
+
+    /// Whether only this engine has written since [`Self::set_sealed`]. Needs a snapshot.
+    pub(crate) fn is_sealed(&mut self) -> Result<bool> {
+        Ok(header::is_sealed(&self.page(PageNumber::SCHEMA_ROOT)?))
+    }
+
+    /// Needs the write lock.
+    pub(crate) fn set_sealed(&mut self, sealed: bool) -> Result<()> {
+        header::set_sealed(self.page_mut(PageNumber::SCHEMA_ROOT)?, sealed);
+        Ok(())
+    }
+
+    pub(crate) fn permissions(&self) -> Result<Option<Permissions>> {
+        self.store.permissions()
+    }
+
+    /// Closes the database's files to those who may not read `source`.
+    pub(crate) fn restrict_to(&self, source: Permissions) {
+        self.store.restrict_to(source);
     }
 
     /// Needs a snapshot. 0 before the first write.

@@ -79,6 +79,7 @@ impl Store {
         if self.read_only {
             return Err(ErrorCode::ReadOnly.into());
         }
+        self.require_database_name()?;
         self.hand_over(HandOver::Checkpoint);
         if std::mem::replace(&mut self.shared().checkpointing, true) {
             return Ok(CheckpointResult::not_started(true));
@@ -238,15 +239,21 @@ impl Store {
 
     /// Leaves everything in the database file, if anything was written.
     fn close(&self) -> Result<()> {
-        if !self.hold_log()?.prepared {
+        let log = self.hold_log()?;
+        if !log.prepared {
             return Ok(());
         }
+        let owns_log_name = self.owns_log_name(&log)?;
+        drop(log);
         self.carry_out(
             &self.plan_checkpoint(),
             Synchronous::Full,
             planted!(WalTruncatedBeforeSync),
         )?;
         self.catch_up_on_database_sync(Synchronous::Full)?;
+        if !owns_log_name {
+            return Ok(());
+        }
         let log = self.hold_log()?;
         // Power loss may bring the log back. That is harmless only if it is whole and no more.
         let must_stay_removed = log.writer.has_stale_tail() || !log.writer.is_durable();

@@ -5,14 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Attachment, LogState, Snapshot, Store};
-use crate::Result;
 use crate::io::{Access, File, HandOver};
 use crate::storage::btree::empty_first_page;
 use crate::storage::files::cannot_open;
 use crate::storage::page::{PageNumber, Spares};
 use crate::storage::wal::Commit;
 use crate::storage::write_set::WriteSet;
-use crate::storage::{Synchronous, journal};
+use crate::storage::{Synchronous, journal, lock};
+use crate::{Error, ErrorCode, Result};
 
 impl Store {
     /// Makes `pages` the newest version, and moves the writer's `snapshot` on to it.
@@ -27,6 +27,7 @@ impl Store {
         self.hand_over(HandOver::Commit);
         let mut log = self.hold_log()?;
         self.prepare(&mut log)?;
+        self.require_names()?;
         if snapshot.page_count == 0 {
             self.commit_empty_database(&mut log, snapshot)?;
         }
@@ -76,10 +77,15 @@ impl Store {
     }
 
     /// Does on disk what opening did in memory, and leaves a log that can be appended to.
+    ///
+    /// That log is always a new file. One that was found may be a link, or another user's, or still
+    /// be in use by a database that has been moved.
     pub(super) fn prepare(&self, log: &mut LogState) -> Result<()> {
         if log.prepared {
             return Ok(());
         }
+        self.require_database_name()?;
+        self.require_one_name()?;
         let hot_journal = self.shared().journal.clone();
         if let Some(hot_journal) = hot_journal {
             hot_journal.play_back(&*self.database)?;
@@ -94,8 +100,14 @@ impl Store {
         let recovered = !log.writer.is_durable();
         if recovered {
             self.replace_log_with_copy(log)?;
+        } else {
+            // In a folder that can't be written, the old file has to do.
+            self.io.remove(&self.paths.log).ok();
         }
         let file = self.open_file(&self.paths.log)?;
+        if !lock::try_claim_log(&*file)? {
+            return Err(Error::from(ErrorCode::Busy).with_cause("its log is open elsewhere"));
+        }
         self.io.sync_directory(&self.paths.log)?;
         // Closing the old handle is a call to the outside, so it waits until the mutex is released.
         let replaced = self.shared().log_file.replace(Arc::from(file));

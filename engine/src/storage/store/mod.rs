@@ -7,7 +7,9 @@
 mod checkpoint;
 mod commit;
 mod durable;
+mod names;
 mod open;
+mod privacy;
 
 use std::any::Any;
 use std::ops::{Deref, DerefMut};
@@ -15,14 +17,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::files::Paths;
-use super::header::{Format, is_page_size};
+use super::header::{Format, is_page_size, unwritable};
 use super::journal::HotJournal;
 use super::lock::Backoff;
 use super::page::{Page, PageNumber, Spares};
 use super::pool::Pool;
 use super::wal::{FrameIndex, LogIndex, LogWriter, Version};
 use crate::io::{File, HandOver, Io};
-use crate::{Error, ErrorCode, Result, planted};
+use crate::{ErrorCode, Result, planted};
 pub(crate) use checkpoint::{CheckpointMode, CheckpointResult};
 use open::LateWriterWatch;
 
@@ -159,12 +161,7 @@ impl Store {
         if self.read_only {
             return Err(ErrorCode::ReadOnly.into());
         }
-        match self.shared().newest.format.unwritable_kind {
-            Some(kind) => {
-                Err(Error::new(ErrorCode::ReadOnly, format!("not supported: writing to {kind}")))
-            }
-            None => Ok(()),
-        }
+        self.shared().newest.format.unwritable_kind.map_or(Ok(()), |kind| Err(unwritable(kind)))
     }
 
     /// Takes the write lock, and returns the newest version: the `held` snapshot, or a new one.

@@ -136,18 +136,21 @@ fn lock_files(
 impl Found {
     /// Like SQLite, it disregards whatever lies beside an empty database.
     fn search(io: &dyn Io, database: &dyn File, paths: &Paths, read_only: bool) -> Result<Self> {
-        let access = if read_only { Access::Read } else { Access::Write };
         let mut found = Self { database_length: database.length()?, ..Self::default() };
-        if let Some(file) = open_if_present(io, &paths.journal, access)? {
+        if let Some(file) = open_if_present(io, &paths.journal, Access::Read)? {
             found.has_journal = true;
             if found.database_length > 0 && !(read_only && lock::is_reserved(database)?) {
                 found.journal = HotJournal::scan(io, file)?;
             }
         }
         if found.restored_length() > 0 {
-            found.log_file = open_if_present(io, &paths.log, access)?;
+            found.log_file = open_if_present(io, &paths.log, Access::Read)?;
         }
         if let Some(file) = &found.log_file {
+            if lock::is_log_claimed(&**file)? {
+                let cause = "its log belongs to a database that had this name, and is still open";
+                return Err(Error::from(ErrorCode::Busy).with_cause(cause));
+            }
             found.log = wal::recover(&**file)?;
         }
         Ok(found)

@@ -66,6 +66,18 @@ impl LogWriter {
         self.end.frame_count == 0 || self.durable_length == self.length()
     }
 
+    /// Whether the file, in which recovery finds `found`, still has all the commits.
+    pub(crate) fn is_prefix_of(&self, found: &RecoveredLog) -> bool {
+        let count = self.end.frame_count as usize;
+        count == 0 || (found.header == self.header && found.pages.len() >= count)
+    }
+
+    /// Whether it has commits of another writer's too.
+    pub(crate) fn is_overtaken_in(&self, found: &RecoveredLog) -> bool {
+        let own = if found.header == self.header { self.end.frame_count } else { 0 };
+        found.pages.len() > own as usize && !self.has_stale_tail
+    }
+
     fn length(&self) -> u64 {
         self.header.map_or(0, |header| FrameIndex(self.end.frame_count).offset(header.page_size))
     }

@@ -1,6 +1,7 @@
 //! Databases that SQLite made, in every state that it leaves them in; and SQLite reading ours.
 
-use std::ffi::c_int;
+use std::ffi::{OsStr, c_int};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use shakedown_engine::{ErrorCode, OpenOptions};
@@ -70,8 +71,7 @@ fn every_page_size() {
     }
 }
 
-#[test]
-fn reserved_bytes() {
+fn with_reserved_bytes() -> Folder {
     let folder = Folder::new();
     let sqlite = folder.sqlite();
     sqlite.execute_batch("PRAGMA page_size = 512").unwrap();
@@ -89,7 +89,28 @@ fn reserved_bytes() {
     sqlite.execute_batch(FILL).unwrap();
     drop(sqlite);
     assert_eq!(folder.contents()["test.db"][20], 31);
-    assert_reads_and_writes(&folder);
+    folder
+}
+
+#[test]
+fn reserved_bytes_that_nothing_uses() {
+    assert_reads_and_writes(&with_reserved_bytes());
+}
+
+#[test]
+fn reserved_bytes_that_are_in_use_keep_a_file_from_being_written() {
+    let sound = with_reserved_bytes().contents().remove("test.db").unwrap();
+    for marked_pages in [0..1, 1..sound.len() / 512] {
+        let (folder, mut bytes) = (Folder::new(), sound.clone());
+        marked_pages.for_each(|page| bytes[page * 512 + 490] = 1);
+        fs::write(folder.database(), bytes).unwrap();
+        assert_reads(&folder);
+        let before = folder.contents();
+        let error =
+            folder.ours().execute_batch("UPDATE t SET name = 'x' WHERE id = 2").unwrap_err();
+        assert!(error.message().contains("reserved bytes are in use"), "{error}");
+        assert!(folder.contents() == before);
+    }
 }
 
 #[test]
@@ -113,6 +134,36 @@ fn a_hot_journal() {
         assert!(crashed.contents()["test.db"] != before["test.db"]);
         assert_reads_and_writes(&crashed);
     }
+}
+
+#[test]
+fn a_hot_journal_of_a_commit_over_two_files() {
+    let folder = made_by_sqlite("PRAGMA page_size = 1024");
+    let (sqlite, before) = (folder.sqlite(), folder.copy().ours().ask(CONTENT));
+    sqlite.execute_batch(&format!("PRAGMA cache_size = 30; BEGIN; {CHANGE} {CHANGE}")).unwrap();
+    let mut journal = folder.contents().remove("test.db-journal").unwrap();
+    let interrupted = folder.copy();
+    sqlite.execute_batch("COMMIT").unwrap();
+
+    let super_journal = folder.0.path().join(OsStr::from_bytes(b"caf\xe9.db-mj1234569AB"));
+    let name = super_journal.as_os_str().as_bytes();
+    let sum: u32 = name.iter().map(|&byte| u32::from(byte)).sum();
+    let (lock_page, magic) = ((1_u32 << 20) + 1, journal[..8].to_vec());
+    let numbers = [name.len() as u32, sum].map(u32::to_be_bytes).concat();
+    journal.extend([&lock_page.to_be_bytes(), name, &numbers, &magic].concat());
+
+    fs::write(&super_journal, "the names of both journals").unwrap();
+    fs::write(interrupted.file("test.db-journal"), &journal).unwrap();
+    assert!(interrupted.ours().ask(CONTENT) == before);
+
+    // Removing the super-journal is the commit, and SQLite takes an empty one for removed.
+    let after = sqlite.ask(CONTENT);
+    drop(sqlite);
+    fs::write(folder.file("test.db-journal"), &journal).unwrap();
+    fs::write(&super_journal, "").unwrap();
+    assert!(folder.ours().ask(CONTENT) == after);
+    fs::remove_file(&super_journal).unwrap();
+    assert!(folder.ours().ask(CONTENT) == after);
 }
 
 #[test]

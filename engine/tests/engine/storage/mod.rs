@@ -1,6 +1,7 @@
 //! Real files, real threads and real processes, with real SQLite as the judge.
 
 mod files;
+mod names;
 mod processes;
 mod threads;
 

@@ -60,6 +60,8 @@ fn second_process() {
     let (Ok(role), Some(path)) = (env::var(ROLE), env::var_os(DATABASE)) else { return };
     match role.as_str() {
         "sqlite" => serve_sqlite(path.as_ref()),
+        "daemon" => write_without_standard_streams(path.as_ref()),
+        "fork" => write_after_fork(path.as_ref()),
         synchronous => write_until_killed(path.as_ref(), synchronous),
     }
 }
@@ -77,6 +79,53 @@ fn serve_sqlite(path: &Path) {
             .execute_batch(&sql.unwrap())
             .map_or_else(|error| error.to_string(), |()| "ok".into()));
     }
+}
+
+/// Also leaves the folder, after opening the database by a relative path.
+fn write_without_standard_streams(path: &Path) {
+    env::set_current_dir(path.parent().unwrap()).unwrap();
+    // SAFETY: nothing in this process owns these descriptors.
+    unsafe { (libc::close(0), libc::close(1)) };
+    let ours = connect(path.file_name().unwrap().as_ref()).unwrap();
+    env::set_current_dir("/").unwrap();
+    ours.execute_batch("UPDATE t SET x = 2").unwrap();
+    // SAFETY: the bytes outlive the calls.
+    let stray = [0, 1].map(|stream| unsafe { libc::write(stream, b"stray".as_ptr().cast(), 5) });
+    say(format!("{stray:?}"));
+    std::process::exit(0);
+}
+
+fn write_after_fork(path: &Path) {
+    let ours = connect(path).unwrap();
+    ours.execute_batch("UPDATE t SET x = 2; PRAGMA wal_checkpoint").unwrap();
+    // SAFETY: the test harness's other thread only waits for this one.
+    unsafe {
+        if libc::fork() == 0 {
+            say(ours.execute_batch("UPDATE t SET x = 9").unwrap_err());
+            drop(ours);
+            libc::_exit(0);
+        }
+        libc::wait(std::ptr::null_mut());
+    }
+    ours.execute_batch("UPDATE t SET x = x + 1").unwrap();
+    say(Database::open(path).unwrap_err().message());
+}
+
+#[test]
+fn no_file_takes_the_place_of_a_closed_stream_or_follows_the_working_folder() {
+    let folder = table_in("WAL");
+    let mut daemon = Process::start("daemon", &folder);
+    assert_eq!(daemon.answer().unwrap(), "[-1, -1]");
+    assert_eq!(open_waiting(&folder, false).ask("SELECT x FROM t"), "2");
+}
+
+#[test]
+fn a_forked_child_neither_commits_nor_closes_for_its_parent() {
+    let folder = table_in("WAL");
+    let mut parent = Process::start("fork", &folder);
+    assert!(parent.answer().unwrap().contains("before a fork"));
+    assert_eq!(parent.answer().unwrap(), LOCKED);
+    assert_eq!(open_waiting(&folder, false).ask("SELECT x FROM t"), "3");
 }
 
 /// Each commit replaces all five rows of `t` with rows that bear its number.

@@ -1,0 +1,143 @@
+//! An open file of the operating system.
+
+use std::fs::{self, Metadata};
+use std::io::{Error, ErrorKind, Result};
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::io::{File, Lock, Permissions};
+
+/// A classic POSIX lock belongs to the process, and goes when any of its handles on the file is
+/// closed. An open-file-description lock belongs to the handle, and still conflicts with SQLite's.
+#[cfg(any(target_os = "linux", target_os = "android", target_os = "macos"))]
+const SET_LOCK: libc::c_int = libc::F_OFD_SETLK;
+#[cfg(not(any(target_os = "linux", target_os = "android", target_os = "macos")))]
+const SET_LOCK: libc::c_int = libc::F_SETLK;
+
+pub(super) struct OsFile {
+    file: fs::File,
+    /// Absolute, and without links. A scratch file has none.
+    path: Option<PathBuf>,
+    identity: (u64, u64),
+    process_id: u32,
+    was_locked: AtomicBool,
+}
+
+fn identity(file: &Metadata) -> (u64, u64) {
+    (file.dev(), file.ino())
+}
+
+impl OsFile {
+    pub(super) fn new(mut file: fs::File, path: Option<PathBuf>) -> Result<Self> {
+        // In a program that has closed its standard streams, a stray print would land in the file.
+        // A duplicate never gets one of their numbers.
+        if file.as_raw_fd() <= libc::STDERR_FILENO {
+            file = file.try_clone()?;
+        }
+        let (identity, process_id) = (identity(&file.metadata()?), std::process::id());
+        Ok(Self { file, path, identity, process_id, was_locked: AtomicBool::new(false) })
+    }
+
+    /// After a fork, the parent goes on with the same handle and the same locks.
+    fn is_inherited(&self) -> bool {
+        self.process_id != std::process::id()
+    }
+}
+
+impl Drop for OsFile {
+    /// A child process that another thread is starting shares the handle for a moment, and would
+    /// keep its locks alive.
+    fn drop(&mut self) {
+        if *self.was_locked.get_mut() && !self.is_inherited() {
+            self.try_lock(0..i32::MAX as u64, Lock::Unlocked).ok();
+        }
+    }
+}
+
+impl File for OsFile {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match self.file.read_at(&mut buffer[filled..], offset + filled as u64) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(filled)
+    }
+
+    fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
+        self.file.write_all_at(bytes, offset)
+    }
+
+    fn sync(&self) -> Result<()> {
+        self.file.sync_data()
+    }
+
+    fn truncate(&self, length: u64) -> Result<()> {
+        self.file.set_len(length)
+    }
+
+    fn length(&self) -> Result<u64> {
+        Ok(self.file.metadata()?.len())
+    }
+
+    fn try_lock(&self, range: Range<u64>, lock: Lock) -> Result<bool> {
+        self.was_locked.store(true, Ordering::Relaxed);
+        // SAFETY: zero is a valid `flock`.
+        let mut request: libc::flock = unsafe { std::mem::zeroed() };
+        request.l_type = match lock {
+            Lock::Unlocked => libc::F_UNLCK,
+            Lock::Shared => libc::F_RDLCK,
+            Lock::Exclusive => libc::F_WRLCK,
+        } as _;
+        request.l_whence = libc::SEEK_SET as _;
+        request.l_start = range.start as _;
+        request.l_len = (range.end - range.start) as _;
+        // SAFETY: the descriptor is open, and the request outlives the call.
+        while unsafe { libc::fcntl(self.file.as_raw_fd(), SET_LOCK, &request) } != 0 {
+            let error = Error::last_os_error();
+            match error.raw_os_error() {
+                Some(libc::EINTR) => {}
+                Some(libc::EAGAIN | libc::EACCES) => return Ok(false),
+                _ => return Err(error),
+            }
+        }
+        Ok(true)
+    }
+
+    fn has_moved(&self) -> Result<bool> {
+        if self.is_inherited() {
+            return Err(Error::other("it was opened before a fork: open it again in this process"));
+        }
+        match self.path.as_ref().map(fs::metadata) {
+            None => Ok(false),
+            Some(Ok(named)) => Ok(identity(&named) != self.identity),
+            Some(Err(error)) => match error.kind() {
+                ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(true),
+                _ => Err(error),
+            },
+        }
+    }
+
+    fn link_count(&self) -> Result<u64> {
+        Ok(self.file.metadata()?.nlink())
+    }
+
+    fn permissions(&self) -> Result<Option<Permissions>> {
+        Ok(Some(Permissions::from(&self.file.metadata()?)))
+    }
+
+    fn restrict_to(&self, source: Permissions) -> Result<()> {
+        let own = Permissions::from(&self.file.metadata()?);
+        match own.mode & !source.withheld_from(own.group) {
+            mode if mode == own.mode => Ok(()),
+            mode => self.file.set_permissions(fs::Permissions::from_mode(mode)),
+        }
+    }
+}
