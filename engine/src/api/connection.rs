@@ -112,6 +112,14 @@ impl Connection {
         self.session.borrow().counters.last_insert_rowid
     }
 
+    /// Closes this database's files to those who may not read those of `source`.
+    pub(super) fn restrict_to(&self, source: &Self) -> Result<()> {
+        if let Some(permissions) = source.session.borrow().store().permissions()? {
+            self.session.borrow().store().restrict_to(permissions);
+        }
+        Ok(())
+    }
+
     /// A handle by which another thread can stop this connection's statements.
     pub fn interrupt_handle(&self) -> InterruptHandle {
         InterruptHandle(Arc::clone(&self.session.borrow().interrupt))

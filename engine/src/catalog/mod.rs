@@ -69,6 +69,11 @@ impl Schema {
         self.has_replication_log
     }
 
+    /// Whether the database follows a source, and hasn't become one.
+    pub(crate) fn is_replica(&self) -> bool {
+        !self.has_replication_log && self.tables.get(REPLICA_TABLE).is_some()
+    }
+
     pub(crate) fn view(&self, name: &str) -> Option<&Arc<View>> {
         self.views.get(name)
     }

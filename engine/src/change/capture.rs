@@ -24,6 +24,8 @@ const COLUMNS: [&str; 8] = [
     "row_after TEXT",
 ];
 const NARROW: usize = 5;
+/// How many columns a log with images has.
+pub(crate) const WIDE_LOG: usize = COLUMNS.len();
 
 /// How much a record holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +110,7 @@ impl Capture {
     }
 }
 
-pub(crate) fn create_log_sql(name: &str, is_wide: bool) -> String {
+fn create_log_sql(name: &str, is_wide: bool) -> String {
     let columns = if is_wide { &COLUMNS[..] } else { &COLUMNS[..NARROW] };
     format!("CREATE TABLE {} ({})", quote_name(name), columns.join(", "))
 }

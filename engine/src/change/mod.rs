@@ -10,7 +10,7 @@ mod image;
 mod record;
 
 pub use capture::DEFAULT_LOG;
-pub(crate) use capture::{Capture, FirstRecords, create_log_sql, find_log};
+pub(crate) use capture::{Capture, FirstRecords, WIDE_LOG, find_log};
 pub use image::Image;
 pub use record::Operation;
 pub(crate) use record::{Draft, SCHEMA_RECORD, STATEMENT_KEY, SchemaChange};

@@ -16,7 +16,7 @@ pub(crate) const STATEMENT_KEY: &str = "sql";
 pub enum Operation {
     /// A row went, or DROP ran.
     Delete = -1,
-    /// A row changed and kept its key, or ALTER ran.
+    /// A row changed and kept its rowid and primary key, or ALTER ran.
     Update = 0,
     /// A row came, or CREATE ran.
     Insert = 1,
@@ -42,7 +42,7 @@ pub(crate) struct SchemaChange<'a> {
 }
 
 impl Capture {
-    /// The records of a change to a row of `table`. A new key makes two.
+    /// The records of a change to a row of `table`. A new rowid or primary key makes two.
     pub(crate) fn row_records(
         &self,
         table: &Table,
@@ -59,7 +59,10 @@ impl Capture {
             }
         };
         let records = match (before, after) {
-            (Some(_), Some(row)) if change.keeps_key() || planted!(CdcKeyChangeAsUpdate) => {
+            (Some(old), Some(row))
+                if change.keeps_key() && keeps_primary_key(table, old, row)
+                    || planted!(CdcKeyChangeAsUpdate) =>
+            {
                 [Some(draft(Operation::Update, row, before, after)), None]
             }
             _ => [
@@ -83,6 +86,13 @@ impl Capture {
             after: image::encode(std::iter::once(statement)),
         })
     }
+}
+
+/// A consumer knows a row by its declared key, also if the table keeps it under a hidden rowid.
+fn keeps_primary_key(table: &Table, before: &[Value], after: &[Value]) -> bool {
+    let mut columns = table.columns.iter().zip(before.iter().zip(after));
+    columns.all(|(column, (old, new))| column.primary_key_position == 0 || old == new)
+        || planted!(CdcMissesDeclaredKeyChange)
 }
 
 fn row_image(table: &Table, row: &[Value]) -> Value {

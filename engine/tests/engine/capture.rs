@@ -92,6 +92,29 @@ fn a_table_without_rowids_logs_its_key() {
 }
 
 #[test]
+fn a_new_primary_key_of_any_kind_is_a_delete_and_an_insert() {
+    let (_database, connection) = capturing(
+        "PRAGMA foreign_keys = ON;
+         CREATE TABLE p(k TEXT PRIMARY KEY COLLATE NOCASE, v UNIQUE);
+         CREATE TABLE c(k REFERENCES p ON UPDATE CASCADE, n REAL, v, PRIMARY KEY (k, n));
+         CREATE TABLE i(k INT PRIMARY KEY);
+         INSERT INTO p VALUES ('a', 1); INSERT INTO c VALUES ('a', 1, 1); INSERT INTO i VALUES (NULL)",
+    );
+    for (sql, expected) in [
+        ("UPDATE p SET k = k, v = 2", "~p1"),
+        ("UPDATE c SET n = 1, v = 2", "~c1"),
+        ("UPDATE c SET n = 2", "-c1 +c1"),
+        ("UPDATE p SET k = 'b'", "-p1 +p1 -c1 +c1"),
+        ("UPDATE p SET k = 'B'", "-p1 +p1"),
+        ("UPDATE i SET k = NULL", "~i1"),
+        ("UPDATE i SET k = 5", "-i1 +i1"),
+        ("INSERT INTO i VALUES (5) ON CONFLICT DO UPDATE SET k = 6", "-i1 +i1"),
+    ] {
+        assert_eq!(logged(&connection, sql), expected, "{sql}");
+    }
+}
+
+#[test]
 fn records_share_the_fate_of_their_change() {
     let (_database, connection) = capturing("CREATE TABLE t(id INTEGER PRIMARY KEY)");
     connection.execute_batch("BEGIN; INSERT INTO t VALUES (1)").unwrap();

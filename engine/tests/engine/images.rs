@@ -89,7 +89,7 @@ fn an_image_loses_nothing_and_sqlite_reads_it() {
         (Value::Text(vec![b'a', 0xff]), r#"{"text":"61FF"}"#),
     ];
     let cases = plain.map(|it| (it.clone(), it)).chain(spelled.map(|(it, json)| (it, json.into())));
-    for (value, extracted) in cases {
+    for (reached, (value, extracted)) in (0..).zip(cases) {
         run(&connection, "DELETE FROM turso_cdc");
         connection.execute("INSERT INTO t VALUES (?)", [&value]).unwrap();
         let json = ask_engine(&connection, "SELECT row_after FROM turso_cdc", &[]).unwrap();
@@ -98,7 +98,7 @@ fn an_image_loses_nothing_and_sqlite_reads_it() {
             ask_sqlite(&sqlite, members, &json),
             Ok(vec![1.into(), "a \"b\"".into(), extracted])
         );
-        let change = &read(&connection, 0).unwrap()[0].records[0].change;
+        let change = &read(&connection, reached).unwrap()[0].records[0].change;
         let Change::Row { after, .. } = change else { panic!("{change:?} is no row") };
         assert_eq!(*after, Some(Image::from_iter([("a \"b\"", value)])));
     }
@@ -287,7 +287,8 @@ fn a_reader_that_would_miss_records_is_told() {
     run(&connection, "INSERT INTO t(u) VALUES (1), (2), (3); INSERT INTO t(u) VALUES (4)");
     run(&connection, "DELETE FROM turso_cdc WHERE operation_id <= 3");
     let refusal = |log, after| connection.captured_changes(log, after).unwrap_err().to_string();
-    assert_eq!([grouped(&connection, 0), grouped(&connection, 3)], [[[4]], [[4]]]);
+    assert_eq!(grouped(&connection, 3), [[4]]);
+    assert_eq!(refusal(LOG, 0), "records 1 to 3 of turso_cdc have been purged");
     assert_eq!(refusal(LOG, 1), "records 2 to 3 of turso_cdc have been purged");
     assert_eq!(refusal(LOG, 5), "turso_cdc has no record 5: it ends at 4");
     assert_eq!(refusal("none", 0), "no such change log: none");
@@ -365,6 +366,10 @@ fn a_log_that_isnt_complete_is_refused_and_nothing_is_left() {
         (
             "capture('off'); CREATE TABLE n(a); capture('full'); INSERT INTO n VALUES (1)".into(),
             "record 4: no earlier record creates the table n",
+        ),
+        (
+            "capture('off'); INSERT INTO t VALUES (3, 3)".into(),
+            "it lacks changes to t, so the copy would differ",
         ),
         ("DROP TABLE turso_cdc; capture('rowid-only')".into(), "it has no images"),
         (edit("row_after = '{}'"), "record 3: its image doesn't have the columns of t"),

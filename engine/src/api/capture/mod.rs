@@ -4,6 +4,7 @@
 //! [`Connection::captured_changes`](crate::Connection::captured_changes) reads that table as typed
 //! records, and [`Connection::rebuild_from`](crate::Connection::rebuild_from) plays it back.
 
+mod place;
 mod read;
 mod rebuild;
 
@@ -35,6 +36,21 @@ pub struct Record {
     pub operation: Operation,
     /// What it was done to.
     pub change: Change,
+    /// Where it stands in its transaction. One that was written to a five-column log has no place.
+    pub place: Option<Place>,
+}
+
+/// Where a [`Record`] stands in its transaction. It doesn't depend on where the reading began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// The id of the transaction's first record.
+    pub transaction_id: i64,
+    /// Its number among the transaction's records, from 1.
+    pub order: i64,
+    /// Its number among those about the same table, from 1. `None` if earlier records of the
+    /// transaction have been purged, so that they can't be counted.
+    pub order_in_table: Option<i64>,
 }
 
 /// What a [`Record`] is about.

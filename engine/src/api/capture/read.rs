@@ -1,5 +1,6 @@
 //! From the rows of a change log to typed transactions.
 
+use super::place::Places;
 use super::{Change, Image, Operation, Record, Transaction};
 use crate::change::{SCHEMA_RECORD, STATEMENT_KEY};
 use crate::sql::quote_name;
@@ -9,11 +10,17 @@ use crate::{Connection, Error, ErrorCode, Result, Statement, Value};
 /// dropped, and ends after an error.
 #[derive(Debug)]
 pub struct Transactions<'connection> {
+    connection: &'connection Connection,
     log: String,
     /// `None` once it has ended.
     rows: Option<Statement<'connection>>,
     /// The row that begins the next transaction.
     waiting: Option<Vec<Value>>,
+    /// The id of the last record that was read, or else the one that the reading began after.
+    reached: i64,
+    places: Places,
+    /// The id before that of the oldest record.
+    purged_up_to: i64,
     /// The largest id that the log had given out as the reading began.
     pub(super) newest: i64,
     /// A query that is left unfinished, so that all others share its snapshot.
@@ -22,11 +29,17 @@ pub struct Transactions<'connection> {
 
 impl Connection {
     /// Reads the committed records of the change log `log` whose ids are above `after`, a
-    /// transaction at a time. With 0 it starts at the oldest that is left.
+    /// transaction at a time. With 0 it starts at the first.
     ///
-    /// Any other id is a place in the log. It is an error if a purge has overtaken that place, or
-    /// if the log has never reached it: records would be missed.
+    /// No record is passed over in silence. It is an error if the log has never reached `after`, or
+    /// if a purge has overtaken it. A purge further on is an error when the reading gets there.
     pub fn captured_changes(&self, log: &str, after: i64) -> Result<Transactions<'_>> {
+        let transactions = self.open_log(log, after.max(0))?;
+        transactions.require_none_purged(transactions.purged_up_to)?;
+        Ok(transactions)
+    }
+
+    pub(super) fn open_log(&self, log: &str, after: i64) -> Result<Transactions<'_>> {
         let uncommitted = self.session.borrow_mut().first_uncommitted_record(log)?;
         let table = quote_name(log);
         let end = |order| format!("SELECT operation_id FROM {table} ORDER BY 1 {order} LIMIT 1");
@@ -44,18 +57,23 @@ impl Connection {
         if after > newest {
             return Err(Error::sql(format!("{log} has no record {after}: it ends at {newest}")));
         }
-        if 0 < after && after < purged_up_to {
-            let missed = format!("records {} to {purged_up_to}", after + 1);
-            return Err(Error::sql(format!("{missed} of {log} have been purged")));
-        }
         let newest = uncommitted.map_or(newest, |first| first - 1);
         let mut rows = self.prepare(&format!(
             "SELECT * FROM {table} WHERE operation_id > ? AND operation_id <= ? ORDER BY operation_id"
         ))?;
         rows.bind(1, after)?;
         rows.bind(2, newest)?;
-        let (log, rows) = (log.to_owned(), Some(rows));
-        Ok(Transactions { log, rows, waiting: None, newest, _snapshot: snapshot })
+        Ok(Transactions {
+            connection: self,
+            log: log.to_owned(),
+            rows: Some(rows),
+            waiting: None,
+            reached: after,
+            places: Places::default(),
+            purged_up_to: purged_up_to.min(newest),
+            newest,
+            _snapshot: snapshot,
+        })
     }
 }
 
@@ -63,24 +81,28 @@ impl Iterator for Transactions<'_> {
     type Item = Result<Transaction>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_transaction().inspect_err(|_| self.rows = None).transpose()
+        let outcome = self.next_transaction();
+        if outcome.is_err() {
+            (self.rows, self.waiting, self.reached) = (None, None, self.newest);
+        }
+        outcome.transpose()
     }
 }
 
 impl Transactions<'_> {
     fn next_transaction(&mut self) -> Result<Option<Transaction>> {
-        let Some(first) = self.next_row()? else { return Ok(None) };
+        let Some(first) = self.next_row()? else {
+            return self.require_none_purged(self.newest).map(|()| None);
+        };
         let (id, first) = (transaction_id(&first), self.record(&first)?);
-        let (mut last_id, mut records) = (first.id, vec![first]);
+        let mut records = vec![first];
         while let Some(row) = self.next_row()? {
             // A transaction that widened its log began among the records that have no transaction id.
-            if !transaction_id(&row).map_or(id.is_none(), |began_at| began_at <= last_id) {
+            if !transaction_id(&row).map_or(id.is_none(), |began_at| began_at <= self.reached) {
                 self.waiting = Some(row);
                 break;
             }
-            let record = self.record(&row)?;
-            last_id = record.id;
-            records.push(record);
+            records.push(self.record(&row)?);
         }
         Ok(Some(Transaction { id, records }))
     }
@@ -96,12 +118,34 @@ impl Transactions<'_> {
         Ok(row)
     }
 
-    fn record(&self, row: &[Value]) -> Result<Record> {
-        let [Value::Integer(id), rest @ ..] = row else { return Err(ErrorCode::Mismatch.into()) };
-        parse_record(*id, rest).map_err(|column| {
+    fn record(&mut self, row: &[Value]) -> Result<Record> {
+        let &[Value::Integer(id), ref rest @ ..] = row else {
+            return Err(ErrorCode::Mismatch.into());
+        };
+        self.require_none_purged(id - 1)?;
+        self.reached = id;
+        let mut record = parse_record(id, rest).map_err(|column| {
             let message = format!("record {id} of {} has a damaged {column}", self.log);
             Error::new(ErrorCode::Mismatch, message)
-        })
+        })?;
+        if let Some(first) = transaction_id(row) {
+            let table = match &record.change {
+                Change::Row { table, .. } => table,
+                Change::Schema { .. } => SCHEMA_RECORD,
+            };
+            record.place =
+                Some(self.places.next(self.connection, &self.log, (id, first), table)?);
+        }
+        Ok(record)
+    }
+
+    /// Fails unless the reading has reached the record `id`. A log's ids have no gaps but its purges.
+    fn require_none_purged(&self, id: i64) -> Result<()> {
+        if id <= self.reached {
+            return Ok(());
+        }
+        let (first, log) = (self.reached + 1, &self.log);
+        Err(Error::sql(format!("records {first} to {id} of {log} have been purged")))
     }
 }
 
@@ -130,7 +174,7 @@ fn parse_record(id: i64, columns: &[Value]) -> Result<Record, &'static str> {
     } else {
         Change::Row { table, key: key.clone(), before, after }
     };
-    Ok(Record { id, time, operation, change })
+    Ok(Record { id, time, operation, change, place: None })
 }
 
 fn text(value: &Value) -> Option<String> {

@@ -1,7 +1,8 @@
 //! Plays a `full` change log into an empty database.
 
 use super::{Change, Operation, Record};
-use crate::change::create_log_sql;
+use crate::change::WIDE_LOG;
+use crate::exec::binlog::complete_copy;
 use crate::exec::write::Restorer;
 use crate::sql::ast::{ObjectKind, Statement, TableContent};
 use crate::sql::{self, quote_name};
@@ -10,12 +11,16 @@ use crate::{Connection, Error, ErrorCode, Result, params_from_iter};
 const CAPTURE: &str = "PRAGMA unstable_capture_data_changes_conn";
 
 impl Connection {
-    /// Fills this connection's empty database from the change log `log` in `source`, and from
-    /// nothing else there: the schema, the rows with their rowids, and the log itself. Returns how
-    /// many records that took. After an error the database is still empty.
+    /// Fills this connection's empty database from the change log `log` in `source`: the schema, the
+    /// rows with their rowids, and the log itself. Returns how many records that took. After an
+    /// error the database is still empty.
     ///
     /// The log must have every change since the source was empty, captured in the mode `full`.
     /// Register the functions that the schema calls first.
+    ///
+    /// What no log tells is copied: `user_version`, `application_id` and SQLite's own tables. It is
+    /// an error if the two databases then differ, unless `source` holds nothing but the log. This
+    /// one's file is closed to those who may not read the source's.
     pub fn rebuild_from(&mut self, source: &Connection, log: &str) -> Result<u64> {
         if self.query_row(CAPTURE, [], |row| row.get::<String>(0))? != "off" {
             return Err(Error::new(ErrorCode::Misuse, "switch change capture off to rebuild"));
@@ -43,13 +48,26 @@ impl Rebuild<'_> {
         if self.target.prepare("SELECT 1 FROM sqlite_schema")?.step()?.is_some() {
             return Err(Error::sql("cannot rebuild into a database that isn't empty"));
         }
-        let transactions = source.captured_changes(self.log, 0)?;
+        self.target.restrict_to(source)?;
+        // It holds the source's snapshot to the end.
+        let mut transactions = source.open_log(self.log, 0)?;
         let count = self.copy_log(source, transactions.newest)?;
-        for transaction in transactions {
+        for transaction in &mut transactions {
             let is_schema = |record: &Record| matches!(record.change, Change::Schema { .. });
             for records in transaction?.records.split_inclusive(is_schema) {
                 self.play(records)?;
             }
+        }
+        let mut target = self.target.session.borrow_mut();
+        let names = source
+            .session
+            .borrow_mut()
+            .read(|source| target.read(|target| complete_copy(source, target, self.log)))?;
+        if !names.is_empty() {
+            let names = names.join(", ");
+            return Err(
+                self.refusal(&format!("it lacks changes to {names}, so the copy would differ"))
+            );
         }
         Ok(count)
     }
@@ -58,13 +76,16 @@ impl Rebuild<'_> {
     /// name the log, and its triggers must not fire.
     fn copy_log(&self, source: &Connection, newest: i64) -> Result<u64> {
         let table = quote_name(self.log);
-        self.target.execute_batch(&create_log_sql(self.log, true))?;
-        let mut insert =
-            self.target.prepare(&format!("INSERT INTO {table} VALUES (?, ?, ?, ?, ?, ?, ?, ?)"))?;
+        let definition =
+            "SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE";
+        let definition: String = source.query_row(definition, [self.log], |row| row.get(0))?;
         let mut select = source.prepare(&format!("SELECT * FROM {table} ORDER BY operation_id"))?;
-        if select.column_names().len() != insert.parameter_count() {
+        if select.column_names().len() != WIDE_LOG {
             return Err(self.refusal("it has no images"));
         }
+        self.target.execute(&definition, [])?;
+        let values = ["?"; WIDE_LOG].join(", ");
+        let mut insert = self.target.prepare(&format!("INSERT INTO {table} VALUES ({values})"))?;
         for id in 1..=newest {
             match select.step()? {
                 Some(row) if row.get::<i64>(0)? == id => {

@@ -1,15 +1,15 @@
 //! Applying a log.
 
-use std::collections::BTreeSet;
 use std::io::{BufReader, Read};
 
 use super::{Entry, Source};
-use crate::api::session::{Replay, Session};
+use crate::api::session::{NO_SNAPSHOT, Replay, Session};
 use crate::change::binlog::{LogTable, Position, read_replica_position, read_stream};
-use crate::exec::binlog::{Digests, digests};
+use crate::exec::binlog::{differences, digests, trusted_position};
 use crate::{Connection, Error, ErrorCode, Result};
 
-/// A database that follows a [`Source`].
+/// A database that follows a [`Source`]. It refuses other writes, until `PRAGMA binlog = on`
+/// promotes it.
 ///
 /// Each entry is applied in one transaction, which also records the replica's position. So an entry
 /// takes effect exactly once, whatever fails, and one that the replica already has is passed over.
@@ -38,12 +38,22 @@ impl Replica {
 
     /// Applies what it lacks of the source, or a snapshot if it is new. Returns its position, which
     /// is durable by then, so the source can purge up to it.
+    ///
+    /// It fails if another program's write, to either file, has made the two differ. The replica's
+    /// file is closed to those who may not read the source's.
     pub fn catch_up(&mut self, source: &mut Source) -> Result<u64> {
-        let reached = match self.stored_position()? {
-            Some(position) => source.send_to_replica(position, &mut Replay::new(self.session()))?,
-            None => source.send_snapshot(&mut Replay::new(self.session()))?,
+        let Some(position) = self.session().read(trusted_position)? else {
+            let reached = source.send_snapshot(&mut Replay::new(self.session()))?;
+            return self.make_durable().map(|()| reached);
         };
-        self.make_durable().map(|()| reached)
+        source.require_follower(position)?;
+        self.connection.restrict_to(&source.connection)?;
+        let mut reached =
+            source.send_to_replica(position, false, &mut Replay::new(self.session()))?;
+        if !self.is_sealed()? {
+            reached = source.send_to_replica(reached, true, &mut Replay::new(self.session()))?;
+        }
+        self.make_durable().map(|()| reached.number)
     }
 
     /// Applies one entry. An error leaves the replica as it was.
@@ -55,19 +65,37 @@ impl Replica {
     /// then. After an error it has the entries before the one that failed.
     pub fn apply_stream(&mut self, input: impl Read) -> Result<Option<u64>> {
         read_stream(BufReader::new(input), &mut Replay::new(self.session()))?;
+        self.end_stream()
+    }
+
+    /// Like [`Self::apply_stream`], for a stream that begins with a snapshot. That replaces all that
+    /// the replica holds, whatever its position and source were.
+    pub fn resynchronise_from_stream(&mut self, input: impl Read) -> Result<Option<u64>> {
+        let mut replay = Replay::starting_over(self.session());
+        read_stream(BufReader::new(input), &mut replay)?;
+        let has_started_over = replay.has_started_over();
+        drop(replay);
+        if !has_started_over {
+            return Err(Error::new(ErrorCode::Misuse, NO_SNAPSHOT));
+        }
+        self.end_stream()
+    }
+
+    fn end_stream(&mut self) -> Result<Option<u64>> {
         self.make_durable()?;
-        self.position()
+        let position = self.session().read(trusted_position)?;
+        if position.is_some() && !self.is_sealed()? {
+            log::warn!(
+                "an earlier version made this replica, so it may differ from its source unnoticed: \
+                 .replicate FILE compares them once, and --resync replaces it"
+            );
+        }
+        Ok(position.map(|position| position.number))
     }
 
     /// Replaces all that the replica holds with a snapshot, whatever its position and source were.
     /// A database that has tables and is no replica is refused.
     pub fn resynchronise(&mut self, snapshot: &Entry) -> Result<()> {
-        if !snapshot.is_snapshot() {
-            return Err(Error::new(
-                ErrorCode::Misuse,
-                "only a snapshot can resynchronise a replica",
-            ));
-        }
         read_stream(snapshot.as_bytes(), &mut Replay::starting_over(self.session()))
     }
 
@@ -82,16 +110,14 @@ impl Replica {
     /// are listed too if they differ.
     pub fn differences(&mut self, source: &mut Source) -> Result<Vec<String>> {
         let position = self.stored_position()?;
-        let theirs: Digests = source.connection.session.get_mut().read(|context| {
+        let theirs = source.connection.session.get_mut().read(|context| {
             if let Some(position) = position.filter(|_| context.schema.has_replication_log()) {
                 let newest = LogTable::open(context.pager, context.schema)?.newest()?;
                 position.require_source(&newest.source)?;
             }
             digests(context)
         })?;
-        let ours = self.session().read(digests)?;
-        let names: BTreeSet<&String> = ours.keys().chain(theirs.keys()).collect();
-        Ok(names.into_iter().filter(|name| ours.get(*name) != theirs.get(*name)).cloned().collect())
+        Ok(differences(&self.session().read(digests)?, &theirs))
     }
 
     fn session(&mut self) -> &mut Session {
@@ -100,6 +126,10 @@ impl Replica {
 
     fn stored_position(&mut self) -> Result<Option<Position>> {
         self.session().read(|context| read_replica_position(context.pager, context.schema))
+    }
+
+    fn is_sealed(&mut self) -> Result<bool> {
+        self.session().read(|context| context.pager.is_sealed())
     }
 
     fn make_durable(&mut self) -> Result<()> {

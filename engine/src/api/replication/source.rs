@@ -5,22 +5,26 @@ use std::io::{BufWriter, Write};
 use super::Entry;
 use crate::change::binlog::{LogTable, Position, Sink, StreamWriter};
 use crate::exec::Context;
-use crate::exec::binlog::send_snapshot;
-use crate::{Connection, Database, Result, planted};
+use crate::exec::binlog::{send_check, send_snapshot};
+use crate::{Connection, Database, ErrorCode, Result, planted};
 
 /// Reads the replication log of a database, through a connection of its own.
 ///
 /// It gives out only what a crash can't take back. If commits haven't reached the disk, as under
 /// `PRAGMA synchronous = NORMAL`, it syncs them first. Every method fails if the log is off.
+///
+/// If another program has written to the database, it first commits a transaction of its own, with
+/// a hash of each table. A replica that no longer matches stops there.
 #[derive(Debug)]
 pub struct Source {
     pub(super) connection: Connection,
+    has_warned: bool,
 }
 
 impl Source {
     /// Connects to the database. This reads nothing.
     pub fn new(database: &Database) -> Result<Self> {
-        Ok(Self { connection: database.connect()? })
+        Ok(Self { connection: database.connect()?, has_warned: false })
     }
 
     /// The number of the newest transaction, or 0 before the first.
@@ -32,7 +36,17 @@ impl Source {
     /// it has been purged, or if the log hasn't reached `number`.
     pub fn entry_after(&mut self, number: u64) -> Result<Option<Entry>> {
         let mut stream = StreamWriter(Vec::new());
-        let last = self.send_after(number, 1, &mut stream)?;
+        let is_sealed = self.reseal()?;
+        let last = self.read_log(|log| {
+            let start = log.position(number)?;
+            Ok(log.send(start, 1, &mut stream)?.number)
+        })?;
+        if last == number && !is_sealed && !std::mem::replace(&mut self.has_warned, true) {
+            log::warn!(
+                "another program may have written to the source, so its replicas may differ: \
+                 its next commit will tell them"
+            );
+        }
         Ok((last > number).then_some(Entry { number: last, is_snapshot: false, bytes: stream.0 }))
     }
 
@@ -47,7 +61,7 @@ impl Source {
     /// of the newest, which is the `after` of the next call.
     pub fn write_entries(&mut self, after: u64, out: impl Write) -> Result<u64> {
         let mut stream = StreamWriter(BufWriter::new(out));
-        let last = self.send_after(after, u64::MAX, &mut stream)?;
+        let last = self.send_rest(false, &mut stream, |log| log.position(after))?.number;
         stream.flush().map(|()| last)
     }
 
@@ -66,27 +80,65 @@ impl Source {
     }
 
     pub(super) fn send_snapshot(&mut self, sink: &mut dyn Sink) -> Result<u64> {
+        self.reseal()?;
         self.read_durable(|context| send_snapshot(context, sink))
     }
 
-    /// Sends all that a replica lacks, if its history is the start of this one.
+    /// Fails unless a replica at that position follows this log.
+    pub(super) fn require_follower(&mut self, replica: Position) -> Result<()> {
+        self.read_log(|log| replica.require_source(&log.newest()?.source))
+    }
+
+    /// Sends all that a replica lacks, if its history is the start of this one. With `checks`, the
+    /// replica must then show that it holds the same.
     pub(super) fn send_to_replica(
         &mut self,
         replica: Position,
+        checks: bool,
         sink: &mut dyn Sink,
-    ) -> Result<u64> {
-        self.read_log(|log| {
+    ) -> Result<Position> {
+        self.send_rest(checks, sink, |log| {
             replica.require_source(&log.newest()?.source)?;
-            replica.require_hash(&log.position(replica.number)?.hash)?;
-            Ok(log.send(replica, u64::MAX, sink)?.number)
+            replica.require_hash(&log.position(replica.number)?.hash).map(|()| replica)
         })
     }
 
-    fn send_after(&mut self, number: u64, limit: u64, sink: &mut dyn Sink) -> Result<u64> {
-        self.read_log(|log| {
-            let start = log.position(number)?;
-            Ok(log.send(start, limit, sink)?.number)
+    /// Sends the transactions after `start`, and a check if the log may not tell everything.
+    fn send_rest(
+        &mut self,
+        checks: bool,
+        sink: &mut dyn Sink,
+        start: impl FnOnce(&mut LogTable<'_>) -> Result<Position>,
+    ) -> Result<Position> {
+        self.reseal()?;
+        self.read_durable(|context| {
+            let mut log = LogTable::open(context.pager, context.schema)?;
+            let start = start(&mut log)?;
+            let reached = log.send(start, u64::MAX, sink)?;
+            if checks || !context.pager.is_sealed()? {
+                send_check(context, sink)?;
+            }
+            Ok(reached)
         })
+    }
+
+    /// If another program has written to the database, commits a transaction that tells replicas so.
+    /// Returns whether the log then accounts for all that the database holds: it may be read-only,
+    /// or another connection may be writing, whose commit will do the same.
+    fn reseal(&mut self) -> Result<bool> {
+        let is_sealed = self.connection.session.get_mut().read(|context| {
+            LogTable::open(context.pager, context.schema)?;
+            context.pager.is_sealed()
+        })?;
+        if is_sealed || self.connection.session.get_mut().store().is_read_only() {
+            return Ok(is_sealed);
+        }
+        match self.connection.execute_batch("BEGIN IMMEDIATE; COMMIT") {
+            Err(error) if matches!(error.code(), ErrorCode::Busy | ErrorCode::ReadOnly) => {
+                Ok(false)
+            }
+            outcome => outcome.map(|()| true),
+        }
     }
 
     fn read_log<T>(&mut self, read: impl FnOnce(&mut LogTable<'_>) -> Result<T>) -> Result<T> {

@@ -7,9 +7,11 @@ use super::Session;
 use crate::change::binlog::{LogTable, Pragmas};
 use crate::exec::Context;
 use crate::exec::binlog::record::{Recorder, Work};
+use crate::exec::binlog::seal;
 use crate::exec::write::{Failure, Recovery};
+use crate::sql::ast::Statement;
 use crate::storage::TransactionState;
-use crate::{Result, Value};
+use crate::{Error, ErrorCode, Result, Value, planted};
 
 /// One run of a statement.
 #[derive(Clone, Copy)]
@@ -70,7 +72,25 @@ impl Session {
         if !self.schema.has_replication_log() {
             return Ok(());
         }
+        seal::reseal_source(&mut self.context(&[], &Cell::new(None)))?;
         LogTable::open(&mut self.pager, &self.schema)?.end_transaction()
+    }
+
+    /// Fails if this is a replica, for a statement that is about to write.
+    pub(super) fn require_no_replica(&self, statement: Option<&Statement>) -> Result<()> {
+        if !self.schema.is_replica() || planted!(ReplicaTakesWrites) {
+            return Ok(());
+        }
+        match statement {
+            Some(Statement::Pragma { name, .. })
+                if name.name.is("binlog") || name.name.is("journal_mode") =>
+            {
+                Ok(())
+            }
+            _ => Err(Error::from(ErrorCode::ReadOnly).with_cause(
+                "it is a replica: write to its source, or promote it with PRAGMA binlog = on",
+            )),
+        }
     }
 
     /// Lends the connection out with a snapshot.

@@ -31,12 +31,12 @@ use crate::exec::{Context, Counters, pragma};
 use crate::function::Functions;
 use crate::io::HandOver;
 use crate::limits::Allowance;
-use crate::storage::{Attachment, Pager, TransactionState};
+use crate::storage::{Attachment, Pager, Store, TransactionState};
 use crate::unsafety::{Encounters, Reasons};
 use crate::{Result, Value, planted};
 pub(super) use compile::Prepared;
 pub(super) use leaks::Leaks;
-pub(super) use replay::Replay;
+pub(super) use replay::{NO_SNAPSHOT, Replay};
 use transaction::Explicit;
 use warnings::Warnings;
 
@@ -100,6 +100,10 @@ impl Session {
 
     pub(super) fn holds_snapshot(&self) -> bool {
         self.pager.state() != TransactionState::None
+    }
+
+    pub(super) fn store(&self) -> &Store {
+        &self.shared.store
     }
 
     pub(super) fn functions_mut(&mut self) -> &mut Functions {

@@ -6,13 +6,12 @@ use std::sync::atomic::Ordering;
 
 use super::Session;
 use super::compile::{Plan, Prepared};
-use crate::catalog::{Entry, REPLICA_TABLE};
 use crate::change::binlog::{
     EntryKind, Event, Events, Hash, Header, Position, Pragmas, Sink, Text, damaged,
-    read_replica_position, write_replica_position,
+    write_replica_position,
 };
 use crate::exec::Context;
-use crate::exec::binlog::{Applier, diverged};
+use crate::exec::binlog::{Applier, covering_position, diverged, seal};
 use crate::exec::ddl::{self, internal};
 use crate::exec::pragma::Options;
 use crate::exec::write::{self, DeferredViolations, Failure, Recovery, WriteState};
@@ -22,14 +21,17 @@ use crate::{Error, ErrorCode, Result, Value, planted, sql};
 /// How many compiled statements are kept for when their text comes again.
 const KEPT_STATEMENTS: usize = 64;
 
+pub(in crate::api) const NO_SNAPSHOT: &str = "only a snapshot can resynchronise a replica";
+
 /// Dropping it rolls back an unfinished entry, and gives the connection its own settings back.
 pub(in crate::api) struct Replay<'s> {
     session: &'s mut Session,
     own_options: Options,
     own_write_state: WriteState,
-    /// Whether a snapshot replaces the replica, whatever its position.
+    /// Whether the next entry must be a snapshot, which replaces the replica whatever its position.
     starts_over: bool,
     state: State,
+    has_warned: bool,
     time_ms: i64,
     applier: Applier,
     statements: BTreeMap<String, Prepared>,
@@ -55,6 +57,7 @@ impl<'s> Replay<'s> {
             session,
             starts_over: false,
             state: State::BetweenEntries,
+            has_warned: false,
             time_ms: 0,
             applier: Applier::default(),
             statements: BTreeMap::new(),
@@ -67,47 +70,24 @@ impl<'s> Replay<'s> {
         replay
     }
 
-    /// The replica's position, if the entry is one that it has. Fails if the entry doesn't fit.
-    fn covering_position(&mut self, header: &Header) -> Result<Option<Position>> {
-        let Session { pager, schema, .. } = &mut *self.session;
-        if schema.table(REPLICA_TABLE).is_none() && !Entry::read_all(pager)?.is_empty() {
-            return Err(Error::sql("the database is not a replica, and not empty"));
-        }
-        if schema.has_replication_log() {
-            return Err(Error::sql("the replica has become a source: it has a log of its own"));
-        }
-        let is_snapshot = header.kind == EntryKind::Snapshot;
-        if self.starts_over && is_snapshot {
-            return Ok(None);
-        }
-        let Some(position) = read_replica_position(pager, schema)? else {
-            let needs_snapshot = || Error::sql("gap in the log: a new replica needs a snapshot");
-            return if is_snapshot { Ok(None) } else { Err(needs_snapshot()) };
-        };
-        position.require_source(&header.base.source)?;
-        if header.number() <= position.number {
-            return Ok(Some(position));
-        }
-        if is_snapshot {
-            return Ok(None);
-        }
-        if header.base.number > position.number {
-            return Err(Error::sql(format!(
-                "gap in the log: the replica needs transaction {}, but was given {}",
-                position.number + 1,
-                header.number()
-            )));
-        }
-        position.require_hash(&header.base.hash).map(|()| None)
+    /// Whether the snapshot that it was to start over with has come.
+    pub fn has_started_over(&self) -> bool {
+        !self.starts_over
     }
 
     fn apply(&mut self, kind: EntryKind, event: Event<'_>) -> Result<()> {
-        use EntryKind::{Snapshot, Transaction};
+        use EntryKind::{Check, Snapshot, Transaction};
         let now_ms = Cell::new(Some(self.time_ms));
         let context = &mut self.session.context(&[], &now_ms);
         context.check_interrupt()?;
         match (kind, event) {
-            (_, Event::Header { field, value }) => context.pager.set_header_field(field, value)?,
+            (Transaction | Snapshot, Event::Header { field, value }) => {
+                context.pager.set_header_field(field, value)?;
+            }
+            (Transaction | Check, Event::Digests(source)) => {
+                seal::compare_replica(context, &source)?
+            }
+            (Snapshot, Event::Permissions(source)) => context.pager.restrict_to(source),
             (Transaction, Event::Statement { pragmas, time_ms }) => {
                 self.time_ms = time_ms;
                 self.adopt(pragmas);
@@ -151,6 +131,12 @@ impl<'s> Replay<'s> {
             outcome
         });
         let sql = text.sql.trim();
+        if text.warned && !std::mem::replace(&mut self.has_warned, true) {
+            log::warn!(
+                "the replica has run an unsafe statement, and may differ from its source: \
+                 .replicate --verify tells, and --resync mends it"
+            );
+        }
         match outcome {
             Ok(()) if text.failed => {
                 Err(diverged(format!("this failed only on the source: {sql}")))
@@ -212,13 +198,19 @@ impl Sink for Replay<'_> {
         if self.session.shared.store.is_read_only() {
             return Err(ErrorCode::ReadOnly.into());
         }
+        let starts_over = std::mem::take(&mut self.starts_over);
+        if starts_over && header.kind != EntryKind::Snapshot {
+            return Err(Error::new(ErrorCode::Misuse, NO_SNAPSHOT));
+        }
         self.begin_transaction()?;
         self.state = State::Applying(*header);
-        if let Some(position) = self.covering_position(header)? {
+        let now_ms = Cell::new(None);
+        let context = &mut self.session.context(&[], &now_ms);
+        if let Some(position) = covering_position(context, header, starts_over)? {
             self.session.roll_back();
             self.state = State::PassingOver(*header, position);
         } else if header.kind == EntryKind::Snapshot {
-            internal::make_empty_replica(&mut self.session.context(&[], &Cell::new(None)))?;
+            internal::make_empty_replica(context)?;
         }
         Ok(())
     }

@@ -124,7 +124,12 @@ impl Session {
         if prepared.statement.is_some() && !matches!(prepared.compiled.plan, Plan::ShowWarnings) {
             self.warnings.clear();
         }
+        let held = self.pager.state();
         self.bind_to_snapshot(prepared)?;
+        if prepared.compiled.access == TransactionState::Write {
+            let statement = prepared.statement.as_ref();
+            self.require_no_replica(statement).inspect_err(|_| self.fall_back_to(held))?;
+        }
         self.encounters = Encounters::watching(prepared.compiled.hazards);
         let Prepared { text, statement, compiled, parameters, now_ms, .. } = prepared;
         now_ms.set(None);

@@ -2,8 +2,9 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::damaged;
+use super::{Digests, damaged};
 use crate::catalog::Entry;
+use crate::io::Permissions;
 use crate::storage::record::{self, Fields};
 use crate::storage::{HeaderField, TreeKind, varint};
 use crate::{Result, Value, ValueRef};
@@ -42,6 +43,10 @@ pub(crate) enum Event<'a> {
         rowid: i64,
         bytes: &'a [u8],
     },
+    /// What the source held at this point, and so what the replica must hold.
+    Digests(Digests),
+    /// In the snapshot of a file that not everyone may read: who may.
+    Permissions(Permissions),
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -101,6 +106,8 @@ const TABLE: i64 = 5;
 const ROW: i64 = 6;
 const OBJECT: i64 = 7;
 const RECORD: i64 = 8;
+const DIGESTS: i64 = 9;
+const PERMISSIONS: i64 = 10;
 
 const TREES: [Option<TreeKind>; 3] = [None, Some(TreeKind::Table), Some(TreeKind::Index)];
 
@@ -145,6 +152,13 @@ impl<'a> Event<'a> {
             Self::Record { rowid, bytes } => {
                 smallvec![Integer(RECORD), Integer(*rowid), Blob(bytes)]
             }
+            Self::Digests(digests) => {
+                let pairs = digests.iter().flat_map(|(name, hash)| [text(name), Blob(hash)]);
+                [Integer(DIGESTS)].into_iter().chain(pairs).collect()
+            }
+            Self::Permissions(Permissions { mode, group }) => {
+                smallvec![Integer(PERMISSIONS), Integer((*mode).into()), Integer((*group).into())]
+            }
         }
     }
 
@@ -171,6 +185,17 @@ impl<'a> Event<'a> {
                 Self::Object { entry: Entry::from_values(0, &values).ok()?, tree }
             }
             [Integer(RECORD), Integer(rowid), Blob(bytes)] => Self::Record { rowid, bytes },
+            [Integer(DIGESTS), ref pairs @ ..] => {
+                let digest = |pair: &[ValueRef<'_>]| match *pair {
+                    [name, Blob(hash)] => Some((as_str(name)?.to_owned(), hash.try_into().ok()?)),
+                    _ => None,
+                };
+                Self::Digests(pairs.chunks(2).map(digest).collect::<Option<_>>()?)
+            }
+            [Integer(PERMISSIONS), Integer(mode), Integer(group)] => {
+                let (mode, group) = (mode.try_into().ok()?, group.try_into().ok()?);
+                Self::Permissions(Permissions { mode, group })
+            }
             _ => return None,
         })
     }

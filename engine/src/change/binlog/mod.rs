@@ -1,7 +1,7 @@
 //! The formats of replication. `docs/replication.md` gives them byte by byte.
 //!
-//! An *entry* is one transaction, or a snapshot of the whole database. It is a header and a list of
-//! *parts*, each of which holds whole [`Event`]s. Every part has a hash that continues the one
+//! An *entry* is one transaction, a snapshot of the whole database, or a check. It is a header and a
+//! list of *parts*, each of which holds whole [`Event`]s. Every part has a hash that continues the one
 //! before it, and the first continues the header, which names the hash of the transaction before:
 //!
 //! ```text
@@ -15,20 +15,30 @@ mod event;
 mod stream;
 mod table;
 
+use std::collections::BTreeMap;
+
 use sha2::{Digest, Sha256};
 
 use crate::{Error, ErrorCode, Result};
 pub(crate) use event::{Event, Events, Pragmas, Text};
 pub(crate) use stream::{StreamWriter, read_stream};
-pub(crate) use table::{LogTable, read_replica_position, write_replica_position};
+pub(crate) use table::{
+    LogTable, REPLICA_COLUMNS, read_replica_position, replica_was_sealed, write_replica_position,
+};
 
 /// The version of the entry format.
 const VERSION: u8 = 1;
+
+/// What to do about a replica that can't go on.
+pub(crate) const RESYNC: &str = "give the replica a new snapshot with .replicate --resync";
 
 /// A part ends with the event that takes it to this size.
 pub(crate) const PART_BYTES: usize = 32 << 10;
 
 pub(crate) type Hash = [u8; 32];
+
+/// What a database holds: a hash for each table and view, and for each replicated header field.
+pub(crate) type Digests = BTreeMap<String, Hash>;
 
 /// `PRAGMA binlog_format`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,7 +81,7 @@ impl Position {
         if self.source == *source {
             return Ok(());
         }
-        Err(Error::sql(
+        Err(needs_resync(
             "the replica belongs to another source, or to a log that has since been switched off",
         ))
     }
@@ -82,7 +92,7 @@ impl Position {
             return Ok(());
         }
         let number = self.number;
-        Err(Error::sql(format!(
+        Err(needs_resync(format!(
             "fork in the log: the replica and the source have different histories up to \
              transaction {number}"
         )))
@@ -93,12 +103,14 @@ impl Position {
 pub(crate) enum EntryKind {
     Transaction = 1,
     Snapshot = 2,
+    /// Nothing but the source's digests. It is made when it is sent, and is in no log.
+    Check = 3,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Header {
     pub kind: EntryKind,
-    /// What a transaction follows, or what a snapshot shows.
+    /// What a transaction follows, or what a snapshot or a check shows.
     pub base: Position,
 }
 
@@ -120,7 +132,7 @@ impl Header {
             EntryKind::Transaction => {
                 Position { number: self.number(), hash: last_hash, ..self.base }
             }
-            EntryKind::Snapshot => self.base,
+            EntryKind::Snapshot | EntryKind::Check => self.base,
         }
     }
 
@@ -149,6 +161,12 @@ pub(crate) trait Sink {
 
     /// `hash` is that of an empty part.
     fn end(&mut self, hash: &Hash) -> Result<()>;
+}
+
+/// An error that only a new snapshot mends.
+#[cold]
+pub(crate) fn needs_resync(message: impl Into<String>) -> Error {
+    Error::sql(message).with_cause(RESYNC)
 }
 
 #[cold]

@@ -82,7 +82,7 @@ fn read_header(input: &mut impl Read) -> Result<Header> {
         hash: read_array(input)?,
     };
     let hash = read_array(input)?;
-    let mut kinds = [EntryKind::Transaction, EntryKind::Snapshot].into_iter();
+    let mut kinds = [EntryKind::Transaction, EntryKind::Snapshot, EntryKind::Check].into_iter();
     let header = kinds.find(|known| *known as u8 == kind).map(|kind| Header { kind, base });
     let header = header.filter(|header| header.hash() == hash && header.number() < 1 << 63);
     header.ok_or_else(|| damaged("an entry's header fails its hash"))

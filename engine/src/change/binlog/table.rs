@@ -12,7 +12,7 @@
 //!
 //! All that a writer needs is in the last row, so a rollback leaves nothing in memory to undo.
 
-use super::{Hash, Header, Position, Sink, VERSION, chain, damaged, require_version};
+use super::{Hash, Header, Position, Sink, VERSION, chain, damaged, needs_resync, require_version};
 use crate::catalog::{BINLOG_TABLE, REPLICA_TABLE, Schema};
 use crate::limits::MAX_LENGTH;
 use crate::storage::record::{self, Fields};
@@ -115,13 +115,13 @@ impl<'p> LogTable<'p> {
     pub(crate) fn position(&mut self, number: u64) -> Result<Position> {
         let (purged, newest) = (self.purged()?, self.newest()?.number);
         if number > newest {
-            return Err(Error::sql(format!(
+            return Err(needs_resync(format!(
                 "fork in the log: the replica has transaction {number}, but the source ends at \
                  {newest}"
             )));
         }
         if number < purged {
-            return Err(Error::sql(format!(
+            return Err(needs_resync(format!(
                 "gap in the log: the replica needs transaction {}, but the source has purged those \
                  up to {purged}",
                 number + 1
@@ -217,6 +217,14 @@ impl<'p> LogTable<'p> {
     }
 }
 
+/// The columns of a replica's table. One that version 0.1 made lacks the last, and has no seal.
+pub(crate) const REPLICA_COLUMNS: &str = "source,number,hash,sealed";
+
+/// Whether this replica was sealed once, so that only another program can have broken the seal.
+pub(crate) fn replica_was_sealed(schema: &Schema) -> bool {
+    schema.table(REPLICA_TABLE).is_some_and(|table| table.column_position("sealed").is_some())
+}
+
 /// `None` if the database is no replica.
 pub(crate) fn read_replica_position(
     pager: &mut Pager,
@@ -242,7 +250,8 @@ pub(crate) fn write_replica_position(
     let missing = || damaged(&format!("{REPLICA_TABLE} is missing"));
     let table = schema.table(REPLICA_TABLE).ok_or_else(missing)?;
     let number = ValueRef::Integer(number.cast_signed());
-    let record = encode(&[ValueRef::Blob(source), number, ValueRef::Blob(hash)])?;
+    let fields = [ValueRef::Blob(source), number, ValueRef::Blob(hash), ValueRef::Integer(1)];
+    let record = encode(&fields[..table.columns.len().min(fields.len())])?;
     TableCursor::new(table.root).insert(pager, FIRST_ID, &record)
 }
 

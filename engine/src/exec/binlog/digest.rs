@@ -1,13 +1,15 @@
 //! Summing up a database, table by table, so that two can be compared.
+//!
+//! Logs and streams carry these hashes, so how they are made is part of the format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sha2::{Digest, Sha256};
 
 use super::replicated_entries;
 use super::tree::Tree;
 use crate::catalog::{Column, Entry};
-use crate::change::binlog::{Event, Hash};
+use crate::change::binlog::{Digests, Event};
 use crate::exec::Context;
 use crate::exec::write::column_value;
 use crate::sql::ast::ObjectKind;
@@ -16,8 +18,6 @@ use crate::{Result, ValueRef};
 
 /// By the name of a table or view: a hash of its definition, its indexes' and triggers', and its
 /// rows. The header's fields stand under the names of their pragmas.
-pub(crate) type Digests = BTreeMap<String, Hash>;
-
 pub(crate) fn digests(context: &mut Context<'_>) -> Result<Digests> {
     let mut hashers = BTreeMap::<String, Sha256>::new();
     let pragmas = ["PRAGMA user_version", "PRAGMA application_id"];
@@ -39,6 +39,12 @@ pub(crate) fn digests(context: &mut Context<'_>) -> Result<Digests> {
         }
     }
     Ok(hashers.into_iter().map(|(name, hasher)| (name, hasher.finalize().into())).collect())
+}
+
+/// The names under which the two differ, in order.
+pub(crate) fn differences(left: &Digests, right: &Digests) -> Vec<String> {
+    let names: BTreeSet<&String> = left.keys().chain(right.keys()).collect();
+    names.into_iter().filter(|name| left.get(*name) != right.get(*name)).cloned().collect()
 }
 
 /// Values count as a query would see them, since equal rows may be stored in different ways.

@@ -1,20 +1,30 @@
-//! A snapshot: the whole database as one entry.
+//! A snapshot, which is the whole database as one entry, and a check, which is its digests.
 //!
 //! Trees are copied record by record, those of indexes too. So no trigger fires, and the replica
 //! needs none of the functions or settings that the source had when it wrote them.
 
-use super::replicated_entries;
 use super::tree::Tree;
+use super::{digests, replicated_entries};
 use crate::Result;
 use crate::change::binlog::{EntryKind, Event, Hash, Header, LogTable, PART_BYTES, Sink, chain};
 use crate::exec::Context;
 
+/// Sends the digests of the database as it is now.
+pub(crate) fn send_check(context: &mut Context<'_>, sink: &mut dyn Sink) -> Result<()> {
+    let base = LogTable::open(context.pager, context.schema)?.newest()?;
+    let event = Event::Digests(digests(context)?);
+    let mut parts = Parts::begin(sink, &Header { kind: EntryKind::Check, base })?;
+    parts.push(&event)?;
+    parts.end()
+}
+
 /// Returns the number of the last transaction that the snapshot includes.
 pub(crate) fn send_snapshot(context: &mut Context<'_>, sink: &mut dyn Sink) -> Result<u64> {
     let base = LogTable::open(context.pager, context.schema)?.newest()?;
-    let header = Header { kind: EntryKind::Snapshot, base };
-    sink.begin(&header)?;
-    let mut parts = Parts { sink, events: Vec::new(), hash: header.hash() };
+    let mut parts = Parts::begin(sink, &Header { kind: EntryKind::Snapshot, base })?;
+    if let Some(permissions) = context.pager.permissions()?.filter(|it| it.is_private()) {
+        parts.push(&Event::Permissions(permissions))?;
+    }
     for field in Event::HEADER_FIELDS {
         parts.push(&Event::Header { field, value: context.pager.header_field(field)? })?;
     }
@@ -25,9 +35,7 @@ pub(crate) fn send_snapshot(context: &mut Context<'_>, sink: &mut dyn Sink) -> R
             tree.for_each(context, |rowid, bytes| parts.push(&Event::Record { rowid, bytes }))?;
         }
     }
-    parts.send()?;
-    parts.sink.end(&chain(&parts.hash, &[]))?;
-    Ok(base.number)
+    parts.end().map(|()| base.number)
 }
 
 /// Gathers events into parts.
@@ -37,7 +45,17 @@ struct Parts<'s> {
     hash: Hash,
 }
 
-impl Parts<'_> {
+impl<'s> Parts<'s> {
+    fn begin(sink: &'s mut dyn Sink, header: &Header) -> Result<Self> {
+        sink.begin(header)?;
+        Ok(Self { sink, events: Vec::new(), hash: header.hash() })
+    }
+
+    fn end(mut self) -> Result<()> {
+        self.send()?;
+        self.sink.end(&chain(&self.hash, &[]))
+    }
+
     fn push(&mut self, event: &Event<'_>) -> Result<()> {
         if self.events.len() >= PART_BYTES {
             self.send()?;

@@ -6,25 +6,26 @@ use super::create::Create;
 use super::{add_entry, advance_cookie};
 use crate::Result;
 use crate::catalog::{BINLOG_TABLE, Entry, REPLICA_TABLE, Schema};
-use crate::change::binlog::LogTable;
+use crate::change::binlog::{LogTable, REPLICA_COLUMNS};
 use crate::exec::Context;
 use crate::sql::ast::ObjectKind;
 use crate::storage::TreeKind;
 
+/// This also promotes a replica.
 pub(crate) fn create_replication_log(context: &mut Context<'_>) -> Result<()> {
+    drop_table(context, REPLICA_TABLE)?;
     let columns = "id INTEGER PRIMARY KEY,number,hash,events";
     Create::internal_table(BINLOG_TABLE, columns).apply(context)?;
     LogTable::open(context.pager, context.schema)?.start()?;
+    context.pager.set_sealed(true)?;
     advance_cookie(context)
 }
 
 pub(crate) fn drop_replication_log(context: &mut Context<'_>) -> Result<()> {
-    for entry in Entry::read_all(context.pager)? {
-        if entry.table.eq_ignore_ascii_case(BINLOG_TABLE) {
-            destroy(context, &entry)?;
-            Arc::make_mut(context.schema).remove(entry.kind, &entry.name);
-        }
-    }
+    drop_table(context, BINLOG_TABLE)?;
+    // Version 0.1 left a promoted replica its position.
+    drop_table(context, REPLICA_TABLE)?;
+    context.pager.set_sealed(false)?;
     advance_cookie(context)
 }
 
@@ -32,7 +33,14 @@ pub(crate) fn drop_replication_log(context: &mut Context<'_>) -> Result<()> {
 pub(crate) fn make_empty_replica(context: &mut Context<'_>) -> Result<()> {
     Entry::read_all(context.pager)?.iter().try_for_each(|entry| destroy(context, entry))?;
     *context.schema = Schema::empty();
-    Create::internal_table(REPLICA_TABLE, "source,number,hash").apply(context)?;
+    seal_replica(context)
+}
+
+/// Seals a replica, and gives it a new table for its position, which the caller must write.
+pub(crate) fn seal_replica(context: &mut Context<'_>) -> Result<()> {
+    drop_table(context, REPLICA_TABLE)?;
+    Create::internal_table(REPLICA_TABLE, REPLICA_COLUMNS).apply(context)?;
+    context.pager.set_sealed(true)?;
     advance_cookie(context)
 }
 
@@ -47,6 +55,20 @@ pub(crate) fn add_object(
         entry.root = context.pager.create_tree(kind)?;
     }
     add_entry(context, entry)
+}
+
+/// Drops a table, if it is there, with all that belongs to it.
+pub(crate) fn drop_table(context: &mut Context<'_>, name: &str) -> Result<()> {
+    if context.schema.table(name).is_none() {
+        return Ok(());
+    }
+    for entry in Entry::read_all(context.pager)? {
+        if entry.table.eq_ignore_ascii_case(name) {
+            destroy(context, &entry)?;
+            Arc::make_mut(context.schema).remove(entry.kind, &entry.name);
+        }
+    }
+    Ok(())
 }
 
 fn destroy(context: &mut Context<'_>, entry: &Entry) -> Result<()> {

@@ -133,7 +133,7 @@ fn add_entry(context: &mut Context<'_>, mut entry: Entry) -> Result<()> {
     Arc::make_mut(context.schema).add(&entry)
 }
 
-fn is_internal(name: &str) -> bool {
+pub(super) fn is_internal(name: &str) -> bool {
     name.get(..7).is_some_and(|prefix| prefix.eq_ignore_ascii_case("sqlite_"))
 }
 

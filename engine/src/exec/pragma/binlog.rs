@@ -18,9 +18,11 @@ pub(super) fn binlog(connection: &mut Connection<'_>, _: Option<&str>) -> Result
     let context = &mut connection.context;
     match (connection.is_writing, context.schema.has_replication_log()) {
         (false, _) => {}
-        (true, false) => internal::create_replication_log(context)?,
         // An unfinished query could be reading the very pages that would be freed.
-        (true, true) if connection.has_open_readers => return Err(ErrorCode::Locked.into()),
+        (true, is_on) if connection.has_open_readers && (is_on || context.schema.is_replica()) => {
+            return Err(ErrorCode::Locked.into());
+        }
+        (true, false) => internal::create_replication_log(context)?,
         (true, true) => internal::drop_replication_log(context)?,
     }
     single(context.schema.has_replication_log())

@@ -20,6 +20,7 @@ pub struct Disk {
 #[derive(Default)]
 struct Faults {
     changes: AtomicUsize,
+    reads: AtomicUsize,
     /// The count of writes and syncs from which all fail, or 0.
     dies_at: AtomicUsize,
     fails_next_sync: AtomicBool,
@@ -47,6 +48,10 @@ impl Disk {
     /// Lets that many more writes and syncs succeed.
     pub fn die_after(&self, count: usize) {
         self.faults.dies_at.store(self.faults.changes.load(SeqCst) + count + 1, SeqCst);
+    }
+
+    pub fn read_count(&self) -> usize {
+        self.faults.reads.load(SeqCst)
     }
 
     pub fn fail_next_sync(&self) {
@@ -118,6 +123,7 @@ impl Io for Disk {
 
 impl File for Handle {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
+        self.1.reads.fetch_add(1, SeqCst);
         let content = self.0.lock().unwrap();
         std::io::Read::read(&mut content.written.get(offset as usize..).unwrap_or_default(), buffer)
     }

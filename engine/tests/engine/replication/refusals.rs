@@ -3,8 +3,8 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use shakedown_engine::Result;
 use shakedown_engine::replication::{Replica, Source};
+use shakedown_engine::{FunctionFlags, Result};
 
 use super::disk::Disk;
 use super::{Twins, content, replica_on, values};
@@ -80,25 +80,42 @@ fn only_a_replica_of_this_source_is_written() {
 }
 
 #[test]
-fn a_replica_that_was_written_stops_without_harm() {
+fn a_replica_that_has_diverged_stops_without_harm() {
     let setup = "CREATE TABLE t(id INTEGER PRIMARY KEY, u UNIQUE); INSERT INTO t VALUES (1, 1)";
-    for (format, local, logged) in [
-        ("row", "DELETE FROM t", "UPDATE t SET u = 2"),
-        ("row", "INSERT INTO t VALUES (2, 0)", "INSERT INTO t VALUES (2, 2)"),
-        ("row", "INSERT INTO t VALUES (9, 2)", "UPDATE t SET u = 2"),
-        ("row", "ALTER TABLE t ADD COLUMN c", "UPDATE t SET u = 2"),
-        ("row", "DROP TABLE t", "DELETE FROM t"),
-        ("mixed", "INSERT INTO t VALUES (9, 2)", "INSERT INTO t VALUES (2, 2)"),
+    for (format, on_replica, logged) in [
+        ("row", "DELETE FROM t WHERE id = 5 OR on_replica()", "UPDATE t SET u = 2 WHERE id = 1"),
+        ("row", "INSERT INTO t VALUES (iif(on_replica(), 2, 7), 0)", "INSERT INTO t VALUES (2, 2)"),
+        (
+            "row",
+            "INSERT INTO t VALUES (9, iif(on_replica(), 2, 7))",
+            "UPDATE t SET u = 2 WHERE id = 1",
+        ),
+        (
+            "mixed",
+            "INSERT INTO t VALUES (9, iif(on_replica(), 2, 7))",
+            "INSERT INTO t VALUES (2, 2)",
+        ),
     ] {
-        let mut twins = Twins::new(format, setup);
-        twins.replica.connection().execute_batch(local).unwrap();
+        let mut twins = Twins::new("statement", &format!("{setup}; INSERT INTO t VALUES (5, 5)"));
+        for (connection, answer) in [(&twins.connection, 0), (twins.replica.connection(), 1)] {
+            connection.create_scalar_function(
+                "on_replica",
+                Some(0),
+                FunctionFlags::NONE,
+                move |_| Ok(answer),
+            );
+        }
+        twins.write(on_replica);
+        twins.replica.catch_up(&mut twins.source).unwrap();
         assert_eq!(twins.replica.differences(&mut twins.source).unwrap(), ["t"]);
         let before = content(twins.replica.connection());
-        twins.write(&format!("BEGIN; PRAGMA user_version = 1; {logged}; COMMIT"));
+        twins.write(&format!(
+            "PRAGMA binlog_format = {format}; BEGIN; PRAGMA user_version = 1; {logged}; COMMIT"
+        ));
         assert_refused(twins.replica.catch_up(&mut twins.source), "has diverged");
         assert_eq!(content(twins.replica.connection()), before);
         twins.replica.resynchronise_from(&mut twins.source).unwrap();
-        twins.assert_equal(local);
+        twins.assert_equal(on_replica);
     }
 }
 

@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 use shakedown_engine::Database;
 use shakedown_engine::replication::Source;
 
+use super::disk::Disk;
 use super::refusals::assert_refused;
 use super::{Twins, content, replica_on};
 
@@ -120,5 +121,26 @@ fn damage_to_the_stored_log_is_found_before_it_is_shipped() {
         assert_refused(outcome, "the replication log is damaged");
         let restart = "PRAGMA binlog = off; PRAGMA binlog = on; DELETE FROM t";
         database.connect().unwrap().execute_batch(restart).unwrap();
+    }
+}
+
+#[test]
+fn catching_up_reads_only_what_has_changed() {
+    let [source_disk, replica_disk] = [(); 2].map(|()| Arc::new(Disk::default()));
+    let write_and_catch_up = |sql: &str| {
+        let before = source_disk.read_count() + replica_disk.read_count();
+        let database = source_disk.database().unwrap();
+        database.connect().unwrap().execute_batch(sql).unwrap();
+        replica_on(&replica_disk).catch_up(&mut Source::new(&database).unwrap()).unwrap();
+        source_disk.read_count() + replica_disk.read_count() - before
+    };
+    write_and_catch_up(
+        "CREATE TABLE t(a);
+         WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 400)
+         INSERT INTO t SELECT zeroblob(3000) FROM n; PRAGMA binlog = on",
+    );
+    for sql in ["UPDATE t SET a = 1 WHERE rowid = 200", ""] {
+        let reads = write_and_catch_up(sql);
+        assert!(reads < 40, "{reads} reads of two databases of 400 pages");
     }
 }

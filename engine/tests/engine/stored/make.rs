@@ -85,7 +85,7 @@ fn this_version() {
     source.purge(reached - 1).unwrap();
     write_after_snapshot(&connection);
     source.write_entries(reached, &stream).unwrap();
-    fs::write(folder.join("changes.txt"), changes(&connection, DEFAULT_LOG).join("\n") + "\n")
+    fs::write(folder.join("changes.txt"), changes(&connection, DEFAULT_LOG, 0).join("\n") + "\n")
         .unwrap();
     for name in ["source.db", "source.db-wal"] {
         fs::copy(scratch.path().join(name), folder.join(name)).unwrap();

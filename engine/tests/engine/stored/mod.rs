@@ -10,6 +10,7 @@
 //! | `replica.db` | A replica that is behind it. |
 //! | `stream` | A snapshot of the replica's age, and then the rest of the replication log. |
 //! | `narrow.db` | A database with a change log of five columns, named `audit`. |
+//! | `shell/` | Files that the version's shell made, for the shell's tests. |
 
 mod make;
 
@@ -36,7 +37,9 @@ impl Stored {
         let copy = |version: PathBuf| {
             let stored = Self(TempDir::new().unwrap());
             for file in version.read_dir().unwrap().map(Result::unwrap) {
-                fs::copy(file.path(), stored.0.path().join(file.file_name())).unwrap();
+                if file.path().is_file() {
+                    fs::copy(file.path(), stored.0.path().join(file.file_name())).unwrap();
+                }
             }
             stored
         };
@@ -64,10 +67,10 @@ impl Stored {
 }
 
 /// A line for each record of a change log.
-fn changes(connection: &Connection, log: &str) -> Vec<String> {
+fn changes(connection: &Connection, log: &str, after: i64) -> Vec<String> {
     let shown = |image: Option<Image>| image.map_or("-".to_owned(), |image| image.to_string());
     let mut lines = Vec::new();
-    for transaction in connection.captured_changes(log, 0).unwrap().map(Result::unwrap) {
+    for transaction in connection.captured_changes(log, after).unwrap().map(Result::unwrap) {
         for record in transaction.records {
             let change = match record.change {
                 Change::Row { table, key, before, after, .. } => {
@@ -106,14 +109,14 @@ fn change_logs_read_as_they_did() {
     for stored in Stored::every_version() {
         let expected = fs::read_to_string(stored.path("changes.txt")).unwrap();
         let expected: Vec<_> = expected.lines().collect();
-        assert_eq!(changes(&stored.connect("source.db"), DEFAULT_LOG), expected);
+        assert_eq!(changes(&stored.connect("source.db"), DEFAULT_LOG, 0), expected);
 
         let narrow = stored.connect("narrow.db");
         let widen = "PRAGMA unstable_capture_data_changes_conn('after,audit')";
         narrow.execute_batch(&format!("{widen}; INSERT INTO t VALUES ('c')")).unwrap();
         let expected =
             ["2 0 1 t 2 - -", "3 0 0 t 1 - -", "4 0 -1 t 2 - -", r#"5 5 1 t 2 - {"a":"c"}"#];
-        assert_eq!(changes(&narrow, "audit"), expected);
+        assert_eq!(changes(&narrow, "audit", 1), expected);
     }
 }
 
@@ -151,10 +154,10 @@ fn a_source_goes_on_logging_and_its_old_replica_follows() {
     for stored in Stored::every_version() {
         let database = stored.open("source.db");
         let connection = database.connect().unwrap();
-        let before = changes(&connection, DEFAULT_LOG).len();
+        let before = changes(&connection, DEFAULT_LOG, 0).len();
         let capture = "PRAGMA unstable_capture_data_changes_conn('full')";
         connection.execute_batch(&format!("{capture}; INSERT INTO memo VALUES (1)")).unwrap();
-        assert_eq!(changes(&connection, DEFAULT_LOG).len(), before + 1);
+        assert_eq!(changes(&connection, DEFAULT_LOG, 0).len(), before + 1);
 
         let mut source = Source::new(&database).unwrap();
         let mut replica = Replica::new(stored.connect("replica.db"));
