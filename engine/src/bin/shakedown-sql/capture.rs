@@ -1,13 +1,16 @@
 //! `.cdc` and `.rebuild`: the commands that read a change log.
 
-use crate::failure::{Failure, Outcome};
+use crate::connections::Connections;
+use crate::failure::Outcome;
+use crate::files::{database_name, file_name};
 use crate::interrupt;
 use crate::output::Output;
+use crate::schema::{Object, objects};
 use crate::words::number;
 use serde_json::json;
-use shakedown_engine::capture::{Change, DEFAULT_LOG, Image, Operation, Record, Transaction};
+use shakedown_engine::capture::{Change, DEFAULT_LOG, Image, Operation, Record};
 use shakedown_engine::{Connection, Database, Value};
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// Prints each record after an id as a line of JSON.
@@ -20,22 +23,35 @@ pub fn print(
     let log = chosen_log(connection, log)?;
     for transaction in connection.captured_changes(&log, after.map_or(Ok(0), number)?)? {
         interrupt::check()?;
-        events(&log, &transaction?).try_for_each(|event| output.line(event))?;
+        transaction?.records.iter().try_for_each(|record| output.line(event(&log, record)))?;
     }
     Ok(())
 }
 
 /// Makes a new database from the log. If that fails, no file is left.
-pub fn rebuild(source: &Connection, log: Option<&str>, path: &str) -> Outcome {
-    let (log, path) = (chosen_log(source, log)?, Path::new(path));
-    std::fs::File::create_new(path)
-        .map_err(|error| format!("cannot create \"{}\": {error}", path.display()))?;
-    let rebuilt = Database::open(path).and_then(|new| new.connect()?.rebuild_from(source, &log));
-    rebuilt.map(drop).map_err(|error| {
+pub fn rebuild(connections: &Connections, log: Option<&str>, path: &str) -> Outcome {
+    let (source, log) = (&connections.active, chosen_log(&connections.active, log)?);
+    let path = database_name(Some(file_name(path)?))?;
+    let path = path.ok_or_else(|| "a rebuilt database needs a file".to_owned())?;
+    connections.file.create_new(path)?;
+    fill(path, source, &log).inspect_err(|_| {
         // The error that matters is the first.
         let _ = std::fs::remove_file(path);
-        Failure::from(error)
     })
+}
+
+fn fill(path: &Path, source: &Connection, log: &str) -> Outcome {
+    let mut copy = Database::open(path)?.connect()?;
+    copy.rebuild_from(source, log)?;
+    // The library doesn't compare the copy with a source that holds nothing but the log.
+    let known: BTreeSet<_> = objects(source, &[])?.into_iter().map(|object| object.name).collect();
+    match objects(&copy, &[])?.iter().find(|object| !known.contains(&object.name)) {
+        Some(Object { name, .. }) => Err(format!(
+            "cannot rebuild from {log}: it lacks changes to {name}, so the copy would differ"
+        )
+        .into()),
+        None => Ok(()),
+    }
 }
 
 /// The log that was named, or else the one that the connection writes, or else the usual one.
@@ -45,42 +61,38 @@ fn chosen_log(connection: &Connection, named: Option<&str>) -> Outcome<String> {
     Ok(named.or(own.as_deref()).unwrap_or(DEFAULT_LOG).to_owned())
 }
 
-/// Debezium's change events, and its schema change events, as it writes them without schemas.
-fn events<'a>(log: &'a str, transaction: &'a Transaction) -> impl Iterator<Item = String> + 'a {
-    let mut counts_by_table = BTreeMap::new();
-    transaction.records.iter().map(move |record| {
-        let time_ms = record.time.saturating_mul(1000);
-        let source = source(log, transaction.id, record, time_ms);
-        let common = format!(r#""source":{source},"ts_ms":{time_ms}"#);
-        match &record.change {
-            Change::Row { table, before, after, .. } => {
-                let count = counts_by_table.entry(table).and_modify(|it| *it += 1).or_insert(1_i64);
-                let place = transaction.id.map(|first| {
-                    let order = record.id.saturating_sub(first).saturating_add(1);
-                    Image::from_iter([
-                        ("id", Value::from(first.to_string())),
-                        ("total_order", order.into()),
-                        ("data_collection_order", (*count).into()),
-                    ])
-                });
-                let op = match record.operation {
-                    Operation::Insert => 'c',
-                    Operation::Update => 'u',
-                    Operation::Delete => 'd',
-                };
-                let [before, after, place] = [before, after, &place].map(or_null);
-                format!(r#"{{"op":"{op}","before":{before},"after":{after},{common},"transaction":{place}}}"#)
-            }
-            Change::Schema { sql, .. } => {
-                format!(r#"{{"ddl":{},"databaseName":"main",{common}}}"#, json!(sql))
-            }
-            _ => format!("{{{common}}}"),
+/// Debezium's change event, or its schema change event, as it writes them without schemas.
+fn event(log: &str, record: &Record) -> String {
+    let time_ms = record.time.saturating_mul(1000);
+    let common = format!(r#""source":{},"ts_ms":{time_ms}"#, source(log, record, time_ms));
+    match &record.change {
+        Change::Row { before, after, .. } => {
+            let place = record.place.map(|place| {
+                Image::from_iter([
+                    ("id", Value::from(place.transaction_id.to_string())),
+                    ("total_order", place.order.into()),
+                    ("data_collection_order", place.order_in_table.into()),
+                ])
+            });
+            let op = match record.operation {
+                Operation::Insert => 'c',
+                Operation::Update => 'u',
+                Operation::Delete => 'd',
+            };
+            let [before, after, place] = [before, after, &place].map(or_null);
+            format!(
+                r#"{{"op":"{op}","before":{before},"after":{after},{common},"transaction":{place}}}"#
+            )
         }
-    })
+        Change::Schema { sql, .. } => {
+            format!(r#"{{"ddl":{},"databaseName":"main",{common}}}"#, json!(sql))
+        }
+        _ => format!("{{{common}}}"),
+    }
 }
 
 /// Where an event comes from. `lsn` is what to read on from.
-fn source(log: &str, transaction_id: Option<i64>, record: &Record, time_ms: i64) -> Image {
+fn source(log: &str, record: &Record, time_ms: i64) -> Image {
     let (table, key) = match &record.change {
         Change::Row { table, key, .. } => (table.as_str().into(), key.clone()),
         _ => (Value::Null, Value::Null),
@@ -89,7 +101,7 @@ fn source(log: &str, transaction_id: Option<i64>, record: &Record, time_ms: i64)
         ("table", table),
         ("key", key),
         ("lsn", record.id.into()),
-        ("txId", transaction_id.into()),
+        ("txId", record.place.map(|place| place.transaction_id).into()),
         ("ts_ms", time_ms.into()),
         ("db", "main".into()),
         ("name", log.into()),

@@ -2,12 +2,15 @@
 
 use crate::connections::Connections;
 use crate::failure::{Failure, Outcome};
+use crate::files::{DatabaseFile, TEXT_MODE, database_name, file_name};
 use crate::format::Mode;
 use crate::input::Script;
+use crate::output::Output;
 use crate::shell::Shell;
 use crate::words::{boolean, number, split_words};
 use crate::{capture, dump, import, replicate, schema};
-use std::path::Path;
+use std::fs::File;
+use std::io;
 
 /// Each command's name, arguments and purpose.
 const COMMANDS: &[(&str, &str, &str)] = &[
@@ -45,6 +48,11 @@ pub fn run(shell: &mut Shell, line: &str) -> Outcome {
     let (name, usage) = find(word)?;
     let (connection, output) = (&shell.connections.active, &mut shell.output);
     match (name, arguments) {
+        ("dump" | "indexes" | "schema" | "tables", _)
+            if arguments.iter().any(|it| it.starts_with('-')) =>
+        {
+            return Err(format!(".{name} takes no options: .{name} {usage}").into());
+        }
         ("bail", [switch]) => shell.bail = boolean(switch)?,
         ("cdc", ["--log", log, after @ ..]) if after.len() < 2 => {
             capture::print(connection, Some(log), after.first().copied(), output)?;
@@ -53,9 +61,7 @@ pub fn run(shell: &mut Shell, line: &str) -> Outcome {
         ("connection", []) => shell.connections.list(output)?,
         ("connection", ["close", text]) => shell.connections.close(number(text)?)?,
         ("connection", [text]) => shell.connections.switch_to(number(text)?)?,
-        ("dump", patterns) if patterns.iter().all(|pattern| !pattern.starts_with("--")) => {
-            dump::dump(connection, patterns, output)?;
-        }
+        ("dump", patterns) => dump::dump(connection, patterns, output)?,
         ("exit" | "quit", []) => return Err(Failure::Exit(shell.exit_status())),
         ("exit", [status]) => return Err(Failure::Exit(number(status)?)),
         ("headers", [switch]) => output.format.headers = boolean(switch)?,
@@ -70,17 +76,17 @@ pub fn run(shell: &mut Shell, line: &str) -> Outcome {
         ("mode", [mode]) => output.format.set_mode(Mode::named(mode)?),
         ("nullvalue", [text]) => output.format.null_text = (*text).to_owned(),
         ("once", [path]) => {
-            output.redirect(Some(Path::new(path)))?;
+            redirect(output, &shell.connections.file, path)?;
             shell.redirected_once = true;
         }
         ("open", ["--readonly", path]) => open(shell, Some(path), true)?,
         ("open", [] | [_]) => open(shell, arguments.first().copied(), false)?,
-        ("output", [] | ["stdout"]) => output.redirect(None)?,
-        ("output", [path]) => output.redirect(Some(Path::new(path)))?,
+        ("output", []) => output.redirect(io::stdout())?,
+        ("output", [path]) => redirect(output, &shell.connections.file, path)?,
         ("print", words) => output.line(words.join(" "))?,
-        ("read", [path]) => shell.run(&mut Script::from_file(Path::new(path))?)?,
-        ("rebuild", ["--log", log, path]) => capture::rebuild(connection, Some(log), path)?,
-        ("rebuild", [path]) if !path.starts_with('-') => capture::rebuild(connection, None, path)?,
+        ("read", [path]) => shell.run(&mut Script::from_file(file_name(path)?)?)?,
+        ("rebuild", ["--log", log, path]) => capture::rebuild(&shell.connections, Some(log), path)?,
+        ("rebuild", [path]) => capture::rebuild(&shell.connections, None, path)?,
         ("replicate", _) => replicate::replicate(&shell.connections, arguments, output)?,
         ("schema", [] | [_]) => schema::schema(connection, arguments, output)?,
         ("separator", [column, row @ ..]) if row.len() < 2 => {
@@ -91,7 +97,7 @@ pub fn run(shell: &mut Shell, line: &str) -> Outcome {
         }
         ("tables", [] | [_]) => schema::tables(connection, arguments, output)?,
         ("timeout", [text]) => {
-            connection.execute_batch(&format!("PRAGMA busy_timeout = {}", number::<u32>(text)?))?
+            connection.execute_batch(&format!("PRAGMA busy_timeout = {}", number::<i32>(text)?))?
         }
         ("timer", [switch]) => shell.timer = boolean(switch)?,
         _ => return Err(format!("usage: .{name} {usage}").into()),
@@ -118,12 +124,23 @@ fn help() -> String {
     COMMANDS.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-fn open(shell: &mut Shell, path: Option<&str>, read_only: bool) -> Outcome {
-    if let Some(option) = path.filter(|path| path.starts_with('-')) {
-        return Err(format!("unknown option: {option}").into());
+fn redirect(output: &mut Output, database: &DatabaseFile, target: &str) -> Outcome {
+    match target {
+        "stdout" => output.redirect(io::stdout()),
+        "stderr" => output.redirect(io::stderr()),
+        "off" => output.redirect(io::sink()),
+        _ => {
+            let path = file_name(target)?;
+            database.create_if_missing(path, TEXT_MODE)?;
+            output.redirect(File::create(path).map_err(|error| Failure::cannot_open(path, error))?)
+        }
     }
+}
+
+fn open(shell: &mut Shell, path: Option<&str>, read_only: bool) -> Outcome {
+    let path = database_name(path.map(file_name).transpose()?)?;
     // The old database goes first, as it may be the same file and hold its lock.
     shell.connections = Connections::open(None, false)?;
-    shell.connections = Connections::open(path.map(Path::new), read_only)?;
+    shell.connections = Connections::open(path, read_only)?;
     Ok(())
 }

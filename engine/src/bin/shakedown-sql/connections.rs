@@ -1,6 +1,7 @@
 //! The open database and its numbered connections.
 
 use crate::failure::Outcome;
+use crate::files::{DatabaseFile, database_name};
 use crate::interrupt;
 use crate::output::Output;
 use shakedown_engine::{Connection, Database, OpenOptions};
@@ -9,6 +10,7 @@ use std::path::Path;
 
 pub struct Connections {
     pub database: Database,
+    pub file: DatabaseFile,
     pub active: Connection,
     active_number: u32,
     idle: BTreeMap<u32, Connection>,
@@ -16,17 +18,22 @@ pub struct Connections {
 
 impl Connections {
     pub fn open(path: Option<&Path>, read_only: bool) -> Outcome<Self> {
-        let database = match path.filter(|path| !matches!(path.to_str(), Some("" | ":memory:"))) {
+        let path = database_name(path)?;
+        let database = match path {
             Some(path) => {
                 (OpenOptions::new().read_only(read_only).open(path)).map_err(|error| {
                     format!("unable to open database \"{}\": {error}", path.display())
                 })?
             }
+            None if read_only => {
+                return Err("--readonly needs a database file".to_owned().into());
+            }
             None => Database::open_in_memory()?,
         };
         let active = database.connect()?;
         interrupt::aim_at(&active);
-        Ok(Self { database, active, active_number: 0, idle: BTreeMap::new() })
+        let file = DatabaseFile::at(path);
+        Ok(Self { database, file, active, active_number: 0, idle: BTreeMap::new() })
     }
 
     pub fn switch_to(&mut self, number: u32) -> Outcome {

@@ -1,6 +1,7 @@
 //! The engine's error log: trouble that fails no statement, like a checkpoint that had to give up.
 
 use crate::failure::{Failure, Outcome, warn};
+use crate::files::{DatabaseFile, TEXT_MODE};
 use log::{LevelFilter, Log, Metadata, Record};
 use std::fs::File;
 use std::io::Write;
@@ -31,9 +32,10 @@ impl Log for ErrorLog {
     fn flush(&self) {}
 }
 
-pub fn install(path: Option<&Path>) -> Outcome {
+pub fn install(path: Option<&Path>, database: &DatabaseFile) -> Outcome {
     if let Some(path) = path {
-        let file = File::options().create(true).append(true).open(path);
+        database.create_if_missing(path, TEXT_MODE)?;
+        let file = File::options().append(true).open(path);
         let file = file.map_err(|error| Failure::cannot_open(path, error))?;
         LOG.0.get_or_init(|| file);
     }

@@ -1,18 +1,12 @@
 //! `.import`: a file of separated values into a table.
 
 use crate::failure::{Outcome, warn};
+use crate::files::file_name;
 use crate::format::Format;
-use crate::input::open_text;
-use crate::interrupt;
 use crate::literal::quote_name;
+use crate::records::Records;
 use crate::words::number;
-use csv::{ReaderBuilder, StringRecord};
 use shakedown_engine::{Connection, ErrorCode, Value};
-use std::io::Read;
-use std::path::Path;
-
-/// Follows the file's content. It is a record of its own only if no quote was left open.
-const END_MARK: &str = "\n\0";
 
 struct Request<'a> {
     path: &'a str,
@@ -42,68 +36,31 @@ impl<'a> Request<'a> {
                 .to_owned()
                 .into());
         };
+        file_name(path)?;
+        if !csv && !matches!(&*format.row_separator, "\n" | "\r\n" | "\r") {
+            return Err("not supported: importing rows that don't end with a line's end"
+                .to_owned()
+                .into());
+        }
         let delimiter = match format.column_separator.as_bytes() {
             _ if csv => b',',
             b"|" if path.to_ascii_lowercase().ends_with(".csv") => b',',
             b"|" if path.to_ascii_lowercase().ends_with(".tsv") => b'\t',
-            [delimiter] => *delimiter,
-            _ => return Err("the separator must be one ASCII character".to_owned().into()),
+            [delimiter] if !b"\"\r\n".contains(delimiter) => *delimiter,
+            _ => {
+                return Err("the separator must be one ASCII character, and no quote or line end"
+                    .to_owned()
+                    .into());
+            }
         };
         Ok(Self { path, table, delimiter, skipped_records })
-    }
-}
-
-struct Records<'a> {
-    path: &'a str,
-    reader: csv::Reader<Box<dyn Read>>,
-    current: StringRecord,
-}
-
-impl<'a> Records<'a> {
-    fn open(request: &Request<'a>) -> Outcome<Self> {
-        let source: Box<dyn Read> =
-            Box::new(open_text(Path::new(request.path))?.chain(END_MARK.as_bytes()));
-        let reader = ReaderBuilder::new()
-            .delimiter(request.delimiter)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(source);
-        Ok(Self { path: request.path, reader, current: StringRecord::new() })
-    }
-
-    /// `problem`, with the place of the current record.
-    fn locate(&self, problem: &str) -> String {
-        format!(
-            "{}:{}: {problem}",
-            self.path,
-            self.current.position().map_or(1, csv::Position::line)
-        )
-    }
-
-    /// Moves to the next record, if there is one.
-    fn advance(&mut self) -> Outcome<bool> {
-        interrupt::check()?;
-        let found =
-            self.reader.read_record(&mut self.current).map_err(|error| match error.kind() {
-                csv::ErrorKind::Utf8 { .. } => self.locate("not UTF-8: save the file as UTF-8"),
-                _ => format!("cannot read {}: {error}", self.path),
-            })?;
-        let problem = match self.current.as_slice() {
-            text if !found || text == END_MARK.trim_start() => return Ok(false),
-            text if text.ends_with(END_MARK) => "a quote is never closed",
-            text if text.contains('\0') => {
-                "NUL byte: the file is binary, or UTF-16 without a byte order mark"
-            }
-            _ => return Ok(true),
-        };
-        Err(self.locate(problem).into())
     }
 }
 
 /// Returns whether every record went in as it was. After an error, none has.
 pub fn import(connection: &Connection, arguments: &[&str], format: &Format) -> Outcome<bool> {
     let request = Request::parse(arguments, format)?;
-    let mut records = Records::open(&request)?;
+    let mut records = Records::open(request.path, request.delimiter)?;
     let owns_transaction = connection.is_autocommit();
     connection.execute_batch("SAVEPOINT import")?;
     let outcome = load(connection, &request, &mut records).and_then(|clean| {
@@ -142,8 +99,8 @@ fn load(
         .prepare(&format!("INSERT INTO {table} VALUES({})", vec!["?"; width].join(",")))?;
     let mut clean = true;
     while records.advance()? {
-        let found = records.current.len();
-        if found == 1 && width > 1 && records.current[0].trim().is_empty() {
+        let found = records.fields.len();
+        if found == 0 || (found == 1 && width > 1 && records.fields[0].trim().is_empty()) {
             continue;
         }
         if found != width {
@@ -155,8 +112,8 @@ fn load(
             clean = false;
         }
         for index in 0..width {
-            let field = records.current.get(index);
-            insert.bind(index + 1, field.map_or(Value::Null, |field| Value::Text(field.into())))?;
+            let field = records.fields.get(index);
+            insert.bind(index + 1, field.map_or(Value::Null, |field| field.as_str().into()))?;
         }
         if let Err(error) = insert.step() {
             let message = records.locate(&format!("INSERT failed: {error}"));
@@ -175,10 +132,15 @@ fn load(
 
 /// Makes a table of TEXT columns that the next record names, and returns their number.
 fn create_table(connection: &Connection, table: &str, records: &mut Records<'_>) -> Outcome<usize> {
-    if !records.advance()? {
-        return Err(format!("{}: empty file", records.path).into());
+    loop {
+        if !records.advance()? {
+            return Err(format!("{}: empty file", records.path).into());
+        }
+        if !records.fields.is_empty() {
+            break;
+        }
     }
-    let header = &records.current;
+    let header = &records.fields;
     if header.len() == 1
         && let Some(other) = header[0].chars().find(|character| ",;\t|".contains(*character))
     {
@@ -192,7 +154,7 @@ fn create_table(connection: &Connection, table: &str, records: &mut Records<'_>)
         warn(&records.locate(&doubt));
     }
     let names: Vec<_> =
-        header.iter().map(|name| if name.is_empty() { "?" } else { name }).collect();
+        header.iter().map(|name| if name.is_empty() { "?" } else { name.as_str() }).collect();
     let definition = |(name, position): (&&str, usize)| {
         let is_repeated = names.iter().filter(|other| other.eq_ignore_ascii_case(name)).count() > 1;
         let suffix = if is_repeated { format!("_{position}") } else { String::new() };
@@ -204,7 +166,7 @@ fn create_table(connection: &Connection, table: &str, records: &mut Records<'_>)
 }
 
 /// What suggests that the file isn't laid out as it has been taken to be.
-fn doubt_about(header: &StringRecord) -> Option<String> {
+fn doubt_about(header: &[String]) -> Option<String> {
     header.iter().zip(1..).find_map(|(name, position)| match name.trim() {
         "" => Some(format!(
             "warning: column {position} has no name; if the header is further down, give --skip"

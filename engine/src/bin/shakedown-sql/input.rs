@@ -8,6 +8,15 @@ use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
+/// The engine's limit for a statement, and for a row.
+pub const MAX_TEXT_BYTES: usize = 1_000_000_000;
+
+pub const NUL_HINT: &str = "binary, or UTF-16 without a byte order mark";
+
+pub fn too_long(what: &str) -> String {
+    format!("{what} is too big: the limit is {MAX_TEXT_BYTES} bytes")
+}
+
 pub enum Line {
     /// Without its line ending.
     Text(Vec<u8>),
@@ -63,18 +72,40 @@ impl Script {
     }
 }
 
+/// Whether this is really several lines, of which a comment or a command would swallow the rest.
+/// Outside a string, a CR that follows a comment's or a command's start was meant to end it.
+fn is_split_by_bare_returns(line: &[u8]) -> bool {
+    let Some(last) = line.trim_ascii_end().iter().rposition(|&byte| byte == b'\r') else {
+        return false;
+    };
+    let mut outside_strings = line[..last].split(|&byte| byte == b'\'').step_by(2);
+    let has_comment = outside_strings.any(|sql| sql.windows(2).any(|pair| pair == b"--"));
+    let is_command = matches!(line.trim_ascii_start(), [b'.' | b'#', ..]);
+    line.ends_with(b"\r") || (!line.ends_with(b"\n") && (has_comment || is_command))
+}
+
 impl Input for Script {
     fn read_line(&mut self, _continued: bool) -> Outcome<Line> {
+        // In pieces, so that what is no script is refused before it fills the memory.
+        const PIECE_BYTES: u64 = 1 << 16;
         let mut line = Vec::new();
-        let length = self.reader.read_until(b'\n', &mut line);
-        if length.map_err(|error| format!("cannot read the script: {error}"))? == 0 {
+        while !line.ends_with(b"\n") {
+            let start = line.len();
+            let length = (&mut self.reader).take(PIECE_BYTES).read_until(b'\n', &mut line);
+            if length.map_err(|error| format!("cannot read the script: {error}"))? == 0 {
+                break;
+            }
+            if line[start..].contains(&0) {
+                return Err(format!("the script has a NUL byte: it is {NUL_HINT}").into());
+            }
+            if line.len() > MAX_TEXT_BYTES {
+                return Err(too_long("a line of the script").into());
+            }
+        }
+        if line.is_empty() {
             return Ok(Line::End);
         }
-        if line.contains(&0) {
-            let hint = "it is binary, or UTF-16 without a byte order mark";
-            return Err(format!("the script has a NUL byte: {hint}").into());
-        }
-        if line.ends_with(b"\r") && line[..line.len() - 1].contains(&b'\r') {
+        if is_split_by_bare_returns(&line) {
             let hint = "convert them to LF or CRLF";
             return Err(format!("the script's lines end in a bare CR: {hint}").into());
         }

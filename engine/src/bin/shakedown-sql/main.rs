@@ -7,6 +7,7 @@ mod connections;
 mod dump;
 mod error_log;
 mod failure;
+mod files;
 mod format;
 mod import;
 mod input;
@@ -14,6 +15,7 @@ mod interrupt;
 mod literal;
 mod output;
 mod pending;
+mod records;
 mod replicate;
 mod schema;
 mod shell;
@@ -21,6 +23,7 @@ mod words;
 
 use arguments::Arguments;
 use failure::{Failure, Outcome};
+use files::DatabaseFile;
 use format::Mode;
 use input::{Script, Terminal};
 use shell::Shell;
@@ -28,7 +31,8 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 fn start(arguments: &Arguments, interactive: bool) -> Outcome<Shell> {
-    error_log::install(arguments.error_log.as_deref())?;
+    let database = DatabaseFile::at(files::database_name(arguments.file.as_deref())?);
+    error_log::install(arguments.error_log.as_deref(), &database)?;
 
     let mut shell = Shell::open(arguments.file.as_deref(), arguments.readonly)?;
     shell.bail = arguments.bail;

@@ -4,7 +4,6 @@ use crate::failure::{Failure, Outcome};
 use crate::format::{Format, Mode};
 use shakedown_engine::Statement;
 use std::io::{BufWriter, Write};
-use std::path::Path;
 
 pub struct Output {
     pub format: Format,
@@ -16,15 +15,10 @@ impl Output {
         Self { format: Format::default(), writer: BufWriter::new(Box::new(std::io::stdout())) }
     }
 
-    /// Sends what follows to a new file, or to standard output.
-    pub fn redirect(&mut self, path: Option<&Path>) -> Outcome {
+    /// Sends what follows there.
+    pub fn redirect(&mut self, target: impl Write + 'static) -> Outcome {
         self.flush()?;
-        self.writer = BufWriter::new(match path {
-            Some(path) => Box::new(
-                std::fs::File::create(path).map_err(|error| Failure::cannot_open(path, error))?,
-            ),
-            None => Box::new(std::io::stdout()),
-        });
+        self.writer = BufWriter::new(Box::new(target));
         Ok(())
     }
 

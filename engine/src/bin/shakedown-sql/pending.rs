@@ -37,6 +37,10 @@ impl Pending {
         self.last.is_none() && self.closer.is_none()
     }
 
+    pub fn length(&self) -> usize {
+        self.text.len()
+    }
+
     pub fn push_line(&mut self, line: &[u8], number: usize) {
         if self.is_blank() {
             self.text.clear();

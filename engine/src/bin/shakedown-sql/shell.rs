@@ -2,7 +2,7 @@
 
 use crate::connections::Connections;
 use crate::failure::{Failure, Outcome, warn};
-use crate::input::{Input, Line};
+use crate::input::{Input, Line, MAX_TEXT_BYTES, too_long};
 use crate::output::Output;
 use crate::pending::Pending;
 use crate::{commands, interrupt};
@@ -79,10 +79,18 @@ impl Shell {
                 Line::Text(line)
                     if pending.is_blank() && line.trim_ascii_start().starts_with(b".") =>
                 {
-                    let command = String::from_utf8_lossy(line.trim_ascii());
-                    self.attempt(input, number, |shell| commands::run(shell, &command[1..]))?
+                    self.attempt(input, number, |shell| {
+                        let command = str::from_utf8(&line.trim_ascii()[1..]);
+                        commands::run(
+                            shell,
+                            command.or(Err("the command is not UTF-8".to_owned()))?,
+                        )
+                    })?
                 }
                 Line::Text(line) => {
+                    if pending.length() + line.len() > MAX_TEXT_BYTES {
+                        return Err(too_long("a statement").into());
+                    }
                     pending.push_line(&line, number);
                     !pending.is_complete()
                         || self.run_pending(std::mem::take(&mut pending), input)?
@@ -111,7 +119,7 @@ impl Shell {
         let outcome = work(self);
         self.output.flush()?;
         if restores_output && !self.redirected_once {
-            self.output.redirect(None)?;
+            self.output.redirect(std::io::stdout())?;
         }
         let failure = match outcome {
             Ok(()) => return Ok(true),

@@ -1,8 +1,13 @@
 //! The `shakedown-sql` program, driven through its arguments and pipes.
 
+mod capture;
+mod files;
+mod import;
+mod replicas;
+
 use super::pair::ask_sqlite;
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
 
@@ -43,6 +48,32 @@ impl Folder {
         let run = self.run(arguments, input);
         assert_eq!((&*run.errors, run.status), ("", 0));
         run.out
+    }
+
+    /// Checks that the shell ends with status 1, and says `phrase`.
+    #[track_caller]
+    fn refuses(&self, arguments: &[&str], phrase: &str) {
+        let run = self.run(arguments, "");
+        assert!(run.status == 1 && run.errors.contains(phrase), "{arguments:?}: {run:?}");
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Has real SQLite open the file, run `sql`, and close it.
+    fn sqlite(&self, name: &str, sql: &str) {
+        rusqlite::Connection::open(self.path(name)).unwrap().execute_batch(sql).unwrap();
+    }
+
+    /// With the files that version 0.1.0's shell stored.
+    fn of_first_release() -> Self {
+        let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/0.1.0/shell");
+        let folder = Self::new();
+        for file in stored.read_dir().unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
+        }
+        folder
     }
 }
 
@@ -316,8 +347,9 @@ fn a_named_change_log_is_printed_and_rebuilt_from() {
 
     let refusal = |command| folder.run(&["app.db"], command).errors;
     assert!(refusal(".rebuild new.db").contains("no such change log: turso_cdc"));
-    assert!(refusal(".rebuild --log 'my log' app.db").contains("cannot create \"app.db\""));
+    assert!(refusal(".rebuild --log 'my log' app.db").contains("a file of the open database"));
     assert_eq!(refusal(".rebuild --log 'my log' new.db"), "");
+    assert!(refusal(".rebuild --log 'my log' new.db").contains("cannot create \"new.db\""));
     assert_eq!(folder.output(&["new.db"], "SELECT count(*) FROM b"), "2\n");
 }
 

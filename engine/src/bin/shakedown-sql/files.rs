@@ -1,0 +1,111 @@
+//! The files that the shell makes. They hold the database's content, so they are as private as it is.
+
+use crate::failure::{Failure, Outcome};
+use shakedown_engine::io::Permissions;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+/// The widest modes of a new file, before the umask.
+pub const DATABASE_MODE: u32 = 0o644;
+pub const TEXT_MODE: u32 = 0o666;
+
+/// The open database's file, by its one name. A database in memory has none.
+pub struct DatabaseFile(Option<PathBuf>);
+
+impl DatabaseFile {
+    pub fn at(path: Option<&Path>) -> Self {
+        Self(path.map(resolved))
+    }
+
+    /// Makes an empty database, under a name that is free.
+    pub fn create_new(&self, path: &Path) -> Outcome {
+        self.require_other(path)?;
+        self.create_private(path, DATABASE_MODE)
+            .map(drop)
+            .map_err(|error| format!("cannot create \"{}\": {error}", path.display()).into())
+    }
+
+    /// Makes the file if it is missing, so that whoever opens it next finds it private.
+    pub fn create_if_missing(&self, path: &Path, mode: u32) -> Outcome {
+        self.require_other(path)?;
+        if !path.exists() {
+            let created = self.create_private(&resolved(path), mode);
+            created.map_err(|error| Failure::cannot_open(path, error))?;
+        }
+        Ok(())
+    }
+
+    fn create_private(&self, path: &Path, mode: u32) -> io::Result<File> {
+        let create = |withheld: u32| {
+            File::options().write(true).create_new(true).mode(mode & !withheld).open(path)
+        };
+        let source = match self.0.as_ref().map(fs::metadata) {
+            None => return create(0),
+            Some(Ok(metadata)) => Permissions::from(&metadata),
+            Some(Err(_)) => return create(0o077),
+        };
+        let withheld = source.withheld_from(source.group);
+        let file = create(withheld)?;
+        // Only now is its group known. Whoever has opened it meanwhile keeps an empty file.
+        match source.withheld_from(file.metadata()?.gid()) | withheld {
+            more if more == withheld => Ok(file),
+            more => fs::remove_file(path).and_then(|()| create(more)),
+        }
+    }
+
+    /// Fails if writing to `path` would harm the database.
+    fn require_other(&self, path: &Path) -> Outcome {
+        let Some(database) = &self.0 else { return Ok(()) };
+        let (name, own) = (resolved(path).into_os_string(), database.as_os_str());
+        let suffix = name.as_encoded_bytes().strip_prefix(own.as_encoded_bytes());
+        let identity = |path: &Path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
+        if matches!(suffix, Some(b"" | b"-wal" | b"-wal-new" | b"-journal" | b"-shm"))
+            || identity(path).is_some_and(|file| Some(file) == identity(database))
+        {
+            return Err(Failure::cannot_open(
+                path,
+                "it is a file of the open database, and locked",
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// The absolute name, with links followed, of a file that may not exist yet.
+fn resolved(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    let follow = |path: &PathBuf| Some(path.with_file_name("").join(path.read_link().ok()?));
+    let targets = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS);
+    let target = targets.last().unwrap_or_default();
+    let absolute = std::path::absolute(&target).unwrap_or(target);
+    match (absolute.parent().map(fs::canonicalize), absolute.file_name()) {
+        (Some(Ok(folder)), Some(name)) => folder.join(name),
+        _ => absolute,
+    }
+}
+
+/// A word that names a file. `sqlite3` gives some words other meanings, which this shell lacks.
+pub fn file_name(word: &str) -> Outcome<&Path> {
+    if word.starts_with('|') {
+        return Err(format!("not supported: piping to or from a command: {word}").into());
+    }
+    if word.starts_with('-') {
+        return Err(format!("unknown option: {word}").into());
+    }
+    Ok(Path::new(word))
+}
+
+/// The file that a database's name stands for. `None` is a database in memory.
+pub fn database_name(name: Option<&Path>) -> Outcome<Option<&Path>> {
+    match name.map(|name| name.as_os_str().as_encoded_bytes()) {
+        None | Some(b"" | b":memory:") => Ok(None),
+        Some([b'f', b'i', b'l', b'e', b':', ..]) => {
+            Err("not supported: file: URIs; give the file's path, and --readonly if need be"
+                .to_owned()
+                .into())
+        }
+        Some(_) => Ok(name),
+    }
+}
