@@ -25,19 +25,29 @@ struct Shape {
     columns: Vec<String>,
     /// The columns of a WITHOUT ROWID table's key. Any other table has none.
     key: Vec<usize>,
+    /// The columns of the declared primary key, in a table of either kind.
+    declared_key: Vec<usize>,
     /// Which columns have REAL affinity.
     are_real: Vec<bool>,
 }
 
 impl Shape {
     /// For a row that is older than a REAL column, the hook gives the default without that affinity.
-    fn image(&self, values: &[Value]) -> Value {
+    fn as_read(&self, values: &[Value]) -> Row {
         let as_read = |(value, is_real): (&Value, &bool)| match value {
             Value::Integer(integer) if *is_real => Value::Real(*integer as f64),
             other => other.clone(),
         };
-        let values: Row = values.iter().zip(&self.are_real).map(as_read).collect();
-        image::of_row(&self.columns, &values)
+        values.iter().zip(&self.are_real).map(as_read).collect()
+    }
+
+    fn image(&self, values: &[Value]) -> Value {
+        image::of_row(&self.columns, &self.as_read(values))
+    }
+
+    fn keeps_declared_key(&self, old: &HookRow, new: &HookRow) -> bool {
+        let (old, new) = (self.as_read(&old.values), self.as_read(&new.values));
+        self.declared_key.iter().all(|&column| old.get(column) == new.get(column))
     }
 }
 
@@ -103,6 +113,8 @@ impl<'a> Watch<'a> {
     fn row_entries(&mut self, changes: &[Change]) -> Vec<Entry> {
         let (mut entries, log) = (Vec::new(), self.log);
         for Change { table, old, new, .. } in changes.iter().filter(|it| log.covers(&it.table)) {
+            let keeps_key = (old.as_ref().zip(new.as_ref()))
+                .is_some_and(|(old, new)| self.shape(table).keeps_declared_key(old, new));
             let is_full = log.mode == CaptureMode::Full;
             let old = old
                 .as_ref()
@@ -118,7 +130,7 @@ impl<'a> Watch<'a> {
                 follows_previous,
             };
             match (old, new) {
-                (Some((old_id, before)), Some((id, after))) if old_id == id => {
+                (Some((old_id, before)), Some((id, after))) if old_id == id && keeps_key => {
                     entries.push(entry(UPDATE, id, [before, after], false));
                 }
                 (old, new) => {
@@ -173,6 +185,9 @@ impl<'a> Watch<'a> {
                 columns: columns.iter().map(name).collect(),
                 // Only a WITHOUT ROWID table is an index itself.
                 key: ask("index_info").iter().filter_map(position).collect(),
+                declared_key: (0..columns.len())
+                    .filter(|&column| columns[column][5] != Value::Integer(0))
+                    .collect(),
                 are_real: columns.iter().map(|column| has_real_affinity(&column[2])).collect(),
             }
         };

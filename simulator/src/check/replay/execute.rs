@@ -9,9 +9,7 @@ use crate::check::reference::{Answer, Change, Order, Reference};
 use crate::check::schedule::{Line, Log, Schedule};
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Operation, Sql};
-use crate::sql::{
-    CAPTURE_PRAGMA, Capture, CaptureMode, Kind, Pragma, quote_name, tokens, turso_log,
-};
+use crate::sql::{CAPTURE_PRAGMA, Capture, Kind, Pragma, quote_name, tokens, turso_log};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 use crate::world;
 
@@ -159,8 +157,7 @@ impl<'a> Executor<'a> {
             .filter(|_| fails_in_transaction && self.may_keep_rows(sql))
             .map(|_| reference.content());
         let watch = line.session.capture().map(|log| Watch::start(reference, log, sql));
-        reference
-            .keep_values(watch.as_ref().is_some_and(|it| it.log.mode != CaptureMode::RowidOnly));
+        reference.keep_values(watch.is_some());
 
         let (mut answer, changes) = reference.answer_in(order, sql);
         let last_insert_rowid = reference.connection().last_insert_rowid();
