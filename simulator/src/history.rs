@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use crate::case::{ConnectionId, FaultKind, Settings, Slot};
 use crate::content::{Audit, Content};
+use crate::interference::Trial;
 use crate::replication::Replication;
 use crate::sql::{self, Kind, Pragma};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
@@ -19,6 +20,7 @@ pub(crate) struct History {
     /// In order. The last is the run's end, unless the run broke down.
     pub inspections: Vec<Inspection>,
     pub odd_files: Vec<OddFile>,
+    pub trials: Vec<Trial>,
     pub breakdown: Option<Breakdown>,
     /// Only a case with an application has them.
     pub observations: Option<Observations>,

@@ -18,6 +18,7 @@ mod coverage;
 mod feature;
 mod generate;
 mod history;
+mod interference;
 mod privacy;
 mod promise;
 mod replication;

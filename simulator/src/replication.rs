@@ -119,6 +119,12 @@ impl State {
         }
     }
 
+    /// One of the workload's tables that isn't empty.
+    pub fn table_with_rows(&self) -> Option<&str> {
+        let mut filled = self.tables.iter().filter(|(_, rows)| !rows.is_empty());
+        filled.find(|(name, _)| !name.starts_with("sqlite_")).map(|(name, _)| name.as_str())
+    }
+
     pub fn to_content(&self) -> Content {
         let own = |rows: &[Rc<Row>]| rows.iter().map(|row| Row::clone(row)).collect();
         let tables = self.tables.iter().map(|(name, rows)| (name.clone(), own(rows))).collect();

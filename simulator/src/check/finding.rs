@@ -5,6 +5,7 @@ use std::rc::Rc;
 use crate::allowance::Allowance;
 use crate::case::{ConnectionId, JournalMode, Synchronous};
 use crate::history::{Auditor, Inspection, Occasion, Oddity, Record};
+use crate::interference::{Move, Side};
 use crate::promise::Check;
 use crate::value::{Row, SqlError};
 use crate::world::{Moment, Panic};
@@ -79,6 +80,10 @@ problems! {
     LostCommitIsBack "a commit that power loss had taken is back in the database",
     Damaged { auditor: Auditor } "{auditor} finds the database damaged",
     MissedDamage "the target misses damage that real SQLite finds",
+    CommitAfterMove { how: Move } "after {how}, the target acknowledges a commit that recovery wouldn't find",
+    LossAfterMove { how: Move } "after {how}, the target closes the database without an earlier commit",
+    WalAfterMove { how: Move } "after {how}, closing removes another's WAL, or leaves its own for another",
+    ReservedBytesWritten "the target writes to a file whose reserved bytes are in use",
     WrongIndex "an index disagrees with its table",
 
     WrongLog "the change log isn't what this step's changes call for",
@@ -88,6 +93,8 @@ problems! {
     ReplicaAhead "after the crash, the replica is ahead of its source",
     NotShipped { number: u64 } "the source won't ship what follows transaction {number}",
     ReplicaBehind "the source doesn't bring the replica up to date",
+    ReplicaWritten "the replica takes a write of its own",
+    SourceFails "the source fails",
     ReplicaFails "the replica fails",
     ReplicaChanged "the replica has changed and its position hasn't",
     WrongPosition "the replica is at another position",
@@ -129,6 +136,11 @@ pub(super) enum Detail {
     OtherStates(usize),
     InOddFile(Oddity),
     OnReplica,
+    /// SQLite has had that side open.
+    Visited {
+        side: Side,
+        writes: bool,
+    },
     /// The entry that the replica was given.
     Entry {
         number: u64,

@@ -35,6 +35,7 @@ mod compare;
 mod diagnosis;
 mod errors;
 mod finding;
+mod interference;
 mod invariant;
 mod judge;
 mod notes;
@@ -63,7 +64,7 @@ use notes::Notes;
 use schedule::Schedule;
 
 /// The earliest finding is reported. Of two at one moment, it is that of the check that stands first.
-const CHECKS: [fn(&Schedule, &mut Notes) -> Option<Finding>; 8] = [
+const CHECKS: [fn(&Schedule, &mut Notes) -> Option<Finding>; 9] = [
     structure::check,
     structure::check_odd_files,
     errors::check,
@@ -72,6 +73,7 @@ const CHECKS: [fn(&Schedule, &mut Notes) -> Option<Finding>; 8] = [
     replica::check,
     judge::check,
     rebuild::check,
+    interference::check,
 ];
 
 pub(crate) fn check(history: &History, capabilities: &Capabilities, policy: &Policy) -> Verdict {

@@ -7,6 +7,7 @@ use super::finding::{Detail, EntryForm, Finding, Gap, Part, Problem, Shown, Witn
 use crate::allowance::Allowance;
 use crate::case::{JournalMode, Synchronous};
 use crate::history::{Auditor, Occasion, Oddity};
+use crate::interference::{Move, Side};
 use crate::value::{ErrorClass, Row, SqlError, without};
 use crate::verdict::Failure;
 
@@ -67,6 +68,11 @@ fn summary(finding: &Finding) -> String {
             Detail::InOddFile(Oddity::Format(format)) => {
                 format!("{line}, in a file with {format:?}")
             }
+            Detail::Visited { side, writes } => {
+                let verb = if *writes { "written to" } else { "read" };
+                let side = if *side == Side::Source { "source" } else { "replica" };
+                format!("after SQLite has {verb} the {side}, {line}")
+            }
             Detail::OnReplica => format!("on the replica, {line}"),
             Detail::Entry { number, form, was_interrupted } => {
                 let when = if *was_interrupted { "after a fault during" } else { "after" };
@@ -76,6 +82,16 @@ fn summary(finding: &Finding) -> String {
         };
     }
     line
+}
+
+impl Display for Move {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Both => "another database has taken the names of its files",
+            Self::Database => "its database has been renamed",
+            Self::Wal => "its WAL has been deleted",
+        })
+    }
 }
 
 fn entry(number: u64, form: EntryForm) -> String {

@@ -64,6 +64,7 @@ pub(crate) fn run(case: &Case, target: &Rc<dyn Target>, detail: Detail) -> Histo
         records: stage.records.take(),
         inspections: stage.inspections.take(),
         odd_files: stage.odd_files.take(),
+        trials: stage.trials.take(),
         breakdown: stage.breakdown.take(),
         replication,
         observations: stage.observer.as_ref().map(Observer::observations),

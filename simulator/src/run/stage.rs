@@ -10,6 +10,7 @@ use super::replication::{self, Pipe};
 use super::{DATABASE_PATH, register_functions, start};
 use crate::case::{Action, Case, ConnectionId, Fault, Settings, Step, Synchronous, Timing};
 use crate::history::{Breakdown, Inspection, OddFile, Record};
+use crate::interference::{Interference, Trial};
 use crate::target::{Capabilities, Connection, Database, Target, query};
 use crate::value::{Row, SqlError, Value};
 use crate::world::{self, EPOCH_SECONDS, Host};
@@ -20,6 +21,7 @@ pub(super) struct Stage {
     pub records: RefCell<Vec<Record>>,
     pub inspections: RefCell<Vec<Inspection>>,
     pub odd_files: RefCell<Vec<OddFile>>,
+    pub trials: RefCell<Vec<Trial>>,
     pub breakdown: RefCell<Option<Breakdown>>,
     /// For each connection, its jobs: the first is the one that it is working on.
     pub queues: RefCell<Vec<VecDeque<Job>>>,
@@ -128,6 +130,7 @@ impl Stage {
             records: RefCell::default(),
             inspections: RefCell::default(),
             odd_files: RefCell::default(),
+            trials: RefCell::default(),
             breakdown: RefCell::default(),
             queues: RefCell::default(),
             observer,
@@ -162,6 +165,11 @@ impl Stage {
     pub fn note_odd_file(&self, file: OddFile) {
         world::with(|world| world.trace(&file));
         self.odd_files.borrow_mut().push(file);
+    }
+
+    pub fn note_trial(&self, step: Option<usize>, interference: Interference) {
+        let at = world::with(world::World::stamp);
+        self.trials.borrow_mut().push(Trial { step, at, interference });
     }
 
     pub fn queue<T>(&self, conn: ConnectionId, body: impl FnOnce(&mut VecDeque<Job>) -> T) -> T {

@@ -1,14 +1,9 @@
 //! Shakedown's own engine as a target.
 
-use std::io;
-use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use shakedown_engine as engine;
 use shakedown_engine::FunctionFlags;
-use shakedown_engine::io::{Access, File, HandOver, Io};
 use shakedown_engine::plant::{self, Plant};
 
 use super::{
@@ -16,7 +11,7 @@ use super::{
 };
 use crate::feature::Feature;
 use crate::value::{ErrorClass, Row, SqlError, Value};
-use crate::world::{Host, HostFile, Lock};
+use crate::world::Host;
 
 /// Shakedown's own engine.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,6 +42,7 @@ impl Target for Engine {
             registered_functions: true,
             exact_texts: true,
             fresh_schema: true,
+            guards_files: true,
             survives_lossy_sync: true,
             ..Capabilities::default()
         }
@@ -159,74 +155,5 @@ impl From<engine::Error> for SqlError {
             class @ (ErrorClass::Corrupt | ErrorClass::Io) => Self::new(class, error.to_string()),
             class => Self::new(class, error.message()),
         }
-    }
-}
-
-impl Io for Host {
-    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>> {
-        Ok(Box::new(Host::open(*self, &path.to_string_lossy(), access == Access::Create)?))
-    }
-
-    fn open_temporary(&self) -> io::Result<Box<dyn File>> {
-        Ok(Box::new(Host::open_temporary(*self)?))
-    }
-
-    fn remove(&self, path: &Path) -> io::Result<()> {
-        Host::remove(*self, &path.to_string_lossy())
-    }
-
-    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        Host::rename(*self, &from.to_string_lossy(), &to.to_string_lossy())
-    }
-
-    fn sync_directory(&self, _path: &Path) -> io::Result<()> {
-        Host::sync_directory(*self)
-    }
-
-    fn now(&self) -> SystemTime {
-        SystemTime::UNIX_EPOCH + Duration::from_secs(self.now_seconds().unsigned_abs())
-    }
-
-    fn fill_random(&self, buffer: &mut [u8]) {
-        Host::fill_random(*self, buffer);
-    }
-
-    fn sleep(&self, duration: Duration) {
-        Host::sleep(*self, duration);
-    }
-
-    fn hand_over(&self, _point: HandOver) {
-        self.barrier();
-    }
-}
-
-impl File for HostFile {
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        self.read_at(buffer, offset)
-    }
-
-    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        self.write_at(bytes, offset)
-    }
-
-    fn sync(&self) -> io::Result<()> {
-        self.sync()
-    }
-
-    fn truncate(&self, length: u64) -> io::Result<()> {
-        self.truncate(length)
-    }
-
-    fn length(&self) -> io::Result<u64> {
-        self.length()
-    }
-
-    fn try_lock(&self, range: Range<u64>, lock: engine::io::Lock) -> io::Result<bool> {
-        let lock = match lock {
-            engine::io::Lock::Unlocked => Lock::Unlocked,
-            engine::io::Lock::Shared => Lock::Shared,
-            engine::io::Lock::Exclusive => Lock::Exclusive,
-        };
-        self.try_lock(range, lock)
     }
 }

@@ -4,6 +4,7 @@
 //! Its code is ordinary blocking code: during any call to the host, other connections may run.
 
 mod engine;
+mod engine_io;
 mod engine_replication;
 mod replication;
 mod sqlite;
@@ -154,6 +155,9 @@ pub struct Capabilities {
     pub locks_through_host: bool,
     /// Once the last connection has closed after a write, the database file holds everything by itself.
     pub empties_log_at_close: bool,
+    /// It takes no commit once its files have been moved, or if a file's reserved bytes are in use.
+    #[doc(hidden)]
+    pub guards_files: bool,
     /// It keeps its promises under the `lossy_sync` fault.
     pub survives_lossy_sync: bool,
     /// It asks the host whether overwrites are powersafe, and copes if they aren't.
@@ -178,6 +182,7 @@ impl Default for Capabilities {
             shares_sqlite_bugs: false,
             locks_through_host: false,
             empties_log_at_close: false,
+            guards_files: false,
             survives_lossy_sync: false,
             survives_sector_damage: false,
         }

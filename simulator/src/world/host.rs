@@ -339,6 +339,15 @@ impl HostFile {
         self.call(Call::Inspect, 0..0, |_, file, _| Ok(file.inode.borrow().bytes().len() as u64))
     }
 
+    /// Whether `path` leads to this file. Nothing in a run moves a file under its target, so this
+    /// takes no turn and meets no fault.
+    pub(crate) fn is_named(&self, path: &str) -> io::Result<bool> {
+        try_with(|world| {
+            let inode = &world.open_files.get(self)?.inode;
+            Ok(world.disk.find(path).is_some_and(|named| Rc::ptr_eq(&named, inode)))
+        })?
+    }
+
     /// Sets this handle's advisory lock on a byte range, without waiting.
     /// Returns `false`, and changes nothing, if another handle's lock is in the way.
     pub fn try_lock(&self, range: Range<u64>, lock: Lock) -> io::Result<bool> {

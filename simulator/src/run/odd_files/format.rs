@@ -47,7 +47,7 @@ pub(super) fn fill(
 }
 
 /// One page: the file's header, and an empty leaf as the schema's table.
-fn empty_file(format: FileFormat, page_size: u32) -> Vec<u8> {
+pub(super) fn empty_file(format: FileFormat, page_size: u32) -> Vec<u8> {
     let (mut encoding, mut schema_format, mut reserved) = (1, 4, 0);
     let (mut largest_root, mut incremental) = (0, 0);
     match format {

@@ -1,8 +1,9 @@
 //! Has the target and real SQLite audit files that the target would never write: damaged copies of
-//! the run's database, and a sound one in a rare format.
+//! the run's database, and a sound one in a rare format. A target that guards its files is tried too.
 
 mod damage;
 mod format;
+mod guards;
 
 use super::inspect::audit_copy;
 use super::stage::Stage;
@@ -42,5 +43,12 @@ fn audit_all(
     }
     let format = format::draw(dice);
     let files = format::fill(format, case.settings.page_size, &case.steps[..step])?;
-    files.map_or(Ok(()), |files| audit(Oddity::Format(format), &files))
+    files.map_or(Ok(()), |files| audit(Oddity::Format(format), &files))?;
+    if stage.capabilities.guards_files {
+        let (target, page_size) = (&stage.target, case.settings.page_size);
+        let moved = guards::move_files(target, &sound, dice)?;
+        let reserved = guards::write_over_reserved_bytes(target, page_size, dice)?;
+        moved.into_iter().chain([reserved]).for_each(|trial| stage.note_trial(Some(step), trial));
+    }
+    Ok(())
 }

@@ -11,7 +11,7 @@ use crate::run::inspect::{alone, audit_copy};
 use crate::run::{DATABASE_PATH, register_functions};
 use crate::target::{Database, LogEntry, Replica, Target, query};
 use crate::value::{ErrorClass, SqlError};
-use crate::world::{self, Activity, Disk, Effects, Host, World};
+use crate::world::{self, Activity, Disk, Effects, Files, Host, World};
 
 /// Every field of a date and a time differs from the source's: 400 days, 1 hour, 1 minute and 1 second.
 const CLOCK_LEAD_SECONDS: i64 = 400 * 86_400 + 3661;
@@ -96,7 +96,11 @@ impl Machine {
     }
 
     pub fn audit(&self) -> Result<Audit, BreakdownCause> {
-        audit_copy(&self.target, &self.world.disk.files().collect(), Audit::take_with_indexes)
+        audit_copy(&self.target, &self.files(), Audit::take_with_indexes)
+    }
+
+    pub fn files(&self) -> Files {
+        self.world.disk.files().collect()
     }
 
     /// Adds its calls and faults to those of the run.

@@ -17,6 +17,7 @@
 
 mod machine;
 mod pipe;
+mod visit;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -78,7 +79,7 @@ impl Follower {
         if !self.seen.deliveries.is_empty() {
             self.guard(None, |follower| {
                 follower.seen.audit = Some((world::with(World::stamp), follower.machine.audit()?));
-                Ok(())
+                follower.let_others_visit()
             });
         }
         let (shipments, warnings) =
@@ -89,6 +90,19 @@ impl Follower {
             self.machine.report_to(world);
         });
         Replication { shipments, warnings, crashes, ..self.seen }
+    }
+
+    /// Does nothing unless the replica has ended up equal to its source.
+    fn let_others_visit(&self) -> Result<(), BreakdownCause> {
+        let last = self.seen.deliveries.last().and_then(|it| it.sight.as_ref().ok()?.as_ref());
+        let (Some(state), Some((_, source))) = (last, self.copies.front()) else { return Ok(()) };
+        if self.source_states().next() == Some(state) {
+            let (target, replica) = (&self.stage.target, &self.machine.files());
+            for trial in (visit::Pair { target, source, replica, state }).try_all()? {
+                self.stage.note_trial(None, trial);
+            }
+        }
+        Ok(())
     }
 
     /// A panic or a hang in another world ends the run, as one in its own does.
