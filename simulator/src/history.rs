@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use crate::case::{ConnectionId, FaultKind, Settings, Slot};
 use crate::content::{Audit, Content};
+use crate::migration::Review;
 use crate::replication::Replication;
 use crate::sql::{self, Kind, Pragma};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
@@ -257,7 +258,20 @@ pub(crate) struct Observations {
     pub start: Result<Rc<Start>, String>,
     /// The content after an undisturbed migration, if the case writes nothing else.
     pub migrated: Option<Content>,
+    /// What an undisturbed migration does on real SQLite, or why that can't be read.
+    pub review: Option<Result<Rc<Review>, String>>,
     pub readings: Vec<Reading>,
+    pub attempts: Vec<Attempt>,
+}
+
+/// One go at one of an application's transactions.
+#[derive(Debug)]
+pub(crate) struct Attempt {
+    pub transaction: String,
+    /// For each of its statements that began, the index of its record.
+    pub records: Vec<usize>,
+    /// The statement that lacked a value, or didn't meet its `@require`.
+    pub given_up_at: Option<usize>,
 }
 
 /// The database with which a run began.
@@ -275,6 +289,8 @@ pub(crate) struct Start {
 pub(crate) struct Reading {
     pub at: Moment,
     pub results: Vec<Result<Rows, SqlError>>,
+    /// Whether it is the migration's, if that changes it.
+    pub has_new_application_id: Option<bool>,
 }
 
 /// The target panicked or hung, which ends the run.

@@ -8,6 +8,7 @@
 //! repository's program and tests, and may change.
 
 mod allowance;
+mod attempts;
 mod beacon;
 mod campaign;
 pub mod case;
@@ -18,6 +19,7 @@ mod coverage;
 mod feature;
 mod generate;
 mod history;
+mod migration;
 mod privacy;
 mod promise;
 mod replication;

@@ -7,9 +7,9 @@ use crate::coverage::Coverage;
 use crate::generate::Recipe;
 use crate::shrink::Budget;
 use crate::simulator::Simulator;
-use crate::verdict::Failure;
+use crate::verdict::{Failure, has_too_many_inconclusive};
 
-/// What seeds that all passed have done.
+/// What seeds of which none failed have done.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Passed {
@@ -21,6 +21,14 @@ pub struct Passed {
     pub statements: u64,
     /// How often each rare thing happened.
     pub coverage: Coverage,
+}
+
+impl Passed {
+    /// Whether the `shakedown` program would say PASSED, and not INCOMPLETE: statements were
+    /// checked, and at most 1% of the seeds were inconclusive.
+    pub fn is_complete(&self) -> bool {
+        self.statements > 0 && !has_too_many_inconclusive(self.inconclusive, self.seeds)
+    }
 }
 
 /// A seed that failed, with its case made small.

@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 use serde::{Deserialize, Serialize};
 
 use crate::allowance::{Allowance, KnownBug};
+use crate::attempts::Attempts;
 use crate::case::{ConnectionId, FaultKind};
 use crate::coverage::Coverage;
 use crate::promise::Check;
@@ -29,6 +30,14 @@ pub struct Verdict {
     pub faults: BTreeMap<FaultKind, u64>,
     /// What happened.
     pub coverage: Coverage,
+    /// What became of an application's transactions, by name.
+    #[serde(default)]
+    pub(crate) transactions: BTreeMap<String, Attempts>,
+}
+
+/// Whether over 1% of some runs were inconclusive, so that together they haven't passed.
+pub(crate) fn has_too_many_inconclusive(inconclusive: u64, runs: u64) -> bool {
+    inconclusive > runs / 100
 }
 
 /// A failed check: where, what was expected, and what came instead.

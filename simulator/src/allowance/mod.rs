@@ -33,6 +33,9 @@ pub(crate) enum Ground {
     Sqlite(&'static str),
     /// This page of the manual does, for what SQLite lacks.
     Manual(&'static str),
+    /// A finding in a user's own SQL that may be meant, as this page of the manual says. Nobody
+    /// puts up with it unasked.
+    OnRequest(&'static str),
     /// A bug that gives a wrong answer and harms no data, with its case in `corpus/sqlite`.
     Bug(&'static str),
     /// A bug that loses or damages data. It is a finding, which only generated cases put up with.
@@ -100,7 +103,7 @@ impl Allowance {
     /// The bug that is its ground, if one is.
     pub(crate) fn known_bug(self) -> Option<KnownBug> {
         let cure = match self.terms().ground {
-            Ground::Sqlite(_) | Ground::Manual(_) => return None,
+            Ground::Sqlite(_) | Ground::Manual(_) | Ground::OnRequest(_) => return None,
             Ground::Bug(_) => None,
             Ground::Loss { cure, .. } | Ground::Mended { cure, .. } => Some(cure.to_owned()),
         };
@@ -146,6 +149,7 @@ impl Display for Ground {
         match self {
             Self::Sqlite(page) => write!(out, "left open by sqlite.org/{page}"),
             Self::Manual(page) => write!(out, "left open by docs/{page}"),
+            Self::OnRequest(page) => write!(out, "only with --allow, see docs/{page}"),
             Self::Bug(case) => write!(out, "a known bug, corpus/sqlite/{case}"),
             Self::Loss { case, .. } | Self::Mended { case, .. } => {
                 write!(out, "a known bug that harms data, corpus/sqlite/{case}")

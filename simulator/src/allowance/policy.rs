@@ -27,7 +27,7 @@ impl Policy {
             }
             Ground::Sqlite(_) | Ground::Manual(_) | Ground::Bug(_) => true,
             Ground::Loss { .. } => settings.allow_known_bugs,
-            Ground::Mended { .. } => false,
+            Ground::OnRequest(_) | Ground::Mended { .. } => false,
         };
         let applies = std::array::from_fn(|at| Allowance::ALL[at].terms().targets.include(target));
         let is_granted = std::array::from_fn(|at| {

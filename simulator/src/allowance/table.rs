@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Claim::{ExactSchema, ExactTexts, FreshSchema};
-use super::Ground::{Bug, Loss, Manual, Mended, Sqlite};
+use super::Ground::{Bug, Loss, Manual, Mended, OnRequest, Sqlite};
 use super::Targets::{self, Every, Without};
 use super::{Effect, Scope, Terms, UNMENDED};
 
@@ -120,6 +120,20 @@ allowances! {
         "A replica differs after a statement that was logged as text with a warning";
     LogGone "log-gone": Accept Transaction, Every, Manual("replication.md"),
         "A replica can't follow, as the log was purged or switched off";
+
+    // A user's migration.
+    Upkeep "upkeep": Accept Table, Every, Sqlite("lang_analyze.html"),
+        "A crash leaves a migration whole or absent but for the statistics of its ANALYZE";
+    OwnFunction "own-function": Skip Statement, Every, Sqlite("appfunc.html"),
+        "A view or trigger that a migration leaves needs a function or collation that SQLite lacks";
+    UnstatedCascade "unstated-cascade": Accept Table, Every, Sqlite("foreignkeys.html#fk_enable"),
+        "A DROP TABLE would cascade with foreign keys on, but nothing mentions them, and SQLite's default is off";
+    DropCascade "drop-cascade": Accept Table, Every, OnRequest("workloads.md"),
+        "A migration's DROP TABLE deletes or changes rows of a table that survives";
+    DanglingNames "dangling-names": Accept Table, Every, OnRequest("workloads.md"),
+        "A migration leaves a view, trigger or foreign key that doesn't resolve";
+    Orphans "orphans": Accept Table, Every, OnRequest("workloads.md"),
+        "A migration leaves new foreign key violations";
 
     // Bugs of SQLite that give a wrong answer.
     ReturningLosesReal "returning-case-loses-real": Accept Value, ALL_RELEASES, Bug("returning-case-loses-real.sql"),

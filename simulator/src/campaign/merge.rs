@@ -3,24 +3,25 @@
 use std::collections::BTreeMap;
 
 use super::group::group;
-use super::{Ending, Error, Folder, Plan, Result, Shard, Summary};
+use super::{Ending, Error, Folder, Gap, Plan, Result, Shard, Summary};
 
 /// How many missing shards an error names.
 const NAMED_SHARDS: usize = 20;
 
-/// Fails unless the folders hold every shard of one campaign, once each.
-/// Also returns the shards that a signal or an error cut short.
+/// Fails unless the folders hold shards of one campaign, once each. Those that are missing are a gap
+/// in the result. Also returns the shards that a signal or an error cut short.
 pub(crate) fn merge(folders: &[Folder]) -> Result<(Summary, Vec<Shard>)> {
     let parts = folders.iter().map(|folder| Ok(Part { folder, summary: folder.load()? }));
     let mut parts = parts.collect::<Result<Vec<Part>>>()?;
     check_one_campaign(&parts)?;
-    check_every_shard_once(&parts)?;
+    let missing = missing_shards(&parts)?;
     parts.sort_by_key(|part| part.shard().index);
     let cut_short = parts.iter().filter(|part| part.summary.ending >= Ending::Interrupted);
     let cut_short = cut_short.map(Part::shard).collect();
     let merged = parts.into_iter().map(|part| part.summary).reduce(add);
     let mut merged = merged.ok_or_else(|| Error::Input("there is nothing to merge".into()))?;
     merged.plan = merged.plan.map(|plan| Plan { shard: Shard::WHOLE, ..plan });
+    merged.left_out.extend(missing.map(|shards| Gap::MissingShards { shards }));
     merged.failures = group(merged.failures);
     Ok((merged, cut_short))
 }
@@ -66,29 +67,31 @@ fn check_one_campaign(parts: &[Part]) -> Result<()> {
     Ok(())
 }
 
-fn check_every_shard_once(parts: &[Part]) -> Result<()> {
+/// Names them, and fails at one that is repeated.
+fn missing_shards(parts: &[Part]) -> Result<Option<String>> {
     let count = parts.first().map_or(0, |part| part.shard().count);
-    let (mut seen, mut problems) = (BTreeMap::new(), Vec::new());
+    let mut seen = BTreeMap::new();
     for part in parts {
         if let Some(earlier) = seen.insert(part.shard().index, part.name()) {
-            problems.push(format!(
-                "shard {} is repeated, in {earlier} and {}",
-                part.shard(),
-                part.name()
-            ));
+            let (shard, name) = (part.shard(), part.name());
+            return Err(Error::Input(format!(
+                "shard {shard} is repeated, in {earlier} and {name}"
+            )));
         }
     }
     let missing = (0..count).filter(|index| !seen.contains_key(index)).take(NAMED_SHARDS);
-    problems.extend(missing.map(|index| format!("shard {} is missing", Shard { index, count })));
+    let mut names =
+        Vec::from_iter(missing.map(|index| format!("shard {} is missing", Shard { index, count })));
     if let more @ 1.. = (count - seen.len() as u64).saturating_sub(NAMED_SHARDS as u64) {
-        problems.push(format!("so are {more} more"));
+        names.push(format!("so are {more} more"));
     }
-    if problems.is_empty() { Ok(()) } else { Err(Error::Input(problems.join("; "))) }
+    Ok((!names.is_empty()).then(|| names.join("; ")))
 }
 
 fn add(mut sum: Summary, part: Summary) -> Summary {
     sum.tally += part.tally;
     sum.ending = Ending::max(sum.ending, part.ending);
+    sum.time_limit = sum.time_limit.or(part.time_limit);
     sum.seconds = sum.seconds.max(part.seconds);
     sum.cpu_seconds += part.cpu_seconds;
     sum.failures.extend(part.failures);

@@ -7,6 +7,7 @@
 //! Whatever is kept about a campaign is a sum or a bounded list, so its length costs no memory.
 //! Sums don't depend on order, so neither jobs nor shards change them.
 
+mod conclusion;
 mod finding;
 mod folder;
 mod group;
@@ -20,13 +21,14 @@ mod summary;
 pub(crate) mod timeline;
 pub(crate) mod worker;
 
+pub(crate) use conclusion::{Conclusion, Gap};
 pub(crate) use finding::{Effort, Finding};
 pub(crate) use folder::{Folder, Purpose, SHRUNK, SUMMARY_FILE, Usage, no_cases};
 pub(crate) use investigate::SHRINK_TIME;
 pub(crate) use merge::merge;
 pub(crate) use plan::{Plan, SeedRange, Shard, TargetKind, TargetSpec};
 pub(crate) use search::{Observer, Search};
-pub(crate) use summary::{Ending, Replayed, Source, Summary, Swept, Tally};
+pub(crate) use summary::{Ending, Migrated, Replayed, Source, Summary, Swept, Tally};
 pub(crate) use worker::{Limits, Worker};
 
 /// Why a command could not do its work. A failed check is a result, and none of these.

@@ -7,9 +7,11 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Finding, Plan, Worker};
+use super::{Error, Finding, Gap, Plan, Worker};
+use crate::attempts::Attempts;
 use crate::case::FaultKind;
 use crate::coverage::Coverage;
+use crate::migration::Report;
 use crate::verdict::Verdict;
 
 /// How many inconclusive runs are listed. All are counted.
@@ -28,6 +30,9 @@ pub(crate) struct Summary {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sweep: Option<Swept>,
     pub ending: Ending,
+    /// What `--time` gave a campaign, in seconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_limit: Option<f64>,
     pub seconds: f64,
     /// Of all the worker processes, shrinking included.
     pub cpu_seconds: f64,
@@ -37,6 +42,20 @@ pub(crate) struct Summary {
     pub failures: Vec<Finding>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replayed: Vec<Replayed>,
+    /// How many files of a replay were never reached.
+    #[serde(skip)]
+    pub not_replayed: u64,
+    /// Those of a user's own SQL, each as `name=value`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<String>,
+    /// The user's transactions that have to commit at least once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub required: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub migrations: Vec<Migrated>,
+    /// The gaps that the sums don't show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<Gap>,
     /// Where a single seed that passed was saved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub case: Option<String>,
@@ -57,6 +76,12 @@ impl Summary {
             tally,
             failures: Vec::new(),
             replayed: Vec::new(),
+            not_replayed: 0,
+            time_limit: None,
+            settings: Vec::new(),
+            required: Vec::new(),
+            migrations: Vec::new(),
+            left_out: Vec::new(),
             case: None,
         }
     }
@@ -97,6 +122,19 @@ pub(crate) struct Replayed {
     pub case: String,
     pub passed: bool,
     pub trace_hash: TraceHash,
+    /// Why it hasn't passed, if it hasn't failed either.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<Gap>,
+}
+
+/// What an undisturbed run of a migration does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Migrated {
+    pub file: String,
+    /// Only if both ways were tried, and they differ.
+    pub foreign_keys: Option<bool>,
+    #[serde(flatten)]
+    pub report: Report,
 }
 
 /// Where a case came from.
@@ -130,6 +168,9 @@ pub(crate) struct Tally {
     pub trace_hash: TraceHash,
     pub faults: BTreeMap<FaultKind, u64>,
     pub coverage: Coverage,
+    /// What became of a user's transactions, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub transactions: BTreeMap<String, Attempts>,
     /// The lowest few.
     pub inconclusive_runs: Vec<Inconclusive>,
 }
@@ -153,6 +194,7 @@ impl Default for Tally {
             trace_hash: TraceHash(0),
             faults: FaultKind::ALL.iter().map(|&kind| (kind, 0)).collect(),
             coverage: Coverage::default(),
+            transactions: BTreeMap::new(),
             inconclusive_runs: Vec::new(),
         }
     }
@@ -172,6 +214,7 @@ impl Tally {
             trace_hash: TraceHash(verdict.trace_hash),
             faults,
             coverage: verdict.coverage.clone(),
+            transactions: verdict.transactions.clone(),
             inconclusive_runs: Vec::from_iter(reason.map(|reason| Inconclusive { source, reason })),
         }
     }
@@ -191,6 +234,9 @@ impl AddAssign for Tally {
             *self.allowed.entry(name).or_default() += count;
         }
         self.coverage += &other.coverage;
+        for (name, attempts) in other.transactions {
+            *self.transactions.entry(name).or_default() += attempts;
+        }
         self.inconclusive_runs.extend(other.inconclusive_runs);
         self.inconclusive_runs.sort();
         self.inconclusive_runs.truncate(LISTED_INCONCLUSIVE);

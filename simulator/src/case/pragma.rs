@@ -42,6 +42,18 @@ impl Settings {
         }
         Ok(())
     }
+
+    /// What `name=value` comes to, so that two spellings of one value are equal.
+    pub(crate) fn meaning_of(pragma: &str) -> Result<Self, String> {
+        let mut settings = Self::default();
+        settings.set_pragma(pragma)?;
+        for pragma in &mut settings.pragmas {
+            let (name, value) = pragma.split_once('=').unwrap_or_default();
+            let bare = value.trim_matches(['\'', '"']).to_ascii_lowercase();
+            *pragma = format!("{name}={}", switch(&bare).map_or(bare, |is_on| is_on.to_string()));
+        }
+        Ok(settings)
+    }
 }
 
 fn journal_mode(name: &str) -> Option<JournalMode> {

@@ -242,4 +242,6 @@ pub(super) enum Gap {
     },
     /// The target doesn't have the mode that the case asks for.
     JournalMode(JournalMode),
+    /// SQLite's error, as it compared the database before and after a migration.
+    Unreviewed(String),
 }

@@ -28,6 +28,7 @@
 //! the terms     finding  notes  diagnosis
 //! ```
 
+mod application;
 mod busy;
 mod cause;
 mod cdc;
@@ -35,7 +36,6 @@ mod compare;
 mod diagnosis;
 mod errors;
 mod finding;
-mod invariant;
 mod judge;
 mod notes;
 mod open;
@@ -45,7 +45,6 @@ mod replay;
 mod replica;
 mod schedule;
 mod settings;
-mod state;
 mod structure;
 mod tally;
 #[cfg(test)]
@@ -95,8 +94,7 @@ pub(crate) fn check(history: &History, capabilities: &Capabilities, policy: &Pol
         CHECKS.iter().filter_map(|check| check(&schedule, &mut notes)).min_by_key(|it| it.at)
     });
     // On a tie the target is to blame, and not the application.
-    let of_application =
-        invariant::check(history, &mut notes.coverage).into_iter().min_by_key(|it| it.0);
+    let of_application = application::check(history, &mut notes);
     let failure = match (first, of_application) {
         (first, Some((at, failure))) if first.as_ref().is_none_or(|it| at < it.at) => Some(failure),
         (first, _) => first
@@ -110,6 +108,7 @@ pub(crate) fn check(history: &History, capabilities: &Capabilities, policy: &Pol
         statements: notes.statements,
         allowed: notes.allowed(),
         coverage: notes.coverage,
+        transactions: application::count_attempts(history),
         ..verdict
     }
 }

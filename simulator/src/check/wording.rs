@@ -40,6 +40,7 @@ pub(super) fn gap(gap: &Gap) -> String {
         Gap::TooManyStates { limit } => {
             format!("more than {limit} states of the database fit the run")
         }
+        Gap::Unreviewed(cause) => format!("what the migration did can't be read: {cause}"),
         Gap::JournalMode(mode) => format!(
             "the target doesn't have journal_mode={}, and ran in a mode of its own",
             mode.name()
@@ -51,10 +52,7 @@ fn summary(finding: &Finding) -> String {
     let mut line = finding.problem.line();
     for detail in &finding.details {
         line = match detail {
-            Detail::After(Occasion::End) => continue,
-            Detail::After(Occasion::Reopen) => format!("after closing, {line}"),
-            Detail::After(Occasion::ProcessKill) => format!("after the kill, {line}"),
-            Detail::After(Occasion::PowerLoss) => format!("after the power loss, {line}"),
+            Detail::After(occasion) => after(*occasion, line),
             Detail::Versions(count) => {
                 format!("{line}, for each of the {count} versions that it may have seen")
             }
@@ -76,6 +74,15 @@ fn summary(finding: &Finding) -> String {
         };
     }
     line
+}
+
+pub(super) fn after(occasion: Occasion, line: String) -> String {
+    match occasion {
+        Occasion::End => line,
+        Occasion::Reopen => format!("after closing, {line}"),
+        Occasion::ProcessKill => format!("after the kill, {line}"),
+        Occasion::PowerLoss => format!("after the power loss, {line}"),
+    }
 }
 
 fn entry(number: u64, form: EntryForm) -> String {

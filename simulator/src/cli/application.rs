@@ -5,14 +5,17 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::args::Cli;
-use crate::campaign::{Error, Result, Summary, Worker};
-use crate::case::application::{
-    Application, Program, Snapshot, Sources, Statement, Text, is_setting, refusal, setting_refusal,
-};
-use crate::case::{Case, SavedCase, Settings};
+use super::scope::Scope;
+use super::settings::{self, Stated};
+use crate::campaign::{Error, Gap, Result, Summary, TargetKind, Worker};
+use crate::case::application::{Application, Program, Snapshot, Sources, Statement, Text, refusal};
+use crate::case::{Case, SavedCase, Settings, Step};
 use crate::generate::application::{Workload, once_each};
 use crate::generate::{Inputs, Recipe, Subject};
 use crate::sql::Pragma;
+
+/// This many sets of values are tried, to find one with which each transaction commits.
+const DRAWS: u64 = 16;
 
 #[derive(Args)]
 pub(super) struct ApplicationOptions {
@@ -46,38 +49,73 @@ impl ApplicationOptions {
     }
 }
 
+/// A file of `replay` or `sweep`, ready to run.
+pub(super) struct Loaded {
+    pub saved: SavedCase,
+    pub scope: Scope,
+}
+
+/// The target for a file, unless an option names one. A user's own SQL runs where their application
+/// does, and any other case is taken to be about the engine.
+pub(super) fn usual_target(cli: &Cli, file: &Text, is_swept: bool) -> TargetKind {
+    let is_own = if file.is_json() {
+        file.holds_application()
+    } else {
+        file.has_sections() || is_swept && !was_saved(file)
+    };
+    let is_for_sqlite = (is_own || cli.application.is_given()) && !file.needs_engine();
+    if is_for_sqlite { TargetKind::Sqlite } else { TargetKind::Engine }
+}
+
+/// Whether a script has the labels that Shakedown gives to those that it saves.
+fn was_saved(script: &Text) -> bool {
+    script.to_case(None).is_ok_and(|it| it.check.is_some() || it.plant.is_some() || it.seed.is_some())
+}
+
 /// Makes the recipe's cases from the user's files, if any are named.
-pub(super) fn add_to_recipe(cli: &Cli, recipe: &mut Recipe) -> Result<()> {
+pub(super) fn add_to_recipe(cli: &Cli, recipe: &mut Recipe, worker: &mut Worker) -> Result<Scope> {
     let options = &cli.application;
     if !options.is_given() {
-        return Ok(());
+        return Ok(Scope::default());
     }
     let application = options.application(None)?;
+    let program = application.program();
     if let Some(path) = &options.workload
-        && application.program().transactions.is_empty()
+        && program.transactions.is_empty()
     {
         return Err(Error::Input(format!(
             "{}: the workload has no transaction: put `-- @transaction NAME` above each",
             path.display()
         )));
     }
-    let mut worker = cli.target.worker(false)?;
-    let (settings, stated) = settings(cli, &application, &mut worker)?;
+    let (settings, stated) = settings::of(cli, &application, worker)?;
     let digest = format!("{:032x}", application.digest());
-    let varies = |name: &str| !stated.iter().any(|stated| stated == name);
-    let (varies_cache, varies_checkpoints) = (varies("cache_size"), varies("wal_autocheckpoint"));
     recipe.inputs = Some(Inputs { words: options.words(), digest });
-    recipe.subject = Some(match options.workload {
-        Some(_) => Subject::Workload(Workload { settings, varies_cache, varies_checkpoints }),
-        None => Subject::Database(application),
-    });
-    Ok(())
+    if options.workload.is_none() {
+        worker.rehearse(&settings, Vec::new())?;
+        recipe.subject = Some(Subject::Database(application, settings.journal_mode));
+        // The generator picks the rest.
+        let mut scope = Scope::default();
+        scope.settings.push(format!("journal_mode={}", settings.journal_mode.name()));
+        return Ok(scope);
+    }
+    let sample = Case::new(settings, once_each(program, 0));
+    let mut scope = Scope::of(&sample, stated.has("foreign_keys"), &[], worker)?;
+    scope.required.extend(program.transactions.iter().map(|it| it.name.clone()));
+    recipe.subject = Some(Subject::Workload(Workload {
+        settings: Settings { foreign_keys: scope.ways[0], ..sample.settings },
+        varies_cache: !stated.has("cache_size"),
+        varies_checkpoints: !stated.has("wal_autocheckpoint"),
+        varies_foreign_keys: scope.ways.len() > 1,
+    }));
+    Ok(scope)
 }
 
 /// Loads a case or a script, with the user's workload, database and pragmas.
-pub(super) fn load(cli: &Cli, script: &Text, worker: &mut Worker) -> Result<SavedCase> {
+pub(super) fn load(cli: &Cli, script: &Text, worker: &mut Worker) -> Result<Loaded> {
     if script.is_json() || !script.has_sections() && !cli.application.is_given() {
-        return load_as_saved(cli, script, worker);
+        let saved = load_as_saved(cli, script)?;
+        return Ok(Loaded { scope: Scope::of(&saved.case, true, &[], worker)?, saved });
     }
     if !cli.application.is_given()
         && Program::of(script).map_err(Error::Input)?.transactions.is_empty()
@@ -88,32 +126,72 @@ pub(super) fn load(cli: &Cli, script: &Text, worker: &mut Worker) -> Result<Save
         )));
     }
     let application = cli.application.application(Some(script.clone()))?;
-    let (settings, _) = settings(cli, &application, worker)?;
-    Ok(SavedCase::new(Case::new(settings, once_each(application.program()))))
+    let (settings, stated) = settings::of(cli, &application, worker)?;
+    let mut case = Case::new(settings, once_each(application.program(), 0));
+    let mut scope = Scope::of(&case, stated.has("foreign_keys"), &[], worker)?;
+    scope.require_steps(&case);
+    // With foreign keys on, fewer values will do.
+    case.settings.foreign_keys = scope.ways.contains(&true);
+    if let Some(steps) = steps_that_commit(application.program(), &case.settings, &scope, worker)? {
+        case.steps = steps;
+    }
+    Ok(Loaded { saved: SavedCase::new(case), scope })
+}
+
+/// Each transaction once, with the values that let the most of them commit, if there is a choice.
+fn steps_that_commit(
+    program: &Program,
+    settings: &Settings,
+    scope: &Scope,
+    worker: &mut Worker,
+) -> Result<Option<Vec<Step>>> {
+    let has_choice = program.transactions.iter().any(|it| !it.params.is_empty());
+    let mut best: Option<(usize, Vec<Step>)> = None;
+    for seed in (0..DRAWS).filter(|_| has_choice) {
+        let case = Case::new(settings.clone(), once_each(program, seed));
+        let verdict = worker.replay(&case)?;
+        let gaps = Gap::in_transactions(&scope.required, &verdict.transactions).len();
+        if gaps == 0 || verdict.failure.is_some() {
+            return Ok(Some(case.steps));
+        }
+        best = best.filter(|best| best.0 <= gaps).or(Some((gaps, case.steps)));
+    }
+    Ok(best.map(|(_, steps)| steps))
 }
 
 /// As [`load`], but it holds a plain script to an application's rules too: the script must be
-/// predictable, and is owed its commits.
-pub(super) fn load_strictly(cli: &Cli, script: &Text, worker: &mut Worker) -> Result<Case> {
-    let mut case = load(cli, script, worker)?.case;
+/// predictable, and is owed its commits. Also returns such a script's statements, if the user
+/// wrote it.
+pub(super) fn load_strictly(
+    cli: &Cli,
+    script: &Text,
+    worker: &mut Worker,
+) -> Result<(Loaded, Vec<Statement>)> {
+    let mut loaded = load(cli, script, worker)?;
+    let case = &mut loaded.saved.case;
     if script.is_json() || case.settings.application.is_some() {
-        return Ok(case);
+        return Ok((loaded, Vec::new()));
     }
-    let Program { setup: mut statements, allows_lost_commits, .. } =
-        Program::of(script).map_err(Error::Input)?;
+    let Program { setup, allows_lost_commits, .. } = Program::of(script).map_err(Error::Input)?;
     // The opening pragmas have become settings.
     let steps: Vec<&str> = case.steps.iter().filter_map(|step| step.action.sql()).collect();
-    statements.retain(|it| Pragma::parse(&it.sql).is_none() || steps.contains(&it.sql.as_str()));
+    let is_step =
+        |it: &Statement| Pragma::parse(&it.sql).is_none() || steps.contains(&it.sql.as_str());
+    let (statements, opening): (Vec<_>, Vec<_>) = setup.into_iter().partition(is_step);
     let captures =
         |it: &&Statement| Pragma::parse(&it.sql).is_some_and(|it| it.capture().is_some());
     let mut judged = statements.iter().filter(|it| !captures(it));
     if let Some(problem) = judged.find_map(|it| Some(it.says(refusal(&it.sql)?))) {
         return Err(Error::Input(problem));
     }
+    let (stated, is_own) = (Stated::with(cli, opening.iter())?, !was_saved(script));
+    if !stated.has("journal_mode") {
+        case.settings.journal_mode = settings::usual_journal_mode(None, worker)?;
+    }
     let sources = Sources { owes_commits: !allows_lost_commits, ..Sources::default() };
     case.settings.application = Some(sources.try_into().map_err(Error::Input)?);
-    worker.rehearse(&case.settings, statements)?;
-    Ok(case)
+    loaded.scope = Scope::of(case, stated.has("foreign_keys") || !is_own, &statements, worker)?;
+    Ok((loaded, if is_own { statements } else { Vec::new() }))
 }
 
 /// What a verdict should add about losses that are no failure.
@@ -126,7 +204,7 @@ pub(super) fn note_on_losses(summary: &Summary) -> Option<(&'static str, String)
     Some(("note", note))
 }
 
-fn load_as_saved(cli: &Cli, text: &Text, worker: &mut Worker) -> Result<SavedCase> {
+fn load_as_saved(cli: &Cli, text: &Text) -> Result<SavedCase> {
     let from = cli.application.from.as_deref();
     let mut saved = text.to_case(from).map_err(Error::Input)?;
     // A case that has a database takes --from as the place where that is now.
@@ -142,47 +220,7 @@ fn load_as_saved(cli: &Cli, text: &Text, worker: &mut Worker) -> Result<SavedCas
                 cli.application.words().join(" ")
             )));
         }
-        start_from(settings, cli.application.application(None)?);
-    }
-    if settings.application.is_some() {
-        worker.rehearse(settings, Vec::new())?;
+        settings::start_from(cli, settings, cli.application.application(None)?)?;
     }
     Ok(saved)
-}
-
-/// The settings that the database, the setup and the command line give, each over the one before,
-/// and the names of those that were stated. It fails unless the application can run with them.
-fn settings(
-    cli: &Cli,
-    application: &Application,
-    worker: &mut Worker,
-) -> Result<(Settings, Vec<String>)> {
-    let mut settings = Settings::default();
-    if let Some(mode) = application.snapshot().map(Snapshot::journal_mode)
-        && worker.journal_modes()?.contains(&mode)
-    {
-        settings.journal_mode = mode;
-    }
-    let in_setup = application.program().setup.iter().filter_map(|statement| {
-        let Pragma { name, value } = Pragma::parse(&statement.sql).filter(is_setting)?;
-        Some((statement.place.clone(), format!("{name}={}", value?)))
-    });
-    let given = cli.target.pragmas.iter().map(|it| (format!("--pragma {it}"), it.clone()));
-    let mut stated = Vec::new();
-    for (place, pragma) in in_setup.chain(given) {
-        let name = Pragma::parse(&format!("PRAGMA {pragma}")).map(|it| it.name).unwrap_or_default();
-        let applied = setting_refusal(&name).map_or_else(|| settings.set_pragma(&pragma), Err);
-        applied.map_err(|problem| Error::Input(format!("{place}: {problem}")))?;
-        stated.push(name);
-    }
-    start_from(&mut settings, application.clone());
-    worker.rehearse(&settings, Vec::new())?;
-    Ok((settings, stated))
-}
-
-/// A database that exists keeps its page size, whatever a pragma says.
-fn start_from(settings: &mut Settings, application: Application) {
-    let page_size = application.snapshot().and_then(Snapshot::page_size);
-    settings.page_size = page_size.unwrap_or(settings.page_size);
-    settings.application = Some(application);
 }

@@ -25,13 +25,13 @@ Examples:
                                                find a planted bug, shrink it, write the reports
   shakedown --seeds 0..100000 --target sqlite --library ./libsqlite3.so --fail-fast
   shakedown replay corpus/ migration.sql       run saved cases and plain scripts
-  shakedown --workload app.sql --target sqlite --time 60
-                                               your own transactions and invariants, under faults
-  shakedown sweep migration.sql --from app.db --target sqlite
+  shakedown --workload app.sql --time 60       your own transactions and invariants, under faults
+  shakedown sweep migration.sql --from app.db  your migration, on a copy of your data
   shakedown --seeds 0..1000000 --shard 3/16 --out shard-3
   shakedown merge shard-* --out all            the shards' results as one
 
-Exit status: 0 all checks held, 1 a check failed, 2 bad usage or input, 3 the harness itself broke.";
+Exit status: 0 PASSED, 1 FAILED, 2 bad usage or input, 3 the harness itself broke,
+4 INCOMPLETE: nothing failed, but not all that was asked for was tested.";
 
 /// More steps than this would only run out of memory.
 const MAX_STEPS: u64 = 1_000_000;
@@ -78,9 +78,7 @@ pub(super) enum Command {
         time: Option<Duration>,
     },
     /// Try a crash and each I/O error at every I/O call of a script or case
-    #[command(
-        after_help = "Example:\n  shakedown sweep migration.sql --from app.db --target sqlite"
-    )]
+    #[command(after_help = "Example:\n  shakedown sweep migration.sql --from app.db")]
     Sweep(SweepOptions),
     /// Report the shards of a campaign as one
     #[command(after_help = "Example:\n  shakedown merge shard-* --out all")]
@@ -137,7 +135,7 @@ pub(super) struct SeedOptions {
 
 #[derive(Args)]
 pub(super) struct TargetOptions {
-    /// What to test [default: engine, or sqlite with --library]
+    /// What to test [default: sqlite for your own SQL or database and with --library, else engine]
     #[arg(long, global = true)]
     target: Option<TargetKind>,
     /// A shared library with SQLite's C interface
@@ -192,10 +190,16 @@ impl Cli {
 }
 
 impl TargetOptions {
+    /// The target that the options name or imply, or else the usual one for the job.
+    pub fn kind(&self, usual: TargetKind) -> TargetKind {
+        let by_library = self.library.as_ref().map(|_| TargetKind::Sqlite);
+        let by_plant = self.plant.as_ref().map(|_| TargetKind::Engine);
+        self.target.or(by_library).or(by_plant).unwrap_or(usual)
+    }
+
     /// Starts a worker for the target. With `echo`, what the target prints is passed on.
-    pub fn worker(&self, echo: bool) -> Result<Worker> {
-        let implied = if self.library.is_some() { TargetKind::Sqlite } else { TargetKind::Engine };
-        let kind = self.target.unwrap_or(implied);
+    pub fn worker(&self, usual: TargetKind, echo: bool) -> Result<Worker> {
+        let kind = self.kind(usual);
         let misfit = if self.library.is_some() && kind != TargetKind::Sqlite {
             Some("--library is for --target sqlite")
         } else if self.plant.is_some() && kind != TargetKind::Engine {
@@ -228,8 +232,9 @@ impl TargetOptions {
     }
 
     /// The options again, as words of a command line. Pragmas are left to the recipe or the case.
-    pub fn words(&self) -> Vec<String> {
-        let target = self.target.filter(|kind| *kind != TargetKind::Engine);
+    /// `implied` is a target to name though the user didn't.
+    pub fn words(&self, implied: Option<TargetKind>) -> Vec<String> {
+        let target = self.target.or(implied);
         let names = |list: &[Allowance]| {
             (!list.is_empty()).then(|| Vec::from_iter(list.iter().map(|it| it.name())).join(","))
         };

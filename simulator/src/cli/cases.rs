@@ -2,25 +2,25 @@
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{fs, io};
+use std::{fs, io, mem};
 
+use super::application::Loaded;
 use super::args::Cli;
 use super::{Outcome, application};
 use crate::campaign::{
-    Effort, Ending, Error, Finding, Folder, Replayed, Result, SHRUNK, Source, Summary, Tally,
+    Effort, Ending, Error, Finding, Folder, Gap, Replayed, Result, SHRUNK, Source, Summary, Tally,
     Worker, no_cases,
 };
-use crate::case::SavedCase;
 use crate::case::application::Text;
 use crate::report::Extras;
 
 pub(super) fn replay(cli: &Cli, paths: &[PathBuf], fail_fast: bool) -> Result<Outcome> {
     let files = paths.iter().map(|path| case_files(path)).collect::<Result<Vec<_>>>()?.concat();
-    let (mut outcome, worker) = run_files(cli, &files, fail_fast)?;
+    let (mut outcome, mut workers) = run_files(cli, &files, fail_fast)?;
     outcome.summary.options.extend(cli.application.words());
     if cli.output.out.is_some() {
-        let mut worker = worker.quiet_twin();
-        let traced = outcome.summary.failures.iter_mut().try_for_each(|it| it.trace(&mut worker));
+        let mut failures = outcome.summary.failures.iter_mut().zip(workers.drain(..));
+        let traced = failures.try_for_each(|(finding, mut worker)| finding.trace(&mut worker));
         outcome.trouble = outcome.trouble.and(traced);
     }
     Ok(outcome)
@@ -32,83 +32,108 @@ pub(super) fn shrink(
     time: Option<Duration>,
     folder: &Folder,
 ) -> Result<Outcome> {
-    let (mut outcome, worker) = run_files(cli, &[path.to_owned()], false)?;
-    match outcome.summary.failures.first_mut() {
-        Some(finding) => {
+    let (mut outcome, mut workers) = run_files(cli, &[path.to_owned()], false)?;
+    match outcome.summary.failures.first_mut().zip(workers.first_mut()) {
+        Some((finding, worker)) => {
             let stem = path.file_stem().unwrap_or_default().to_string_lossy();
             let time = Some(time.unwrap_or(Duration::MAX));
-            outcome.trouble = finding.investigate(
-                &mut worker.quiet_twin(),
-                time,
-                folder,
-                &format!("{stem}{SHRUNK}"),
-            );
+            outcome.trouble = finding.investigate(worker, time, folder, &format!("{stem}{SHRUNK}"));
         }
         None => outcome
             .extras
             .notes
-            .push(("shrink", "the case passes, so there is nothing to shrink".into())),
+            .push(("shrink", "the case doesn't fail, so there is nothing to shrink".into())),
     }
     Ok(outcome)
 }
 
-/// Loads every file before it runs any, so that a bad one is named at once.
-fn run_files(cli: &Cli, files: &[PathBuf], fail_fast: bool) -> Result<(Outcome, Worker)> {
+/// Loads every file before it runs any, so that a bad one is named at once. Also returns, for each
+/// failure, a quiet worker for the target on which it showed.
+fn run_files(cli: &Cli, files: &[PathBuf], fail_fast: bool) -> Result<(Outcome, Vec<Worker>)> {
     let began = Instant::now();
     let read = |path: &PathBuf| Text::read(path).map_err(Error::Input);
     let texts = files.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let mut worker = cli.target.worker(true)?;
-    let load = |text| application::load(cli, &text, &mut worker);
-    let cases = texts.into_iter().map(load).collect::<Result<Vec<_>>>()?;
-    let mut extras = Extras::default();
-    if let [only] = &cases[..] {
-        extras.case = Some(only.case.clone());
-        if let Some(plant) = only.plant.as_ref().filter(|_| worker.target().plant.is_none()) {
-            extras.notes.push(("note", format!("the case was saved with --plant {plant}")));
+    let (mut workers, mut cases) = (Vec::<Worker>::new(), Vec::new());
+    for text in texts {
+        let kind = cli.target.kind(application::usual_target(cli, &text, false));
+        let index = workers.iter().position(|it| it.target().kind == kind).unwrap_or(workers.len());
+        if index == workers.len() {
+            workers.push(cli.target.worker(kind, true)?);
+        }
+        cases.push((application::load(cli, &text, &mut workers[index])?, index, text.name));
+    }
+    let mut summary = Summary::new(&workers[0], Tally::default(), began);
+    summary.target = Vec::from_iter(workers.iter().map(Worker::target_name)).join(" and ");
+    let mut outcome = Outcome { summary, extras: Extras::default(), trouble: Ok(()) };
+    if let [(Loaded { saved, .. }, ..)] = &cases[..] {
+        outcome.extras.case = Some(saved.case.clone());
+        if let Some(plant) = saved.plant.as_ref().filter(|_| workers[0].target().plant.is_none()) {
+            outcome.extras.notes.push(("note", format!("the case was saved with --plant {plant}")));
         }
     }
-    let mut summary = Summary::new(&worker, Tally::default(), began);
-    let mut trouble = Ok(());
-    for (path, saved) in files.iter().zip(cases) {
-        if fail_fast && summary.tally.failed > 0 {
-            summary.ending = Ending::FirstFailure;
+    let mut twins = Vec::new();
+    for (loaded, index, path) in cases {
+        if fail_fast && outcome.summary.tally.failed > 0 {
+            outcome.summary.ending = Ending::FirstFailure;
             break;
         }
-        trouble = run_case(path.display().to_string(), saved, &mut worker, &mut summary);
-        if let Err(error) = &trouble {
-            summary.ending = Ending::of(error);
+        outcome.trouble = run_case(path, loaded, &mut workers[index], &mut outcome);
+        twins.resize_with(outcome.summary.failures.len(), || workers[index].quiet_twin());
+        if let Err(error) = &outcome.trouble {
+            outcome.summary.ending = Ending::of(error);
             break;
         }
+    }
+    let summary = &mut outcome.summary;
+    if files.len() > 1 {
+        summary.settings.clear();
     }
     let pragmas =
         cli.target.pragmas.iter().flat_map(|pragma| ["--pragma".to_owned(), pragma.clone()]);
-    summary.options = cli.target.words().into_iter().chain(pragmas).collect();
+    summary.options = cli.target.words(None).into_iter().chain(pragmas).collect();
+    summary.not_replayed = (files.len() - summary.replayed.len()) as u64;
     summary.seconds = began.elapsed().as_secs_f64();
-    summary.cpu_seconds = worker.cpu_time().as_secs_f64();
-    match trouble {
+    summary.cpu_seconds = workers.iter().map(Worker::cpu_time).sum::<Duration>().as_secs_f64();
+    match outcome.trouble {
         Err(error) if summary.tally.seeds == 0 => Err(error),
-        trouble => Ok((Outcome { summary, extras, trouble }, worker)),
+        _ => Ok((outcome, twins)),
     }
 }
 
+/// Runs the case in each way of `foreign_keys` until one fails, and counts all that as one run.
 fn run_case(
     path: String,
-    mut saved: SavedCase,
+    loaded: Loaded,
     worker: &mut Worker,
-    summary: &mut Summary,
+    outcome: &mut Outcome,
 ) -> Result<()> {
-    let source = Source::Case(path.clone());
-    let verdict = worker.replay(&saved.case).map_err(|error| error.at(&source))?;
-    let tally = Tally::of(source, &verdict);
-    let passed = verdict.failure.is_none();
-    summary.replayed.push(Replayed { case: path.clone(), passed, trace_hash: tally.trace_hash });
+    let Loaded { mut saved, mut scope } = loaded;
+    let (source, mut tally, mut failure) = (Source::Case(path.clone()), Tally::default(), None);
+    for &foreign_keys in &scope.ways {
+        saved.case.settings.foreign_keys = foreign_keys;
+        let verdict = worker.replay(&saved.case).map_err(|error| error.at(&source))?;
+        tally += Tally::of(source.clone(), &verdict);
+        failure = verdict.failure;
+        if failure.is_some() {
+            break;
+        }
+    }
+    tally.inconclusive_runs.truncate(usize::from(failure.is_none()));
+    (tally.seeds, tally.inconclusive) = (1, tally.inconclusive_runs.len() as u64);
+    let mut left_out = mem::take(&mut scope.left_out);
+    left_out.extend(Gap::in_runs(&mem::take(&mut scope.required), &tally));
+    left_out.retain(|_| failure.is_none());
+    let (passed, trace_hash) = (failure.is_none() && left_out.is_empty(), tally.trace_hash);
+    let summary = &mut outcome.summary;
+    summary.replayed.push(Replayed { case: path.clone(), passed, trace_hash, left_out });
     summary.tally += tally;
-    if let Some(failure) = verdict.failure {
+    if let Some(failure) = failure {
         saved.plant.clone_from(&worker.target().plant);
         summary
             .failures
             .push(Finding { case: path, ..Finding::new(saved, failure, Effort::default()) });
     }
+    scope.add_to(outcome);
     Ok(())
 }
 

@@ -3,7 +3,9 @@
 mod application;
 mod args;
 mod cases;
+mod scope;
 mod seeds;
+mod settings;
 mod sweep;
 
 use std::io::{self, Write};
@@ -13,7 +15,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use shakedown_engine::plant::Plant;
 
-use crate::campaign::{self, Error, Folder, Result, Summary, worker};
+use crate::campaign::{self, Conclusion, Error, Folder, Gap, Result, Summary, worker};
 use crate::feature::Feature;
 use crate::report::{self, Extras};
 use args::{Cli, Command, OutputOptions, SeedOptions};
@@ -21,6 +23,7 @@ use args::{Cli, Command, OutputOptions, SeedOptions};
 const CHECK_FAILED: u8 = 1;
 const BAD_INPUT: u8 = 2;
 const HARNESS_BROKE: u8 = 3;
+const INCOMPLETE: u8 = 4;
 /// As a shell reports Ctrl-C. It is for commands that were stopped before they had any verdict.
 const INTERRUPTED: u8 = 130;
 
@@ -69,6 +72,7 @@ fn run(cli: &Cli) -> Result<u8> {
     if let Some(text) = listing {
         return print(&text).map(|()| 0);
     }
+    settings::Stated::on_command_line(cli)?;
     let folder = cli.folder();
     if cli.output.out.is_some() {
         folder.probe()?;
@@ -100,8 +104,15 @@ fn conclude(
     extras.notes.extend(written.iter().flatten().map(|path| ("report", path.clone())));
     let printed =
         print(&if output.json { report::json(&summary) } else { report::text(&summary, &extras) });
+    // The verdict tells of an interrupt.
+    let trouble =
+        trouble.or_else(|it| if matches!(it, Error::Interrupted) { Ok(()) } else { Err(it) });
     trouble.and(written).and(printed)?;
-    Ok(if summary.tally.failed > 0 { CHECK_FAILED } else { 0 })
+    Ok(match summary.conclusion() {
+        Conclusion::Passed => 0,
+        Conclusion::Failed => CHECK_FAILED,
+        Conclusion::Incomplete => INCOMPLETE,
+    })
 }
 
 fn merge(paths: &[PathBuf], out: Option<&Folder>) -> Result<Outcome> {
@@ -111,7 +122,12 @@ fn merge(paths: &[PathBuf], out: Option<&Folder>) -> Result<Outcome> {
         summary.failures.iter_mut().try_for_each(|it| folder.save(&it.file_name(), it))
     };
     let trouble = out.map_or(Ok(()), save);
-    let mut notes = vec![("merged", format!("{} of {0} shards", paths.len()))];
+    // What the others found is worth a report, but the command was given too little.
+    let trouble = trouble.and(summary.left_out.iter().try_for_each(|gap| match gap {
+        Gap::MissingShards { shards } => Err(Error::Input(shards.clone())),
+        _ => Ok(()),
+    }));
+    let mut notes = vec![("merged", report::counted(paths.len() as u64, "shard"))];
     notes.extend(cut_short.iter().map(|shard| ("", format!("shard {shard} was cut short"))));
     Ok(Outcome { summary, extras: Extras { case: None, notes }, trouble })
 }

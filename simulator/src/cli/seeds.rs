@@ -8,11 +8,11 @@ use super::args::Cli;
 use super::{Outcome, application};
 use crate::campaign::{
     Effort, Error, Finding, Folder, Plan, Result, SHRINK_TIME, Search, SeedRange, Shard, Source,
-    Summary, Tally,
+    Summary, Tally, TargetKind, Worker,
 };
 use crate::case::SavedCase;
 use crate::generate::Recipe;
-use crate::report::{Extras, Progress};
+use crate::report::{self, Extras, Progress};
 
 pub(super) fn run(cli: &Cli, folder: &Folder) -> Result<Outcome> {
     let options = &cli.seeds;
@@ -22,15 +22,32 @@ pub(super) fn run(cli: &Cli, folder: &Folder) -> Result<Outcome> {
         without: options.without.clone(),
         ..Recipe::default()
     };
-    application::add_to_recipe(cli, &mut recipe)?;
-    let start = options.seed.unwrap_or_else(random_seed);
     let is_campaign = options.seeds.is_some() || options.time.is_some();
+    let is_own = cli.application.is_given();
+    let usual = if is_own { TargetKind::Sqlite } else { TargetKind::Engine };
+    let mut worker = cli.target.worker(usual, !is_campaign)?;
+    let mut scope = application::add_to_recipe(cli, &mut recipe, &mut worker)?;
+    let start = options.seed.unwrap_or_else(random_seed);
     let end = if is_campaign { None } else { start.checked_add(1) };
     let range = options.seeds.unwrap_or(SeedRange { start, end });
     let plan = Plan { range, shard: options.shard.unwrap_or(Shard::WHOLE), recipe };
-    let mut outcome =
-        if is_campaign { campaign(cli, &plan, folder) } else { one_seed(cli, plan, folder) }?;
-    outcome.summary.options = cli.target.words();
+    let mut outcome = if is_campaign {
+        campaign(cli, &plan, folder, &mut worker)
+    } else {
+        let outcome = one_seed(cli, plan, folder, &mut worker)?;
+        // The seed has chosen among the settings.
+        scope.settings = outcome
+            .extras
+            .case
+            .iter()
+            .filter(|_| is_own)
+            .flat_map(|it| report::settings(&it.settings, false))
+            .collect();
+        scope.ways.truncate(1);
+        outcome
+    };
+    scope.add_to(&mut outcome);
+    outcome.summary.options = cli.target.words(is_own.then_some(worker.target().kind));
     // A summary names the user's files, and holds none of their data.
     let subject = outcome.summary.plan.as_mut().and_then(|plan| plan.recipe.subject.take());
     outcome
@@ -45,9 +62,8 @@ fn random_seed() -> u64 {
     RandomState::new().hash_one(()) >> 32
 }
 
-fn campaign(cli: &Cli, plan: &Plan, folder: &Folder) -> Result<Outcome> {
+fn campaign(cli: &Cli, plan: &Plan, folder: &Folder, worker: &mut Worker) -> Outcome {
     let options = &cli.seeds;
-    let mut worker = cli.target.worker(false)?;
     let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
     let search = Search {
         plan,
@@ -58,18 +74,18 @@ fn campaign(cli: &Cli, plan: &Plan, folder: &Folder) -> Result<Outcome> {
         folder,
         observer: &Progress::new(plan.range.end.map(|_| plan.length()), options.time),
     };
-    let (summary, trouble) = search.run(&mut worker);
-    Ok(Outcome { summary, extras: Extras::default(), trouble })
+    let (mut summary, trouble) = search.run(worker);
+    summary.time_limit = options.time.map(|time| time.as_secs_f64());
+    Outcome { summary, extras: Extras::default(), trouble }
 }
 
-fn one_seed(cli: &Cli, plan: Plan, folder: &Folder) -> Result<Outcome> {
+fn one_seed(cli: &Cli, plan: Plan, folder: &Folder, worker: &mut Worker) -> Result<Outcome> {
     let (began, seed) = (Instant::now(), plan.range.start);
-    let mut worker = cli.target.worker(true)?;
     let at_seed = |error: Error| error.at(&Source::Seed(seed));
     let case = worker.generate(seed, &plan.recipe).map_err(at_seed)?;
     let verdict = worker.replay(&case).map_err(at_seed)?;
     let tally = Tally::of(Source::Seed(seed), &verdict);
-    let mut summary = Summary { plan: Some(plan), ..Summary::new(&worker, tally, began) };
+    let mut summary = Summary { plan: Some(plan), ..Summary::new(worker, tally, began) };
     let plant = worker.target().plant.clone();
     let saved = SavedCase { seed: Some(seed), plant, ..SavedCase::new(case.clone()) };
     let mut extras = Extras { case: Some(case), notes: Vec::new() };

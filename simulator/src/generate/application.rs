@@ -24,6 +24,8 @@ pub(crate) struct Workload {
     /// Small values bring on the spills and checkpoints that a longer life would.
     pub varies_cache: bool,
     pub varies_checkpoints: bool,
+    /// Seeds take turns, so that any two in a row try both ways.
+    pub varies_foreign_keys: bool,
 }
 
 impl Workload {
@@ -39,13 +41,16 @@ impl Workload {
         if self.varies_checkpoints {
             settings.autocheckpoint_frames = choices.one_of(&[4, 20, 1000]);
         }
+        if self.varies_foreign_keys {
+            settings.foreign_keys = !seed.is_multiple_of(2);
+        }
         Case::new(settings, Director::new(choices, application, target).steps(steps))
     }
 }
 
-/// The migration, or else each transaction once, on one connection.
-pub(crate) fn once_each(program: &Program) -> Vec<Step> {
-    let mut choices = Choices::from_seed(0);
+/// The migration, or else each transaction once, on one connection. The seed decides their values.
+pub(crate) fn once_each(program: &Program, seed: u64) -> Vec<Step> {
+    let mut choices = Choices::from_seed(seed);
     let migration = program.transaction(MIGRATION).map(std::slice::from_ref);
     let transactions = migration.unwrap_or(&program.transactions).iter();
     transactions.map(|transaction| Step::new(0, call(&mut choices, transaction))).collect()

@@ -6,15 +6,15 @@ use super::application::{Workload, most_restarts};
 use super::sweep::Sweep;
 use super::{Recipe, generate};
 use crate::case::application::{Application, Snapshot};
-use crate::case::{Action, Case, Step};
+use crate::case::{Action, Case, JournalMode, Step};
 use crate::target::Capabilities;
 
 /// What a recipe's cases are about, if not the generator's own tables.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Subject {
     Workload(Workload),
-    /// The generator's own SQL, in the user's database.
-    Database(Application),
+    /// The generator's own SQL, in the user's database and its journal mode.
+    Database(Application, JournalMode),
     /// A seed is a case's number.
     Sweep(Sweep),
 }
@@ -32,9 +32,11 @@ impl Subject {
         match self {
             Self::Workload(workload) => workload.case(seed, recipe.steps, capabilities),
             Self::Sweep(sweep) => sweep.case(seed),
-            Self::Database(application) => {
+            Self::Database(application, mode) => {
+                let capabilities =
+                    Capabilities { journal_modes: vec![*mode], ..capabilities.clone() };
                 let mut case =
-                    generate(seed, &Recipe { subject: None, ..recipe.clone() }, capabilities);
+                    generate(seed, &Recipe { subject: None, ..recipe.clone() }, &capabilities);
                 let page_size = application.snapshot().and_then(Snapshot::page_size);
                 case.settings.page_size = page_size.unwrap_or(case.settings.page_size);
                 case.settings.application = Some(application.clone());

@@ -1,7 +1,7 @@
 //! Every fault at every I/O call of one case, as a numbered list of cases.
 //!
 //! Case 0 is the case as it stands. Each of the others has one more fault, aimed at a call that the
-//! case was seen to make.
+//! case was seen to make. If `foreign_keys` is tried both ways, the list holds all that twice.
 
 use serde::{Deserialize, Serialize};
 
@@ -22,14 +22,27 @@ pub(crate) struct Sweep {
     pub settings: Settings,
     /// The last closes the database.
     pub steps: Vec<Step>,
-    pub survey: Survey,
+    /// One for each way of `foreign_keys`.
+    pub surveys: Vec<Survey>,
 }
 
 /// What a run of the case showed that there is to hit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Survey {
+    pub foreign_keys: bool,
     pub sites: Vec<Site>,
     pub survives_lossy_sync: bool,
+    /// The steps that fail even without faults.
+    pub errors: Vec<StepError>,
+    /// Whether a transaction was still open at the close.
+    pub is_left_open: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct StepError {
+    pub step: usize,
+    pub message: String,
+    pub compiles: bool,
 }
 
 /// One step's calls of one kind.
@@ -53,7 +66,7 @@ impl Sweep {
     }
 
     pub fn io_calls(&self) -> u64 {
-        self.survey.sites.iter().map(|site| u64::from(site.count)).sum()
+        self.surveys.iter().flat_map(|it| &it.sites).map(|site| u64::from(site.count)).sum()
     }
 
     pub(super) fn case(&self, number: u64) -> Case {
@@ -62,7 +75,9 @@ impl Sweep {
             FaultKind::ProcessKill => Step::new(0, Action::ProcessKill),
             _ => Step::new(0, Action::PowerLoss { seed, torn: kind == FaultKind::TornWrite }),
         };
-        match self.mishaps().nth(number as usize).unwrap_or(Mishap::None) {
+        let usual = (self.settings.foreign_keys, Mishap::None);
+        let (foreign_keys, mishap) = self.mishaps().nth(number as usize).unwrap_or(usual);
+        match mishap {
             Mishap::None => {}
             Mishap::During(step, fault) => {
                 steps[step].faults.push(Fault { seed, ..fault });
@@ -74,12 +89,22 @@ impl Sweep {
                 steps.push(crash(kind));
             }
         }
-        Case::new(self.settings.clone(), steps)
+        Case::new(Settings { foreign_keys, ..self.settings.clone() }, steps)
     }
 
+    /// Each with its way of `foreign_keys`. The cases as they stand come first.
+    fn mishaps(&self) -> impl Iterator<Item = (bool, Mishap)> {
+        let undisturbed = self.surveys.iter().map(|survey| (survey.foreign_keys, Mishap::None));
+        let faults =
+            self.surveys.iter().flat_map(|it| it.faults().map(|fault| (it.foreign_keys, fault)));
+        undisturbed.chain(faults)
+    }
+}
+
+impl Survey {
     /// Kills come first, as theirs are the plainest cases to report.
-    fn mishaps(&self) -> impl Iterator<Item = Mishap> {
-        let Survey { sites, survives_lossy_sync } = &self.survey;
+    fn faults(&self) -> impl Iterator<Item = Mishap> {
+        let Self { sites, survives_lossy_sync, .. } = self;
         let is_error = |kind: &&FaultKind| {
             !kind.is_crash() && (**kind != FaultKind::LossySync || *survives_lossy_sync)
         };
@@ -95,6 +120,6 @@ impl Sweep {
             })
         });
         let afterwards = CRASHES.into_iter().filter(|_| !sites.is_empty()).map(Mishap::Afterwards);
-        [Mishap::None].into_iter().chain(during).chain(afterwards)
+        during.chain(afterwards)
     }
 }

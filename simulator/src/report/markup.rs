@@ -6,7 +6,8 @@
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, context, escape_formatter};
 
 use super::words::{self, counted, number, printable, seconds};
-use super::{command, lanes};
+use super::{allowances, command, gaps, lanes, migration, transactions, warnings};
+use crate::allowance::Allowance;
 use crate::campaign::{Error, Finding, Result, Summary};
 use crate::case::Step;
 
@@ -72,8 +73,21 @@ fn common(summary: &Summary) -> Value {
         is_judged => tally.seeds > tally.failed + tally.inconclusive,
         inconclusive => Value::from_iter(inconclusive),
         inconclusive_count => tally.inconclusive,
+        untested => Value::from_serialize(gaps::untested(summary)),
+        warnings => warnings::all(summary),
+        settings => summary.settings.join(", "),
+        transactions => transactions::lines(summary),
+        migrations => Value::from_serialize(Vec::from_iter(summary.migrations.iter().map(migration::changes))),
+        allowed => Value::from_iter(tally.allowed.iter().map(|(name, &count)| allowance(name, count))),
+        known_bugs => Value::from_iter(allowances::harmful_bugs(summary)),
         findings => Value::from_iter(summary.failures.iter().map(|it| finding(summary, it))),
     }
+}
+
+/// A later release's results may name an allowance that this one lacks.
+fn allowance(name: &str, count: u64) -> Value {
+    let description = name.parse().map_or("", Allowance::description);
+    context! { name, count, description }
 }
 
 fn figures(summary: &Summary) -> Vec<(&'static str, String)> {
@@ -114,6 +128,7 @@ fn finding(summary: &Summary, finding: &Finding) -> Value {
         check => failure.check.name(),
         summary => failure.summary,
         message => finding.message,
+        known_bug => failure.known_bug,
         origin => words::origin(summary, finding),
         count => finding.count,
         place => words::place(finding),
@@ -128,7 +143,7 @@ fn finding(summary: &Summary, finding: &Finding) -> Value {
         symptoms => finding.symptoms,
         likeness => words::likeness(summary, finding),
         unexamined => words::unexamined(finding),
-        settings => words::settings(&case.settings).join(", "),
+        settings => words::settings(&case.settings, false).join(", "),
         steps => Value::from_iter(steps.map(|(index, it)| step(it, failure.step == Some(index)))),
         more_steps => case.steps.len().saturating_sub(MAX_STEPS),
         timeline => evidence.timeline.as_ref().map(|it| lanes::draw(it, case.settings.page_size)),

@@ -2,20 +2,39 @@
 
 mod allowances;
 mod command;
+mod gaps;
 mod lanes;
 mod markup;
+mod migration;
 mod progress;
 mod text;
+mod transactions;
+mod warnings;
 mod words;
 
 pub(crate) use allowances::allowances;
 pub(crate) use progress::Progress;
 pub(crate) use text::{Extras, text};
+pub(crate) use words::{counted, settings};
 
-use crate::campaign::{Folder, Result, SUMMARY_FILE, Summary};
+use serde::Serialize;
+
+use crate::campaign::{Conclusion, Folder, Result, SUMMARY_FILE, Summary};
+
+/// The summary, and what follows from it. `merge` reads only the former back.
+#[derive(Serialize)]
+struct Json<'a> {
+    verdict: Conclusion,
+    untested: Vec<gaps::Untested>,
+    warnings: Vec<String>,
+    #[serde(flatten)]
+    summary: &'a Summary,
+}
 
 pub(crate) fn json(summary: &Summary) -> String {
-    serde_json::to_string_pretty(summary).expect("a summary holds only what JSON can") + "\n"
+    let (verdict, untested) = (summary.conclusion(), gaps::untested(summary));
+    let json = Json { verdict, untested, warnings: warnings::all(summary), summary };
+    serde_json::to_string_pretty(&json).expect("a summary holds only what JSON can") + "\n"
 }
 
 /// Writes every report, and returns the path of the one for people.

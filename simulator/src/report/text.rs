@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use anstyle::{AnsiColor, Style};
 
-use super::command;
 use super::words::{self, counted, number, printable, seconds};
-use crate::campaign::{Finding, Summary};
+use super::{command, gaps, migration, transactions, warnings};
+use crate::campaign::{Conclusion, Finding, Migrated, Summary};
 use crate::case::Case;
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -20,6 +20,7 @@ const WIDTH: usize = 86;
 /// A longer value is cut. The JSON and the case have all of it.
 const MAX_CHARACTERS: usize = 400;
 const MAX_LINES: usize = 12;
+const MAX_CAVEATS: usize = 40;
 /// A longer case is left to its file.
 const MAX_STEPS: usize = 30;
 
@@ -44,11 +45,14 @@ pub(crate) struct Extras {
 
 pub(crate) fn text(summary: &Summary, extras: &Extras) -> String {
     let mut page = Page::default();
+    summary.migrations.iter().for_each(|migrated| page.migration(migrated));
     for finding in &summary.failures {
         page.finding(summary, finding);
     }
     page.headline(summary);
+    page.caveats(summary);
     page.what_ran(summary, extras.case.as_ref());
+    page.transactions(summary);
     page.checks(summary);
     page.field("trace", [summary.tally.trace_hash.to_string()]);
     for (label, note) in &extras.notes {
@@ -67,10 +71,10 @@ impl Page {
     fn headline(&mut self, summary: &Summary) {
         let tally = &summary.tally;
         let word = words::verdict(summary);
-        let style = match word {
-            "PASSED" => GOOD,
-            "FAILED" => BAD,
-            _ => ODD,
+        let style = match summary.conclusion() {
+            Conclusion::Passed => GOOD,
+            Conclusion::Failed => BAD,
+            Conclusion::Incomplete => ODD.bold(),
         };
         let mut what = format!("{} on {}", words::subject(summary), summary.target);
         if tally.failed > 0 && tally.seeds > 1 {
@@ -79,6 +83,34 @@ impl Page {
         let ending = words::ending(summary).map(|it| format!(", {it}")).unwrap_or_default();
         self.0 +=
             &format!("{style}{word}{style:#} {STRONG}{}{STRONG:#}{ending}\n", printable(&what));
+    }
+
+    /// What wasn't tested, and what is probably not meant.
+    fn caveats(&mut self, summary: &Summary) {
+        let (untested, mut advice) = (gaps::untested(summary), Vec::new());
+        self.all("untested", untested.iter().map(|it| &it.what), MAX_CAVEATS);
+        for gap in &untested {
+            advice.extend((!advice.contains(&&gap.advice)).then_some(&gap.advice));
+        }
+        self.all("to do", advice, MAX_CAVEATS);
+        self.all("warning", warnings::all(summary), MAX_CAVEATS);
+    }
+
+    fn transactions(&mut self, summary: &Summary) {
+        let lines = transactions::lines(summary);
+        let width = lines.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+        let lines = lines.iter().map(|(name, outcomes)| format!("{name:width$}  {outcomes}"));
+        self.all("attempts", lines, usize::MAX);
+    }
+
+    fn migration(&mut self, migrated: &Migrated) {
+        let changes = migration::changes(migrated);
+        self.0 += &format!("{STRONG}{}{STRONG:#}\n", printable(&changes.title));
+        for (label, lines) in &changes.groups {
+            self.all(label, lines, usize::MAX);
+        }
+        self.all("same rows", wrapped(changes.unchanged), usize::MAX);
+        self.0.push('\n');
     }
 
     fn what_ran(&mut self, summary: &Summary, case: Option<&Case>) {
@@ -95,7 +127,9 @@ impl Page {
             ran += &format!(" ({} of CPU), {rate} seeds/s", seconds(summary.cpu_seconds));
         }
         self.field("ran", [ran]);
-        self.list("settings", case.iter().flat_map(|it| words::settings(&it.settings)));
+        let of_case = case.filter(|_| summary.settings.is_empty());
+        let of_case = of_case.iter().flat_map(|it| words::settings(&it.settings, false));
+        self.list("settings", summary.settings.iter().cloned().chain(of_case));
         let count_of = |name| words::counter(summary, name);
         let highlights = HIGHLIGHTS.iter().filter(|(name, ..)| count_of(*name) > 0);
         self.list(
@@ -189,7 +223,7 @@ impl Page {
         if case.settings != Case::default().settings {
             self.0 += &format!(
                 "      {FAINT}{}{FAINT:#}\n",
-                printable(&words::settings(&case.settings).join(", "))
+                printable(&words::settings(&case.settings, false).join(", "))
             );
         }
         for (index, step) in case.steps.iter().enumerate() {
@@ -212,10 +246,15 @@ impl Page {
 
     /// A label, and a line for each value.
     fn field(&mut self, label: &str, values: impl IntoIterator<Item = impl AsRef<str>>) {
+        self.all(label, values, MAX_LINES);
+    }
+
+    /// The same, with a limit of its own on the lines.
+    fn all(&mut self, label: &str, values: impl IntoIterator<Item = impl AsRef<str>>, most: usize) {
         let mut lines: Vec<String> =
             values.into_iter().map(|value| one_line(value.as_ref())).collect();
-        if let more @ 2.. = lines.len().saturating_sub(MAX_LINES) {
-            lines.splice(MAX_LINES.., [format!("… and {more} more")]);
+        if let more @ 2.. = lines.len().saturating_sub(most) {
+            lines.splice(most.., [format!("… and {more} more")]);
         }
         for (index, line) in lines.iter().enumerate() {
             self.command(if index == 0 { label } else { "" }, line);
@@ -224,24 +263,28 @@ impl Page {
 
     /// A label, and its items with commas, wrapped.
     fn list(&mut self, label: &str, items: impl IntoIterator<Item = String>) {
-        let mut lines: Vec<String> = Vec::new();
-        for item in items {
-            match lines.last_mut() {
-                Some(line) if line.len() + item.len() + 2 <= WIDTH => *line += &format!(", {item}"),
-                Some(line) => {
-                    line.push(',');
-                    lines.push(item);
-                }
-                None => lines.push(item),
-            }
-        }
-        self.field(label, lines);
+        self.field(label, wrapped(items));
     }
 
     /// A label, and a line that is never cut.
     fn command(&mut self, label: &str, line: &str) {
         self.0 += &format!("  {FAINT}{label:<9}{FAINT:#} {}\n", printable(line));
     }
+}
+
+fn wrapped(items: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for item in items {
+        match lines.last_mut() {
+            Some(line) if line.len() + item.len() + 2 <= WIDTH => *line += &format!(", {item}"),
+            Some(line) => {
+                line.push(',');
+                lines.push(item);
+            }
+            None => lines.push(item),
+        }
+    }
+    lines
 }
 
 fn one_line(text: &str) -> String {

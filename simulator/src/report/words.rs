@@ -1,6 +1,6 @@
 //! Wording that the reports share.
 
-use crate::campaign::{Ending, Finding, Summary};
+use crate::campaign::{Conclusion, Ending, Finding, Summary};
 use crate::case::{Action, Call, Settings, Step, inline_parameters};
 use crate::promise::Check;
 
@@ -10,7 +10,7 @@ pub(super) fn number(count: u64) -> String {
 }
 
 /// `1 seed`, `2 seeds`.
-pub(super) fn counted(count: u64, noun: &str) -> String {
+pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
 }
 
@@ -38,14 +38,12 @@ pub(super) fn shorten(text: &str, characters: usize) -> String {
     }
 }
 
-/// The whole summary in a word or two.
+/// The whole summary in a word.
 pub(super) fn verdict(summary: &Summary) -> &'static str {
-    match &summary.tally {
-        tally if tally.failed > 0 => "FAILED",
-        _ if summary.ending == Ending::Error => "UNFINISHED",
-        tally if tally.seeds == 0 => "NOTHING RAN",
-        tally if tally.inconclusive == tally.seeds => "INCONCLUSIVE",
-        _ => "PASSED",
+    match summary.conclusion() {
+        Conclusion::Passed => "PASSED",
+        Conclusion::Failed => "FAILED",
+        Conclusion::Incomplete => "INCOMPLETE",
     }
 }
 
@@ -188,19 +186,23 @@ pub(super) fn circumstances(step: &Step) -> Vec<String> {
     faults.chain(step.timing.map(|_| "overlaps".to_owned())).collect()
 }
 
-/// The settings that matter most, and whatever else differs from the defaults.
-pub(super) fn settings(settings: &Settings) -> Vec<String> {
+/// The settings that matter most, and whatever else differs from the defaults. With `both_ways`,
+/// `foreign_keys` stands for off and on.
+pub(crate) fn settings(settings: &Settings, both_ways: bool) -> Vec<String> {
     let usual = Settings::default();
     let mut words = vec![
         format!("journal_mode={}", settings.journal_mode.name()),
         format!("synchronous={}", settings.synchronous.name()),
         format!("page_size={}", settings.page_size),
     ];
+    if settings.foreign_keys || settings.application.is_some() {
+        let way = if settings.foreign_keys { "on" } else { "off" };
+        words.push(format!("foreign_keys={}", if both_ways { "off and on" } else { way }));
+    }
     let numbers = [
         ("cache_size", settings.cache_pages, usual.cache_pages),
         ("busy_timeout", settings.busy_timeout_ms, usual.busy_timeout_ms),
         ("wal_autocheckpoint", settings.autocheckpoint_frames, usual.autocheckpoint_frames),
-        ("foreign_keys", settings.foreign_keys.into(), usual.foreign_keys.into()),
         (
             "powersafe_overwrite",
             settings.powersafe_overwrite.into(),

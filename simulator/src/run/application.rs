@@ -3,12 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use super::migration::{Reviewed, review};
 use super::start::{self, aside, bundled};
 use super::{Detail, run};
 use crate::case::application::{Application, MIGRATION};
 use crate::case::{Action, Case, Step};
 use crate::content::Content;
-use crate::history::{Observations, Occasion, Reading, Start};
+use crate::history::{Attempt, Observations, Occasion, Reading, Start};
 use crate::target::{Target, query};
 use crate::world::{self, Disk, EPOCH_SECONDS, Moment};
 
@@ -16,9 +17,11 @@ pub(super) struct Observer {
     pub application: Application,
     start: Result<Rc<Start>, String>,
     migrated: Option<Content>,
+    review: Reviewed,
     /// The settings that may bear on what an invariant means.
     pragmas: Vec<String>,
     readings: RefCell<Vec<Reading>>,
+    pub attempts: RefCell<Vec<Attempt>>,
     /// The wall clock. It moves with each statement of a transaction, so that a later statement
     /// never sees an earlier time, however their steps overlap.
     pub clock: Cell<i64>,
@@ -31,6 +34,8 @@ impl Observer {
         Some(Self {
             start: start::of(&application, &case.settings),
             migrated: migrated(case, target),
+            review: review(case),
+            attempts: RefCell::default(),
             application,
             pragmas: case.settings.pragmas.clone(),
             readings: RefCell::default(),
@@ -45,24 +50,35 @@ impl Observer {
     /// Has real SQLite put the invariants to a copy of the files as they are now.
     pub fn read_invariants(&self, at: Moment) {
         let invariants = self.application.program().invariants.clone();
-        if invariants.is_empty() {
+        let new_id = self.new_application_id();
+        if invariants.is_empty() && new_id.is_none() {
             return;
         }
         let files = world::with(|world| world.disk.files().collect());
         let pragmas = self.pragmas.clone();
-        let results = aside(bundled(), files, self.clock.get(), move |connection| {
+        let reading = aside(bundled(), files, self.clock.get(), move |connection| {
             pragmas
                 .iter()
                 .try_for_each(|it| query(connection, &format!("PRAGMA {it}")).map(drop))?;
-            Ok(invariants.iter().map(|it| query(connection, &it.query.sql)).collect())
+            let results = invariants.iter().map(|it| query(connection, &it.query.sql)).collect();
+            let id = query(connection, "PRAGMA application_id")?.rows.concat();
+            let has_new_application_id =
+                new_id.map(|new| id.iter().any(|it| it.to_string() == new));
+            Ok(Reading { at, results, has_new_application_id })
         });
         // Files that can't be opened are for the integrity check to report.
-        self.readings.borrow_mut().extend(results.map(|(results, _)| Reading { at, results }));
+        self.readings.borrow_mut().extend(reading.map(|(reading, _)| reading));
+    }
+
+    fn new_application_id(&self) -> Option<String> {
+        let changes = &self.review.as_ref()?.as_ref().ok()?.report.properties;
+        changes.iter().find(|it| it.name == "application_id")?.after.clone()
     }
 
     pub fn observations(&self) -> Observations {
         let (start, migrated) = (self.start.clone(), self.migrated.clone());
-        Observations { start, migrated, readings: self.readings.take() }
+        let (readings, attempts) = (self.readings.take(), self.attempts.take());
+        Observations { start, migrated, review: self.review.clone(), readings, attempts }
     }
 }
 

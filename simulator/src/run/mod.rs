@@ -9,6 +9,7 @@
 
 mod application;
 mod inspect;
+mod migration;
 mod odd_files;
 mod rehearsal;
 mod replication;
@@ -26,7 +27,8 @@ use crate::target::{Connection, Target};
 use crate::value::SqlError;
 use crate::world::{self, Disk, World};
 use application::Observer;
-pub(crate) use rehearsal::rehearse;
+pub(crate) use migration::review;
+pub(crate) use rehearsal::{has_foreign_keys, rehearse};
 use replication::Follower;
 use scheduler::Scheduler;
 use stage::{Job, Stage, Work};

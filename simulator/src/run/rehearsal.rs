@@ -79,6 +79,16 @@ pub(crate) fn rehearse(
     program.invariants.iter().try_for_each(|it| rehearsal.invariant(it, &migration))
 }
 
+/// Whether the database has a foreign key, or the application's SQL makes one.
+pub(crate) fn has_foreign_keys(settings: &Settings) -> Result<bool, String> {
+    let Some(application) = &settings.application else { return Ok(false) };
+    let start = start::of(application, settings)?;
+    let statements = application.program().transactions.iter().flat_map(|it| &it.statements);
+    let mut texts =
+        objects(&start.content.schema).map(|it| it.sql).chain(statements.map(|it| &*it.sql));
+    Ok(texts.any(|sql| tokens(sql).any(|word| word.is("REFERENCES"))))
+}
+
 struct Rehearsal<'a> {
     target: &'a Rc<dyn Target>,
     settings: &'a Settings,

@@ -11,14 +11,19 @@ use super::{Answer, Worker};
 use crate::campaign::{Error, Result};
 use crate::case::application::Statement;
 use crate::case::{Case, JournalMode, Settings};
-use crate::generate::sweep::{IO_CALLS, Site, Survey};
-use crate::run::Detail;
+use crate::generate::sweep::{IO_CALLS, Site, StepError, Survey};
+use crate::history::{Operation, Origin, Outcome, Record};
+use crate::migration::Review;
+use crate::run::{Detail, has_foreign_keys, review};
 use crate::simulator::Simulator;
+use crate::target::take_turn;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Question {
     JournalModes,
     Rehearse(Settings, Vec<Statement>),
+    HasForeignKeys(Settings),
+    Review(WireCase),
     Survey(WireCase),
 }
 
@@ -32,10 +37,21 @@ impl Worker {
         self.consult(Question::Rehearse(settings.clone(), script))
     }
 
+    /// Whether `foreign_keys` can make a difference to the application.
+    pub fn has_foreign_keys(&mut self, settings: &Settings) -> Result<bool> {
+        self.consult(Question::HasForeignKeys(settings.clone()))
+    }
+
+    /// What the case's migration does, if it has one that runs to its end. If that can't be read,
+    /// the case's runs are inconclusive.
+    pub fn review(&mut self, case: &Case) -> Result<Option<Review>> {
+        self.consult(Question::Review(case.into()))
+    }
+
     /// The I/O calls of a case. One that fails as it stands has none worth hitting.
     pub fn survey(&mut self, case: &Case) -> Result<Survey> {
         if self.replay(case)?.failure.is_some() {
-            return Ok(Survey::default());
+            return Ok(Survey { foreign_keys: case.settings.foreign_keys, ..Survey::default() });
         }
         self.consult(Question::Survey(case.into()))
     }
@@ -58,6 +74,14 @@ impl Question {
         Ok(match self {
             Self::JournalModes => json!(simulator.capabilities().journal_modes),
             Self::Rehearse(settings, script) => json!(simulator.rehearse(&settings, &script)?),
+            Self::HasForeignKeys(settings) => {
+                let _turn = take_turn();
+                json!(has_foreign_keys(&settings)?)
+            }
+            Self::Review(case) => {
+                let _turn = take_turn();
+                json!(review(&case.into()).and_then(|review| review.ok()).as_deref())
+            }
             Self::Survey(case) => json!(survey(simulator, &case.into())),
         })
     }
@@ -83,7 +107,16 @@ fn survey(simulator: &Simulator, case: &Case) -> Survey {
     let sites = steps.into_iter().flat_map(|(step, (_, counts))| {
         IO_CALLS.into_iter().zip(counts).map(move |(call, count)| Site { step, call, count })
     });
+    let own = history.records.iter().filter(|it| it.origin == Origin::Workload);
+    let error = |record: &Record| {
+        let compiles = !matches!(record.outcome, Outcome::Rejected(_));
+        Some(StepError { step: record.step?, message: record.error()?.message.clone(), compiles })
+    };
+    let mut closes = own.clone().filter(|it| matches!(it.operation, Operation::Close));
     Survey {
+        foreign_keys: case.settings.foreign_keys,
+        errors: own.filter_map(error).collect(),
+        is_left_open: closes.any(|close| close.before.in_transaction),
         sites: sites.filter(|site| site.count > 0).collect(),
         survives_lossy_sync: simulator.capabilities().survives_lossy_sync,
     }

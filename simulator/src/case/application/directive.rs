@@ -7,7 +7,10 @@ use crate::case::script::read_steps;
 use crate::sql::tokens;
 
 /// The directives that begin a part of the file.
-const SECTIONS: [&str; 3] = ["transaction", "migration", "invariant"];
+pub(super) const SECTIONS: [&str; 3] = ["transaction", "migration", "invariant"];
+
+pub(super) const NAMES: [&str; 8] =
+    ["transaction", "migration", "invariant", "param", "weight", "require", "connections", "allow"];
 
 pub(super) enum Item<'a> {
     /// Its name in lower case, and the rest of its line.
@@ -61,28 +64,34 @@ fn push_directives<'a>(
 
 /// The directives in a stretch that holds no SQL: each one's offset, and what follows its `@`.
 fn directives(text: &str, gap: Range<usize>) -> Vec<(usize, &str)> {
+    comments(text, gap).into_iter().filter_map(|(offset, it)| Some((offset, body(it)?))).collect()
+}
+
+/// The comments in such a stretch, each with its offset. A shell also takes `#` to begin one.
+pub(super) fn comments(text: &str, gap: Range<usize>) -> Vec<(usize, &str)> {
     let (mut found, mut rest) = (Vec::new(), &text[gap.clone()]);
-    while let Some(start) = rest.find(['-', '/']) {
+    while let Some(start) = rest.find(['-', '/', '#']) {
         rest = &rest[start..];
-        let length = if rest.starts_with("--") {
-            let line = rest.lines().next().unwrap_or(rest);
-            found.extend(body(line).map(|body| (gap.end - rest.len(), body)));
-            line.len()
+        let length = if rest.starts_with("--") || rest.starts_with('#') {
+            rest.lines().next().unwrap_or(rest).len()
         } else if let Some(comment) = rest.strip_prefix("/*") {
             comment.find("*/").map_or(rest.len(), |end| end + 4)
         } else {
-            1
+            rest = &rest[1..];
+            continue;
         };
+        found.push((gap.end - rest.len(), &rest[..length]));
         rest = &rest[length..];
     }
     found
 }
 
-fn body(line: &str) -> Option<&str> {
+/// What follows the `@` of a directive.
+pub(super) fn body(line: &str) -> Option<&str> {
     line.strip_prefix("--")?.trim().strip_prefix('@')
 }
 
-fn split(body: &str) -> (String, &str) {
+pub(super) fn split(body: &str) -> (String, &str) {
     let (name, argument) = body.split_once(char::is_whitespace).unwrap_or((body, ""));
     (name.trim_end_matches(':').to_ascii_lowercase(), argument.trim())
 }

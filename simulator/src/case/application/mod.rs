@@ -3,18 +3,22 @@
 //! A case holds the user's SQL whole, beside its steps, and a step only names a transaction. So no
 //! deletion of steps can take a transaction apart.
 
+mod bindings;
 mod directive;
 mod domain;
 mod limits;
+mod lookalike;
 mod program;
 mod snapshot;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize, Serializer};
 use xxhash_rust::xxh3::Xxh3Default;
 
+pub(crate) use bindings::Bindings;
 pub(crate) use domain::Domain;
 pub(crate) use limits::{is_setting, refusal, setting_refusal};
 pub(crate) use program::{Invariant, MIGRATION, Program, Statement, Transaction};
@@ -22,6 +26,7 @@ pub(crate) use snapshot::Snapshot;
 
 use super::file::{is_json, read_text};
 use super::{Case, SavedCase};
+use crate::sql::{CAPTURE_PRAGMA, LOG_PRAGMA};
 
 /// The user's files, and what they say. Clones share both.
 #[derive(Clone, Debug, Deserialize)]
@@ -56,10 +61,31 @@ pub(crate) struct Text {
 }
 
 impl Text {
+    /// It fails at a line that looks like a directive, and isn't one.
     pub fn read(path: &Path) -> Result<Self, String> {
         let text = read_text(path).map_err(|error| error.to_string())?;
+        if !is_json(path, &text) {
+            let flaw = lookalike::check(&text, directive::has_sections(&text));
+            flaw.map_err(|flaw| flaw.located(path, text.as_bytes()).to_string())?;
+        }
         let lines = text.lines().map(str::to_owned).collect();
         Ok(Self { name: path.display().to_string(), lines })
+    }
+
+    /// Whether it is a case that was made from a user's own files.
+    pub fn holds_application(&self) -> bool {
+        #[derive(Deserialize)]
+        struct Fields {
+            application: Option<IgnoredAny>,
+        }
+        serde_json::from_str(&self.lines.join("\n"))
+            .is_ok_and(|it: Fields| it.application.is_some())
+    }
+
+    /// Whether it asks for change capture or replication, which SQLite would pass over in silence.
+    pub fn needs_engine(&self) -> bool {
+        let text = self.lines.join("\n").to_ascii_lowercase();
+        text.contains(CAPTURE_PRAGMA) || text.contains(&format!("pragma {LOG_PRAGMA}"))
     }
 
     /// Whether it is a case, and no SQL.

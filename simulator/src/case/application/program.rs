@@ -11,7 +11,7 @@ use super::{Domain, Text};
 use crate::case::ConnectionId;
 use crate::case::file::Flaw;
 use crate::sql::{Kind, Pragma, TokenKind, tokens};
-use crate::value::Value;
+use crate::value::{Rows, Value};
 
 /// The name of the transaction that runs once, and must leave all of its changes or none.
 pub(crate) const MIGRATION: &str = "migration";
@@ -22,6 +22,8 @@ const MAX_CONNECTIONS: ConnectionId = 32;
 #[derive(Debug, Default)]
 pub(crate) struct Program {
     pub setup: Vec<Statement>,
+    /// The pragmas at the top of a migration's script, which are in the setup too.
+    pub opening: Vec<Statement>,
     pub transactions: Vec<Transaction>,
     pub invariants: Vec<Invariant>,
     /// The most that the application has open at once.
@@ -67,6 +69,13 @@ impl Statement {
             }
         }
         spellings.into_iter().map(|spelling| &spelling[1..]).collect()
+    }
+
+    /// Whether the transaction goes on after it has given these rows, with this count of changes.
+    pub fn is_met(&self, result: &Rows, changes: u64) -> bool {
+        !self.is_required
+            || !result.rows.is_empty()
+            || changes > 0 && Kind::of(&self.sql) == Kind::Write
     }
 
     /// A message about the statement.
@@ -120,6 +129,7 @@ impl Program {
             let pragma = Pragma::parse(&statement.sql);
             is_opening &= pragma.is_some();
             if is_opening && pragma.is_some_and(|pragma| is_tuning(&pragma)) {
+                self.opening.push(statement.clone());
                 self.setup.push(statement);
             } else {
                 migration.statements.push(statement);
@@ -136,7 +146,9 @@ impl Program {
     pub(super) fn overlay(&mut self, script: Self) {
         self.setup.extend(script.setup);
         self.invariants.extend(script.invariants);
+        self.opening = script.opening;
         self.transactions = script.transactions;
+        self.connections = script.connections.or(self.connections);
         self.allows_lost_commits |= script.allows_lost_commits;
         self.other_connection = self.other_connection.take().or(script.other_connection);
     }

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Session, is_dead};
-use crate::case::application::Statement;
-use crate::history::{Origin, Outcome, Sql};
-use crate::sql::Kind;
+use crate::case::application::{Bindings, Statement};
+use crate::history::{Attempt, Origin, Outcome, Record, Sql};
 use crate::value::{Rows, Value};
 use crate::world::{self, Host};
 
@@ -17,21 +16,28 @@ impl Session<'_, '_> {
     pub(super) fn transaction(&mut self, name: &str, params: &BTreeMap<String, Value>) {
         let Some(observer) = &self.recorder.stage.observer else { return };
         let Some(transaction) = observer.application.program().transaction(name) else { return };
-        let mut values = params.clone();
-        for statement in &transaction.statements {
+        let mut bindings = Bindings::new(params);
+        let mut attempt =
+            Attempt { transaction: name.to_owned(), records: Vec::new(), given_up_at: None };
+        for (index, statement) in transaction.statements.iter().enumerate() {
             observer.clock.update(|clock| clock + 1);
             world::with(|world| world.current().clock = observer.clock.get());
-            let Some(result) = self.statement(statement, &values) else { break };
-            for (index, column) in result.columns.into_iter().enumerate() {
-                match result.rows.first().and_then(|row| row.get(index)) {
-                    _ if params.contains_key(&column) => None,
-                    Some(value) => values.insert(column, value.clone()),
-                    None => values.remove(&column),
-                };
+            let Some(values) = bindings.of(statement) else {
+                attempt.given_up_at = Some(index);
+                break;
+            };
+            let Some((result, changes)) = self.statement(statement, &values, &mut attempt) else {
+                break;
+            };
+            if !statement.is_met(&result, changes) {
+                attempt.given_up_at = Some(index);
+                break;
             }
+            bindings.learn(&result);
             // Between an application's statements, anything may happen.
             Host::CURRENT.barrier();
         }
+        observer.attempts.borrow_mut().push(attempt);
         if self.recorder.state.in_transaction {
             self.run(Sql::new("ROLLBACK", &[]), None);
         }
@@ -40,23 +46,21 @@ impl Session<'_, '_> {
         }
     }
 
-    /// The statement's result, unless the transaction has to be given up.
+    /// The statement's rows and its count of changes, unless it fails.
     fn statement(
         &mut self,
         statement: &Statement,
-        values: &BTreeMap<String, Value>,
-    ) -> Option<Rows> {
-        let bound = statement.parameters().into_iter().map(|name| values.get(name).cloned());
-        let sql = Sql::new(&statement.sql, &bound.collect::<Option<Vec<_>>>()?);
-        let is_write = sql.kind == Kind::Write;
-        self.run(sql, None);
+        values: &[Value],
+        attempt: &mut Attempt,
+    ) -> Option<(Rows, u64)> {
+        let earlier = self.recorder.stage.records.borrow().len();
+        self.run(Sql::new(&statement.sql, values), None);
         let records = self.recorder.stage.records.borrow();
-        let record = records
-            .iter()
-            .rfind(|it| it.conn == self.recorder.conn && it.origin == Origin::Workload)?;
-        let result = record.rows().filter(|_| !is_dead())?;
-        let met_a_row = !result.rows.is_empty() || is_write && record.after.changes > 0;
-        (met_a_row || !statement.is_required).then(|| result.clone())
+        let is_own = |it: &Record| it.conn == self.recorder.conn && it.origin == Origin::Workload;
+        let index = earlier + records[earlier..].iter().position(is_own)?;
+        attempt.records.push(index);
+        let result = records[index].rows().filter(|_| !is_dead())?;
+        Some((result.clone(), records[index].after.changes))
     }
 
     /// Runs the invariants on one snapshot, as a reader among the application's writers.

@@ -1,6 +1,6 @@
 //! A database's state in a few lines: how it differs from the one that the run began with.
 
-use super::wording::abridge;
+use crate::check::wording::abridge;
 use crate::content::{Content, Object, objects};
 use crate::value::{Row, without};
 
@@ -34,7 +34,7 @@ pub(super) fn changes(before: &Content, after: &Content) -> Vec<String> {
             }
         }
     }
-    if let (Some(old), Some(new)) = (before.header.last(), after.header.last())
+    if let (Some(old), Some(new)) = (before.header.get(1), after.header.get(1))
         && old != new
     {
         lines.push(format!("user_version is {new}, and was {old}"));
