@@ -24,7 +24,10 @@ pub(crate) struct Attempts {
     pub failed: u64,
     /// The failures that an injected fault caused.
     pub faulted: u64,
-    /// The other failures, by message.
+    /// Of the attempts with foreign keys on, those that committed, and those that broke a constraint.
+    pub committed_with_keys: u64,
+    pub refused_with_keys: u64,
+    /// The failures that no fault caused, by message.
     pub errors: BTreeMap<String, ErrorCount>,
     /// Where it was given up, by `file:line`.
     pub given_up_at: BTreeMap<String, u64>,
@@ -37,6 +40,7 @@ pub(crate) struct ErrorCount {
     pub count: u64,
     /// One statement that gave it, as `file:line`.
     pub at: String,
+    pub is_busy: bool,
 }
 
 impl Attempts {
@@ -68,6 +72,8 @@ impl AddAssign for Attempts {
         self.crashed += other.crashed;
         self.failed += other.failed;
         self.faulted += other.faulted;
+        self.committed_with_keys += other.committed_with_keys;
+        self.refused_with_keys += other.refused_with_keys;
         other.errors.into_iter().for_each(|(message, more)| self.add_error(message, more));
         for (sums, more) in [
             (&mut self.given_up_at, other.given_up_at),

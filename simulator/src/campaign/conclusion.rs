@@ -41,6 +41,10 @@ pub(crate) enum Gap {
         transaction: String,
         attempts: Box<Attempts>,
     },
+    /// `foreign_keys` isn't stated, and with them on the transaction only ever broke a constraint.
+    OnlyWithoutKeys {
+        transaction: String,
+    },
     /// `foreign_keys` isn't stated, and the SQL can't run with this value of it.
     OneWayOnly {
         foreign_keys: bool,
@@ -82,10 +86,14 @@ impl Gap {
             // A transaction may be meant to roll back, and a migration to find its work done.
             let as_meant =
                 if name == MIGRATION { attempts.unchanged } else { attempts.rolled_back };
-            (attempts.committed + as_meant == 0).then(|| Self::NeverCommitted {
-                transaction: name.clone(),
-                attempts: attempts.into(),
-            })
+            let transaction = name.clone();
+            if attempts.committed + as_meant == 0 {
+                return Some(Self::NeverCommitted { transaction, attempts: attempts.into() });
+            }
+            let needs_keys_off = attempts.committed > 0
+                && attempts.committed_with_keys == 0
+                && attempts.refused_with_keys > 0;
+            needs_keys_off.then_some(Self::OnlyWithoutKeys { transaction })
         };
         required.iter().filter_map(gap).collect()
     }

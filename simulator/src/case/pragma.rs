@@ -33,7 +33,8 @@ impl Settings {
             "busy_timeout" => self.busy_timeout_ms = count()?,
             "wal_autocheckpoint" => self.autocheckpoint_frames = count()?,
             "foreign_keys" => {
-                self.foreign_keys = switch(&bare).ok_or_else(|| needs("on or off"))?
+                self.foreign_keys = switch(&bare).ok_or_else(|| needs("on or off"))?;
+                self.guesses_foreign_keys = false;
             }
             _ if is_word(name) && !bare.is_empty() && !value.contains([';', '\0']) => {
                 self.pragmas.push(format!("{name}={}", value.trim()));

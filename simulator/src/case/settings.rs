@@ -23,6 +23,8 @@ pub struct Settings {
     pub autocheckpoint_frames: u32,
     /// `PRAGMA foreign_keys`.
     pub foreign_keys: bool,
+    /// Whether `foreign_keys` is only being tried, as nothing in the user's SQL mentions them.
+    pub(crate) guesses_foreign_keys: bool,
     /// Whether a torn write damages only the bytes that were written, or their whole sectors.
     pub powersafe_overwrite: bool,
     /// How large those sectors are.
@@ -47,6 +49,7 @@ impl Default for Settings {
             busy_timeout_ms: 0,
             autocheckpoint_frames: 1000,
             foreign_keys: false,
+            guesses_foreign_keys: false,
             powersafe_overwrite: true,
             sector_bytes: 512,
             pragmas: Vec::new(),

@@ -7,7 +7,7 @@ use clap::Args;
 use super::args::Cli;
 use super::scope::Scope;
 use super::settings::{self, Stated};
-use crate::campaign::{Error, Gap, Result, Summary, TargetKind, Worker};
+use crate::campaign::{Error, Gap, Result, TargetKind, Worker};
 use crate::case::application::{Application, Program, Snapshot, Sources, Statement, Text, refusal};
 use crate::case::{Case, SavedCase, Settings, Step};
 use crate::generate::application::{Workload, once_each};
@@ -99,8 +99,8 @@ pub(super) fn add_to_recipe(cli: &Cli, recipe: &mut Recipe, worker: &mut Worker)
         scope.settings.push(format!("journal_mode={}", settings.journal_mode.name()));
         return Ok(scope);
     }
-    let sample = Case::new(settings, once_each(program, 0));
-    let mut scope = Scope::of(&sample, stated.has("foreign_keys"), &[], worker)?;
+    let mut sample = Case::new(settings, once_each(program, 0));
+    let mut scope = Scope::of(&mut sample, stated.has("foreign_keys"), &[], worker)?;
     scope.required.extend(program.transactions.iter().map(|it| it.name.clone()));
     recipe.subject = Some(Subject::Workload(Workload {
         settings: Settings { foreign_keys: scope.ways[0], ..sample.settings },
@@ -114,8 +114,8 @@ pub(super) fn add_to_recipe(cli: &Cli, recipe: &mut Recipe, worker: &mut Worker)
 /// Loads a case or a script, with the user's workload, database and pragmas.
 pub(super) fn load(cli: &Cli, script: &Text, worker: &mut Worker) -> Result<Loaded> {
     if script.is_json() || !script.has_sections() && !cli.application.is_given() {
-        let saved = load_as_saved(cli, script)?;
-        return Ok(Loaded { scope: Scope::of(&saved.case, true, &[], worker)?, saved });
+        let mut saved = load_as_saved(cli, script)?;
+        return Ok(Loaded { scope: Scope::of(&mut saved.case, true, &[], worker)?, saved });
     }
     if !cli.application.is_given()
         && Program::of(script).map_err(Error::Input)?.transactions.is_empty()
@@ -128,7 +128,7 @@ pub(super) fn load(cli: &Cli, script: &Text, worker: &mut Worker) -> Result<Load
     let application = cli.application.application(Some(script.clone()))?;
     let (settings, stated) = settings::of(cli, &application, worker)?;
     let mut case = Case::new(settings, once_each(application.program(), 0));
-    let mut scope = Scope::of(&case, stated.has("foreign_keys"), &[], worker)?;
+    let mut scope = Scope::of(&mut case, stated.has("foreign_keys"), &[], worker)?;
     scope.require_steps(&case);
     // With foreign keys on, fewer values will do.
     case.settings.foreign_keys = scope.ways.contains(&true);
@@ -192,16 +192,6 @@ pub(super) fn load_strictly(
     case.settings.application = Some(sources.try_into().map_err(Error::Input)?);
     loaded.scope = Scope::of(case, stated.has("foreign_keys") || !is_own, &statements, worker)?;
     Ok((loaded, if is_own { statements } else { Vec::new() }))
-}
-
-/// What a verdict should add about losses that are no failure.
-pub(super) fn note_on_losses(summary: &Summary) -> Option<(&'static str, String)> {
-    let (_, count) = summary.tally.coverage.iter().find(|it| it.0 == "commits_lost" && it.1 > 0)?;
-    let note = format!(
-        "{count} of the power losses undid acknowledged commits, as the settings allow. \
-         To keep them, use synchronous=FULL, or EXTRA with journal_mode=DELETE"
-    );
-    Some(("note", note))
 }
 
 fn load_as_saved(cli: &Cli, text: &Text) -> Result<SavedCase> {

@@ -4,7 +4,6 @@
 //! where the user doesn't state it, and it makes a difference, both ways are tried.
 
 use super::Outcome;
-use crate::allowance::Allowance;
 use crate::campaign::{Error, Gap, Migrated, Result, Worker};
 use crate::case::application::{MIGRATION, Program, Statement};
 use crate::case::{Action, Case, Settings};
@@ -24,27 +23,25 @@ pub(super) struct Scope {
     pub required: Vec<String>,
     pub left_out: Vec<Gap>,
     migrations: Vec<Migrated>,
-    is_unstated: bool,
-    spares_cascade: bool,
 }
 
 impl Scope {
     /// It fails unless the case's application, and the plain `script` beside it, can run in some way.
     pub fn of(
-        case: &Case,
+        case: &mut Case,
         is_stated: bool,
         script: &[Statement],
         worker: &mut Worker,
     ) -> Result<Self> {
         let mut scope = Self { ways: vec![case.settings.foreign_keys], ..Self::default() };
-        let Some(program) = case.settings.application.as_ref().map(|it| it.program()) else {
-            return Ok(scope);
-        };
+        let Some(application) = case.settings.application.clone() else { return Ok(scope) };
+        let program = application.program();
         let makes_keys = script.iter().any(|it| tokens(&it.sql).any(|word| word.is("REFERENCES")));
-        scope.is_unstated = !is_stated
+        let is_unstated = !is_stated
             && !sets_keys_first(program)
             && (makes_keys || worker.has_foreign_keys(&case.settings)?);
-        let ways = if scope.is_unstated { vec![false, true] } else { scope.ways.clone() };
+        case.settings.guesses_foreign_keys |= is_unstated && ignores_keys(program);
+        let ways = if is_unstated { vec![false, true] } else { scope.ways.clone() };
         let (mut tried, mut problems) = (Vec::new(), Vec::new());
         for foreign_keys in ways {
             let case = with_keys(case, foreign_keys);
@@ -59,8 +56,9 @@ impl Scope {
         }
         let gap = |(foreign_keys, problem)| Gap::OneWayOnly { foreign_keys, problem };
         scope.left_out.extend(problems.into_iter().map(gap));
-        let is_denied = worker.target().policy.0.get(&Allowance::UnstatedCascade) == Some(&false);
-        scope.spares_cascade = !is_denied && ignores_keys(program) && spare_cascade(&mut tried);
+        if case.settings.guesses_foreign_keys {
+            tried.iter_mut().flat_map(|(_, review)| review).for_each(warn_of_cascades);
+        }
         scope.ways = tried.iter().map(|(foreign_keys, _)| *foreign_keys).collect();
         scope.settings =
             report::settings(&with_keys(case, scope.ways[0]).settings, scope.ways.len() > 1);
@@ -80,9 +78,6 @@ impl Scope {
         let summary = &mut outcome.summary;
         for name in &self.required {
             summary.tally.transactions.entry(name.clone()).or_default();
-        }
-        if self.spares_cascade {
-            *summary.tally.allowed.entry(Allowance::UnstatedCascade.to_string()).or_default() += 1;
         }
         (summary.settings, summary.required) = (self.settings, self.required);
         summary.migrations.extend(self.migrations);
@@ -119,22 +114,15 @@ fn ignores_keys(program: &Program) -> bool {
     })
 }
 
-/// If a migration is sound with foreign keys off, and with them on only cascades, leaves that way
-/// out and warns of it instead.
-fn spare_cascade(tried: &mut Vec<(bool, Option<Review>)>) -> bool {
-    let [(false, Some(off)), (true, Some(on))] = &mut tried[..] else { return false };
+/// They may be let go, but mustn't go unsaid.
+fn warn_of_cascades(review: &mut Review) {
     let warning = |damage: &Damage| match damage.clone() {
         Damage::Cascade { at, table, child, rows, deletes } => {
             Some(Warning { at: Some(at), slip: Slip::WouldCascade { table, child, rows, deletes } })
         }
         _ => None,
     };
-    let warnings: Option<Vec<Warning>> = on.damage.iter().map(warning).collect();
-    let Some(warnings) = warnings.filter(|it| !it.is_empty() && off.damage.is_empty()) else {
-        return false;
-    };
-    off.report.warnings.splice(0..0, warnings);
-    tried.pop().is_some()
+    review.report.warnings.splice(0..0, review.damage.iter().filter_map(warning));
 }
 
 /// One report, or one for each way if they differ.

@@ -49,11 +49,7 @@ pub(super) fn run(cli: &Cli, folder: &Folder) -> Result<Outcome> {
     scope.add_to(&mut outcome);
     outcome.summary.options = cli.target.words(is_own.then_some(worker.target().kind));
     // A summary names the user's files, and holds none of their data.
-    let subject = outcome.summary.plan.as_mut().and_then(|plan| plan.recipe.subject.take());
-    outcome
-        .extras
-        .notes
-        .extend(subject.and_then(|_| application::note_on_losses(&outcome.summary)));
+    outcome.summary.plan.iter_mut().for_each(|plan| plan.recipe.subject = None);
     Ok(outcome)
 }
 

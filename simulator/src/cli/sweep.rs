@@ -94,7 +94,6 @@ pub(super) fn run(cli: &Cli, options: &SweepOptions, folder: &Folder) -> Result<
     summary.options = cli.target.words(is_own.then_some(worker.target().kind));
     // No `--seed` leads back to a run of a sweep.
     summary.failures.iter_mut().flat_map(|it| &mut it.symptoms).for_each(|it| it.seed = None);
-    notes.extend(application::note_on_losses(&summary));
     let mut outcome = Outcome { summary, extras: Extras { case: None, notes }, trouble };
     scope.add_to(&mut outcome);
     Ok(outcome)

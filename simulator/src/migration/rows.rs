@@ -153,7 +153,7 @@ impl<'a> Pair<'a> {
             }
             _ => self.pair_by_values()?,
         }
-        self.conclude(warn)
+        self.conclude(is_rebuilt, warn)
     }
 
     fn pair_by_key(&mut self, old_key: &[usize], new_key: &[usize]) -> Result<()> {
@@ -271,7 +271,7 @@ impl<'a> Pair<'a> {
         }
     }
 
-    fn conclude(self, warn: &mut impl FnMut(Slip)) -> Result<TableChange> {
+    fn conclude(self, is_rebuilt: bool, warn: &mut impl FnMut(Slip)) -> Result<TableChange> {
         let Self { old, new, columns, mut change } = self;
         let is_kept = |at: usize| columns.iter().any(|it| it.origin == Some(at));
         for at in (0..old.rowid()).filter(|&at| !is_kept(at)) {
@@ -298,7 +298,7 @@ impl<'a> Pair<'a> {
             let has_moved = |at: usize| {
                 !columns.iter().any(|it| it.origin == Some(at) && it.equals.contains(&at))
             };
-            let is_changed = column.values.is_some() || column.types.is_some();
+            let is_changed = is_rebuilt && (column.values.is_some() || column.types.is_some());
             if let Some(&other) = source.filter(|&&at| is_changed && is_kept(at) && has_moved(at)) {
                 let (table, other) = (change.name.clone(), old.name(other));
                 warn(Slip::ColumnsMixedUp { table, column: name(), other });

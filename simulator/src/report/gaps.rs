@@ -53,6 +53,10 @@ fn describe(summary: &Summary, gap: &Gap) -> (String, &'static str) {
             let (why, advice) = never_committed(attempts);
             (format!("{transaction} never committed: {why}"), advice)
         }
+        Gap::OnlyWithoutKeys { transaction } => (
+            format!("with foreign_keys=on, {transaction} never committed: it breaks a constraint"),
+            "Give it rows to refer to, or say --pragma foreign_keys=off if your application runs so",
+        ),
         Gap::OneWayOnly { foreign_keys, problem } => (
             format!(
                 "with foreign_keys={}, the SQL can't run: {problem}",
@@ -102,10 +106,10 @@ fn stopped(
     (what, advice)
 }
 
-/// The commonest end of the attempts, of those that no fault caused.
+/// The commonest end of the attempts, of those that neither a fault nor a rival caused.
 fn never_committed(attempts: &Attempts) -> (String, &'static str) {
     let share = |count| format!("{} of {}", number(count), counted(attempts.total(), "attempt"));
-    let errors = attempts.errors.iter().map(|(message, it)| {
+    let errors = attempts.errors.iter().filter(|(_, it)| !it.is_busy).map(|(message, it)| {
         let why = format!("{} failed with `{message}` ({})", share(it.count), it.at);
         (
             it.count,
@@ -132,6 +136,9 @@ fn never_committed(attempts: &Attempts) -> (String, &'static str) {
     let commonest = errors.chain(given_up).chain(ends).filter(|it| it.0 > 0).max_by_key(|it| it.0);
     commonest.map(|(_, why, advice)| (why, advice)).unwrap_or_else(|| match attempts.total() {
         0 => ("no run got to it".to_owned(), "Run more seeds or --steps, or raise its @weight"),
-        _ => ("a fault hit each attempt".to_owned(), "Run more seeds"),
+        _ => (
+            "a fault or a busy database stopped each attempt".to_owned(),
+            "Run more seeds, or set a busy_timeout",
+        ),
     })
 }

@@ -1,11 +1,36 @@
 //! What in a user's own SQL is probably not meant, though it fails no check.
 
-use super::words::counted;
+use super::words::{counted, number};
+use crate::allowance::Allowance;
 use crate::campaign::{Migrated, Summary};
 use crate::migration::{Slip, Warning};
 
 pub(super) fn all(summary: &Summary) -> Vec<String> {
-    of_migrations(summary).into_iter().chain(of_busy_errors(summary)).collect()
+    of_migrations(summary)
+        .into_iter()
+        .chain(of_busy_errors(summary))
+        .chain(of_losses(summary))
+        .collect()
+}
+
+/// A generated campaign picks lax settings on purpose.
+fn of_losses(summary: &Summary) -> impl Iterator<Item = String> {
+    let cures = [
+        (
+            Allowance::LostCommits,
+            "as the settings allow. To keep them, use synchronous=FULL, or EXTRA with journal_mode=DELETE",
+        ),
+        (
+            Allowance::JournalReturns,
+            "as journal_mode=DELETE allows on a file system that can bring a removed journal back. \
+             To keep them, use synchronous=EXTRA",
+        ),
+    ];
+    let is_own = summary.sweep.is_some() || !summary.tally.transactions.is_empty();
+    cures.into_iter().filter(move |_| is_own).filter_map(|(allowance, cure)| {
+        let count = *summary.tally.allowed.get(allowance.name())?;
+        Some(format!("{} of the power losses undid acknowledged commits, {cure}", number(count)))
+    })
 }
 
 fn of_busy_errors(summary: &Summary) -> impl Iterator<Item = String> {
@@ -76,7 +101,7 @@ fn of_slip(slip: &Slip) -> String {
             "{table}.{column} has the type STRING, which stores '007' as the number 7. Use TEXT"
         ),
         Slip::WordsTakenForType { table, column, declared } => format!(
-            "SQLite takes all of `{declared}` for the type of {table}.{column}, and no word of it has any effect"
+            "SQLite takes all of `{declared}` for the type of {table}.{column}, so those words make no constraint, counter or column"
         ),
         Slip::DefaultIsText { table, column, default } => format!(
             "the default of {table}.{column} is the text {default}, and not what those words stand for"
@@ -91,8 +116,8 @@ fn of_slip(slip: &Slip) -> String {
             "the {kind} {name} can't be checked, and works only if your application brings what it lacks: {error}"
         ),
         Slip::WouldCascade { table, child, rows, deletes } => format!(
-            "IF YOUR APPLICATION HAS foreign_keys ON, dropping {table} {} {child}. Only SQLite's \
-             default, off, was swept. Begin the script with PRAGMA foreign_keys = OFF",
+            "IF YOUR APPLICATION HAS foreign_keys ON, dropping {table} {} {child}. The migration is \
+             safe only with SQLite's default, off. Begin it with PRAGMA foreign_keys = OFF",
             if *deletes {
                 format!("deletes {} of", counted(*rows, "row"))
             } else {

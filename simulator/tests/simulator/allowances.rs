@@ -10,7 +10,7 @@ use crate::flawed::{
     instead,
 };
 use crate::program::Sandbox;
-use crate::{known_bugs, replica};
+use crate::{known_bugs, migrations, replica};
 
 /// A target, and a case for it.
 pub type Run = (Simulator, Case);
@@ -65,7 +65,14 @@ fn each_is_needed_and_a_bug_beside_it_is_still_caught() {
 }
 
 fn example(allowance: Allowance) -> Example {
-    let examples = [open_sql, faults_and_rivals, unclaimed, replication, known_bugs::example];
+    let examples = [
+        open_sql,
+        faults_and_rivals,
+        unclaimed,
+        replication,
+        known_bugs::example,
+        migrations::example,
+    ];
     let example = examples.iter().find_map(|example| example(allowance));
     example.unwrap_or_else(|| panic!("{allowance} has no example"))
 }

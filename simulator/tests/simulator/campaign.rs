@@ -36,7 +36,7 @@ fn the_largest_seeds_and_empty_shards_run() {
     let sandbox = Sandbox::new();
     let last = "--seeds 18446744073709551613.. --steps 3 --target sqlite";
     assert_eq!(sandbox.json(last, 0)["seeds"], 2);
-    assert_eq!(sandbox.json(&format!("{last} --shard 7/8"), 0)["seeds"], 0);
+    assert_eq!(sandbox.json(&format!("{last} --shard 7/8"), 4)["seeds"], 0);
     assert_eq!(
         sandbox.json("--seed 18446744073709551615 --steps 3 --target sqlite", 0)["seeds"],
         1

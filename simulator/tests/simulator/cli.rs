@@ -108,7 +108,7 @@ fn a_run_that_cannot_be_judged_is_listed_with_its_reason() {
         WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5000)
         SELECT i FROM n WHERE random() > 0;",
     );
-    let summary = sandbox.json("replay open.sql", 0);
+    let summary = sandbox.json("replay open.sql", 4);
     assert_eq!(summary["inconclusive"], 1);
     assert_eq!(summary["inconclusive_runs"][0]["case"], "open.sql");
     assert!(

@@ -105,7 +105,7 @@ fn a_file_that_cannot_be_used_is_refused() {
     let sandbox = with_databases();
     sandbox.refuses("--from app.sql", "app.sql: this is not a SQLite database");
     sandbox.refuses("--from nowhere.db", "nowhere.db");
-    sandbox.refuses("--from db/utf16.db", "engine can't use db/utf16.db");
+    sandbox.refuses("--from db/utf16.db --target engine", "engine can't use db/utf16.db");
     let whole = fs::read(sandbox.path("db/chance.db")).unwrap();
     fs::write(sandbox.path("cut.db"), &whole[..700]).unwrap();
     sandbox.refuses("--from cut.db", "cut.db");

@@ -43,6 +43,15 @@ impl Sandbox {
         serde_json::from_str(&ran.stdout).unwrap()
     }
 
+    /// Expects this exit status and these words, and returns all that was printed.
+    #[track_caller]
+    pub fn says(&self, line: &str, status: i32, words: &[&str]) -> String {
+        let ran = self.run(line);
+        assert_eq!(ran.status, status, "{line}\n{}{}", ran.stdout, ran.stderr);
+        assert_says(&ran.stdout, words);
+        ran.stdout
+    }
+
     /// Expects exit status 2, with these words in the error.
     #[track_caller]
     pub fn refuses(&self, line: &str, words: &str) {
@@ -100,4 +109,12 @@ pub fn text(value: &Json) -> &str {
 
 pub fn number(value: &Json) -> u64 {
     value.as_u64().unwrap()
+}
+
+/// Expects each of the words in the output.
+#[track_caller]
+pub fn assert_says(output: &str, all: &[&str]) {
+    for words in all {
+        assert!(output.contains(words), "no `{words}` in:\n{output}");
+    }
 }

@@ -72,7 +72,7 @@ fn a_bug_of_the_target_is_not_blamed_on_the_application() {
         -- @invariant nothing is left
         SELECT a FROM t;";
     let sandbox = with(workload);
-    sandbox.json("--workload app.sql --seed 1", 0);
+    sandbox.json("--workload app.sql --seed 1 --target engine", 0);
     let summary = sandbox.json("--workload app.sql --seed 1 --plant ddl-commits --no-shrink", 1);
     assert_ne!(only_failure(&summary)["check"], "invariant");
 }
@@ -120,7 +120,7 @@ fn time_and_a_random_setup_raise_no_alarm() {
 #[test]
 fn byte_order_marks_and_line_ends_change_nothing() {
     let sandbox = with(BANK);
-    let trace = || sandbox.json("--workload app.sql --seed 1 --steps 8", 0)["trace_hash"].clone();
+    let trace = || sandbox.json("--workload app.sql --seed 1 --steps 30", 0)["trace_hash"].clone();
     let plain = trace();
     let windows = format!("\u{feff}{}", BANK.replace('\n', "\r\n"));
     for bytes in
@@ -163,7 +163,7 @@ fn what_cannot_be_run_is_refused_with_its_line() {
         ("SELECT 1;\n-- @invariant i\nSELECT 1;", "5: the invariant `i` is broken before"),
     ] {
         sandbox.write("app.sql", &format!("CREATE TABLE t(a);\n-- @transaction go\n{rest}"));
-        sandbox.refuses("--workload app.sql --seed 1", &format!("app.sql:{words}"));
+        sandbox.refuses("--workload app.sql --seed 1 --target engine", &format!("app.sql:{words}"));
     }
     for (setup, words) in [
         ("CREATE TABL t(a);", "app.sql:1: near \"TABL\""),
@@ -171,7 +171,7 @@ fn what_cannot_be_run_is_refused_with_its_line() {
         ("PRAGMA journal_mode = delete;", "engine has no journal_mode=delete"),
     ] {
         sandbox.write("app.sql", &format!("{setup}\n-- @transaction go\nSELECT 1;"));
-        sandbox.refuses("--workload app.sql --seed 1", words);
+        sandbox.refuses("--workload app.sql --seed 1 --target engine", words);
     }
     sandbox.write("app.sql", "CREATE TABLE t(a);");
     sandbox.refuses("--workload app.sql", "app.sql: the workload has no transaction");

@@ -17,7 +17,14 @@ pub(in crate::check) fn count_attempts(history: &History) -> BTreeMap<String, At
             continue;
         };
         let records = Vec::from_iter(attempt.records.iter().map(|&at| &history.records[at]));
-        count(transaction, attempt, &records, sums.entry(transaction.name.clone()).or_default());
+        let mut one = Attempts::default();
+        count(transaction, attempt, &records, &mut one);
+        if history.settings.foreign_keys {
+            let is_refused =
+                records.iter().any(|it| it.error_class() == Some(ErrorClass::Constraint));
+            (one.committed_with_keys, one.refused_with_keys) = (one.committed, is_refused.into());
+        }
+        *sums.entry(transaction.name.clone()).or_default() += one;
     }
     sums
 }
@@ -29,13 +36,14 @@ fn count(transaction: &Transaction, attempt: &Attempt, records: &[&Record], sum:
     if let Some((last, error, earlier)) = failure {
         sum.failed += 1;
         let at = place(earlier.len());
-        if error.class == ErrorClass::Busy && is_write_after_read(last, earlier) {
+        let is_busy = error.class == ErrorClass::Busy;
+        if is_busy && is_write_after_read(last, earlier) {
             *sum.busy_after_read.entry(at.clone()).or_default() += 1;
         }
         if last.faulted {
             sum.faulted += 1;
         } else {
-            sum.add_error(error.message.clone(), ErrorCount { count: 1, at });
+            sum.add_error(error.message.clone(), ErrorCount { count: 1, at, is_busy });
         }
     } else if let Some(index) = attempt.given_up_at {
         sum.given_up += 1;

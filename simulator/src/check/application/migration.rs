@@ -44,22 +44,25 @@ impl<'a> Checker<'a> {
             }
         };
         self.notes.coverage.mark(Counter::InvariantsChecked, true);
-        let mut damage = review.damage.iter().filter(|it| !self.notes.allow(allowance_for(it)));
+        let mut damage = review.damage.iter().filter(|it| !self.allows(it));
         let breach = Breach::Damage { first: damage.next()?, rest: damage.collect() };
         Some((end.end, Failure { step: end.step, conn: Some(end.conn), ..breach.into() }))
     }
-}
 
-fn allowance_for(damage: &Damage) -> Allowance {
-    match damage {
-        Damage::Cascade { .. } => Allowance::DropCascade,
-        Damage::Orphans { .. } => Allowance::Orphans,
-        Damage::LacksFunction { .. } => Allowance::OwnFunction,
-        Damage::Unresolved { .. }
-        | Damage::NameBecameString { .. }
-        | Damage::NeverFires { .. }
-        | Damage::MissingParent { .. }
-        | Damage::MismatchedKey { .. } => Allowance::DanglingNames,
+    fn allows(&mut self, damage: &Damage) -> bool {
+        let allowance = match damage {
+            Damage::Cascade { .. } => Allowance::DropCascade,
+            Damage::Orphans { .. } => Allowance::Orphans,
+            Damage::LacksFunction { .. } => Allowance::OwnFunction,
+            Damage::Unresolved { .. }
+            | Damage::NameBecameString { .. }
+            | Damage::NeverFires { .. }
+            | Damage::MissingParent { .. }
+            | Damage::MismatchedKey { .. } => Allowance::DanglingNames,
+        };
+        let is_guess =
+            allowance == Allowance::DropCascade && self.history.settings.guesses_foreign_keys;
+        self.notes.allow(allowance) || is_guess && self.notes.allow(Allowance::UnstatedCascade)
     }
 }
 

@@ -4,6 +4,9 @@ use crate::check::wording::abridge;
 use crate::content::{Content, Object, objects};
 use crate::value::{Row, without};
 
+/// Of SQLite's own tables, the one that an application can tell by. Its rows come without rowids.
+const SEQUENCES: &str = "sqlite_sequence";
+
 const SHOWN_ROWS: usize = 3;
 const SHOWN_ROW_CHARS: usize = 70;
 const SHOWN_SQL_CHARS: usize = 160;
@@ -13,7 +16,9 @@ pub(super) fn changes(before: &Content, after: &Content) -> Vec<String> {
     for old in objects(&before.schema).filter(|old| namesake(after, old).is_none()) {
         lines.push(format!("{} {} is gone", old.kind, old.name));
     }
-    for new in objects(&after.schema).filter(|new| !new.name.starts_with("sqlite_")) {
+    for new in objects(&after.schema)
+        .filter(|new| !new.name.starts_with("sqlite_") || new.name == SEQUENCES)
+    {
         let old = namesake(before, &new);
         let words: Vec<&str> = new.sql.split_whitespace().collect();
         let sql = abridge(&words.join(" "), SHOWN_SQL_CHARS);
@@ -40,7 +45,7 @@ pub(super) fn changes(before: &Content, after: &Content) -> Vec<String> {
         lines.push(format!("user_version is {new}, and was {old}"));
     }
     if lines.is_empty() {
-        lines.push("none but to SQLite's own counters".to_owned());
+        lines.push("none but to SQLite's statistics and its count of schema changes".to_owned());
     }
     lines.into_iter().map(|line| format!("  {line}")).collect()
 }
@@ -58,7 +63,10 @@ fn rows_of<'a>(content: &'a Content, object: &Object) -> &'a [Row] {
 /// `5 rows: (1, 'a') (2, 'b') (3, 'c') …`
 fn list(table: &Object, rows: &[&Row]) -> String {
     let show = |row: &&Row| {
-        let values = row.iter().skip(table.has_rowid().into()).map(ToString::to_string);
+        let values = row
+            .iter()
+            .skip((table.has_rowid() && table.name != SEQUENCES).into())
+            .map(ToString::to_string);
         format!(" ({})", abridge(&Vec::from_iter(values).join(", "), SHOWN_ROW_CHARS))
     };
     let shown: String = rows.iter().take(SHOWN_ROWS).map(show).collect();
