@@ -69,7 +69,9 @@ pub(super) fn usual_target(cli: &Cli, file: &Text, is_swept: bool) -> TargetKind
 
 /// Whether a script has the labels that Shakedown gives to those that it saves.
 fn was_saved(script: &Text) -> bool {
-    script.to_case(None).is_ok_and(|it| it.check.is_some() || it.plant.is_some() || it.seed.is_some())
+    script
+        .to_case(None)
+        .is_ok_and(|it| it.check.is_some() || it.plant.is_some() || it.seed.is_some())
 }
 
 /// Makes the recipe's cases from the user's files, if any are named.
