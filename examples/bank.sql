@@ -1,6 +1,6 @@
 -- Transfers between accounts. No race, crash or I/O error makes or loses money:
 --
---     shakedown --workload examples/bank.sql --target sqlite --seeds 0..200
+--     shakedown --workload examples/bank.sql --seeds 0..200
 
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;

@@ -1,6 +1,6 @@
 -- A table is rebuilt outside a transaction, so a crash can leave the work half done:
 --
---     shakedown sweep examples/migration.sql --target sqlite
+--     shakedown sweep examples/migration.sql
 --
 -- With BEGIN before the migration's statements and COMMIT after them, the sweep passes.
 

@@ -10,7 +10,7 @@ use simulator::{Check, Counterexample, Recipe, Simulator};
 fn the_engine_survives_its_seeds() -> Result<(), Box<Counterexample>> {
     let simulator = Simulator::new(MyEngine { syncs: true });
     let passed = simulator.run_seeds(0..30, &Recipe::default())?;
-    assert!(passed.statements > 1000);
+    assert!(passed.is_complete() && passed.statements > 1000);
     Ok(())
 }
 
