@@ -11,7 +11,7 @@ use super::{Error, Finding, Gap, Plan, Worker};
 use crate::attempts::Attempts;
 use crate::case::FaultKind;
 use crate::coverage::Coverage;
-use crate::migration::Report;
+use crate::migration::{Report, Warning};
 use crate::verdict::Verdict;
 
 /// How many inconclusive runs are listed. All are counted.
@@ -53,6 +53,9 @@ pub(crate) struct Summary {
     pub required: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub migrations: Vec<Migrated>,
+    /// What a workload's SQL probably doesn't mean.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub slips: Vec<Warning>,
     /// The gaps that the sums don't show.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<Gap>,
@@ -81,6 +84,7 @@ impl Summary {
             settings: Vec::new(),
             required: Vec::new(),
             migrations: Vec::new(),
+            slips: Vec::new(),
             left_out: Vec::new(),
             case: None,
         }

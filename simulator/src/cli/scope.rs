@@ -23,6 +23,7 @@ pub(super) struct Scope {
     pub required: Vec<String>,
     pub left_out: Vec<Gap>,
     migrations: Vec<Migrated>,
+    slips: Vec<Warning>,
 }
 
 impl Scope {
@@ -62,6 +63,7 @@ impl Scope {
         scope.ways = tried.iter().map(|(foreign_keys, _)| *foreign_keys).collect();
         scope.settings =
             report::settings(&with_keys(case, scope.ways[0]).settings, scope.ways.len() > 1);
+        scope.slips = worker.slips(&case.settings)?;
         scope.migrations = migrations(program, tried);
         Ok(scope)
     }
@@ -81,6 +83,7 @@ impl Scope {
         }
         (summary.settings, summary.required) = (self.settings, self.required);
         summary.migrations.extend(self.migrations);
+        summary.slips.extend(self.slips);
         summary.left_out.extend(self.left_out);
         let note = ("note", BOTH_WAYS.to_owned());
         if self.ways.len() > 1 && !outcome.extras.notes.contains(&note) {

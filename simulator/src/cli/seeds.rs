@@ -35,7 +35,7 @@ pub(super) fn run(cli: &Cli, folder: &Folder) -> Result<Outcome> {
         campaign(cli, &plan, folder, &mut worker)
     } else {
         let outcome = one_seed(cli, plan, folder, &mut worker)?;
-        // The seed has chosen among the settings.
+        // The seed has chosen among the settings, and among the transactions.
         scope.settings = outcome
             .extras
             .case
@@ -44,6 +44,7 @@ pub(super) fn run(cli: &Cli, folder: &Folder) -> Result<Outcome> {
             .flat_map(|it| report::settings(&it.settings, false))
             .collect();
         scope.ways.truncate(1);
+        scope.required.retain(|name| outcome.summary.tally.transactions.contains_key(name));
         outcome
     };
     scope.add_to(&mut outcome);

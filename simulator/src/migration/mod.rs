@@ -32,6 +32,7 @@ pub(crate) use report::{
     Change, ColumnChange, Damage, Difference, PropertyChange, Report, RowSample, SchemaChange,
     Slip, TableChange, Warning,
 };
+pub(crate) use slips::in_statement as slips_in;
 pub(crate) use trace::Trace;
 
 use crate::target::{Connection, query};

@@ -39,7 +39,7 @@ const NOT_TEXT: &[&str] =
     &["current_date", "current_time", "current_timestamp", "now", "now()", "null"];
 
 /// The slips of a statement that is about to run.
-pub(super) fn in_statement(database: &dyn Connection, sql: &str) -> Result<Vec<Slip>> {
+pub(crate) fn in_statement(database: &dyn Connection, sql: &str) -> Result<Vec<Slip>> {
     if let Some(pragma) = Pragma::parse(sql) {
         let is_void =
             pragma.name == "foreign_keys" && pragma.value.is_some() && !database.is_autocommit();

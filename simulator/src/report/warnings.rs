@@ -6,11 +6,15 @@ use crate::campaign::{Migrated, Summary};
 use crate::migration::{Slip, Warning};
 
 pub(super) fn all(summary: &Summary) -> Vec<String> {
-    of_migrations(summary)
-        .into_iter()
-        .chain(of_busy_errors(summary))
-        .chain(of_losses(summary))
-        .collect()
+    let mut lines = of_migrations(summary);
+    lines.extend(summary.slips.iter().map(|warning| placed(warning, "the workload")));
+    lines.extend(of_busy_errors(summary).chain(of_losses(summary)));
+    lines
+}
+
+/// `whole` stands in for the place of a warning that no one statement causes.
+fn placed(Warning { at, slip }: &Warning, whole: &str) -> String {
+    format!("{}: {}", at.as_deref().unwrap_or(whole), of_slip(slip))
 }
 
 /// A generated campaign picks lax settings on purpose.
@@ -52,10 +56,7 @@ fn of_migrations(summary: &Summary) -> Vec<String> {
         // The other way of foreign_keys has mostly the same.
         let twin = summary.migrations[..index].last().filter(|it| it.file == *file);
         let is_new = |it: &&Warning| twin.is_none_or(|twin| !twin.report.warnings.contains(it));
-        let line = |Warning { at, slip }: &Warning| {
-            format!("{}: {}", at.as_ref().unwrap_or(file), of_slip(slip))
-        };
-        lines.extend(report.warnings.iter().filter(is_new).map(line));
+        lines.extend(report.warnings.iter().filter(is_new).map(|it| placed(it, file)));
         lines.extend(
             report
                 .changes_nothing()

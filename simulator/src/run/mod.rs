@@ -28,7 +28,7 @@ use crate::value::SqlError;
 use crate::world::{self, Disk, World};
 use application::Observer;
 pub(crate) use migration::review;
-pub(crate) use rehearsal::{has_foreign_keys, rehearse};
+pub(crate) use rehearsal::{has_foreign_keys, rehearse, slips};
 use replication::Follower;
 use scheduler::Scheduler;
 use stage::{Job, Stage, Work};

@@ -11,6 +11,7 @@ use crate::case::Settings;
 use crate::case::application::{Application, Invariant, MIGRATION, Statement, Transaction};
 use crate::content::{Content, objects};
 use crate::history::Start;
+use crate::migration::{Warning, slips_in};
 use crate::sql::{Kind, begins_with, tokens};
 use crate::target::{Connection, Target, drain, query};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
@@ -87,6 +88,28 @@ pub(crate) fn has_foreign_keys(settings: &Settings) -> Result<bool, String> {
     let mut texts =
         objects(&start.content.schema).map(|it| it.sql).chain(statements.map(|it| &*it.sql));
     Ok(texts.any(|sql| tokens(sql).any(|word| word.is("REFERENCES"))))
+}
+
+/// What SQLite accepts and nobody means in the application's invariants, and in its transactions
+/// unless a migration changes the schema under them. A migration's own are in its review.
+pub(crate) fn slips(settings: &Settings) -> Result<Vec<Warning>, String> {
+    let Some(application) = &settings.application else { return Ok(Vec::new()) };
+    let program = application.program();
+    let transactions =
+        program.transactions.iter().filter(|_| program.transaction(MIGRATION).is_none());
+    let queries = program.invariants.iter().map(|it| &it.query);
+    let statements =
+        Vec::from_iter(transactions.flat_map(|it| &it.statements).chain(queries).cloned());
+    let files = start::of(application, settings)?.files.clone();
+    let found = aside(bundled(), files, EPOCH_SECONDS, move |connection| {
+        let mut warnings = Vec::new();
+        for Statement { sql, place, .. } in &statements {
+            let slips = slips_in(connection, sql)?.into_iter();
+            warnings.extend(slips.map(|slip| Warning { at: Some(place.clone()), slip }));
+        }
+        Ok(warnings)
+    });
+    found.map(|(warnings, _)| warnings)
 }
 
 struct Rehearsal<'a> {

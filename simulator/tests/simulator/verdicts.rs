@@ -114,6 +114,13 @@ fn busy_errors_that_no_timeout_cures_are_named_with_the_cure() {
 }
 
 #[test]
+fn an_invariant_that_can_never_give_a_row_is_warned_of() {
+    let invariants = "-- @invariant a\nSELECT * FROM t WHERE \"m\" < 0;\n-- @invariant b\nSELECT * FROM t WHERE n = NULL;";
+    let words = ["app.sql:5: \"m\" names no column", "app.sql:7: a comparison with NULL"];
+    with(&format!("{TABLE}{ADD}{invariants}")).says(CAMPAIGN, 0, &words);
+}
+
+#[test]
 fn shards_are_judged_by_their_sum() {
     // A shard of one step runs only one of the two transactions.
     let sandbox = with(&format!("{TABLE}{ADD}-- @transaction read\nSELECT * FROM t;"));

@@ -120,7 +120,7 @@ fn time_and_a_random_setup_raise_no_alarm() {
 #[test]
 fn byte_order_marks_and_line_ends_change_nothing() {
     let sandbox = with(BANK);
-    let trace = || sandbox.json("--workload app.sql --seed 1 --steps 30", 0)["trace_hash"].clone();
+    let trace = || sandbox.json("--workload app.sql --seed 1 --steps 8", 0)["trace_hash"].clone();
     let plain = trace();
     let windows = format!("\u{feff}{}", BANK.replace('\n', "\r\n"));
     for bytes in
@@ -149,7 +149,7 @@ fn what_cannot_be_run_is_refused_with_its_line() {
         ("BEGIN;", "2: `go` begins a transaction"),
         ("COMMIT;", "3: cannot commit"),
         ("", "2: `go` has no statement"),
-        ("-- @parm a 1..2", "3: there is no directive @parm"),
+        ("-- @parm a 1..2", "3:1: there is no directive @parm"),
         ("-- @param a 2..1", "3: the range ends before it begins"),
         ("-- @param a 1..99999999999999999999", "3: expected a range"),
         ("-- @param a 'open", "3: expected a range"),

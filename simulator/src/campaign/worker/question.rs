@@ -13,8 +13,8 @@ use crate::case::application::Statement;
 use crate::case::{Case, JournalMode, Settings};
 use crate::generate::sweep::{IO_CALLS, Site, StepError, Survey};
 use crate::history::{Operation, Origin, Outcome, Record};
-use crate::migration::Review;
-use crate::run::{Detail, has_foreign_keys, review};
+use crate::migration::{Review, Warning};
+use crate::run::{Detail, has_foreign_keys, review, slips};
 use crate::simulator::Simulator;
 use crate::target::take_turn;
 
@@ -23,6 +23,7 @@ pub(super) enum Question {
     JournalModes,
     Rehearse(Settings, Vec<Statement>),
     HasForeignKeys(Settings),
+    Slips(Settings),
     Review(WireCase),
     Survey(WireCase),
 }
@@ -40,6 +41,11 @@ impl Worker {
     /// Whether `foreign_keys` can make a difference to the application.
     pub fn has_foreign_keys(&mut self, settings: &Settings) -> Result<bool> {
         self.consult(Question::HasForeignKeys(settings.clone()))
+    }
+
+    /// What the application's transactions and invariants probably don't mean.
+    pub fn slips(&mut self, settings: &Settings) -> Result<Vec<Warning>> {
+        self.consult(Question::Slips(settings.clone()))
     }
 
     /// What the case's migration does, if it has one that runs to its end. If that can't be read,
@@ -77,6 +83,10 @@ impl Question {
             Self::HasForeignKeys(settings) => {
                 let _turn = take_turn();
                 json!(has_foreign_keys(&settings)?)
+            }
+            Self::Slips(settings) => {
+                let _turn = take_turn();
+                json!(slips(&settings)?)
             }
             Self::Review(case) => {
                 let _turn = take_turn();
