@@ -8,6 +8,7 @@
 //! repository's program and tests, and may change.
 
 mod allowance;
+mod attempts;
 mod beacon;
 mod campaign;
 pub mod case;
@@ -19,6 +20,7 @@ mod feature;
 mod generate;
 mod history;
 mod interference;
+mod migration;
 mod privacy;
 mod promise;
 mod replication;

@@ -33,7 +33,8 @@ impl Settings {
             "busy_timeout" => self.busy_timeout_ms = count()?,
             "wal_autocheckpoint" => self.autocheckpoint_frames = count()?,
             "foreign_keys" => {
-                self.foreign_keys = switch(&bare).ok_or_else(|| needs("on or off"))?
+                self.foreign_keys = switch(&bare).ok_or_else(|| needs("on or off"))?;
+                self.guesses_foreign_keys = false;
             }
             _ if is_word(name) && !bare.is_empty() && !value.contains([';', '\0']) => {
                 self.pragmas.push(format!("{name}={}", value.trim()));
@@ -41,6 +42,18 @@ impl Settings {
             _ => return Err("expected NAME=VALUE".into()),
         }
         Ok(())
+    }
+
+    /// What `name=value` comes to, so that two spellings of one value are equal.
+    pub(crate) fn meaning_of(pragma: &str) -> Result<Self, String> {
+        let mut settings = Self::default();
+        settings.set_pragma(pragma)?;
+        for pragma in &mut settings.pragmas {
+            let (name, value) = pragma.split_once('=').unwrap_or_default();
+            let bare = value.trim_matches(['\'', '"']).to_ascii_lowercase();
+            *pragma = format!("{name}={}", switch(&bare).map_or(bare, |is_on| is_on.to_string()));
+        }
+        Ok(settings)
     }
 }
 
