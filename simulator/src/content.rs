@@ -1,6 +1,6 @@
 //! Reads all that a database holds, by plain SQL, so that any two engines can be compared.
 
-use crate::sql::{OWN_TABLES, quote_name, tokens, turso_log};
+use crate::sql::{Dialect, OWN_TABLES, quote_name, tokens};
 use crate::value::{Row, SqlError, Value};
 
 /// Runs one statement for its rows.
@@ -53,16 +53,10 @@ fn sorted(ask: Ask, sql: &str) -> Result<Vec<Row>, SqlError> {
     Ok(rows)
 }
 
-pub(crate) fn read_schema(ask: Ask) -> Result<Vec<Row>, SqlError> {
+pub(crate) fn read_schema(ask: Ask, dialect: Dialect) -> Result<Vec<Row>, SqlError> {
     let mut schema = sorted(ask, SCHEMA_QUERY)?;
-    schema.retain(|row| !names_private_table(row));
+    schema.retain(|row| !dialect.is_private(row));
     Ok(schema)
-}
-
-/// Whether a row of the schema is about a table that Turso keeps for itself. It reserves their
-/// prefix as SQLite does `sqlite_`, and they are in its files whoever reads them.
-pub(crate) fn names_private_table(row: &Row) -> bool {
-    row.iter().filter_map(|value| value.as_str()).any(|text| text.starts_with("__turso_internal_"))
 }
 
 pub(crate) fn objects(schema: &[Row]) -> impl Iterator<Item = Object<'_>> {
@@ -89,36 +83,33 @@ impl Object<'_> {
 }
 
 impl Content {
-    pub fn read(ask: Ask) -> Result<Self, SqlError> {
+    pub fn read(ask: Ask, dialect: Dialect) -> Result<Self, SqlError> {
         let header = [ask("PRAGMA schema_version")?, ask("PRAGMA user_version")?].concat().concat();
-        let schema = read_schema(ask)?;
+        let schema = read_schema(ask, dialect)?;
         let mut tables = Vec::new();
         for table in objects(&schema).filter(Object::is_compared_table) {
             let rowid =
                 if table.has_rowid() && table.name != "sqlite_sequence" { "_rowid_, " } else { "" };
-            let sql = if turso_log::is_log(table.name, table.sql) {
-                turso_log::DIGEST.to_owned()
-            } else {
-                format!("SELECT {rowid}* FROM {} NOT INDEXED", quote_name(table.name))
-            };
-            tables.push((table.name.to_owned(), sorted(ask, &sql)?));
+            let all = format!("SELECT {rowid}* FROM {} NOT INDEXED", quote_name(table.name));
+            let sql = dialect.digest_of(table.name, table.sql).unwrap_or(&all);
+            tables.push((table.name.to_owned(), sorted(ask, sql)?));
         }
         Ok(Self { header, schema, tables })
     }
 }
 
 impl Audit {
-    pub fn take(ask: Ask) -> Self {
+    pub fn take(ask: Ask, dialect: Dialect) -> Self {
         Self {
-            content: Content::read(ask),
+            content: Content::read(ask, dialect),
             integrity: ask("PRAGMA integrity_check"),
             indexes: Vec::new(),
         }
     }
 
     /// Also reads each index by itself, without leaning on the database's own integrity check.
-    pub fn take_with_indexes(ask: Ask) -> Self {
-        let mut audit = Self::take(ask);
+    pub fn take_with_indexes(ask: Ask, dialect: Dialect) -> Self {
+        let mut audit = Self::take(ask, dialect);
         let schema = audit.content.as_ref().map_or(&[][..], |content| &content.schema);
         let indexes = objects(schema).filter(|object| object.kind == "index");
         audit.indexes = indexes.map(|index| probe_index(ask, index, schema)).collect();

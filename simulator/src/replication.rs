@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use crate::case::ConnectionId;
 use crate::content::{Audit, Content};
-use crate::sql::OWN_TABLES;
+use crate::sql::{Dialect, OWN_TABLES};
 use crate::target::{Connection, LogEntry, LogPosition, query};
 use crate::value::{Row, SqlError};
 use crate::world::Moment;
@@ -82,7 +82,8 @@ impl State {
         ask("BEGIN")?;
         let state = connection.log_position().and_then(|position| {
             let Some(position) = position else { return Ok(None) };
-            let Content { mut header, mut schema, tables } = Content::read(ask)?;
+            let Content { mut header, mut schema, tables } =
+                Content::read(ask, Dialect::default())?;
             // The schema cookie, which comes first, is each side's own.
             header.drain(..header.len().min(1));
             schema.retain(|row| {

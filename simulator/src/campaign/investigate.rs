@@ -7,7 +7,7 @@ use super::group::Core;
 use super::{Error, Finding, Folder, Result, Worker, interrupt};
 use crate::case::{Action, Case};
 use crate::promise::Check;
-use crate::shrink::{Budget, Standard, cores, shrink_until};
+use crate::shrink::{Budget, cores, shrink_until};
 use crate::verdict::{Failure, Verdict};
 
 /// The shrinker counts its work in steps, which says nothing of candidates that hang.
@@ -18,17 +18,15 @@ const CORE_TIME: Duration = Duration::from_secs(5);
 /// Runs a shrinker's candidates. After `time` or Ctrl-C, none fails any more.
 fn attempts(
     worker: &mut Worker,
-    first: &Case,
     check: Check,
     time: Duration,
 ) -> impl FnMut(&Case) -> Option<Failure> {
     let began = Instant::now();
-    let standard = Standard::of(&worker.try_candidate(first, false).unwrap_or_default());
     move |candidate| {
         let goes_on = began.elapsed() < time && !interrupt::is_requested();
         let verdict =
             goes_on.then(|| worker.try_candidate(candidate, check == Check::Determinism))??;
-        standard.failure_in(verdict)
+        verdict.failure
     }
 }
 
@@ -90,7 +88,7 @@ impl Finding {
     ) -> Result<bool> {
         let (began, check) = (Instant::now(), self.failure.check);
         let (original, own) = (&self.evidence.saved.case, &self.failure.symptom);
-        let mut run = attempts(worker, original, check, time);
+        let mut run = attempts(worker, check, time);
         let attempt =
             move |case: &Case| run(case).filter(|it| rivals.is_none() || it.symptom == *own);
         let is_rival = |case: &Case, failure: &Failure| {
@@ -131,7 +129,7 @@ impl Finding {
         self.cores.extend(Core::of_half_migration(case, failure));
         // An application's SQL is not ours to restate.
         if !case.steps.iter().any(|step| matches!(step.action, Action::Transaction { .. })) {
-            let cores = cores(case, failure, attempts(worker, case, failure.check, CORE_TIME));
+            let cores = cores(case, failure, attempts(worker, failure.check, CORE_TIME));
             self.cores.extend(cores.iter().map(|(case, failure)| Core::of(case, failure)));
         }
     }

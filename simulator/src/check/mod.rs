@@ -21,7 +21,8 @@
 //! Modules import only from the layers below their own:
 //!
 //! ```text
-//! the checks    judge  settings  busy  errors  structure  replica  rebuild  application  cause  tally
+//! the checks    judge  settings  busy  errors  structure  replica  rebuild  interference
+//!               application  cause  tally
 //! replaying     replay
 //! comparing     compare  cdc
 //! the models    schedule  open  reference

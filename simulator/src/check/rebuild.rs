@@ -19,7 +19,8 @@ use crate::coverage::Counter;
 use crate::history::Outcome;
 use crate::promise::Check;
 use crate::sql::{
-    Capture, CaptureMode, HARNESS_FUNCTION, Kind, Pragma, UNDECLARED_FUNCTION, quote_name, tokens,
+    Capture, CaptureMode, Dialect, HARNESS_FUNCTION, Kind, Pragma, UNDECLARED_FUNCTION, quote_name,
+    tokens,
 };
 use crate::target::{Connection, drain, query};
 use crate::value::{ErrorClass, Row, SqlError};
@@ -113,5 +114,5 @@ fn rebuild(log: &str, definition: &str, records: &[Row]) -> Result<Content, SqlE
     target.register_function(HARNESS_FUNCTION.0, HARNESS_FUNCTION.1)?;
     target.register_undeclared_function(UNDECLARED_FUNCTION, HARNESS_FUNCTION.1)?;
     target.rebuild_from(&source, log)?;
-    Content::read(&mut |sql| Ok(query(&target, sql)?.rows))
+    Content::read(&mut |sql| Ok(query(&target, sql)?.rows), Dialect::default())
 }

@@ -187,7 +187,12 @@ impl Settings<'_> {
         let answer = run(&asked.sql.text);
         _ = asked.before.in_transaction.then(|| run("ROLLBACK"));
         let Some(values) = asked.values().filter(|_| answer.error.is_none()) else {
-            let observed = Observed { sql: asked.sql, outcome: asked.outcome, is_probe: false };
+            let observed = Observed {
+                sql: asked.sql,
+                outcome: asked.outcome,
+                is_probe: false,
+                dialect: self.schedule.capabilities.dialect,
+            };
             return outcome::compare(observed, answer, self.notes).map(|()| true);
         };
         match pragma.value.as_deref() {

@@ -166,7 +166,7 @@ impl Focus {
 }
 
 fn captures(capabilities: &Capabilities) -> bool {
-    capabilities.change_capture || capabilities.turso_capture
+    capabilities.change_capture || capabilities.dialect.commit_log.is_some()
 }
 
 fn draw_strengths(choices: &mut Choices, focus: Focus, capabilities: &Capabilities) -> Vec<usize> {

@@ -179,8 +179,10 @@ impl Workload<'_> {
                 self.say(format!("PRAGMA wal_checkpoint({mode})"), Traffic::Checkpoints);
             }
             Deed::Setting => self.setting(),
-            Deed::Capture if self.profile.capabilities.turso_capture => self.use_turso_log(),
-            Deed::Capture => self.toggle_capture(),
+            Deed::Capture => match self.profile.capabilities.dialect.commit_log {
+                Some(log) => self.use_commit_log(log),
+                None => self.toggle_capture(),
+            },
             Deed::Replication => self.tend_replication(),
             Deed::Hazard => self.try_hazard(),
             Deed::UseLog => self.use_log(),

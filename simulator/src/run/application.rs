@@ -32,7 +32,8 @@ impl Observer {
     pub fn of(case: &Case, target: &Rc<dyn Target>) -> Option<Self> {
         let application = case.settings.application.clone()?;
         Some(Self {
-            start: start::of(&application, &case.settings),
+            start: start::of(&application, &case.settings)
+                .and_then(|it| start::in_dialect(it, target.capabilities().dialect)),
             migrated: migrated(case, target),
             review: review(case),
             attempts: RefCell::default(),

@@ -8,6 +8,7 @@ use super::stage::Stage;
 use super::{DATABASE_PATH, register_functions};
 use crate::content::{Ask, Audit};
 use crate::history::{Breakdown, BreakdownCause, Inspection, Occasion};
+use crate::sql::Dialect;
 use crate::target::{Connection, Database, Sqlite, Target, query};
 use crate::value::SqlError;
 use crate::world::{self, Disk, Files, Host, Progress, Task, World};
@@ -20,7 +21,7 @@ pub(super) fn copy_of_disk(stage: &Stage, occasion: Occasion, step: Option<usize
     }
     let audit = |target: Rc<dyn Target>, take| {
         let breakdown = |cause| stage.break_down(Breakdown { step, conn: None, cause });
-        audit_copy(&target, &files, take).map_err(breakdown).ok()
+        audit_copy(&target, &files, take, stage.capabilities.dialect).map_err(breakdown).ok()
     };
     // At the end, the target has just been audited through a live connection.
     let by_target = step.and_then(|_| audit(stage.target.clone(), Audit::take_with_indexes));
@@ -35,11 +36,12 @@ pub(super) fn copy_of_disk(stage: &Stage, occasion: Occasion, step: Option<usize
 pub(super) fn audit_copy(
     target: &Rc<dyn Target>,
     files: &Files,
-    take: fn(Ask) -> Audit,
+    take: fn(Ask, Dialect) -> Audit,
+    dialect: Dialect,
 ) -> Result<Audit, BreakdownCause> {
     let audit = on_copy(target, files, move |_, connection| {
         query(connection, "BEGIN")?;
-        Ok(take(&mut |sql| Ok(query(connection, sql)?.rows)))
+        Ok(take(&mut |sql| Ok(query(connection, sql)?.rows), dialect))
     })?;
     Ok(audit.unwrap_or_else(Audit::failed))
 }

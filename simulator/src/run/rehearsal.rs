@@ -126,8 +126,9 @@ impl Rehearsal<'_> {
         if !self.target.capabilities().journal_modes.contains(&mode) {
             return Err(format!("{name} has no journal_mode={}; {OTHER_TARGET}", mode.name()));
         }
-        let read = self.connected(self.target.clone(), |connection| {
-            Content::read(&mut |sql| Ok(query(connection, sql)?.rows))?;
+        let dialect = self.target.capabilities().dialect;
+        let read = self.connected(self.target.clone(), move |connection| {
+            Content::read(&mut |sql| Ok(query(connection, sql)?.rows), dialect)?;
             query(connection, "PRAGMA user_version = 1")
         });
         let database = self.application.snapshot().map_or("the database", |it| &it.name);

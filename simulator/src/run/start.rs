@@ -11,9 +11,9 @@ use super::inspect::alone;
 use super::{DATABASE_PATH, register_functions};
 use crate::case::application::{Application, Snapshot, Statement, is_setting};
 use crate::case::{JournalMode, Settings};
-use crate::content::Audit;
+use crate::content::{Audit, Content};
 use crate::history::Start;
-use crate::sql::Pragma;
+use crate::sql::{Dialect, Pragma};
 use crate::target::{Connection, Sqlite, Target, query};
 use crate::value::{SqlError, Value};
 use crate::world::{Disk, EPOCH_SECONDS, Files, Host, World};
@@ -43,6 +43,17 @@ pub(super) fn of(application: &Application, settings: &Settings) -> Result<Rc<St
     Ok(start)
 }
 
+/// The start, with its content as an audit of a target with this dialect reads it.
+pub(super) fn in_dialect(start: Rc<Start>, dialect: Dialect) -> Result<Rc<Start>, String> {
+    if dialect == Dialect::default() {
+        return Ok(start);
+    }
+    let (content, _) = aside(bundled(), start.files.clone(), EPOCH_SECONDS, move |connection| {
+        Content::read(&mut |sql| Ok(query(connection, sql)?.rows), dialect)
+    })?;
+    Ok(Rc::new(Start { files: start.files.clone(), image: start.image.clone(), content }))
+}
+
 fn make(application: &Application, settings: &Settings) -> Result<Start, String> {
     let (snapshot, setup) = (application.snapshot(), &application.program().setup);
     let name = snapshot.map_or("the database", |snapshot| &snapshot.name);
@@ -64,7 +75,7 @@ fn make(application: &Application, settings: &Settings) -> Result<Start, String>
     }
     let (audit, recovered) = aside(bundled(), files.clone(), EPOCH_SECONDS, |connection| {
         query(connection, "PRAGMA journal_mode = delete")?;
-        Ok(Audit::take(&mut |sql| Ok(query(connection, sql)?.rows)))
+        Ok(Audit::take(&mut |sql| Ok(query(connection, sql)?.rows), Dialect::default()))
     })
     .map_err(unusable)?;
     let Audit { content, integrity, .. } = audit;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::case::{Action, Case, FaultKind, Step};
-use crate::sql::{Kind, Pragma, Token, TokenKind, tokens, turso_log};
+use crate::sql::{Kind, Pragma, Token, TokenKind, tokens};
 
 /// The keywords that name a feature.
 const FEATURES: &str = "ADD ALTER ANALYZE AUTOINCREMENT CASCADE CHECK COLLATE CONFLICT DELETE \
@@ -26,9 +26,8 @@ pub(crate) fn ingredients(case: &Case) -> BTreeSet<String> {
 
 /// Switching a log on creates its tables.
 pub(super) fn changes_schema(sql: &str) -> bool {
-    let creates_log = |it: Pragma| {
-        it.capture().is_some() || it.name == "binlog" || turso_log::switch(&it).is_some()
-    };
+    let creates_log =
+        |it: Pragma| it.value.is_some() && it.name.contains("capture") || it.name == "binlog";
     Kind::of(sql) == Kind::Define || Pragma::parse(sql).is_some_and(creates_log)
 }
 

@@ -29,7 +29,7 @@ mod values;
 use crate::case::{Action, Case, SavedCase, Step};
 use crate::promise::Check;
 use crate::simulator::Simulator;
-use crate::verdict::{Failure, Verdict};
+use crate::verdict::Failure;
 pub(crate) use cores::cores;
 pub(crate) use ingredients::ingredients;
 use search::Search;
@@ -162,29 +162,10 @@ fn sql_mut(step: &mut Step) -> Option<&mut String> {
     }
 }
 
-/// Which failures of candidates count. An inconclusive run is a poor example, so none is sought. But
-/// if the first run is one, the SQL that makes it so may be what the failure needs.
-#[derive(Clone, Copy)]
-pub(crate) struct Standard {
-    is_conclusive: bool,
-}
-
-impl Standard {
-    /// The standard that the run of the first case sets.
-    pub fn of(first: &Verdict) -> Self {
-        Self { is_conclusive: first.inconclusive.is_none() }
-    }
-
-    pub fn failure_in(self, verdict: Verdict) -> Option<Failure> {
-        verdict.failure.filter(|_| !self.is_conclusive || verdict.inconclusive.is_none())
-    }
-}
-
 impl Simulator {
     /// Shrinks `case`, which ends in `failure`, in this process.
     pub fn shrink(&self, case: &Case, failure: &Failure, budget: Budget) -> Shrunk {
         let run = if failure.check == Check::Determinism { Self::replay } else { Self::run_once };
-        let standard = Standard::of(&self.run_once(case));
-        shrink(case, failure, budget, |candidate| standard.failure_in(run(self, candidate)))
+        shrink(case, failure, budget, |candidate| run(self, candidate).failure)
     }
 }

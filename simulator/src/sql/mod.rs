@@ -1,16 +1,17 @@
 //! The little that the harness needs to know about a statement's text. Its meaning is SQLite's to say.
 
 mod binlog;
+mod dialect;
 mod functions;
 mod kind;
 mod token;
-pub(crate) mod turso_log;
 
 use std::ops::Range;
 
 pub(crate) use binlog::{
     FORMAT_PRAGMA, LOG_PRAGMA, LOG_TABLE, OWN_TABLES, PURGE_PRAGMA, names_binlog,
 };
+pub use dialect::{CommitLog, Dialect};
 pub(crate) use functions::{HARNESS_FUNCTION, UNDECLARED_FUNCTION};
 pub(crate) use kind::{
     CAPTURE_PRAGMA, Capture, CaptureMode, DEFAULT_LOG, FLAGS, Kind, Pragma, switch,

@@ -21,6 +21,8 @@ pub use turso::Turso;
 
 use crate::case::JournalMode;
 use crate::feature::Feature;
+#[doc(hidden)]
+pub use crate::sql::{CommitLog, Dialect};
 use crate::value::{ErrorClass, Row, Rows, SqlError, Value};
 use crate::world::Host;
 
@@ -131,10 +133,9 @@ pub struct Capabilities {
     pub offers: Vec<Feature>,
     /// It has the change capture pragma.
     pub change_capture: bool,
-    /// It has change capture in Turso's dialect instead: `PRAGMA capture_data_changes_conn`, and a
-    /// log with commit records.
+    /// Its private tables, and its own kind of change capture.
     #[doc(hidden)]
-    pub turso_capture: bool,
+    pub dialect: Dialect,
     /// It has the `binlog` pragmas and `SHOW WARNINGS`, and its databases can be sources and replicas.
     #[doc(hidden)]
     pub replication: bool,
@@ -173,7 +174,7 @@ impl Default for Capabilities {
             lacks: Vec::new(),
             offers: Vec::new(),
             change_capture: false,
-            turso_capture: false,
+            dialect: Dialect::default(),
             replication: false,
             registered_functions: false,
             exact_texts: false,

@@ -194,7 +194,10 @@ fn the_reference_gives_the_documented_answer_where_its_release_has_a_bug() {
     assert!(verdict.allowed.is_empty());
     let planning =
         answering("SELECT b FROM t WHERE b", instead(&["SELECT b FROM t NOT INDEXED WHERE b"]));
-    assert_eq!(assert_quiet(&planning, &corpus("planner-error.sql")).allowed, [(Allowance::PlannerError, 1)].into());
+    assert_eq!(
+        assert_quiet(&planning, &corpus("planner-error.sql")).allowed,
+        [(Allowance::PlannerError, 1)].into()
+    );
 }
 
 #[test]

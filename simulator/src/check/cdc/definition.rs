@@ -15,7 +15,7 @@ pub(super) struct Definition<'a> {
 }
 
 pub(super) fn schema_of(reference: &Reference) -> Vec<Row> {
-    content::read_schema(&mut |sql| reference.ask(sql, &[])).unwrap_or_default()
+    content::read_schema(&mut |sql| reference.ask(sql, &[]), reference.dialect).unwrap_or_default()
 }
 
 impl<'a> Definition<'a> {

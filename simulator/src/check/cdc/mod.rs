@@ -6,13 +6,13 @@
 //! the order of a statement's rows. That is taken from wherever its records were seen, which their
 //! time tells, as no two steps share a second.
 
+pub(super) mod commit_log;
 mod definition;
 mod entries;
 mod image;
 mod sightings;
 mod table;
 mod transaction;
-pub(super) mod turso;
 
 use std::rc::Rc;
 

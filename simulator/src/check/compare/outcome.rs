@@ -6,10 +6,9 @@ use crate::check::diagnosis::Diagnosis;
 use crate::check::finding::{Finding, Held, Problem, Shown};
 use crate::check::notes::Notes;
 use crate::check::reference::Answer;
-use crate::content::names_private_table;
 use crate::history::{Outcome, Sql};
 use crate::promise::Check;
-use crate::sql::{self, Kind, NOISE_COLUMN, tokens};
+use crate::sql::{self, Dialect, Kind, NOISE_COLUMN, tokens};
 use crate::value::{Row, Rows, SqlError, Value, without};
 
 /// A statement, and what the target made of it.
@@ -19,6 +18,7 @@ pub(in crate::check) struct Observed<'a> {
     pub outcome: &'a Outcome,
     /// The harness's own queries ask for sets of rows, so their order is no difference.
     pub is_probe: bool,
+    pub dialect: Dialect,
 }
 
 pub(in crate::check) fn compare(observed: Observed, answer: Answer, notes: &mut Notes) -> Held {
@@ -86,7 +86,7 @@ fn rows(
     let is_ordered = sql::is_ordered(&sql.text);
     let mut pair = Pair { expected: result.rows, found: actual.rows.clone(), is_whole };
     let mut named = None;
-    let mut masks = masks(&result.columns, &computed).into_iter();
+    let mut masks = masks(&result.columns, &computed, observed.dialect).into_iter();
     loop {
         if pair.are_equal() {
             return Ok(());
@@ -113,16 +113,16 @@ fn rows(
 #[derive(Clone, Copy)]
 enum Mask {
     Column(usize),
-    SchemaText(usize),
+    SchemaText(usize, Dialect),
     UnusedSequences,
     WholeReals(usize),
 }
 
-fn masks(columns: &[String], computed: &[usize]) -> Vec<(Allowance, Mask)> {
+fn masks(columns: &[String], computed: &[usize], dialect: Dialect) -> Vec<(Allowance, Mask)> {
     let by_name = columns.iter().enumerate().filter_map(|(column, name)| match name.as_str() {
         "rootpage" => Some((Allowance::PhysicalAnswer, Mask::Column(column))),
         NOISE_COLUMN => Some((Allowance::NoiseColumn, Mask::Column(column))),
-        "sql" | "dflt_value" => Some((Allowance::SchemaText, Mask::SchemaText(column))),
+        "sql" | "dflt_value" => Some((Allowance::SchemaText, Mask::SchemaText(column, dialect))),
         _ => None,
     });
     let sequences =
@@ -172,8 +172,8 @@ impl Pair {
         for rows in [&mut self.expected, &mut self.found] {
             match mask {
                 Mask::Column(column) => blank(rows, column),
-                Mask::SchemaText(column) => {
-                    rows.retain(|row| !names_private_table(row));
+                Mask::SchemaText(column, dialect) => {
+                    rows.retain(|row| !dialect.is_private(row));
                     blank(rows, column);
                 }
                 Mask::UnusedSequences => drop_unused_sequences(rows),

@@ -122,7 +122,8 @@ impl Judge<'_> {
                     self.reference.refusal(&sql.text).is_none()
                 }
                 outcome => {
-                    let observed = Observed { sql, outcome, is_probe: true };
+                    let observed =
+                        Observed { sql, outcome, is_probe: true, dialect: self.reference.dialect };
                     sql.text.contains('(')
                         && outcome::compare(
                             observed,

@@ -108,7 +108,10 @@ struct Placement {
 
 impl<'a> Judge<'a> {
     fn new(schedule: &'a Schedule<'a>, is_thorough: bool, notes: Notes) -> Self {
-        let mut reference = Reference::new(schedule.history.start().map_or(&[], |it| &it.image));
+        let mut reference = Reference::new(
+            schedule.history.start().map_or(&[], |it| &it.image),
+            schedule.capabilities.dialect,
+        );
         if schedule.capabilities.replication {
             reference.learn_unsafe_functions();
         }

@@ -20,7 +20,7 @@ use rusqlite::ffi;
 
 use super::diagnosis::Diagnosis;
 use crate::content::Content;
-use crate::sql::{FLAGS, HARNESS_FUNCTION};
+use crate::sql::{Dialect, FLAGS, HARNESS_FUNCTION};
 use crate::target::{Connection, Sqlite, SqliteConnection, query};
 use crate::value::{Row, Rows, SqlError, Value};
 pub(super) use footprint::Footprint;
@@ -92,6 +92,8 @@ impl Image {
 }
 
 pub(super) struct Reference {
+    /// The target's, in which its content is read.
+    pub dialect: Dialect,
     connection: SqliteConnection,
     hooks: Box<Hooks>,
     image: Image,
@@ -103,9 +105,10 @@ pub(super) struct Reference {
 
 impl Reference {
     /// The database in `file`, which is not in WAL mode, and may be empty.
-    pub fn new(file: &[u8]) -> Self {
+    pub fn new(file: &[u8], dialect: Dialect) -> Self {
         let connection = Sqlite::bundled().in_memory().expect("memory for the reference");
         let mut reference = Self {
+            dialect,
             connection,
             hooks: Box::default(),
             image: Image::default(),
@@ -186,7 +189,7 @@ impl Reference {
     }
 
     pub fn content(&self) -> Result<Content, SqlError> {
-        Content::read(&mut |sql| self.ask(sql, &[]))
+        Content::read(&mut |sql| self.ask(sql, &[]), self.dialect)
     }
 
     pub fn set_flags<'a>(&mut self, values: impl Iterator<Item = &'a str>) {

@@ -9,7 +9,7 @@ use crate::check::reference::{Answer, Change, Order, Reference};
 use crate::check::schedule::{Line, Log, Schedule};
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Operation, Sql};
-use crate::sql::{CAPTURE_PRAGMA, Capture, Kind, Pragma, quote_name, tokens, turso_log};
+use crate::sql::{CAPTURE_PRAGMA, Capture, CommitLog, Kind, Pragma, quote_name, tokens};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 use crate::world;
 
@@ -91,11 +91,15 @@ impl<'a> Executor<'a> {
         if is_named("defer_foreign_keys") {
             self.reference.note_deferral();
         }
-        let starts_turso_log = || pragma.as_ref().and_then(turso_log::switch) == Some(true);
+        let commit_log = target.dialect.commit_log;
+        let starts = |log: &&CommitLog| {
+            line.session.log.is_none()
+                && pragma.as_ref().and_then(|it| log.switch(it)) == Some(true)
+        };
         if matches!(record.operation, Operation::Prepare(_)) || sql.kind == Kind::Physical {
             effect.answer.error = self.reference.refusal(&sql.text);
-        } else if target.turso_capture && line.session.log.is_none() && starts_turso_log() {
-            effect.answer.error = cdc::turso::set_up(self.reference).err();
+        } else if let Some(log) = commit_log.filter(starts) {
+            effect.answer.error = cdc::commit_log::set_up(self.reference, log).err();
             // The pragma inserts a row, and nothing says whether that counts.
             effect.last_insert_rowid = record.after.last_insert_rowid;
         } else if let Some(pragma) =
@@ -113,8 +117,8 @@ impl<'a> Executor<'a> {
             }
         }
         effect.committed |= self.reference.take_committed();
-        if target.turso_capture && effect.committed && line.session.log.is_some() {
-            cdc::turso::close(self.reference, line);
+        if let Some(log) = commit_log.filter(|_| effect.committed && line.session.log.is_some()) {
+            cdc::commit_log::close(self.reference, log, line);
             self.reference.take_committed();
         }
         self.reference.take_changes();
@@ -173,7 +177,8 @@ impl<'a> Executor<'a> {
 
         // The hook also tells of rows that were then undone. Where the content can't show whether
         // they were, as after an update to the same values, both are right.
-        let is_counted = self.schedule.capabilities.turso_capture && changes > 0;
+        let commit_log = self.schedule.capabilities.dialect.commit_log;
+        let is_counted = commit_log.is_some() && changes > 0;
         let kept_some = |before| {
             reference.content() != before || is_counted || self.sightings.any_at(record.clock)
         };
@@ -189,8 +194,8 @@ impl<'a> Executor<'a> {
             let (entries, has_moved) =
                 self.sightings.arrange(clock, entries, || cdc::next_id(reference, log.name));
             has_moved_records = has_moved;
-            if self.schedule.capabilities.turso_capture {
-                let written = cdc::turso::write(reference, line, &entries, coverage);
+            if let Some(log) = commit_log {
+                let written = cdc::commit_log::write(reference, log, line, &entries, coverage);
                 answer.error = written.err().or(answer.error);
             } else if !entries.is_empty() {
                 let first_records = &mut self.first_records;

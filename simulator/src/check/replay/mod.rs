@@ -308,7 +308,16 @@ impl<'a> Replay<'a> {
             })?;
         } else {
             let is_probe = record.origin != Origin::Workload;
-            outcome::compare(Observed { sql, outcome: &line.observed, is_probe }, answer, notes)?;
+            outcome::compare(
+                Observed {
+                    sql,
+                    outcome: &line.observed,
+                    is_probe,
+                    dialect: self.executor.reference.dialect,
+                },
+                answer,
+                notes,
+            )?;
         }
         if effect.has_moved_records {
             notes.allow_or(Allowance::RowOrder, || Finding::of_denial(Allowance::RowOrder))?;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::case::{JournalMode, Synchronous};
-use crate::sql::{Capture, CaptureMode, FLAGS, Pragma, turso_log};
+use crate::sql::{Capture, CaptureMode, FLAGS, Pragma};
 use crate::target::Capabilities;
 use crate::value::Value;
 
@@ -54,13 +54,14 @@ impl Session {
     ) {
         let Some(value) = &pragma.value else { return };
         let flag = FLAGS.iter().position(|(name, _)| *name == pragma.name);
-        let capture = match turso_log::switch(pragma).filter(|_| target.turso_capture) {
-            Some(true) => {
-                Some(Capture::On { mode: CaptureMode::RowidOnly, log: turso_log::LOG.to_owned() })
-            }
-            Some(false) => Some(Capture::Off),
-            None => pragma.capture().filter(|_| target.change_capture),
-        };
+        let capture =
+            match target.dialect.commit_log.and_then(|log| Some((log, log.switch(pragma)?))) {
+                Some((log, true)) => {
+                    Some(Capture::On { mode: CaptureMode::RowidOnly, log: log.table.to_owned() })
+                }
+                Some((_, false)) => Some(Capture::Off),
+                None => pragma.capture().filter(|_| target.change_capture),
+            };
         match (pragma.name.as_str(), flag, capture) {
             ("foreign_keys", ..) if in_transaction => {}
             (_, Some(flag), _) => Rc::make_mut(self).flags[flag] = value.clone(),

@@ -26,10 +26,11 @@ fn audit_all(
     dice: &mut Dice,
 ) -> Result<(), BreakdownCause> {
     let audit = |oddity: Oddity, files: &Files| {
-        let by_target = audit_copy(&stage.target, files, Audit::take)?;
+        let by_target = audit_copy(&stage.target, files, Audit::take, stage.capabilities.dialect)?;
         // A target may be stricter about damage than SQLite is.
         let is_in_question = by_target.is_sound() || matches!(oddity, Oddity::Format(_));
-        let by_sqlite = is_in_question.then(|| audit_copy(&start::bundled(), files, Audit::take));
+        let by_sqlite = is_in_question
+            .then(|| audit_copy(&start::bundled(), files, Audit::take, stage.capabilities.dialect));
         let (by_sqlite, at) = (by_sqlite.transpose()?, world::with(World::stamp));
         stage.note_odd_file(OddFile { step, at, oddity, by_target, by_sqlite });
         Ok(())

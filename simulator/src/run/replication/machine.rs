@@ -96,7 +96,12 @@ impl Machine {
     }
 
     pub fn audit(&self) -> Result<Audit, BreakdownCause> {
-        audit_copy(&self.target, &self.files(), Audit::take_with_indexes)
+        audit_copy(
+            &self.target,
+            &self.files(),
+            Audit::take_with_indexes,
+            self.target.capabilities().dialect,
+        )
     }
 
     pub fn files(&self) -> Files {

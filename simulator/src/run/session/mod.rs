@@ -161,7 +161,8 @@ impl Session<'_, '_> {
         let effects = world::with(|world| world.current().effects);
         if error.is_some() && effects.faulted && effects.logged_at.is_some() && kind.can_commit() {
             // Whether this commit happened is open. Looking at once keeps the candidates few.
-            self.probe(Origin::Probe, |ask| Content::read(ask).map(drop));
+            let dialect = self.recorder.stage.capabilities.dialect;
+            self.probe(Origin::Probe, |ask| Content::read(ask, dialect).map(drop));
         } else if matches!(kind, Kind::Write | Kind::Define)
             && matches!(error, None | Some(ErrorClass::Constraint))
         {
@@ -260,11 +261,12 @@ impl Session<'_, '_> {
             self.reset(slot);
         }
         let in_transaction = self.recorder.state.in_transaction;
+        let dialect = self.recorder.stage.capabilities.dialect;
         self.probe(Origin::Probe, |ask| {
             if in_transaction {
                 ask("ROLLBACK")?;
             }
-            let schema = content::read_schema(ask)?;
+            let schema = content::read_schema(ask, dialect)?;
             let mut tables = content::objects(&schema).filter(content::Object::is_compared_table);
             tables.try_for_each(|table| {
                 ask(&format!("PRAGMA table_info({})", quote_name(table.name))).map(drop)
@@ -273,7 +275,10 @@ impl Session<'_, '_> {
     }
 
     fn audit(&mut self) {
-        let audit = Audit::take_with_indexes(&mut |sql| Ok(query(self.connection, sql)?.rows));
+        let audit = Audit::take_with_indexes(
+            &mut |sql| Ok(query(self.connection, sql)?.rows),
+            self.recorder.stage.capabilities.dialect,
+        );
         let at = world::with(World::stamp);
         let inspection = Inspection {
             occasion: Occasion::End,

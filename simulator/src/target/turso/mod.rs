@@ -2,6 +2,7 @@
 
 mod clock;
 mod connection;
+mod dialect;
 mod io;
 
 use std::sync::Arc;
@@ -51,7 +52,7 @@ impl Target for Turso {
                 Feature::AutoVacuum,
                 Feature::Tuning,
             ],
-            turso_capture: true,
+            dialect: dialect::DIALECT,
             exact_schema: false,
             ..Capabilities::default()
         }

@@ -1,11 +1,11 @@
-//! Switches change capture in Turso's dialect, and reads its log.
+//! Switches change capture in the target's own dialect, and reads its log.
 
 use super::faults::Traffic;
 use super::workload::Workload;
-use crate::sql::turso_log::{DIGEST, MODES, PRAGMA};
+use crate::sql::CommitLog;
 
 impl Workload<'_> {
-    pub(super) fn use_turso_log(&mut self) {
+    pub(super) fn use_commit_log(&mut self, log: &CommitLog) {
         let is_capturing = self.me().is_capturing;
         // Whether a transaction that stops capturing half-way gets its commit record is left open.
         let mode = if is_capturing && !self.me().in_transaction() && self.choices.percent(30) {
@@ -14,11 +14,11 @@ impl Workload<'_> {
             // A rollback would take the log away, and nothing says what capture does without it.
             return self.read(|author| author.query());
         } else if is_capturing && self.choices.percent(70) {
-            return self.read(|_| DIGEST.to_owned());
+            return self.read(|_| log.digest.to_owned());
         } else {
-            self.choices.one_of(MODES)
+            self.choices.one_of(log.modes)
         };
         self.me().is_capturing = mode != "off";
-        self.say(format!("PRAGMA {PRAGMA}('{mode}')"), Traffic::Commits);
+        self.say(format!("PRAGMA {}('{mode}')", log.pragma), Traffic::Commits);
     }
 }
