@@ -17,6 +17,8 @@ pub enum ErrorCode {
     Busy = 5,
     /// An open statement of the same connection is in the way.
     Locked = 6,
+    /// There is no memory for a large value.
+    NoMemory = 7,
     /// The database can't be written.
     ReadOnly = 8,
     /// The statement was interrupted.
@@ -53,6 +55,7 @@ impl ErrorCode {
             Self::Abort => "abort due to ROLLBACK",
             Self::Busy => "database is locked",
             Self::Locked => "database table is locked",
+            Self::NoMemory => "out of memory",
             Self::ReadOnly => "attempt to write a readonly database",
             Self::Interrupt => "interrupted",
             Self::Io => "disk I/O error",

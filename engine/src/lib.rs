@@ -48,6 +48,7 @@ mod function;
 mod limits;
 mod plan;
 mod sql;
+mod stack;
 mod storage;
 mod unsafety;
 mod value;

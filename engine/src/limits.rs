@@ -1,6 +1,8 @@
 //! The engine's limits. Past one, the answer is an error.
 
+use std::alloc::{Layout, alloc_zeroed};
 use std::cell::Cell;
+use std::ptr::NonNull;
 
 use crate::{ErrorCode, Result, Value};
 
@@ -16,12 +18,14 @@ pub(crate) const MAX_COLUMNS: usize = 2000;
 /// The height of an expression's tree, counted through its subqueries.
 pub(crate) const MAX_EXPRESSION_DEPTH: usize = 1000;
 
-/// Parentheses, calls, CASEs and prefix operators inside one another.
-pub(crate) const MAX_NESTING: usize = 250;
+/// Parentheses, calls, CASEs and operators' right sides inside one another.
+pub(crate) const MAX_NESTING: usize = 2000;
 
-/// Subqueries and parenthesised joins inside one another. The parser counts those of one
-/// statement; the planner adds those of the views and common tables that it expands.
+/// Subqueries and parenthesised joins inside one another, in the text of one statement.
 pub(crate) const MAX_QUERY_DEPTH: usize = 64;
+
+/// The same, counted through the views and common tables that a statement uses.
+pub(crate) const MAX_EXPANDED_DEPTH: usize = 1000;
 
 /// SELECTs in one compound. The rows of a VALUES don't count.
 pub(crate) const MAX_COMPOUND_TERMS: usize = 500;
@@ -66,18 +70,63 @@ impl Allowance {
         self.rows_left.get().checked_sub(1).map(|left| self.rows_left.set(left)).is_some()
     }
 
-    /// Fails if a string or blob of that many bytes would be over the limit.
     #[inline]
-    pub(crate) fn check_length(&self, length: usize) -> Result<()> {
-        if length > self.max_length { Err(ErrorCode::TooBig.into()) } else { Ok(()) }
+    pub(crate) fn length_limit(&self) -> LengthLimit {
+        LengthLimit(self.max_length)
+    }
+}
+
+/// The most bytes that a value being made may have. Whatever makes one asks before it takes memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct LengthLimit(usize);
+
+impl LengthLimit {
+    /// For one value, or for all those of a row.
+    pub(crate) const MAX: Self = Self(MAX_LENGTH);
+
+    #[inline]
+    pub(crate) fn check(self, length: usize) -> Result<()> {
+        if length > self.0 { Err(ErrorCode::TooBig.into()) } else { Ok(()) }
     }
 
     /// The value, unless it is over the limit.
     #[inline]
-    pub(crate) fn admit(&self, value: Value) -> Result<Value> {
-        if let Value::Text(bytes) | Value::Blob(bytes) = &value {
-            self.check_length(bytes.len())?;
+    pub(crate) fn admit(self, value: Value) -> Result<Value> {
+        self.check(value.size_bytes()).map(|()| value)
+    }
+
+    /// Leaves what the rest of a row may have, after a value of that length.
+    #[inline(always)]
+    pub(crate) fn spend(&mut self, length: usize) -> Result<()> {
+        self.check(length).map(|()| self.0 -= length)
+    }
+
+    /// Makes room for `more` bytes. Like SQLite, it reports a lack of memory and doesn't abort.
+    #[inline]
+    pub(crate) fn reserve(self, buffer: &mut Vec<u8>, more: usize) -> Result<()> {
+        let length = buffer.len().saturating_add(more);
+        self.check(length)?;
+        if length > buffer.capacity() {
+            let capacity = (2 * buffer.capacity()).clamp(length, self.0);
+            buffer.try_reserve_exact(capacity - buffer.len()).or(Err(ErrorCode::NoMemory))?;
         }
-        Ok(value)
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn append(self, buffer: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
+        self.reserve(buffer, bytes.len()).map(|()| buffer.extend_from_slice(bytes))
+    }
+
+    /// That many zeros. Their pages take no memory until they are written.
+    pub(crate) fn zeros(self, length: usize) -> Result<Vec<u8>> {
+        self.check(length)?;
+        let Some(layout) = Layout::array::<u8>(length).ok().filter(|_| length > 0) else {
+            return Ok(Vec::new());
+        };
+        // SAFETY: the layout isn't empty.
+        let start = NonNull::new(unsafe { alloc_zeroed(layout) }).ok_or(ErrorCode::NoMemory)?;
+        // SAFETY: the global allocator has just made `length` initialised bytes at `start`.
+        Ok(unsafe { Vec::from_raw_parts(start.as_ptr(), length, length) })
     }
 }

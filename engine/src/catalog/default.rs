@@ -29,6 +29,10 @@ pub(crate) fn literal_value(mut expr: &Expr, affinity: Affinity) -> Option<Value
     let mut value = loop {
         match &expr.kind {
             ExprKind::Literal(value) => break value.clone(),
+            ExprKind::OversizedHex(text) if text.starts_with('-') => {
+                break negated(&Value::Integer(i64::MIN));
+            }
+            ExprKind::OversizedHex(text) => break text.as_str().into(),
             ExprKind::Unary(UnaryOperator::Plus, operand) => expr = operand,
             ExprKind::Unary(UnaryOperator::Negate, operand) => {
                 operators.push((None, wanted));

@@ -7,7 +7,7 @@ use crate::limits::MAX_COLUMNS;
 use crate::sql::ast::{Conflict, CreateIndex, ExprKind, OrderingTerm};
 use crate::storage::record::KeyColumn;
 use crate::storage::{KeyOrder, PageNumber};
-use crate::value::Collation;
+use crate::value::{Collation, TextEncoding};
 use crate::{Error, Result};
 
 /// The name of a table's `number`th index, from 1, that a constraint has made.
@@ -32,7 +32,10 @@ impl Index {
             unsupported: key.iter().find_map(|field| unknown_collation(&field.collation_name)),
             ..Self::on(create.name.name.text.to_string(), table, key)
         };
-        index.complete(table.primary_key().map(Arc::as_ref).filter(|key| key.is_table));
+        index.complete(
+            table.primary_key().map(Arc::as_ref).filter(|key| key.is_table),
+            schema.encoding,
+        );
         Ok(index)
     }
 
@@ -71,13 +74,13 @@ impl Index {
     }
 
     /// Appends the fields that find the row, given the key of a WITHOUT ROWID table.
-    pub(super) fn complete(&mut self, table_key: Option<&Index>) {
+    pub(super) fn complete(&mut self, table_key: Option<&Index>, encoding: TextEncoding) {
         let Some(table_key) = table_key else {
             self.columns.push(IndexColumn::new(IndexSource::Rowid, None, false));
-            return self.order_by(self.columns.len());
+            return self.order_by(self.columns.len(), encoding);
         };
         if self.is_table {
-            return self.order_by(self.key_length);
+            return self.order_by(self.key_length, encoding);
         }
         for field in table_key.key() {
             if !self.key().iter().any(|known| known.repeats(field)) {
@@ -86,13 +89,15 @@ impl Index {
                 self.columns.push(IndexColumn { descending, ..field.clone() });
             }
         }
-        self.order_by(self.columns.len());
+        self.order_by(self.columns.len(), encoding);
     }
 
-    fn order_by(&mut self, field_count: usize) {
+    fn order_by(&mut self, field_count: usize, encoding: TextEncoding) {
         let columns = self.columns[..field_count].iter();
-        let columns = columns
-            .map(|field| KeyColumn { collation: field.collation, descending: field.descending });
+        let columns = columns.map(|field| KeyColumn {
+            collation: field.collation.in_file(encoding),
+            descending: field.descending,
+        });
         self.order = Arc::new(KeyOrder { columns: columns.collect() });
     }
 }

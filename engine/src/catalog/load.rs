@@ -36,7 +36,7 @@ impl Schema {
     /// Reads the schema of the pager's snapshot.
     pub(crate) fn read(pager: &mut Pager) -> Result<Self> {
         let entries = Entry::read_all(pager)?;
-        let mut schema = Self::clone(&Self::empty());
+        let mut schema = Self { encoding: pager.text_encoding(), ..Self::clone(&Self::empty()) };
         if entries.is_empty() {
             return Ok(schema);
         }
@@ -58,7 +58,8 @@ impl Schema {
 
     /// A schema without objects for the same file, to which altered entries can be added.
     pub(crate) fn emptied(&self) -> Self {
-        Self { ignores_descending: self.ignores_descending, ..Self::clone(&Self::empty()) }
+        let Self { ignores_descending, encoding, .. } = *self;
+        Self { ignores_descending, encoding, ..Self::clone(&Self::empty()) }
     }
 
     /// Adds the object that a row describes.

@@ -6,6 +6,7 @@
 //! and a compiled statement is current exactly if it was made from the same pointer. Cookies can't
 //! tell that, as two transactions may use one number for different schemas if the first rolls back.
 
+mod built_in;
 mod default;
 mod entry;
 mod index;
@@ -17,7 +18,9 @@ mod table;
 use std::sync::Arc;
 
 use crate::sql::ast::QualifiedName;
+use crate::value::TextEncoding;
 use crate::{Error, Result};
+pub(crate) use built_in::{TEMP_SCHEMA_TABLE, missing_table};
 pub(crate) use default::literal_value;
 pub(crate) use entry::{Entry, kind_name};
 pub(crate) use index::automatic_index_name;
@@ -47,6 +50,7 @@ pub(crate) struct Schema {
     triggers: NameMap<Trigger>,
     /// The file is of a format so old that all its indexes ascend, whatever they declare.
     ignores_descending: bool,
+    encoding: TextEncoding,
     /// Whether there is a [`BINLOG_TABLE`]. Every write asks.
     has_replication_log: bool,
 }
@@ -63,6 +67,10 @@ impl Schema {
     pub(crate) fn table(&self, name: &str) -> Option<&Arc<Table>> {
         let is_alias = name.eq_ignore_ascii_case("sqlite_schema");
         self.tables.get(if is_alias { SCHEMA_TABLE } else { name })
+    }
+
+    pub(crate) fn encoding(&self) -> TextEncoding {
+        self.encoding
     }
 
     pub(crate) fn has_replication_log(&self) -> bool {
@@ -83,10 +91,9 @@ impl Schema {
 
     /// The table or view of that name, even an unsupported one.
     pub(crate) fn find_relation(&self, name: &QualifiedName) -> Option<Relation<'_>> {
-        if name.schema.as_ref().is_some_and(|schema| !schema.is("main")) {
-            return None;
-        }
-        self.relation_named(&name.name.text)
+        let is_in_main = name.schema.as_ref().is_none_or(|schema| schema.is("main"));
+        let own = is_in_main.then(|| self.relation_named(&name.name.text)).flatten();
+        own.or_else(|| built_in::temp_schema(name).map(Relation::View))
     }
 
     pub(crate) fn relation_named(&self, name: &str) -> Option<Relation<'_>> {
@@ -96,7 +103,7 @@ impl Schema {
     /// The table or view that a statement names, or SQLite's error. Refuses an unsupported table.
     pub(crate) fn relation(&self, name: &QualifiedName) -> Result<Relation<'_>> {
         let relation = self.find_relation(name);
-        let relation = relation.ok_or_else(|| Error::sql(format!("no such table: {name}")))?;
+        let relation = relation.ok_or_else(|| missing_table("", name))?;
         if let Relation::Table(table) = relation
             && let Some(reason) = &table.unsupported
         {

@@ -14,7 +14,7 @@ use crate::sql::ast::{
     WrittenExpr,
 };
 use crate::storage::PageNumber;
-use crate::value::{Affinity, Collation};
+use crate::value::{Affinity, Collation, TextEncoding};
 use crate::{Error, Result, Value};
 
 impl Table {
@@ -65,7 +65,7 @@ impl Table {
         if definition.without_rowid {
             builder.drop_rowid()?;
         }
-        Ok(builder.finish())
+        Ok(builder.finish(schema.encoding))
     }
 }
 
@@ -350,7 +350,7 @@ impl Builder {
         Ok(())
     }
 
-    fn finish(self) -> Table {
+    fn finish(self, encoding: TextEncoding) -> Table {
         let mut table = self.table;
         let key = table.primary_key().cloned();
         let key_fields = key.as_ref().map_or(&[][..], |key| key.key());
@@ -363,7 +363,7 @@ impl Builder {
             }
         }
         for index in &mut table.indexes {
-            Arc::make_mut(index).complete(key.as_deref().filter(|_| table.without_rowid));
+            Arc::make_mut(index).complete(key.as_deref().filter(|_| table.without_rowid), encoding);
         }
         for column in &mut table.columns {
             let default = column.default.as_ref();

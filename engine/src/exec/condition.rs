@@ -92,7 +92,12 @@ impl Frame {
 
     #[inline(never)]
     pub(super) fn truth(&mut self, expr: &Expr, context: &mut Context<'_>) -> Result<Truth> {
-        Ok(self.operand(expr, context)?.get(self).to_truth())
+        Ok(match self.operand(expr, context)?.get(self) {
+            ValueRef::Blob(blob) => {
+                ValueRef::Blob(&context.schema.encoding().decode(blob)).to_truth()
+            }
+            value => value.to_truth(),
+        })
     }
 
     #[inline(never)]

@@ -8,8 +8,8 @@ use super::write::WriteState;
 use crate::catalog::Schema;
 use crate::function::{CallContext, Functions};
 use crate::io::Io;
-use crate::limits::Allowance;
-use crate::plan::Environment;
+use crate::limits::{Allowance, LengthLimit};
+use crate::plan::{Environment, PlanSettings};
 use crate::sql::ast::RaiseKind;
 use crate::storage::Pager;
 use crate::unsafety::Encounters;
@@ -24,11 +24,12 @@ pub(crate) struct Counters {
     pub last_insert_rowid: i64,
 }
 
-/// The pragmas that queries read as they run. Plans don't depend on them.
+/// The pragmas that queries depend on.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct QuerySettings {
     pub reverse_unordered_selects: bool,
     pub case_sensitive_like: bool,
+    pub plan: PlanSettings,
 }
 
 /// A connection, lent to one statement for one step.
@@ -58,11 +59,16 @@ impl<'a> Context<'a> {
     where
         'a: 's,
     {
-        Environment { schema, functions: self.functions, encoding: self.pager.text_encoding() }
+        Environment { schema, functions: self.functions, settings: self.settings.plan }
     }
 
     pub(crate) fn io(&self) -> &dyn Io {
         &**self.pager.io()
+    }
+
+    /// Where sorts and spools put what doesn't fit in their buffers.
+    pub(crate) fn scratch_io(&self) -> &dyn Io {
+        &**self.pager.scratch_io()
     }
 
     /// Every loop over rows calls this.
@@ -78,10 +84,12 @@ impl<'a> Context<'a> {
         &self,
         collation: Collation,
         pure_place: Option<&'static str>,
+        limit: LengthLimit,
     ) -> CallContext<'_> {
         CallContext {
             io: self.io(),
-            allowance: self.allowance,
+            limit,
+            encoding: self.schema.encoding(),
             now_ms: self.now_ms,
             encounters: self.encounters,
             collation,

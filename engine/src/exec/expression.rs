@@ -9,11 +9,12 @@ use std::cmp::Ordering;
 use super::condition::Truth;
 use super::frame::with_slice;
 use super::{Context, Frame};
+use crate::limits::LengthLimit;
 use crate::plan::expression::{Call, Operator};
 use crate::plan::{Expr, Register};
 use crate::sql::ast::RaiseKind;
-use crate::value::Rule;
 use crate::value::arithmetic::Arithmetic;
+use crate::value::{Affinity, Rule};
 use crate::{Error, ErrorCode, Result, Value, ValueRef};
 
 /// An evaluated expression that doesn't borrow the frame.
@@ -91,6 +92,61 @@ impl Frame {
         Ok(())
     }
 
+    /// Evaluates the fields of a row into their registers. The limit on length is for all together.
+    #[inline(always)]
+    pub(super) fn evaluate_row<'e>(
+        &mut self,
+        fields: impl Iterator<Item = (&'e Expr, Register)>,
+        context: &mut Context<'_>,
+    ) -> Result<()> {
+        let mut room = LengthLimit::MAX;
+        for (expr, target) in fields {
+            if let Expr::Apply(operator, operands) = expr {
+                self[target] = self.apply_within(operator, operands, &mut room, context)?;
+            } else {
+                room.spend(self.leaf(expr, context).map_or(0, Value::size_bytes))?;
+                self.evaluate_into(expr, target, context)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`Self::evaluate_row`], for a row that has no registers.
+    pub(super) fn row_values(
+        &mut self,
+        fields: &[Expr],
+        context: &mut Context<'_>,
+    ) -> Result<Vec<Value>> {
+        let mut room = LengthLimit::MAX;
+        let value = |expr: &Expr| match expr {
+            Expr::Apply(operator, operands) => {
+                self.apply_within(operator, operands, &mut room, context)
+            }
+            leaf => {
+                room.spend(self.leaf(leaf, context).map_or(0, Value::size_bytes))?;
+                self.evaluate(leaf, context)
+            }
+        };
+        fields.iter().map(value).collect()
+    }
+
+    /// The operators that make long values are told how much `room` their row has left.
+    #[inline(always)]
+    fn apply_within(
+        &mut self,
+        operator: &Operator,
+        operands: &[Expr],
+        room: &mut LengthLimit,
+        context: &mut Context<'_>,
+    ) -> Result<Value> {
+        let value = match operator {
+            Operator::Concatenate => self.concatenate(operands, *room, context),
+            Operator::Call(call) => self.call(call, operands, *room, context),
+            _ => self.apply(operator, operands, context),
+        }?;
+        room.spend(value.size_bytes()).map(|()| value)
+    }
+
     #[inline]
     pub(super) fn operand<'e, 'c: 'e>(
         &mut self,
@@ -140,15 +196,16 @@ impl Frame {
     ) -> Result<Value> {
         let truth = match operator {
             Operator::Arithmetic(operator) => return self.arithmetic(*operator, operands, context),
-            Operator::Plus | Operator::BitNot | Operator::Cast(_) => {
+            Operator::Plus | Operator::BitNot | Operator::Cast(_) | Operator::DecodeBlob => {
                 return self.unary(operator, &operands[0], context);
             }
-            Operator::Concatenate => return self.concatenate(operands, context),
+            Operator::Concatenate => return self.concatenate(operands, LengthLimit::MAX, context),
             Operator::Coalesce => return self.coalesce(operands, context),
             Operator::Case => return self.case(operands, context),
             Operator::Switch(rules) => return self.switch(rules, operands, context),
-            Operator::Call(call) => return self.call(call, operands, context),
+            Operator::Call(call) => return self.call(call, operands, LengthLimit::MAX, context),
             Operator::Raise(kind) => return self.raise(*kind, operands, context),
+            Operator::Invalid(error) => return Err(Error::clone(error)),
             Operator::Scalar(subquery, column) => {
                 return self.scalar_subquery(subquery, *column, context);
             }
@@ -180,8 +237,19 @@ impl Frame {
         context: &mut Context<'_>,
     ) -> Result<Value> {
         let operand = self.operand(operand, context)?;
+        let encoding = context.schema.encoding();
         Ok(match (operator, operand.get(self)) {
             (_, ValueRef::Null) => Value::Null,
+            (Operator::DecodeBlob, ValueRef::Blob(blob)) => {
+                Value::Blob(encoding.decode(blob).into())
+            }
+            (Operator::Cast(Affinity::Blob), ValueRef::Blob(_))
+            | (Operator::Cast(Affinity::Text), ValueRef::Text(_)) => operand.into_value(self),
+            (Operator::Cast(Affinity::Blob), value) => {
+                let text = value.to_text();
+                LengthLimit::MAX.check(encoding.encoded_length(&text))?;
+                Value::Blob(encoding.encode(&text).into())
+            }
             (Operator::BitNot, value) => Value::Integer(!value.to_integer()),
             (Operator::Cast(affinity), value) => value.cast(*affinity),
             _ => operand.into_value(self),
@@ -206,19 +274,27 @@ impl Frame {
     }
 
     #[inline(never)]
-    fn concatenate(&mut self, operands: &[Expr], context: &mut Context<'_>) -> Result<Value> {
+    fn concatenate(
+        &mut self,
+        operands: &[Expr],
+        room: LengthLimit,
+        context: &mut Context<'_>,
+    ) -> Result<Value> {
         let left = self.operand(&operands[0], context)?;
         let right = self.operand(&operands[1], context)?;
         if left.get(self).is_null() || right.get(self).is_null() {
             return Ok(Value::Null);
         }
-        let mut text = match left {
-            Operand::Owned(Value::Text(text)) => text,
-            other => other.get(self).to_text().into_owned(),
-        };
-        let tail = right.get(self).to_text();
-        context.allowance.check_length(text.len() + tail.len())?;
-        text.extend_from_slice(&tail);
+        let (limit, tail) = (room.min(context.allowance.length_limit()), right.get(self).to_text());
+        let mut text = Vec::new();
+        if let Operand::Owned(Value::Text(head)) = left {
+            text = head;
+        } else {
+            let head = left.get(self).to_text();
+            limit.reserve(&mut text, head.len() + tail.len())?;
+            text.extend_from_slice(&head);
+        }
+        limit.append(&mut text, &tail)?;
         Ok(Value::Text(text))
     }
 
@@ -261,9 +337,16 @@ impl Frame {
     }
 
     #[inline(never)]
-    fn call(&mut self, call: &Call, operands: &[Expr], context: &mut Context<'_>) -> Result<Value> {
+    fn call(
+        &mut self,
+        call: &Call,
+        operands: &[Expr],
+        room: LengthLimit,
+        context: &mut Context<'_>,
+    ) -> Result<Value> {
+        let limit = room.min(context.allowance.length_limit());
         self.with_values(operands, context, |arguments, context| {
-            call.function.call(&context.for_call(call.collation, call.pure_place), arguments)
+            call.function.call(&context.for_call(call.collation, call.pure_place, limit), arguments)
         })
     }
 

@@ -1,6 +1,6 @@
 //! The registers of one run.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use super::subquery::SlotState;
 use crate::plan::{FrameSize, Register, Registers};
@@ -28,6 +28,11 @@ impl Frame {
     /// Forgets what subqueries have found, after a run.
     pub(crate) fn reset(&mut self) {
         self.slots.fill_with(SlotState::default);
+    }
+
+    /// Forgets what some of them have found.
+    pub(super) fn reset_slots(&mut self, slots: Range<usize>) {
+        self.slots[slots].fill_with(SlotState::default);
     }
 
     /// Copies one register to another, reusing that one's buffer.

@@ -1,9 +1,9 @@
 //! The built-in aggregate functions.
 
 use super::Accumulator;
-use crate::limits::MAX_LENGTH;
+use crate::limits::LengthLimit;
 use crate::value::{Collation, compare};
-use crate::{Error, ErrorCode, Result, Value, ValueRef};
+use crate::{Error, Result, Value, ValueRef};
 use std::cmp::Ordering;
 
 #[derive(Default)]
@@ -162,12 +162,13 @@ impl Accumulator for GroupConcat {
         if arguments[0].is_null() {
             return Ok(());
         }
-        if let Some(text) = &mut self.0 {
-            arguments.get(1).unwrap_or(&ValueRef::Text(b",")).append_text(text);
-        }
-        let text = self.0.get_or_insert_default();
-        arguments[0].append_text(text);
-        if text.len() > MAX_LENGTH { Err(ErrorCode::TooBig.into()) } else { Ok(()) }
+        let separator = arguments.get(1).copied().unwrap_or(ValueRef::Text(b","));
+        let separator = self.0.as_ref().map(|_| separator.to_text()).unwrap_or_default();
+        let (text, part) = (self.0.get_or_insert_default(), arguments[0].to_text());
+        LengthLimit::MAX.reserve(text, separator.len() + part.len())?;
+        text.extend_from_slice(&separator);
+        text.extend_from_slice(&part);
+        Ok(())
     }
 
     fn finish(&mut self) -> Result<Value> {

@@ -67,15 +67,3 @@ pub fn take_code_point(text: &mut &[u8]) -> Option<u32> {
     let invalid = matches!(code, ..0x80 | 0xD800..=0xDFFF | 0xFFFE | 0xFFFF);
     Some(if invalid { REPLACEMENT } else { code })
 }
-
-/// Appends a code point in UTF-8's layout, even if it is a surrogate or too large.
-pub fn append_code_point(code: u32, out: &mut Vec<u8>) {
-    let (leading, continuations) = match code {
-        ..0x80 => (code, 0),
-        0x80..0x800 => (0xC0 | code >> 6, 1),
-        0x800..0x10000 => (0xE0 | code >> 12, 2),
-        _ => (0xF0 | (code >> 18 & 0x07), 3),
-    };
-    out.push(leading as u8);
-    out.extend((0..continuations).rev().map(|index| 0x80 | (code >> (6 * index) & 0x3F) as u8));
-}

@@ -1,7 +1,9 @@
 //! Functions that turn values into code points, hexadecimal digits or SQL literals, and back.
 
-use super::characters::{append_code_point, take_code_point, text_before_nul};
+use super::characters::{take_code_point, text_before_nul};
 use super::{CallContext, any_null, text_value};
+use crate::limits::LengthLimit;
+use crate::value::append_code_point;
 use crate::{Error, Result, Value, ValueRef};
 
 pub fn char(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
@@ -20,7 +22,7 @@ pub fn unicode(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value>
 }
 
 fn append_hex(context: &CallContext<'_>, bytes: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    context.allowance.check_length(bytes.len().saturating_mul(2))?;
+    context.limit.reserve(out, bytes.len().saturating_mul(2))?;
     let digit = |nibble: u8| b"0123456789ABCDEF"[usize::from(nibble)];
     out.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 0xF)]));
     Ok(())
@@ -28,7 +30,11 @@ fn append_hex(context: &CallContext<'_>, bytes: &[u8], out: &mut Vec<u8>) -> Res
 
 pub fn hex(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
     let mut digits = Vec::new();
-    append_hex(context, &arguments[0].to_text(), &mut digits)?;
+    let bytes = match arguments[0] {
+        ValueRef::Text(text) => context.encoding.encode(text),
+        other => other.to_text(),
+    };
+    append_hex(context, &bytes, &mut digits)?;
     text_value(digits)
 }
 
@@ -73,8 +79,11 @@ pub fn quote<const ESCAPE: bool>(
         ValueRef::Real(f64::INFINITY) => literal.extend_from_slice(b"9.0e+999"),
         ValueRef::Real(f64::NEG_INFINITY) => literal.extend_from_slice(b"-9.0e+999"),
         number @ (ValueRef::Integer(_) | ValueRef::Real(_)) => number.append_text(&mut literal),
-        text @ ValueRef::Text(_) => append_string(&text_before_nul(text), ESCAPE, &mut literal),
+        text @ ValueRef::Text(_) => {
+            append_string(&text_before_nul(text), ESCAPE, context.limit, &mut literal)?
+        }
         ValueRef::Blob(blob) => {
+            context.limit.reserve(&mut literal, 2 * blob.len() + b"X''".len())?;
             literal.extend_from_slice(b"X'");
             append_hex(context, blob, &mut literal)?;
             literal.push(b'\'');
@@ -84,15 +93,32 @@ pub fn quote<const ESCAPE: bool>(
 }
 
 /// Appends a string literal. With `escape`, one with control characters becomes a `unistr` call.
-pub fn append_string(text: &[u8], escape: bool, out: &mut Vec<u8>) {
+pub fn append_string(
+    text: &[u8],
+    escape: bool,
+    limit: LengthLimit,
+    out: &mut Vec<u8>,
+) -> Result<()> {
     let escape = escape && text.iter().any(|&byte| byte < b' ');
-    out.extend_from_slice(if escape { b"unistr('" } else { b"'" });
-    append_quoted(text, b'\'', escape, out);
-    out.extend_from_slice(if escape { b"')" } else { b"'" });
+    limit.append(out, if escape { b"unistr('" } else { b"'" })?;
+    append_quoted(text, b'\'', escape, limit, out)?;
+    limit.append(out, if escape { b"')" } else { b"'" })
 }
 
 /// Appends `text` with each `quote` doubled and, with `escape`, in the notation of `unistr`.
-pub fn append_quoted(text: &[u8], quote: u8, escape: bool, out: &mut Vec<u8>) {
+pub fn append_quoted(
+    text: &[u8],
+    quote: u8,
+    escape: bool,
+    limit: LengthLimit,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let length = |&byte: &u8| match byte {
+        ..b' ' if escape => br"\u0000".len(),
+        _ if byte == quote || (escape && byte == b'\\') => 2,
+        _ => 1,
+    };
+    limit.reserve(out, text.iter().map(length).fold(0, usize::saturating_add))?;
     for &byte in text {
         if escape && byte < b' ' {
             out.extend_from_slice(format!("\\u{byte:04x}").as_bytes());
@@ -102,6 +128,7 @@ pub fn append_quoted(text: &[u8], quote: u8, escape: bool, out: &mut Vec<u8>) {
             out.push(byte);
         }
     }
+    Ok(())
 }
 
 pub fn unistr(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {

@@ -26,9 +26,7 @@ pub fn type_of(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value>
 }
 
 fn zeros(context: &CallContext<'_>, length: i64) -> Result<Vec<u8>> {
-    let length = usize::try_from(length).unwrap_or(usize::MAX);
-    context.allowance.check_length(length)?;
-    Ok(vec![0; length])
+    context.limit.zeros(usize::try_from(length).unwrap_or(usize::MAX))
 }
 
 pub fn zeroblob(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {

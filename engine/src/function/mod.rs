@@ -16,9 +16,9 @@ mod text;
 pub(crate) use registry::Functions;
 
 use crate::io::Io;
-use crate::limits::Allowance;
+use crate::limits::LengthLimit;
 use crate::unsafety::Encounters;
-use crate::value::Collation;
+use crate::value::{Collation, TextEncoding};
 use crate::{Result, Value, ValueRef};
 use std::cell::Cell;
 use std::cmp::Ordering;
@@ -29,6 +29,26 @@ use std::sync::Arc;
 pub(crate) struct Function {
     pub dependency: Dependency,
     pub body: Body,
+    pub blobs: Blobs,
+}
+
+/// What a function takes a blob among its arguments for. That matters in a UTF-16 file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Blobs {
+    /// For text, or the number that the text spells.
+    AsText,
+    AsBytes,
+    FirstAsBytes,
+}
+
+impl Function {
+    /// Whether it is an embedder's.
+    pub fn is_registered(&self) -> bool {
+        matches!(
+            self.body,
+            Body::Scalar(Scalar::Registered(_)) | Body::Aggregate(Aggregate::Registered(_))
+        )
+    }
 }
 
 impl std::fmt::Debug for Function {
@@ -103,7 +123,7 @@ impl Scalar {
     #[inline]
     pub fn call(&self, context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
         match self {
-            Self::BuiltIn(function) => context.allowance.admit(function(context, arguments)?),
+            Self::BuiltIn(function) => context.limit.admit(function(context, arguments)?),
             Self::Registered(function) => function(arguments),
         }
     }
@@ -114,7 +134,8 @@ impl Scalar {
 pub(crate) struct CallContext<'a> {
     pub io: &'a dyn Io,
     /// Results are held to it. A function whose result can dwarf its arguments asks beforehand.
-    pub allowance: &'a Allowance,
+    pub limit: LengthLimit,
+    pub encoding: TextEncoding,
     /// The statement's time in Unix milliseconds. The first function to need it fills it in;
     /// the caller empties it for each run of a statement.
     pub now_ms: &'a Cell<Option<i64>>,

@@ -1,10 +1,11 @@
 //! Finding a function by its name and number of arguments.
 
+use super::Blobs::{AsBytes, FirstAsBytes};
 use super::Dependency::{
     Clock, Connection, Machine, Pure, Randomness, StatementTime, TimeOnRequest, Undeclared,
 };
 use super::{
-    AccumulatorFactory, Aggregate, Body, BuiltInScalar, Dependency, Function, Lazy,
+    AccumulatorFactory, Aggregate, Blobs, Body, BuiltInScalar, Dependency, Function, Lazy,
     RegisteredScalar, Scalar, aggregate, date, encoding, general, math, pattern, printf, text,
 };
 use crate::{Error, Result, Value};
@@ -64,7 +65,7 @@ impl Functions {
     fn register(&mut self, name: &str, count: Option<usize>, deterministic: bool, body: Body) {
         let dependency = if deterministic { Pure } else { Undeclared };
         let overloads = self.registered.entry(name.to_ascii_lowercase()).or_default();
-        overloads.insert(count, Function { dependency, body });
+        overloads.insert(count, Function { dependency, body, blobs: AsBytes });
     }
 }
 
@@ -93,7 +94,14 @@ type Entry = (RangeInclusive<usize>, Function);
 const ANY: usize = usize::MAX;
 
 fn scalar(counts: RangeInclusive<usize>, dependency: Dependency, function: BuiltInScalar) -> Entry {
-    (counts, Function { dependency, body: Body::Scalar(Scalar::BuiltIn(function)) })
+    (
+        counts,
+        Function {
+            dependency,
+            body: Body::Scalar(Scalar::BuiltIn(function)),
+            blobs: Blobs::AsText,
+        },
+    )
 }
 
 fn pure(counts: RangeInclusive<usize>, function: BuiltInScalar) -> Entry {
@@ -101,11 +109,19 @@ fn pure(counts: RangeInclusive<usize>, function: BuiltInScalar) -> Entry {
 }
 
 fn lazy(counts: RangeInclusive<usize>, function: Lazy) -> Entry {
-    (counts, Function { dependency: Pure, body: Body::Lazy(function) })
+    (counts, Function { dependency: Pure, body: Body::Lazy(function), blobs: AsBytes })
 }
 
 fn grouping(counts: RangeInclusive<usize>, function: Aggregate) -> Entry {
-    (counts, Function { dependency: Pure, body: Body::Aggregate(function) })
+    let reads_text = matches!(function, Aggregate::Sum(_) | Aggregate::Other(_));
+    let blobs = if reads_text { Blobs::AsText } else { AsBytes };
+    (counts, Function { dependency: Pure, body: Body::Aggregate(function), blobs })
+}
+
+/// A pure function that doesn't take every blob for text.
+fn on_bytes(counts: RangeInclusive<usize>, blobs: Blobs, function: BuiltInScalar) -> Entry {
+    let (counts, function) = pure(counts, function);
+    (counts, Function { blobs, ..function })
 }
 
 fn built_in(name: &str, argument_count: usize) -> Option<Entry> {
@@ -137,9 +153,9 @@ fn general_function(name: &str) -> Option<Entry> {
         "iif" | "if" => lazy(2..=ANY, Lazy::If),
         "likely" | "unlikely" => lazy(1..=1, Lazy::First),
         "likelihood" => lazy(2..=2, Lazy::First),
-        "min" => pure(2..=ANY, general::min),
-        "max" => pure(2..=ANY, general::max),
-        "nullif" => pure(2..=2, general::nullif),
+        "min" => on_bytes(2..=ANY, AsBytes, general::min),
+        "max" => on_bytes(2..=ANY, AsBytes, general::max),
+        "nullif" => on_bytes(2..=2, AsBytes, general::nullif),
         "typeof" => pure(1..=1, general::type_of),
         "zeroblob" => pure(1..=1, general::zeroblob),
         "random" => scalar(0..=0, Randomness, general::random),
@@ -158,12 +174,12 @@ fn general_function(name: &str) -> Option<Entry> {
 
 fn text_function(name: &str) -> Option<Entry> {
     Some(match name {
-        "length" => pure(1..=1, text::length),
-        "octet_length" => pure(1..=1, text::octet_length),
+        "length" => on_bytes(1..=1, AsBytes, text::length),
+        "octet_length" => on_bytes(1..=1, AsBytes, text::octet_length),
         "lower" => pure(1..=1, text::lower),
         "upper" => pure(1..=1, text::upper),
-        "substr" | "substring" => pure(2..=3, text::substr),
-        "instr" => pure(2..=2, text::instr),
+        "substr" | "substring" => on_bytes(2..=3, FirstAsBytes, text::substr),
+        "instr" => on_bytes(2..=2, AsBytes, text::instr),
         "replace" => pure(3..=3, text::replace),
         "trim" => pure(1..=2, text::trim::<true, true>),
         "ltrim" => pure(1..=2, text::trim::<true, false>),
@@ -177,10 +193,10 @@ fn text_function(name: &str) -> Option<Entry> {
         "printf" | "format" => pure(0..=ANY, printf::printf),
         "char" => pure(0..=ANY, encoding::char),
         "unicode" => pure(1..=1, encoding::unicode),
-        "hex" => pure(1..=1, encoding::hex),
+        "hex" => on_bytes(1..=1, AsBytes, encoding::hex),
         "unhex" => pure(1..=2, encoding::unhex),
-        "quote" => pure(1..=1, encoding::quote::<false>),
-        "unistr_quote" => pure(1..=1, encoding::quote::<true>),
+        "quote" => on_bytes(1..=1, AsBytes, encoding::quote::<false>),
+        "unistr_quote" => on_bytes(1..=1, AsBytes, encoding::quote::<true>),
         "unistr" => pure(1..=1, encoding::unistr),
         _ => return None,
     })

@@ -4,9 +4,10 @@ use super::characters::{self, characters, is_continuation, text_before_nul};
 use super::{CallContext, any_null, text_value};
 
 use crate::{Result, Value, ValueRef};
+use std::borrow::Cow;
 use std::ops::Range;
 
-pub fn length(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
+pub fn length(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
     match arguments[0] {
         text @ ValueRef::Text(_) => {
             let text = text_before_nul(text);
@@ -14,13 +15,17 @@ pub fn length(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<V
                 if text.is_ascii() { text.len() } else { characters::starts(&text).count() };
             Ok(Value::Integer(count as i64))
         }
-        _ => octet_length(context, arguments),
+        ValueRef::Null => Ok(Value::Null),
+        other => Ok(Value::Integer(other.to_text().len() as i64)),
     }
 }
 
-pub fn octet_length(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
-    let value = arguments[0];
-    Ok(if value.is_null() { Value::Null } else { Value::Integer(value.to_text().len() as i64) })
+pub fn octet_length(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
+    Ok(match arguments[0] {
+        ValueRef::Null => Value::Null,
+        ValueRef::Blob(blob) => Value::Integer(blob.len() as i64),
+        other => Value::Integer(context.encoding.encoded_length(&other.to_text()) as i64),
+    })
 }
 
 pub fn lower(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
@@ -72,15 +77,18 @@ fn occurrences<'a>(haystack: &'a [u8], needle: &'a [u8]) -> impl Iterator<Item =
     windows.filter(move |(_, window)| window[0] == needle[0] && *window == needle).map(|(at, _)| at)
 }
 
-pub fn instr(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
+pub fn instr(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
     if any_null(arguments) {
         return Ok(Value::Null);
     }
-    let (haystack, needle) = (arguments[0].to_text(), arguments[1].to_text());
+    let in_bytes = matches!(arguments, [ValueRef::Blob(_), ValueRef::Blob(_)]);
+    let [haystack, needle] = [arguments[0], arguments[1]].map(|argument| match argument {
+        ValueRef::Blob(blob) if !in_bytes => context.encoding.decode(blob),
+        other => other.to_text(),
+    });
     if needle.is_empty() {
         return Ok(Value::Integer(1));
     }
-    let in_bytes = matches!(arguments, [ValueRef::Blob(_), ValueRef::Blob(_)]);
     let starts_unit =
         |&offset: &usize| in_bytes || offset == 0 || !is_continuation(haystack[offset]);
     let found = occurrences(&haystack, &needle).find(starts_unit);
@@ -98,15 +106,17 @@ pub fn replace(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<
     if arguments[2].is_null() {
         return Ok(Value::Null);
     }
-    let (mut replaced, mut rest) = (Vec::with_capacity(text.len()), &text[..]);
-    while let Some(offset) = occurrences(rest, &old).next() {
-        context.allowance.check_length(replaced.len() + offset + new.len())?;
-        replaced.extend_from_slice(&rest[..offset]);
-        replaced.extend_from_slice(&new);
-        rest = &rest[offset + old.len()..];
-    }
-    replaced.extend_from_slice(rest);
-    text_value(replaced)
+    let pieces = || {
+        let mut rest = Some(&text[..]);
+        let old = &old[..];
+        std::iter::from_fn(move || {
+            let whole = rest?;
+            let found = occurrences(whole, old).next();
+            rest = found.map(|offset| &whole[offset + old.len()..]);
+            Some(&whole[..found.unwrap_or(whole.len())])
+        })
+    };
+    join(context, &new, pieces, |piece| piece.into())
 }
 
 pub fn trim<const START: bool, const END: bool>(
@@ -130,26 +140,36 @@ pub fn trim<const START: bool, const END: bool>(
 }
 
 pub fn concat(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
-    join(context, b"", arguments)
+    join(context, b"", || arguments.iter().copied().filter(|it| !it.is_null()), ValueRef::to_text)
 }
 
 pub fn concat_ws(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
-    let separator = arguments[0];
-    if separator.is_null() {
-        Ok(Value::Null)
-    } else {
-        join(context, &separator.to_text(), &arguments[1..])
+    if arguments[0].is_null() {
+        return Ok(Value::Null);
     }
+    let parts = || arguments[1..].iter().copied().filter(|part| !part.is_null());
+    join(context, &arguments[0].to_text(), parts, ValueRef::to_text)
 }
 
-fn join(context: &CallContext<'_>, separator: &[u8], parts: &[ValueRef<'_>]) -> Result<Value> {
+/// It goes through the parts twice, so as to know the length before it takes memory.
+fn join<'p, Parts: Iterator>(
+    context: &CallContext<'_>,
+    separator: &[u8],
+    parts: impl Fn() -> Parts,
+    text_of: impl Fn(Parts::Item) -> Cow<'p, [u8]>,
+) -> Result<Value> {
+    let mut length = 0;
+    for (index, part) in parts().enumerate() {
+        length += text_of(part).len() + if index > 0 { separator.len() } else { 0 };
+        context.limit.check(length)?;
+    }
     let mut text = Vec::new();
-    for (index, part) in parts.iter().filter(|part| !part.is_null()).enumerate() {
+    context.limit.reserve(&mut text, length)?;
+    for (index, part) in parts().enumerate() {
         if index > 0 {
             text.extend_from_slice(separator);
         }
-        part.append_text(&mut text);
-        context.allowance.check_length(text.len())?;
+        text.extend_from_slice(&text_of(part));
     }
     text_value(text)
 }

@@ -5,6 +5,7 @@ use super::{Expr, Select};
 use crate::catalog::IndexSource;
 use crate::plan::expression::{Operator, Subquery};
 use crate::plan::node::ProbeValues;
+use crate::stack::Stack;
 
 /// One row of EXPLAIN QUERY PLAN.
 #[derive(Clone, Debug)]
@@ -109,6 +110,10 @@ impl Explainer {
                     self.node(&common.root);
                 }
             }
+            Node::Deep(deep) => match Stack::new() {
+                Ok(mut stack) => stack.run(|| self.node(&deep.0)),
+                Err(error) => self.line(error.to_string()),
+            },
             Node::Named(named) => {
                 self.section(format!("CO-ROUTINE {}", named.0), |explainer| {
                     explainer.node(&named.1)

@@ -8,12 +8,12 @@ use smol_str::SmolStr;
 use super::hazard::TableRead;
 use super::node::Node;
 use super::register::{Register, Registers, Slot};
-use crate::Value;
 use crate::function::{Dependency, Scalar};
 use crate::sql::ast::RaiseKind;
 use crate::value::arithmetic::Arithmetic;
 use crate::value::key::KeySet;
 use crate::value::{Affinity, Collation, Rule};
+use crate::{Error, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Expr {
@@ -33,6 +33,8 @@ pub(crate) enum Operator {
     /// `IS TRUE` or `IS FALSE`.
     HasTruth(bool),
     Cast(Affinity),
+    /// In a UTF-16 file: turns a blob's bytes into UTF-8, for what will read them as text.
+    DecodeBlob,
     Arithmetic(Arithmetic),
     Concatenate,
     Compare(Comparison, Rule),
@@ -52,6 +54,8 @@ pub(crate) enum Operator {
     Call(Arc<Call>),
     /// The operand, if any, is the message.
     Raise(RaiseKind),
+    /// Stands for an expression with that fault. A plan that keeps it is refused.
+    Invalid(Arc<Error>),
     /// One column of the subquery's first row.
     Scalar(Arc<Subquery>, usize),
     Exists(Arc<Subquery>),

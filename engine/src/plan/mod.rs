@@ -12,10 +12,9 @@ mod hazard;
 pub(crate) mod node;
 mod optimize;
 mod register;
-mod stack;
 pub(crate) mod write;
 
-pub(crate) use bind::{Binder, Environment, NamedRow, Place, RowRole, RowShape};
+pub(crate) use bind::{Binder, Environment, NamedRow, Place, PlanSettings, RowRole, RowShape};
 
 pub(crate) use expression::Expr;
 pub(crate) use hazard::hazards_of_table_from;

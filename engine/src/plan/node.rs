@@ -16,6 +16,7 @@ use crate::Value;
 use crate::catalog::{Index, Table};
 use crate::function::Aggregate;
 use crate::sql::ast::CompoundOperator;
+use crate::stack::Stack;
 use crate::value::{Collation, Rule};
 
 /// Cloning a node shares it.
@@ -43,6 +44,20 @@ pub(crate) enum Node {
     Common(Arc<Common>, Registers),
     /// A subquery in FROM, with the name by which EXPLAIN QUERY PLAN shows it.
     Named(Arc<(String, Node)>),
+    Deep(Arc<Deep>),
+}
+
+/// A query so far inside others that whatever recurses into it moves to a new stack.
+#[derive(Debug)]
+pub(crate) struct Deep(pub Node);
+
+impl Drop for Deep {
+    fn drop(&mut self) {
+        let node = std::mem::replace(&mut self.0, Node::Loops(Arc::default()));
+        if let Ok(mut stack) = Stack::new() {
+            stack.run(|| drop(node));
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -297,6 +312,8 @@ pub(crate) struct Common {
     pub root: Node,
     pub output: Registers,
     pub uses: AtomicUsize,
+    /// With `AS MATERIALIZED`: it runs once even if its only use runs often.
+    pub is_kept: bool,
 }
 
 impl Node {
@@ -318,6 +335,10 @@ impl Node {
             }
             _ => false,
         }
+    }
+
+    pub(super) fn on_own_stack(self) -> Self {
+        Self::Deep(Arc::new(Deep(self)))
     }
 
     pub(super) fn filtered(self, conditions: Vec<Expr>) -> Self {

@@ -2,6 +2,7 @@
 
 use super::lock::LOCK_BYTES;
 use super::page::{MAX_PAGE_SIZE, PageNumber, read_u16, read_u32, write_u16, write_u32};
+use crate::value::TextEncoding;
 use crate::{Error, ErrorCode, Result};
 
 pub(super) const HEADER_SIZE: usize = 100;
@@ -47,17 +48,6 @@ impl HeaderField {
     pub(super) fn set(self, header: &mut [u8], value: u32) {
         write_u32(header, self as usize, value);
     }
-}
-
-/// How a file stores text.
-///
-/// Cursors always give and take UTF-8 records. In a UTF-16 file, which can't be written, an index
-/// sorts BINARY text by its UTF-16 bytes: only equality seeks on text agree with UTF-8's order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum TextEncoding {
-    Utf8,
-    Utf16Le,
-    Utf16Be,
 }
 
 /// What the header says about how to read the rest of the file.

@@ -7,9 +7,10 @@ use super::header::HeaderField;
 use super::page::PageNumber;
 use super::pager::Pager;
 use super::pointer_map::Role;
-use super::record::{self, KeyOrder};
-use super::{TextEncoding, utf16};
-use crate::{Error, ErrorCode, Result, Value};
+use super::record::KeyOrder;
+use super::utf16;
+use crate::value::TextEncoding;
+use crate::{Error, ErrorCode, Result};
 
 pub(crate) struct TreeToCheck<'a> {
     pub(crate) root: PageNumber,
@@ -117,7 +118,7 @@ impl Checker<'_> {
             next = trunk.next();
         }
         let stated = self.pager.header_field(HeaderField::FreePageCount)?;
-        if found != stated.into() {
+        if found != u64::from(stated) {
             return Err(Error::corrupt(format!("size is {found} but should be {stated}")));
         }
         Ok(())
@@ -214,9 +215,8 @@ impl Checker<'_> {
         if encoding == TextEncoding::Utf8 {
             return Ok(order.compare_records(left, right)?.is_lt());
         }
-        let values = record::decode(&utf16::record_to_utf8(right, encoding)?)?;
-        let key: Vec<_> = values.iter().take(order.columns.len()).map(Value::as_ref).collect();
-        Ok(utf16::compare_with_key(order, left, &key, encoding)?.is_lt())
+        let [left, right] = [left, right].map(|record| utf16::record_to_utf8(record, encoding));
+        Ok(order.compare_records(&left?, &right?)?.is_lt())
     }
 
     fn check_overflow(&mut self, node: &Node, cell: &Cell) -> Result<()> {

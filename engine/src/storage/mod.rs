@@ -30,7 +30,7 @@ mod wal;
 mod write_set;
 
 pub(crate) use btree::{IndexCursor, Seek, TableCursor, TreeKind};
-pub(crate) use header::{HeaderField, TextEncoding};
+pub(crate) use header::HeaderField;
 pub(crate) use integrity::TreeToCheck;
 pub(crate) use page::PageNumber;
 pub(crate) use pager::{Pager, TransactionState};

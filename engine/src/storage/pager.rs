@@ -1,14 +1,15 @@
 //! One connection's view of the database: a snapshot, and its own writes on top.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::Settings;
 use super::btree::empty_first_page;
-use super::header::{self, Format, HeaderField, TextEncoding};
+use super::header::{self, Format, HeaderField};
 use super::page::{Page, PageNumber};
 use super::store::{Attachment, CheckpointMode, CheckpointResult, Snapshot, Store};
 use super::write_set::WriteSet;
 use crate::io::{Io, MemoryIo};
+use crate::value::TextEncoding;
 use crate::{ErrorCode, Result};
 
 const TREE_COUNTERS: usize = 64;
@@ -41,6 +42,11 @@ pub(crate) struct Pager {
     store: Arc<Store>,
 }
 
+fn scratch_io<'s>(settings: &Settings, store: &'s Store) -> &'s Arc<dyn Io> {
+    static MEMORY: LazyLock<Arc<dyn Io>> = LazyLock::new(|| Arc::new(MemoryIo::default()));
+    if settings.scratch_in_memory { &MEMORY } else { store.io() }
+}
+
 impl Pager {
     pub(crate) fn new(store: Arc<Store>) -> Self {
         let (settings, snapshot) = (Settings::default(), store.newest());
@@ -61,11 +67,22 @@ impl Pager {
     /// A write transaction on an empty database that is never committed. Its trees take about
     /// as much memory as this connection's cache, and then a scratch file.
     pub(crate) fn temporary(&self) -> Result<Self> {
-        let io = MemoryIo::with_temporary_files_of(self.io().clone());
+        let io = MemoryIo::with_temporary_files_of(self.scratch_io().clone());
         let mut pager = Self::new(Store::open_within(io)?);
         pager.settings.cache_size = -((self.working_bytes() / 1024 / 4) as i64);
         pager.begin_write()?;
         Ok(pager)
+    }
+
+    /// What opens this connection's scratch files.
+    pub(crate) fn scratch_io(&self) -> &Arc<dyn Io> {
+        scratch_io(&self.settings, &self.store)
+    }
+
+    /// Empties the cache.
+    pub(crate) fn release_memory(&mut self) {
+        self.store.set_pool_capacity(0);
+        self.store.set_pool_capacity(self.pool_pages);
     }
 
     /// How much memory one set or list of a query may take before the rest goes to a scratch file.
@@ -313,7 +330,11 @@ impl Pager {
     pub(super) fn page(&mut self, number: PageNumber) -> Result<Page> {
         assert!(self.state != TransactionState::None, "a page is read without a snapshot");
         if self.state == TransactionState::Write
-            && let Some(page) = self.writes.get(number, &**self.store.io(), self.pool_pages)?
+            && let Some(page) = self.writes.get(
+                number,
+                &**scratch_io(&self.settings, &self.store),
+                self.pool_pages,
+            )?
         {
             return Ok(page);
         }
@@ -366,7 +387,7 @@ impl Pager {
     fn put(&mut self, number: PageNumber, page: Page) -> Result<()> {
         assert!(self.state == TransactionState::Write, "a page is written without the write lock");
         self.writes.page_count = self.writes.page_count.max(1);
-        self.writes.put(number, page, &**self.store.io(), self.pool_pages)
+        self.writes.put(number, page, &**scratch_io(&self.settings, &self.store), self.pool_pages)
     }
 
     /// Adds a page at the end of the database. The caller must write it.

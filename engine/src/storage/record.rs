@@ -8,7 +8,8 @@
 use std::cmp::Ordering;
 
 use super::varint;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorCode, Result};
+use crate::limits::LengthLimit;
 use crate::value::{Collation, Value, ValueRef, compare};
 
 /// How one column of a key is ordered.
@@ -95,6 +96,25 @@ pub(super) fn leading_integer(record: &[u8]) -> Option<i64> {
 pub(super) fn leading_text(record: &[u8]) -> Option<&[u8]> {
     let (serial_type @ 13.., length, body) = first_field(record)? else { return None };
     (serial_type % 2 == 1).then(|| &body[..length])
+}
+
+/// Fails if `values` are too long for a record. If they are long at all, it makes room in `out`,
+/// which would otherwise double.
+#[inline]
+pub(crate) fn reserve<'a>(
+    values: impl Iterator<Item = ValueRef<'a>>,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    const LONG: usize = 1 << 20;
+    let (count, length) = values.fold((1, 0), |(count, length): (usize, usize), value| {
+        (count + 1, length.saturating_add(value.size_bytes()))
+    });
+    if length >= LONG {
+        LengthLimit::MAX.check(length)?;
+        let most = length + count * (varint::MAX_LENGTH + size_of::<i64>());
+        out.try_reserve_exact(most).or(Err(ErrorCode::NoMemory))?;
+    }
+    Ok(())
 }
 
 /// Appends the record of `values` to `out`.

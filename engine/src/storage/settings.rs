@@ -22,6 +22,8 @@ pub(crate) struct Settings {
     pub(crate) busy_timeout: Duration,
     /// The length of the log at which a commit runs a checkpoint; 0 for never.
     pub(crate) autocheckpoint_frames: u32,
+    /// `PRAGMA temp_store = MEMORY`
+    pub(crate) scratch_in_memory: bool,
 }
 
 impl Default for Settings {
@@ -31,12 +33,13 @@ impl Default for Settings {
             cache_size: -2000,
             busy_timeout: Duration::ZERO,
             autocheckpoint_frames: 1000,
+            scratch_in_memory: false,
         }
     }
 }
 
 impl Settings {
-    pub(super) fn cache_pages(&self, page_size: usize) -> usize {
+    pub(crate) fn cache_pages(&self, page_size: usize) -> usize {
         const FEWEST: u64 = 2;
         let size = self.cache_size.unsigned_abs().min(u32::MAX.into());
         let pages = if self.cache_size < 0 { size * 1024 / page_size as u64 } else { size };

@@ -12,6 +12,12 @@ impl<'a> ValueRef<'a> {
         matches!(self, Self::Null)
     }
 
+    /// The length of a string or blob; 0 for any other value.
+    #[inline(always)]
+    pub(crate) fn size_bytes(self) -> usize {
+        if let Self::Text(bytes) | Self::Blob(bytes) = self { bytes.len() } else { 0 }
+    }
+
     /// What `typeof` calls the value.
     pub(crate) fn type_name(self) -> &'static str {
         match self {

@@ -73,14 +73,25 @@ fn append_bytes(tag: u8, bytes: &[u8], collation: Collation, out: &mut Vec<u8>) 
     let start = out.len();
     collation.append_canonical(bytes, out);
     if out[start..].contains(&0) {
-        for byte in out.split_off(start) {
-            out.push(byte);
-            if byte == 0 {
-                out.push(1);
-            }
-        }
+        escape_zeros(out, start);
     }
     out.extend_from_slice(&[0, 0]);
+}
+
+/// In place, from the end.
+fn escape_zeros(out: &mut Vec<u8>, start: usize) {
+    let end = out.len();
+    let zero_count = out[start..].iter().filter(|&&byte| byte == 0).count();
+    out.resize(end + zero_count, 1);
+    let mut to = out.len();
+    for from in (start..end).rev() {
+        if out[from] == 0 {
+            to -= 1;
+            out[to] = 1;
+        }
+        to -= 1;
+        out[to] = out[from];
+    }
 }
 
 /// A set of keys, numbered in the order that they were added.

@@ -4,6 +4,7 @@ mod affinity;
 pub(crate) mod arithmetic;
 mod convert;
 mod debug;
+mod encoding;
 pub(crate) mod key;
 pub(crate) mod number;
 mod order;
@@ -12,6 +13,7 @@ pub(crate) mod properties;
 mod rule;
 
 pub(crate) use affinity::Affinity;
+pub(crate) use encoding::{TextEncoding, append_code_point};
 pub(crate) use order::{Collation, compare, compare_bytes};
 pub(crate) use rule::Rule;
 
@@ -65,6 +67,12 @@ impl Value {
     #[inline]
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
+    }
+
+    /// The length of a string or blob; 0 for any other value.
+    #[inline(always)]
+    pub(crate) fn size_bytes(&self) -> usize {
+        self.as_ref().size_bytes()
     }
 
     /// A real, or `NULL` in place of NaN.

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::ValueRef;
+use super::{TextEncoding, ValueRef};
 
 /// A way to compare text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -14,6 +14,9 @@ pub(crate) enum Collation {
     NoCase,
     /// Ignoring trailing spaces.
     RTrim,
+    /// What BINARY comes to in a UTF-16 file: by the bytes that the file has.
+    Utf16Le,
+    Utf16Be,
 }
 
 impl Collation {
@@ -24,9 +27,18 @@ impl Collation {
             .find(|collation| collation.name().eq_ignore_ascii_case(name))
     }
 
+    /// The order that it stands for in a file. NOCASE and RTRIM compare UTF-8 in any.
+    pub(crate) fn in_file(self, encoding: TextEncoding) -> Self {
+        match (self, encoding) {
+            (Self::Binary, TextEncoding::Utf16Le) => Self::Utf16Le,
+            (Self::Binary, TextEncoding::Utf16Be) => Self::Utf16Be,
+            _ => self,
+        }
+    }
+
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Binary => "BINARY",
+            Self::Binary | Self::Utf16Le | Self::Utf16Be => "BINARY",
             Self::NoCase => "NOCASE",
             Self::RTrim => "RTRIM",
         }
@@ -38,6 +50,8 @@ impl Collation {
             Self::Binary => left.cmp(right),
             Self::NoCase => compare_ignoring_case(left, right),
             Self::RTrim => without_trailing_spaces(left).cmp(without_trailing_spaces(right)),
+            Self::Utf16Le => compare_utf16(left, right, TextEncoding::Utf16Le),
+            Self::Utf16Be => compare_utf16(left, right, TextEncoding::Utf16Be),
         }
     }
 
@@ -51,6 +65,8 @@ impl Collation {
                 out.resize(end, 0);
             }
             Self::RTrim => out.extend_from_slice(without_trailing_spaces(text)),
+            Self::Utf16Le => out.extend_from_slice(&TextEncoding::Utf16Le.encode(text)),
+            Self::Utf16Be => out.extend_from_slice(&TextEncoding::Utf16Be.encode(text)),
         }
     }
 }
@@ -65,6 +81,11 @@ fn compare_ignoring_case(left: &[u8], right: &[u8]) -> Ordering {
         }
     }
     left.len().cmp(&right.len())
+}
+
+#[cold]
+fn compare_utf16(left: &[u8], right: &[u8], encoding: TextEncoding) -> Ordering {
+    encoding.utf16_bytes(left).cmp(encoding.utf16_bytes(right))
 }
 
 fn without_trailing_spaces(text: &[u8]) -> &[u8] {

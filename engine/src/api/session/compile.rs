@@ -10,7 +10,7 @@ use crate::exec::pragma::Pragma;
 use crate::exec::write::Workspace;
 use crate::exec::{Frame, SelectRun, ddl};
 use crate::plan::write::{self, WritePlan, WriteSettings};
-use crate::plan::{Binder, Environment, Select};
+use crate::plan::{Binder, Environment, PlanSettings, Select};
 use crate::sql::Parsed;
 use crate::sql::ast::{Statement, TableContent};
 use crate::storage::TransactionState;
@@ -48,6 +48,7 @@ struct Basis {
 #[derive(Clone, Copy, PartialEq)]
 struct Settings {
     write: WriteSettings,
+    plan: PlanSettings,
     writable_schema: bool,
     functions_epoch: u64,
 }
@@ -140,6 +141,7 @@ impl Session {
     fn settings(&self) -> Settings {
         Settings {
             write: self.write.settings,
+            plan: self.options.query.plan,
             writable_schema: self.options.writable_schema,
             functions_epoch: self.functions_epoch,
         }
@@ -182,11 +184,8 @@ impl Session {
         statement: &Statement,
         text: &str,
     ) -> Result<Compiled> {
-        let environment = Environment {
-            schema,
-            functions: &self.functions,
-            encoding: self.pager.text_encoding(),
-        };
+        let environment =
+            Environment { schema, functions: &self.functions, settings: self.options.query.plan };
         Ok(match statement {
             Statement::Select(select) => {
                 let mut binder = Binder::new(environment);
@@ -202,6 +201,9 @@ impl Session {
                 Compiled::new(Plan::Query(Box::new(query)), access, names)
             }
             Statement::Insert(_) | Statement::Update(_) | Statement::Delete(_) => {
+                if self.options.writable_schema {
+                    write::refuse_schema_target(schema, statement)?;
+                }
                 let plan = write::plan(environment, self.write.settings, statement)?;
                 let (names, hazards) = (plan.column_names().to_vec(), plan.hazards);
                 let plan = Plan::Write(Box::new((plan, Workspace::default())));

@@ -48,7 +48,7 @@ impl<'s> Replay<'s> {
         session.interrupt.store(false, Ordering::Relaxed);
         // This also suspends change capture: the source's records arrive as rows.
         let own_write_state = std::mem::take(&mut session.write);
-        session.write.ignores_violations = true;
+        session.write.is_replaying = true;
         Self {
             own_options: session.options,
             own_write_state,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::maintain::forget_statistics;
+use super::analyze::forget_statistics;
 use super::{is_internal, rows};
 use crate::catalog::{Entry, IndexOrigin, Relation, SEQUENCE_TABLE, Schema, kind_name};
 use crate::change::{Operation, SchemaChange};

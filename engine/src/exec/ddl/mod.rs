@@ -5,11 +5,12 @@
 //! the connection's schema, and advances the cookie by one.
 
 mod alter;
+mod analyze;
 mod confine;
 mod create;
 mod drop;
 pub(crate) mod internal;
-mod maintain;
+mod reindex;
 mod rows;
 
 use std::sync::Arc;
@@ -31,8 +32,8 @@ pub(crate) enum Change {
     Create(create::Create),
     Drop(drop::Drop),
     Alter(alter::Alter),
-    Reindex(maintain::Reindex),
-    Analyze,
+    Reindex(reindex::Reindex),
+    Analyze(analyze::Analyze),
 }
 
 /// Checks a statement, whose spans refer to `text`. `None` means that there is nothing to do.
@@ -56,11 +57,9 @@ pub(crate) fn plan(
         }
         Statement::AlterTable(alter) => Some(Change::Alter(alter::plan(schema, alter, text)?)),
         Statement::Reindex(name) => {
-            maintain::plan_reindex(schema, name.as_ref())?.map(Change::Reindex)
+            reindex::plan_reindex(schema, name.as_ref())?.map(Change::Reindex)
         }
-        Statement::Analyze(name) => {
-            maintain::plan_analyze(schema, name.as_ref())?.then_some(Change::Analyze)
-        }
+        Statement::Analyze(name) => analyze::plan(schema, name.as_ref())?.map(Change::Analyze),
         _ => unreachable!("only statements about the schema are planned here"),
     })
 }
@@ -81,14 +80,14 @@ impl Change {
         has_open_readers: bool,
     ) -> Result<(), Failure> {
         self.carry_out(context, has_open_readers)?;
-        if !matches!(self, Self::Reindex(_)) {
+        if !matches!(self, Self::Reindex(_) | Self::Analyze(_)) {
             record::schema_changed(context)?;
         }
         let described = match self {
             Self::Create(create) if !create.has_query() => create.described(),
             Self::Drop(drop) => drop.described(),
             Self::Alter(alter) => alter.described(),
-            Self::Create(_) | Self::Reindex(_) | Self::Analyze => return Ok(()),
+            Self::Create(_) | Self::Reindex(_) | Self::Analyze(_) => return Ok(()),
         };
         Ok(log_schema_change(context, &described)?)
     }
@@ -98,7 +97,7 @@ impl Change {
             Self::Create(create) => create.apply(context)?,
             Self::Drop(drop) => drop.apply(context, has_open_readers)?,
             Self::Alter(alter) => alter.apply(context)?,
-            Self::Analyze => maintain::create_statistics_tables(context)?,
+            Self::Analyze(analyze) => return Ok(analyze.apply(context)?),
             Self::Reindex(reindex) => return Ok(reindex.apply(context)?),
         }
         Ok(advance_cookie(context)?)

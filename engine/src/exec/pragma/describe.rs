@@ -1,7 +1,9 @@
 //! The pragmas that describe the schema. For an object that doesn't exist they return no rows.
 
 use super::{Connection, Rows};
-use crate::catalog::{Column, IndexOrigin, IndexSource, Relation, SCHEMA_TABLE, Table, View};
+use crate::catalog::{
+    Column, IndexOrigin, IndexSource, Relation, SCHEMA_TABLE, TEMP_SCHEMA_TABLE, Table, View,
+};
 use crate::plan::{Binder, OutputColumn};
 use crate::sql::ast::ForeignKeyAction;
 use crate::value::{Affinity, Collation};
@@ -22,7 +24,7 @@ fn named_table<'a>(connection: &'a Connection<'_>, name: Option<&str>) -> Option
 }
 
 fn view_columns(connection: &Connection<'_>, view: &View) -> Result<Vec<OutputColumn>> {
-    Ok(Binder::new(connection.context.environment(connection.context.schema)).view(view)?.columns)
+    Binder::new(connection.context.environment(connection.context.schema)).view_columns(view)
 }
 
 /// The type of the table's column that a view shows, if that would give the same affinity.
@@ -104,7 +106,12 @@ pub(super) fn table_list(connection: &mut Connection<'_>, wanted: Option<&str>) 
         let width = view_columns(connection, view).map_or(0, |columns| columns.len());
         row(&view.name, "view", width, false, false)
     });
-    Ok(tables.chain(views).collect())
+    let temp = is_wanted(TEMP_SCHEMA_TABLE).then(|| {
+        let mut row = row(TEMP_SCHEMA_TABLE, "table", 5, false, false);
+        row[0] = "temp".into();
+        row
+    });
+    Ok(tables.chain(views).chain(temp).collect())
 }
 
 pub(super) fn index_list(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Rows> {

@@ -1,9 +1,10 @@
 //! The pragmas about the database file and its log.
 
-use super::{Connection, Rows, integer, single};
+use super::{Connection, Rows, fixed, integer, single};
 use crate::change::binlog::Event;
 use crate::exec::binlog::record;
-use crate::storage::{CheckpointMode, HeaderField, Pager, TextEncoding};
+use crate::storage::{CheckpointMode, HeaderField, Pager};
+use crate::value::TextEncoding;
 use crate::{Error, Result, Value};
 
 /// A field of the header, which SQL sees as a signed number.
@@ -69,6 +70,9 @@ pub(super) fn moves_to_wal(
     argument: Option<&str>,
     in_transaction: bool,
 ) -> Result<bool> {
+    if let Some(mode) = argument.filter(|mode| mode.to_ascii_lowercase().ends_with("mvcc")) {
+        return fixed::refuse("journal_mode", mode);
+    }
     let moves =
         argument.is_some_and(|mode| mode.eq_ignore_ascii_case("wal")) && !pager.is_wal_mode();
     if moves && in_transaction {

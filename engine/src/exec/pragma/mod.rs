@@ -1,9 +1,13 @@
-//! PRAGMA. Each one is a row of [`DEFINITIONS`]. As in SQLite, an unknown one does nothing.
+//! PRAGMA. Each one is a row of [`DEFINITIONS`]. Any other is [`refused`], or else is
+//! unknown to SQLite too, and does nothing.
 
 mod binlog;
+mod definitions;
 mod describe;
 mod file;
+mod fixed;
 mod integrity;
+mod refused;
 mod settings;
 
 use std::path::Path;
@@ -13,11 +17,11 @@ use super::{Context, QuerySettings};
 use crate::catalog::Schema;
 use crate::change::binlog::Format;
 use crate::sql::ast::QualifiedName;
-use crate::storage::{HeaderField, Pager, TransactionState};
+use crate::storage::{Pager, TransactionState};
 use crate::value::number::parse_integer_prefix;
-use crate::{Error, Result, Value};
+use crate::{Result, Value};
+use definitions::DEFINITIONS;
 pub(super) use integrity::row_faults;
-use settings::flag;
 
 /// The settings that no lower layer keeps.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +30,11 @@ pub(crate) struct Options {
     pub query_only: bool,
     pub writable_schema: bool,
     pub binlog_format: Format,
+    /// With `synchronous = EXTRA`, which in WAL mode is FULL.
+    pub is_extra_synchronous: bool,
+    /// With `temp_store = FILE`, which is the default by another name.
+    pub names_temp_file: bool,
+    pub tuning: fixed::Tuning,
 }
 
 /// A connection, lent to a pragma.
@@ -67,110 +76,9 @@ struct Definition {
     run: Run,
 }
 
+const NO_COLUMNS: &str = " ";
+
 type Run = fn(&mut Connection<'_>, Option<&str>) -> Result<Rows>;
-
-const fn setting(name: &'static str, needs: Needs, run: Run) -> Definition {
-    Definition { name, columns: "", is_setting: true, needs, run }
-}
-
-const fn report(name: &'static str, columns: &'static str, needs: Needs, run: Run) -> Definition {
-    Definition { name, columns, is_setting: false, needs, run }
-}
-
-const DEFINITIONS: &[Definition] = {
-    use Needs::{ChangeLog, Header, JournalMode, Nothing, ReplicationLog, Snapshot};
-    &[
-        setting("application_id", Header, |to, value| {
-            file::header(to, HeaderField::ApplicationId, value)
-        }),
-        setting("auto_vacuum", Snapshot, file::auto_vacuum),
-        setting("binlog", ReplicationLog, binlog::binlog),
-        setting("binlog_format", Nothing, binlog::format),
-        setting("binlog_purge", Header, binlog::purge),
-        report("binlog_status", "purged position", Snapshot, binlog::status),
-        report("busy_timeout", "timeout", Nothing, settings::busy_timeout),
-        setting("cache_size", Nothing, settings::cache_size),
-        setting("case_sensitive_like", Nothing, |to, value| {
-            flag(&mut to.options.query.case_sensitive_like, value)
-        }),
-        report("collation_list", "seq name", Nothing, describe::collation_list),
-        report("database_list", "seq name file", Nothing, file::database_list),
-        setting("defer_foreign_keys", Nothing, settings::defer_foreign_keys),
-        setting("encoding", Nothing, file::encoding),
-        report(
-            "foreign_key_check",
-            "table rowid parent fkid",
-            Snapshot,
-            integrity::foreign_key_check,
-        ),
-        report(
-            "foreign_key_list",
-            "id seq table from to on_update on_delete match",
-            Snapshot,
-            describe::foreign_key_list,
-        ),
-        setting("foreign_keys", Nothing, settings::foreign_keys),
-        report("freelist_count", "", Snapshot, |to, _| {
-            file::header(to, HeaderField::FreePageCount, None)
-        }),
-        report("index_info", "seqno cid name", Snapshot, describe::index_info),
-        report("index_list", "seq name unique origin partial", Snapshot, describe::index_list),
-        report("index_xinfo", "seqno cid name desc coll key", Snapshot, describe::index_xinfo),
-        report("integrity_check", "", Snapshot, integrity::integrity_check),
-        report("journal_mode", "", JournalMode, file::journal_mode),
-        report("page_count", "", Snapshot, |to, _| single(to.context.pager.page_count())),
-        setting("page_size", Nothing, file::page_size),
-        setting("query_only", Nothing, |to, value| flag(&mut to.options.query_only, value)),
-        report("quick_check", "", Snapshot, integrity::quick_check),
-        setting("recursive_triggers", Nothing, |to, value| {
-            flag(&mut to.context.write.settings.recursive_triggers, value)
-        }),
-        setting("reverse_unordered_selects", Nothing, |to, value| {
-            flag(&mut to.options.query.reverse_unordered_selects, value)
-        }),
-        setting("schema_version", Header, |to, value| {
-            file::header(to, HeaderField::SchemaCookie, value)
-        }),
-        setting("synchronous", Nothing, settings::synchronous),
-        report("table_info", "cid name type notnull dflt_value pk", Snapshot, describe::table_info),
-        report("table_list", "schema name type ncol wr strict", Snapshot, describe::table_list),
-        report(
-            "table_xinfo",
-            "cid name type notnull dflt_value pk hidden",
-            Snapshot,
-            describe::table_xinfo,
-        ),
-        Definition {
-            columns: "mode table",
-            ..setting("unstable_capture_data_changes_conn", ChangeLog, settings::capture)
-        },
-        setting("user_version", Header, |to, value| {
-            file::header(to, HeaderField::UserVersion, value)
-        }),
-        report("wal_autocheckpoint", "", Nothing, settings::wal_autocheckpoint),
-        report("wal_checkpoint", "busy log checkpointed", Nothing, file::wal_checkpoint),
-        setting("writable_schema", Nothing, |to, value| {
-            flag(&mut to.options.writable_schema, value)
-        }),
-    ]
-};
-
-/// SQLite's pragmas that would mislead if they did nothing. Those that are off by default may be
-/// switched off.
-const REFUSED: &[&str] = &[
-    "compile_options",
-    "count_changes",
-    "data_version",
-    "full_column_names",
-    "function_list",
-    "ignore_check_constraints",
-    "incremental_vacuum",
-    "legacy_alter_table",
-    "max_page_count",
-    "module_list",
-    "pragma_list",
-    "secure_delete",
-];
 
 /// A known pragma, with its argument.
 pub(crate) struct Pragma {
@@ -182,20 +90,17 @@ impl Pragma {
     /// `None` for a pragma that does nothing.
     pub(crate) fn find(name: &QualifiedName, argument: Option<&str>) -> Result<Option<Self>> {
         let name = require_main(name)?;
-        if let Some(refused) = REFUSED.iter().find(|refused| name.is(refused))
-            && argument.is_none_or(|argument| settings::level(argument) != Some(0))
-        {
-            return Err(Error::unsupported(&format!("PRAGMA {refused}")));
+        match DEFINITIONS.iter().find(|definition| name.is(definition.name)) {
+            Some(definition) => Ok(Some(Self { definition, argument: argument.map(String::from) })),
+            None => refused::refusal(&name.text, argument).map_or(Ok(None), Err),
         }
-        let definition = DEFINITIONS.iter().find(|definition| name.is(definition.name));
-        Ok(definition.map(|definition| Self { definition, argument: argument.map(String::from) }))
     }
 
     pub(crate) fn column_names(&self) -> Vec<String> {
         match self.definition {
             Definition { is_setting: true, .. } if self.argument.is_some() => Vec::new(),
             Definition { columns: "", name, .. } => vec![(*name).to_owned()],
-            Definition { columns, .. } => columns.split(' ').map(String::from).collect(),
+            Definition { columns, .. } => columns.split_whitespace().map(String::from).collect(),
         }
     }
 

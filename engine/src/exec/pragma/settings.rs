@@ -18,6 +18,10 @@ pub(super) fn level(argument: &str) -> Option<i32> {
     }
 }
 
+pub(super) fn is_off(argument: &str) -> bool {
+    level(argument) == Some(0)
+}
+
 pub(super) fn flag(setting: &mut bool, argument: Option<&str>) -> Result<Rows> {
     if let Some(argument) = argument {
         *setting = level(argument).is_some_and(|level| level != 0);
@@ -75,11 +79,13 @@ pub(super) fn wal_autocheckpoint(
 
 pub(super) fn synchronous(connection: &mut Connection<'_>, argument: Option<&str>) -> Result<Rows> {
     let mode = &mut connection.context.pager.settings.synchronous;
+    let is_extra = &mut connection.options.is_extra_synchronous;
     if let Some(argument) = argument {
         if connection.in_transaction {
             return Err(Error::sql("Safety level may not be changed inside a transaction"));
         }
-        let is_full = ["full", "extra"].iter().any(|word| word.eq_ignore_ascii_case(argument));
+        *is_extra = argument.eq_ignore_ascii_case("extra") || level(argument) == Some(3);
+        let is_full = *is_extra || argument.eq_ignore_ascii_case("full");
         *mode = match level(argument) {
             Some(0) => Synchronous::Off,
             Some(2..) => Synchronous::Full,
@@ -87,7 +93,22 @@ pub(super) fn synchronous(connection: &mut Connection<'_>, argument: Option<&str
             _ => Synchronous::Normal,
         };
     }
-    single(*mode as i64)
+    single(*mode as i64 + i64::from(*is_extra))
+}
+
+pub(super) fn temp_store(connection: &mut Connection<'_>, argument: Option<&str>) -> Result<Rows> {
+    let in_memory = &mut connection.context.pager.settings.scratch_in_memory;
+    let in_file = &mut connection.options.names_temp_file;
+    if let Some(argument) = argument {
+        *in_file = argument.starts_with('1') || argument.eq_ignore_ascii_case("file");
+        *in_memory = argument.starts_with('2') || argument.eq_ignore_ascii_case("memory");
+    }
+    single(if *in_memory { 2 } else { i64::from(*in_file) })
+}
+
+pub(super) fn shrink_memory(connection: &mut Connection<'_>, _: Option<&str>) -> Result<Rows> {
+    connection.context.pager.release_memory();
+    Ok(Vec::new())
 }
 
 pub(super) fn switches_capture_on(argument: &str) -> bool {

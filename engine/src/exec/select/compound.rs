@@ -109,7 +109,7 @@ impl CompoundRun {
                 kinds.see_row(output.iter(), frame, context);
                 key.clear();
                 frame.append_key(output.iter().zip(collations.iter().copied()), &mut key);
-                self.sorter.push(context.io(), &key, |out| {
+                self.sorter.push(context.scratch_io(), &key, |out| {
                     varint::append(number as u64, out);
                     frame.save(output.iter(), out);
                 })?;
@@ -131,7 +131,7 @@ impl Rows for CompoundRun {
         let (equals, terms) = (&mut self.equals, &self.plan.terms);
         loop {
             context.check_interrupt()?;
-            let entry = self.sorter.next_entry(context.io())?;
+            let entry = self.sorter.next_entry(context.scratch_io())?;
             let mut has_row = false;
             if entry.is_none_or(|(key, _)| key != equals.key) {
                 equals.skip_to(terms.len(), terms);

@@ -25,6 +25,12 @@ struct GroupRun {
     /// The bare columns of the current group. While the group is shown in the registers, this
     /// holds what the input had there: it has already moved on to the first row of the next.
     bare: Vec<Value>,
+    /// Whether the last row gave the bare columns.
+    is_chosen: bool,
+    has_extreme: bool,
+    /// Whether a `min` or `max` has no say in a row that its FILTER leaves out. As in SQLite, that is
+    /// so only without GROUP BY, and beside one that has no FILTER.
+    heeds_only_taken_rows: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +63,10 @@ pub(super) fn open(plan: &Arc<Group>) -> Box<dyn Rows> {
         key: vec![Value::Null; plan.keys.len()],
         key_kinds: NumberKinds::default(),
         bare: vec![Value::Null; plan.bare.len()],
+        is_chosen: false,
+        has_extreme: plan.calls.iter().any(AggregateCall::is_extreme),
+        heeds_only_taken_rows: plan.keys.is_empty()
+            && plan.calls.iter().any(|call| call.is_extreme() && call.filter.is_none()),
     })
 }
 
@@ -130,7 +140,7 @@ impl CallState {
                 }
             }
             match &mut self.sorter {
-                Some(sorter) => sorter.push(context.io(), &sort_key, |out| {
+                Some(sorter) => sorter.push(context.scratch_io(), &sort_key, |out| {
                     record::encode(arguments.iter().copied(), out)
                 })?,
                 None => self.accumulator.step(arguments)?,
@@ -141,14 +151,14 @@ impl CallState {
 
     fn finish(&mut self, context: &Context<'_>) -> Result<Value> {
         if let Some(sorter) = &mut self.sorter {
-            while let Some(arguments) = sorter.next_record(context.io())? {
+            while let Some(arguments) = sorter.next_record(context.scratch_io())? {
                 let arguments = record::decode(arguments)?;
                 with_slice(arguments.iter().map(Value::as_ref), |values| {
                     self.accumulator.step(values)
                 })?;
             }
         }
-        context.allowance.admit(self.accumulator.finish()?)
+        context.allowance.length_limit().admit(self.accumulator.finish()?)
     }
 }
 
@@ -167,14 +177,18 @@ impl GroupRun {
         context: &mut Context<'_>,
     ) -> Result<()> {
         self.key_kinds.see_row(self.plan.keys.iter().map(|key| key.0), frame, context);
-        let mut is_chosen = is_first;
+        self.is_chosen = is_first || (self.is_chosen && self.has_extreme);
         for (state, call) in self.calls.iter_mut().zip(&self.plan.calls) {
             let is_taken = state.step(call, frame, context)?;
             if !self.bare.is_empty() && call.is_extreme() {
-                is_chosen = if is_taken { state.accumulator.chose_last_row() } else { is_first };
+                if is_taken {
+                    self.is_chosen = state.accumulator.chose_last_row();
+                } else if call.filter.is_some() && !self.heeds_only_taken_rows {
+                    self.is_chosen = is_first;
+                }
             }
         }
-        if is_chosen {
+        if self.is_chosen {
             for (value, &register) in self.bare.iter_mut().zip(&self.plan.bare) {
                 value.assign(frame[register].as_ref());
             }

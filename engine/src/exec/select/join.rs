@@ -11,15 +11,17 @@ use crate::plan::node::{LeftJoin, Node, RightJoin};
 struct LoopsRun {
     loops: Vec<Box<dyn Rows>>,
     is_started: bool,
+    /// A bit for each loop that has been asked whether it is always empty.
+    asked: u128,
 }
 
 pub(super) fn open_loops(loops: &[Node]) -> Box<dyn Rows> {
-    Box::new(LoopsRun { loops: loops.iter().map(open).collect(), is_started: false })
+    Box::new(LoopsRun { loops: loops.iter().map(open).collect(), is_started: false, asked: 0 })
 }
 
 impl Rows for LoopsRun {
     fn rewind(&mut self) {
-        self.is_started = false;
+        (self.is_started, self.asked) = (false, 0);
         if let Some(outermost) = self.loops.first_mut() {
             outermost.rewind();
         }
@@ -37,7 +39,15 @@ impl Rows for LoopsRun {
                     self.loops[depth].rewind();
                 }
                 false if depth == 0 => return Ok(false),
-                false => depth -= 1,
+                false => {
+                    if self.asked & 1 << depth == 0 {
+                        self.asked |= 1 << depth;
+                        if self.loops[depth].is_always_empty(context)? {
+                            return Ok(false);
+                        }
+                    }
+                    depth -= 1;
+                }
             }
         }
     }

@@ -16,6 +16,7 @@ pub(super) struct LookupRun {
     input: Box<dyn Rows>,
     state: State,
     has_streamed: bool,
+    has_streamed_row: bool,
     /// The values of the plan's outer registers that the rows were stored for.
     stored_for: Option<Vec<Value>>,
     rows: StoredRows,
@@ -62,6 +63,7 @@ impl LookupRun {
             input: super::open(&plan.input),
             state: State::Rewound,
             has_streamed: false,
+            has_streamed_row: false,
             stored_for: None,
             rows: StoredRows::default(),
             numbers: KeyedNumbers::default(),
@@ -127,6 +129,7 @@ impl LookupRun {
 
     fn next_streamed(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool> {
         'rows: while self.input.next(frame, context)? {
+            self.has_streamed_row = true;
             for key in &self.plan.keys {
                 let stored = frame.operand(&key.stored, context)?;
                 let sought = frame.operand(&key.sought, context)?;
@@ -154,6 +157,10 @@ impl Rows for LookupRun {
             _ => Ok(self.next_stored(frame, context)?.is_some()),
         }
     }
+
+    fn is_always_empty(&mut self, _: &mut Context<'_>) -> Result<bool> {
+        Ok(if self.stored_for.is_some() { self.rows.len() == 0 } else { !self.has_streamed_row })
+    }
 }
 
 struct CommonRun {
@@ -165,7 +172,8 @@ struct CommonRun {
 }
 
 pub(super) fn open_common(plan: &Arc<Common>, output: Registers) -> Box<dyn Rows> {
-    let input = (plan.uses.load(atomic::Ordering::Relaxed) == 1).then(|| super::open(&plan.root));
+    let is_streamed = plan.uses.load(atomic::Ordering::Relaxed) == 1 && !plan.is_kept;
+    let input = is_streamed.then(|| super::open(&plan.root));
     Box::new(CommonRun { plan: plan.clone(), output, input, position: 0 })
 }
 

@@ -1,6 +1,7 @@
 //! Running queries: one source of rows for each [`Node`] of a plan.
 
 mod compound;
+mod deep;
 mod group;
 mod join;
 mod lookup;
@@ -23,6 +24,12 @@ pub(super) trait Rows: Send {
     /// Puts the next row into the registers, if there is one. After the last, or an error, the
     /// source must be rewound before it is asked again.
     fn next(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool>;
+
+    /// Whether it is sure to have no rows, whatever rows the loops around it are on. It is asked only
+    /// after a last row.
+    fn is_always_empty(&mut self, _: &mut Context<'_>) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 pub(super) fn open(node: &Node) -> Box<dyn Rows> {
@@ -45,6 +52,7 @@ pub(super) fn open(node: &Node) -> Box<dyn Rows> {
         Node::Recursion(plan) => compound::open_recursion(plan),
         Node::Common(plan, output) => lookup::open_common(plan, *output),
         Node::Named(named) => open(&named.1),
+        Node::Deep(plan) => deep::open(plan),
     }
 }
 

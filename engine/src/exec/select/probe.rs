@@ -124,11 +124,11 @@ fn sorted_values(
         context.check_interrupt()?;
         let value = first_value(rows.get(number)?, rule)?;
         if !value.is_null() {
-            sorter.push_values(context.io(), &[order], [value.as_ref()].into_iter())?;
+            sorter.push_values(context.scratch_io(), &[order], [value.as_ref()].into_iter())?;
         }
     }
     let (mut sorted, mut last_key) = (StoredRows::default(), Vec::new());
-    while let Some((key, record)) = sorter.next_entry(context.io())? {
+    while let Some((key, record)) = sorter.next_entry(context.scratch_io())? {
         if key != last_key {
             key.clone_into(&mut last_key);
             sorted.push_with(context.pager, |out| out.extend_from_slice(record))?;

@@ -19,6 +19,7 @@ pub(super) fn open(plan: &Arc<Scan>) -> Box<dyn Rows> {
             cursor,
             walk: RowidWalk::default(),
             is_started: false,
+            has_found: false,
         });
     };
     let rows = match plan.table.indexes.iter().find(|index| index.is_table) {
@@ -32,6 +33,7 @@ pub(super) fn open(plan: &Arc<Scan>) -> Box<dyn Rows> {
         walk: IndexWalk::new(plan, index.order.clone()),
         rows,
         is_started: false,
+        has_found: false,
     })
 }
 
@@ -88,15 +90,20 @@ struct TableScan {
     cursor: TableCursor,
     walk: RowidWalk,
     is_started: bool,
+    has_found: bool,
 }
 
 impl Rows for TableScan {
     fn rewind(&mut self) {
-        self.is_started = false;
+        (self.is_started, self.has_found) = (false, false);
+    }
+
+    fn is_always_empty(&mut self, context: &mut Context<'_>) -> Result<bool> {
+        Ok(!self.has_found && !self.cursor.first(context.pager)?)
     }
 
     fn next(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool> {
-        let Self { plan, cursor, walk, is_started } = self;
+        let Self { plan, cursor, walk, is_started, has_found } = self;
         loop {
             context.check_interrupt()?;
             let found = match std::mem::replace(is_started, true) {
@@ -106,6 +113,7 @@ impl Rows for TableScan {
             if !found {
                 return Ok(false);
             }
+            *has_found = true;
             load_row(&plan.early, cursor, context.pager, frame)?;
             if frame.all_true(&plan.early.filters, context)? {
                 load_row(&plan.late, cursor, context.pager, frame)?;
@@ -121,6 +129,7 @@ struct IndexScan {
     walk: IndexWalk,
     rows: RowTree,
     is_started: bool,
+    has_found: bool,
 }
 
 /// The table beside an index.
@@ -157,13 +166,17 @@ impl IndexScan {
 
 impl Rows for IndexScan {
     fn rewind(&mut self) {
-        self.is_started = false;
+        (self.is_started, self.has_found) = (false, false);
+    }
+
+    fn is_always_empty(&mut self, context: &mut Context<'_>) -> Result<bool> {
+        Ok(!self.has_found && !self.cursor.first(context.pager)?)
     }
 
     fn next(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool> {
         loop {
             context.check_interrupt()?;
-            let Self { plan, cursor, walk, is_started, .. } = self;
+            let Self { plan, cursor, walk, is_started, has_found, .. } = self;
             let found = match std::mem::replace(is_started, true) {
                 true => walk.advance(cursor, context)?,
                 false => walk.start(plan, goes_backwards(plan, context), cursor, frame, context)?,
@@ -171,6 +184,7 @@ impl Rows for IndexScan {
             if !found {
                 return Ok(false);
             }
+            *has_found = true;
             load_fields(&plan.early.fields, cursor.record(), frame)?;
             if frame.all_true(&plan.early.filters, context)? {
                 self.load_late(frame, context.pager)?;

@@ -7,6 +7,7 @@ use super::watch::NumberKinds;
 use super::{Rows, open};
 use crate::exec::held::SeenKeys;
 use crate::exec::{Context, Frame, Sorter};
+use crate::limits::LengthLimit;
 use crate::plan::Expr;
 use crate::plan::node::{Distinct, Filter, Limit, Project, Sort, SortKey, Values};
 use crate::value::key;
@@ -30,9 +31,7 @@ impl Rows for ValuesRun {
         let Some(row) = self.plan.rows.get(self.position) else { return Ok(false) };
         context.check_interrupt()?;
         self.position += 1;
-        for (expr, register) in row.iter().zip(self.plan.output.iter()) {
-            frame.evaluate_into(expr, register, context)?;
-        }
+        frame.evaluate_row(row.iter().zip(self.plan.output.iter()), context)?;
         Ok(true)
     }
 }
@@ -59,6 +58,10 @@ impl Rows for FilterRun {
         }
         Ok(false)
     }
+
+    fn is_always_empty(&mut self, context: &mut Context<'_>) -> Result<bool> {
+        self.input.is_always_empty(context)
+    }
 }
 
 struct ProjectRun {
@@ -79,9 +82,7 @@ impl Rows for ProjectRun {
         if !self.input.next(frame, context)? {
             return Ok(false);
         }
-        for (expr, register) in self.plan.values.iter().zip(self.plan.output.iter()) {
-            frame.evaluate_into(expr, register, context)?;
-        }
+        frame.evaluate_row(self.plan.values.iter().zip(self.plan.output.iter()), context)?;
         Ok(true)
     }
 }
@@ -132,8 +133,10 @@ pub(super) fn make_sort_key(
     context: &mut Context<'_>,
 ) -> Result<()> {
     out.clear();
+    let mut room = LengthLimit::MAX;
     for term in keys {
         let value = frame.operand(&term.expr, context)?;
+        room.spend(value.get(frame).size_bytes())?;
         key::append_ordered(
             value.get(frame),
             term.collation,
@@ -170,7 +173,7 @@ impl SortRun {
         let mut key = Vec::new();
         while self.input.next(frame, context)? {
             make_sort_key(&self.plan.keys, &mut key, frame, context)?;
-            self.sorter.push(context.io(), &key, |out| {
+            self.sorter.push(context.scratch_io(), &key, |out| {
                 frame.save(self.plan.carried.iter().copied(), out)
             })?;
         }
@@ -189,7 +192,7 @@ impl Rows for SortRun {
             self.fill(frame, context)?;
         }
         context.check_interrupt()?;
-        let Some(record) = self.sorter.next_record(context.io())? else { return Ok(false) };
+        let Some(record) = self.sorter.next_record(context.scratch_io())? else { return Ok(false) };
         frame.restore(self.plan.carried.iter().copied(), record)?;
         Ok(true)
     }

@@ -98,6 +98,7 @@ impl Sorter {
         order: &[KeyColumn],
         values: impl Iterator<Item = ValueRef<'v>> + Clone,
     ) -> Result<()> {
+        record::reserve(values.clone(), &mut self.bytes)?;
         let write_key = |out: &mut Vec<u8>| {
             for (&KeyColumn { collation, descending }, value) in order.iter().zip(values.clone()) {
                 key::append_ordered(value, collation, descending, !descending, out);

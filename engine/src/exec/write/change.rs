@@ -6,7 +6,7 @@ use crate::catalog::Column;
 use crate::change::RowChange;
 use crate::exec::binlog::record::row_changed;
 use crate::exec::{Context, Frame};
-use crate::limits::MAX_LENGTH;
+use crate::limits::LengthLimit;
 use crate::plan::write::{Entry, Row, TableId, Upkeep};
 use crate::storage::record;
 use crate::value::Affinity;
@@ -149,10 +149,7 @@ pub(super) fn compute_entry(
             return Ok(());
         }
     }
-    for (register, expr) in &entry.computed {
-        frame[*register] = frame.evaluate(expr, context)?;
-    }
-    Ok(())
+    frame.evaluate_row(entry.computed.iter().map(|(register, expr)| (expr, *register)), context)
 }
 
 /// The fields of an entry that has been worked out, unless the index leaves the row out.
@@ -171,6 +168,8 @@ pub(super) fn encode<'b, 'v>(
     buffer: &'b mut Vec<u8>,
 ) -> Result<&'b [u8]> {
     buffer.clear();
+    record::reserve(values.clone(), buffer)?;
     record::encode(values, buffer);
-    if buffer.len() > MAX_LENGTH { Err(ErrorCode::TooBig.into()) } else { Ok(buffer) }
+    LengthLimit::MAX.check(buffer.len())?;
+    Ok(buffer)
 }

@@ -25,9 +25,8 @@ impl<'w, 'c> Writer<'w, 'c> {
             (Source::Values(rows), _) => {
                 let mut spool = Spool::default();
                 for row in rows {
-                    let values = row.iter().map(|value| frame.evaluate(value, self.context));
-                    let values = values.collect::<Result<Vec<Value>>>()?;
-                    spool.push(self.context.io(), &values)?;
+                    let values = frame.row_values(row, self.context)?;
+                    spool.push(self.context.scratch_io(), &values)?;
                 }
                 self.drain(frame, &mut spool, targets, body)
             }
@@ -40,7 +39,7 @@ impl<'w, 'c> Writer<'w, 'c> {
             (Source::Query(select), Pace::AllFirst) => {
                 let (mut rows, mut spool) = (SelectRun::new(select), Spool::default());
                 while rows.next(frame, self.context)? {
-                    spool.push(self.context.io(), &frame[select.output])?;
+                    spool.push(self.context.scratch_io(), &frame[select.output])?;
                 }
                 drop(rows);
                 self.drain(frame, &mut spool, targets, body)
@@ -49,7 +48,7 @@ impl<'w, 'c> Writer<'w, 'c> {
                 let (mut rows, mut sorter) = (SelectRun::new(select), Sorter::new());
                 while rows.next(frame, self.context)? {
                     let row = frame[select.output].iter().map(Value::as_ref);
-                    sorter.push_values(self.context.io(), &order.columns, row)?;
+                    sorter.push_values(self.context.scratch_io(), &order.columns, row)?;
                 }
                 drop(rows);
                 self.feed_sorted(frame, sorter, order, targets, body)
@@ -74,9 +73,7 @@ impl<'w, 'c> Writer<'w, 'c> {
     ) -> Result<()> {
         for row in rows {
             self.context.check_interrupt()?;
-            for (value, &target) in row.iter().zip(targets) {
-                frame.evaluate_into(value, target, self.context)?;
-            }
+            frame.evaluate_row(row.iter().zip(targets.iter().copied()), self.context)?;
             body(self, frame)?;
         }
         Ok(())
@@ -110,7 +107,7 @@ impl<'w, 'c> Writer<'w, 'c> {
         let (mut rows, mut spool) = (SelectRun::new(select), Spool::default());
         let last = loop {
             match rows.next(frame, self.context) {
-                Ok(true) => spool.push(self.context.io(), &frame[select.output])?,
+                Ok(true) => spool.push(self.context.scratch_io(), &frame[select.output])?,
                 end => break end.map(drop),
             }
             if spool.is_full() {
@@ -131,7 +128,7 @@ impl<'w, 'c> Writer<'w, 'c> {
         targets: &[Register],
         body: Body<'_, 'w, 'c>,
     ) -> Result<()> {
-        while spool.pop(self.context.io(), targets.len(), |position, value| {
+        while spool.pop(self.context.scratch_io(), targets.len(), |position, value| {
             frame[targets[position]].assign(value)
         })? {
             self.context.check_interrupt()?;
@@ -151,7 +148,7 @@ impl<'w, 'c> Writer<'w, 'c> {
         let mut held = Vec::new();
         loop {
             self.context.check_interrupt()?;
-            let next = sorter.next_record(self.context.io())?;
+            let next = sorter.next_record(self.context.scratch_io())?;
             let is_repeated = match next {
                 Some(next) if !held.is_empty() => {
                     have_same_key(order, order.columns.len(), &held, next)?

@@ -162,7 +162,7 @@ impl Writer<'_, '_> {
                     ChildAccess::AllRows | ChildAccess::Rowid => table.current_key()?,
                 };
                 if !except.is_some_and(|except| table.is_key_of(&key, except)) {
-                    visit(self.context.io(), &key)?;
+                    visit(self.context.scratch_io(), &key)?;
                 }
             }
         }

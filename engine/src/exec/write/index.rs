@@ -23,7 +23,7 @@ pub(crate) fn fill_index(
     let mut entries = sorted_entries(context, table, index)?;
     let mut cursor = IndexCursor::new(index.root, index.order.clone());
     let mut previous = Vec::new();
-    while let Some(record) = entries.next_record(context.io())? {
+    while let Some(record) = entries.next_record(context.scratch_io())? {
         context.check_interrupt()?;
         if index.unique {
             if !previous.is_empty()
@@ -61,7 +61,11 @@ fn sorted_entries(context: &mut Context<'_>, table: &Arc<Table>, index: &Index) 
         }
         compute_entry(&mut frame, context, &entry)?;
         if let Some(fields) = entry_fields(&frame, &entry) {
-            sorter.push_values(context.io(), &index.order.columns, fields.iter().copied())?;
+            sorter.push_values(
+                context.scratch_io(),
+                &index.order.columns,
+                fields.iter().copied(),
+            )?;
         }
     }
     Ok(sorter)

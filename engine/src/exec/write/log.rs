@@ -69,7 +69,7 @@ impl Writer<'_, '_> {
         };
         let mut frame = self.take_frame(0);
         self.read_sequences()?;
-        while records.pop(self.context.io(), COLLECTED.len(), |position, value| {
+        while records.pop(self.context.scratch_io(), COLLECTED.len(), |position, value| {
             let column = COLLECTED[position];
             match columns.get(column) {
                 Some(&name) if column == TABLE_NAME => {
@@ -138,7 +138,8 @@ fn collect(
     Draft { operation, id, before, after }: Draft,
 ) -> Result<()> {
     let table = table.map_or(Value::Null, |table| Value::Integer(table as i64));
-    records.push(context.io(), &[Value::Integer(operation as i64), table, id, before, after])
+    records
+        .push(context.scratch_io(), &[Value::Integer(operation as i64), table, id, before, after])
 }
 
 fn write_records(context: &mut Context<'_>, records: &mut Spool, tables: &[Layout]) -> Result<()> {

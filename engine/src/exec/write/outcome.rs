@@ -23,7 +23,7 @@ pub(crate) struct WriteState {
     pub(crate) recorder: Option<Box<Recorder>>,
     /// On a replica. The source has judged the foreign keys, and its count of violations may
     /// depend on the order of rows, and on statements that were logged as rows.
-    pub(crate) ignores_violations: bool,
+    pub(crate) is_replaying: bool,
     /// On a replica: the rowids that the running statement drew at random on the source.
     pub(crate) logged_rowids: VecDeque<i64>,
     /// The plan that last wrote to the change log.

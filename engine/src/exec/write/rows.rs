@@ -8,6 +8,7 @@ use crate::exec::binlog::record;
 use crate::plan::write::{
     Delete, Images, Insert, Row, RowDelete, RowUpdate, TableId, Update, ViewWrite,
 };
+use crate::plan::{Expr, Register};
 use crate::{ErrorCode, Result, Value, planted};
 
 /// What BEFORE triggers see of a rowid that is yet to be chosen.
@@ -23,9 +24,7 @@ impl<'w> Writer<'w, '_> {
             });
         }
         self.for_each_row(frame, &insert.feed, &mut |writer, frame| {
-            for (register, default) in &insert.defaults {
-                frame.evaluate_into(default, *register, writer.context)?;
-            }
+            frame.evaluate_row(fields(&insert.defaults), writer.context)?;
             writer.insert_row(frame, insert)
         })
     }
@@ -137,9 +136,7 @@ impl<'w> Writer<'w, '_> {
         for (register, value) in rowid {
             frame[*register] = Value::Integer(as_rowid(&frame.evaluate(value, self.context)?)?);
         }
-        for (register, value) in columns {
-            frame.evaluate_into(value, *register, self.context)?;
-        }
+        frame.evaluate_row(fields(columns), self.context)?;
         copy_kept_slots(frame, update);
         Ok(())
     }
@@ -194,9 +191,7 @@ impl<'w> Writer<'w, '_> {
 
     pub(super) fn write_view(&mut self, frame: &mut Frame, write: &'w ViewWrite) -> Result<()> {
         self.for_each_row(frame, &write.feed, &mut |writer, frame| {
-            for (register, value) in &write.assignments {
-                frame.evaluate_into(value, *register, writer.context)?;
-            }
+            frame.evaluate_row(fields(&write.assignments), writer.context)?;
             for &(register, affinity) in &write.affinities {
                 affinity.apply(&mut frame[register]);
             }
@@ -223,6 +218,10 @@ impl<'w> Writer<'w, '_> {
     pub(super) fn load(&mut self, frame: &mut Frame, table: TableId, row: &Row) -> Result<bool> {
         self.tables[table].load(self.context.pager, &mut frame[row.slots])
     }
+}
+
+fn fields(assignments: &[(Register, Expr)]) -> impl Iterator<Item = (&Expr, Register)> {
+    assignments.iter().map(|(register, value)| (value, *register))
 }
 
 fn copy_kept_slots(frame: &mut Frame, update: &RowUpdate) {

@@ -8,10 +8,9 @@ use crate::exec::binlog::record;
 use crate::exec::{Context, Frame, SelectRun};
 use crate::limits::MAX_TRIGGER_DEPTH;
 use crate::plan::Registers;
-use crate::plan::write::{
-    Images, Program, ProgramId, Reactions, Step, TableId, WritePlan, with_stack_for_depth,
-};
+use crate::plan::write::{Images, Program, ProgramId, Reactions, Step, TableId, WritePlan};
 use crate::sql::ast::{Conflict, RaiseKind};
+use crate::stack::with_stack_for_depth;
 use crate::storage::TableCursor;
 use crate::{Error, ErrorCode, Result, Value};
 
@@ -63,7 +62,6 @@ pub(super) struct Writer<'w, 'c> {
     /// The triggers and actions that are running, the outermost first.
     running: Vec<&'w Program>,
     spare_frames: &'w mut Vec<(ProgramId, Frame)>,
-    returning_frame: Option<Frame>,
 }
 
 /// Whether work on a row goes on.
@@ -102,7 +100,6 @@ impl<'w, 'c> Writer<'w, 'c> {
             counters: &mut workspace.counters,
             running: Vec::new(),
             spare_frames: &mut workspace.frames,
-            returning_frame: None,
         }
     }
 
@@ -120,12 +117,12 @@ impl<'w, 'c> Writer<'w, 'c> {
         if outcome.as_ref().is_err_and(|failure| failure.recovery != Recovery::KeepRows) {
             return outcome;
         }
-        if self.violations != 0 && !self.context.write.ignores_violations {
+        if self.violations != 0 && !self.context.write.is_replaying {
             return Err(foreign_key_failed().into());
         }
         record::end_rows(self.context, outcome.is_err())?;
         self.write_log()?;
-        self.returned.finish(self.context.io())?;
+        self.returned.finish(self.context.scratch_io())?;
         outcome
     }
 
@@ -251,7 +248,7 @@ impl<'w, 'c> Writer<'w, 'c> {
     /// All that follows the change of a row.
     pub(super) fn react(
         &mut self,
-        frame: &Frame,
+        frame: &mut Frame,
         reactions: &Reactions,
         row: Images,
     ) -> Result<()> {
@@ -261,26 +258,22 @@ impl<'w, 'c> Writer<'w, 'c> {
         if reactions.returns
             && let Some(image) = row.new.or(row.old)
         {
-            self.return_row(&frame[image])?;
+            self.return_row(frame, image)?;
         }
         self.fire(&reactions.after, frame, row).map(drop)
     }
 
-    fn return_row(&mut self, row: &[Value]) -> Result<()> {
+    fn return_row(&mut self, frame: &mut Frame, row: Registers) -> Result<()> {
         let Some(returning) = &self.plan.returning else { return Ok(()) };
-        let frame = self.returning_frame.get_or_insert_with(|| Frame::new(returning.frame_size));
-        if returning.sees_changes {
-            frame.reset();
-        }
-        assign_all(&mut frame[returning.row], row);
-        let values = returning.values.iter().map(|value| frame.evaluate(value, self.context));
-        let mut values = values.collect::<Result<Vec<_>>>()?;
+        frame.reset_slots(returning.stale_slots.clone());
+        copy_row(frame, row, returning.row);
+        let mut values = frame.row_values(&returning.values, self.context)?;
         for &position in &returning.reals {
             if let Value::Integer(whole) = values[position] {
                 values[position] = Value::Real(whole as f64);
             }
         }
-        self.returned.push(self.context.io(), &values)
+        self.returned.push(self.context.scratch_io(), &values)
     }
 
     /// What a failed constraint comes to under an OR mode.

@@ -101,9 +101,9 @@ pub fn strftime(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result
     let (mut text, mut bytes) = (Vec::new(), format.iter());
     while let Some(&byte) = bytes.next() {
         if byte != b'%' {
-            text.push(byte);
+            context.limit.append(&mut text, &[byte])?;
         } else if let Some(field) = bytes.next().and_then(|&letter| field(moment, letter)) {
-            text.extend_from_slice(field.as_bytes());
+            context.limit.append(&mut text, field.as_bytes())?;
         } else {
             return Ok(Value::Null);
         }

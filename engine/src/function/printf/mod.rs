@@ -7,7 +7,7 @@ pub use real::{Digits, general_text};
 use super::characters::{self, characters, text_before_nul};
 use super::encoding::{append_quoted, append_string};
 use super::{CallContext, text_value};
-use crate::limits::Allowance;
+use crate::limits::LengthLimit;
 use crate::value::number::ordinal;
 use crate::{Result, Value, ValueRef};
 
@@ -33,7 +33,7 @@ struct Options {
 struct Formatter<'a> {
     format: &'a [u8],
     arguments: &'a [ValueRef<'a>],
-    allowance: &'a Allowance,
+    limit: LengthLimit,
     out: Vec<u8>,
 }
 
@@ -44,7 +44,7 @@ pub fn printf(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<V
     };
     let format = text_before_nul(*format);
     let mut formatter =
-        Formatter { format: &format, arguments, allowance: context.allowance, out: Vec::new() };
+        Formatter { format: &format, arguments, limit: context.limit, out: Vec::new() };
     while let Some(&byte) = formatter.format.split_off_first() {
         if byte != b'%' || formatter.format.is_empty() {
             formatter.out.push(byte);
@@ -112,46 +112,52 @@ impl<'a> Formatter<'a> {
     fn convert(&mut self) -> Result<bool> {
         let mut options = self.options();
         let Some(&letter) = self.format.split_off_first() else { return Ok(false) };
-        self.allowance.check_length(self.out.len() + options.width)?;
+        let mut room = self.limit;
+        room.spend(self.out.len())?;
+        room.check(options.width)?;
         let field = match letter {
             b'd' | b'i' | b'u' | b'r' | b'x' | b'X' | b'o' | b'p' => {
                 options.exact = false;
-                self.allowance.check_length(options.precision.unwrap_or(0))?;
-                integer(self.argument().to_integer(), letter, &options)
+                integer(self.argument().to_integer(), letter, &options, room)?
             }
             b'f' | b'e' | b'E' | b'g' | b'G' => {
                 let number = self.argument().to_real();
-                self.allowance.check_length(real::forced_digits(number, letter, &options))?;
+                room.check(real::forced_digits(number, letter, &options))?;
                 real::convert(number, letter, &options)
             }
             b's' | b'z' | b'q' | b'Q' | b'w' | b'j' | b'J' => {
-                string(self.argument(), letter, &options)
+                string(self.argument(), letter, &options, room)?
             }
             b'c' => {
                 options.exact = true;
                 let repeats = options.precision.unwrap_or(1).max(1);
-                character(self.argument(), repeats, self.allowance)?
+                character(self.argument(), repeats, room)?
             }
             b'%' => vec![b'%'],
             b'n' => return Ok(true),
             _ => return Ok(false),
         };
-        self.append_padded(&field, &options);
-        self.allowance.check_length(self.out.len())?;
+        self.append_padded(field, &options)?;
         Ok(true)
     }
 
-    fn append_padded(&mut self, field: &[u8], options: &Options) {
+    fn append_padded(&mut self, field: Vec<u8>, options: &Options) -> Result<()> {
         let counts = |byte: &&u8| !options.exact || !characters::is_continuation(**byte);
-        let padding = options.width.saturating_sub(field.iter().filter(counts).count());
+        let padding = options.width - field.iter().filter(counts).take(options.width).count();
+        if self.out.is_empty() && padding == 0 {
+            self.out = field;
+            return Ok(());
+        }
+        self.limit.reserve(&mut self.out, field.len() + padding)?;
         let (before, after) = if options.left_aligned { (0, padding) } else { (padding, 0) };
         self.out.resize(self.out.len() + before, b' ');
-        self.out.extend_from_slice(field);
+        self.out.extend_from_slice(&field);
         self.out.resize(self.out.len() + after, b' ');
+        Ok(())
     }
 }
 
-fn integer(value: i64, letter: u8, options: &Options) -> Vec<u8> {
+fn integer(value: i64, letter: u8, options: &Options, limit: LengthLimit) -> Result<Vec<u8>> {
     let signed = matches!(letter, b'd' | b'i' | b'r');
     let magnitude = if signed { value.unsigned_abs() } else { value.cast_unsigned() };
     let (digits, radix_prefix): (_, &[u8]) = match letter {
@@ -174,29 +180,50 @@ fn integer(value: i64, letter: u8, options: &Options) -> Vec<u8> {
     };
     let filled = if options.zero_padded { options.width.saturating_sub(prefix.len()) } else { 0 };
     let length = digits.len().max(filled).max(options.precision.unwrap_or(0));
-    let mut padded = vec![b'0'; length - digits.len()];
-    padded.extend_from_slice(digits.as_bytes());
-    if options.thousands && matches!(letter, b'd' | b'i' | b'u') {
-        padded = with_thousands(&padded);
+    let has_commas = options.thousands && matches!(letter, b'd' | b'i' | b'u');
+    let mut field = prefix;
+    limit.reserve(&mut field, length + if has_commas { (length - 1) / 3 } else { 0 })?;
+    let start = field.len();
+    field.resize(start + length - digits.len(), b'0');
+    field.extend_from_slice(digits.as_bytes());
+    if has_commas {
+        insert_commas(&mut field, start);
     }
-    [prefix, padded].concat()
+    Ok(field)
 }
 
-fn with_thousands(digits: &[u8]) -> Vec<u8> {
-    digits.rchunks(3).rev().collect::<Vec<_>>().join(&b',')
+/// Puts a comma between each three of the digits from `start` on.
+fn insert_commas(field: &mut Vec<u8>, start: usize) {
+    let mut from = field.len();
+    field.resize(from + (from - start).saturating_sub(1) / 3, 0);
+    let mut to = field.len();
+    while to > from {
+        field.copy_within(from - 3..from, to - 3);
+        (from, to) = (from - 3, to - 4);
+        field[to] = b',';
+    }
 }
 
-fn character(value: ValueRef<'_>, repeats: usize, allowance: &Allowance) -> Result<Vec<u8>> {
+fn character(value: ValueRef<'_>, repeats: usize, limit: LengthLimit) -> Result<Vec<u8>> {
     let text = text_before_nul(value);
     let first = characters(&text).next().unwrap_or(b"\0");
     let first = &first[..first.len().min(4)];
-    allowance.check_length(first.len().saturating_mul(repeats))?;
-    Ok(first.repeat(repeats))
+    let (mut field, length) = (first.to_vec(), first.len().saturating_mul(repeats));
+    limit.reserve(&mut field, length - first.len())?;
+    while field.len() < length {
+        field.extend_from_within(..field.len().min(length - field.len()));
+    }
+    Ok(field)
 }
 
-fn string(value: ValueRef<'_>, letter: u8, options: &Options) -> Vec<u8> {
+fn string(
+    value: ValueRef<'_>,
+    letter: u8,
+    options: &Options,
+    limit: LengthLimit,
+) -> Result<Vec<u8>> {
     let whole = match (value, letter) {
-        (ValueRef::Null, b'J') => return b"null".to_vec(),
+        (ValueRef::Null, b'J') => return Ok(b"null".to_vec()),
         (ValueRef::Null, b'Q') => b"NULL".into(),
         (ValueRef::Null, b'q' | b'w') => b"(NULL)".into(),
         _ => text_before_nul(value),
@@ -206,25 +233,34 @@ fn string(value: ValueRef<'_>, letter: u8, options: &Options) -> Vec<u8> {
         Some(count) => &whole[..count.min(whole.len())],
         None => &whole,
     };
-    let mut field = Vec::with_capacity(text.len());
+    let mut field = Vec::new();
     match letter {
-        b'Q' if !value.is_null() => append_string(text, options.alternate, &mut field),
-        b'q' => append_quoted(text, b'\'', options.alternate, &mut field),
-        b'w' => append_quoted(text, b'"', false, &mut field),
-        b'j' | b'J' => append_json(text, if letter == b'J' { b"\"" } else { b"" }, &mut field),
-        _ => field.extend_from_slice(text),
-    }
-    field
+        b'Q' if !value.is_null() => append_string(text, options.alternate, limit, &mut field),
+        b'q' => append_quoted(text, b'\'', options.alternate, limit, &mut field),
+        b'w' => append_quoted(text, b'"', false, limit, &mut field),
+        b'j' => append_json(text, b"", limit, &mut field),
+        b'J' => append_json(text, b"\"", limit, &mut field),
+        _ => limit.append(&mut field, text),
+    }?;
+    Ok(field)
 }
 
-fn append_json(text: &[u8], quote: &[u8], out: &mut Vec<u8>) {
+fn append_json(text: &[u8], quote: &[u8], limit: LengthLimit, out: &mut Vec<u8>) -> Result<()> {
+    let special = |byte| b"\"\\\x08\x0c\n\r\t".iter().position(|&special| special == byte);
+    let length = |&byte: &u8| match special(byte) {
+        Some(_) => 2,
+        None if byte < b' ' => br"\u0000".len(),
+        None => 1,
+    };
+    limit.reserve(out, text.iter().map(length).fold(2 * quote.len(), usize::saturating_add))?;
     out.extend_from_slice(quote);
     for &byte in text {
-        match b"\"\\\x08\x0c\n\r\t".iter().position(|&special| special == byte) {
+        match special(byte) {
             Some(index) => out.extend_from_slice(&[b'\\', b"\"\\bfnrt"[index]]),
             None if byte < b' ' => out.extend_from_slice(format!("\\u{byte:04x}").as_bytes()),
             None => out.push(byte),
         }
     }
     out.extend_from_slice(quote);
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Reals as decimal digits. SQLite rounds half upwards, from the first 18 or 19 digits, and
 //! shows at most 16 of them unless asked for all.
 
-use super::{Options, with_thousands};
+use super::{Options, insert_commas};
 use crate::ValueRef;
 use crate::value::number::guarded_digits;
 
@@ -134,14 +134,16 @@ pub(super) fn convert(real: f64, letter: u8, options: &Options) -> Vec<u8> {
         text.extend_from_slice(format!("{exponent:+03}").as_bytes());
     }
     let filled = if options.zero_padded && !options.left_aligned { options.width } else { 0 };
-    [sign, &vec![b'0'; filled.saturating_sub(sign.len() + text.len())], &text].concat()
+    let zeros = std::iter::repeat_n(b'0', filled.saturating_sub(sign.len() + text.len()));
+    text.splice(..0, sign.iter().copied().chain(zeros));
+    text
 }
 
 /// The digits, with a point after the first `point` of them and `places` after that.
 fn mantissa(digits: &Digits, point: i64, places: i64, trimmed: bool, options: &Options) -> Vec<u8> {
     let mut text = if point > 0 { digits.range(0..point) } else { vec![b'0'] };
     if options.thousands {
-        text = with_thousands(&text);
+        insert_commas(&mut text, 0);
     }
     let places = if trimmed { places.min(digits.digits.len() as i64 - point) } else { places };
     let places = places.max((trimmed && options.exact).into());

@@ -7,16 +7,16 @@ use smol_str::StrExt;
 use super::expression::apply;
 use super::scope::AggregateUse;
 use super::{Binder, Place, Typed};
-use crate::function::{Aggregate, Body, Dependency, Function, Lazy};
+use crate::function::{Aggregate, Blobs, Body, Function, Lazy};
 use crate::plan::Expr;
 use crate::plan::expression::{Call, Operator};
 use crate::plan::node::{AggregateCall, SortKey};
 use crate::sql::ast::{self, ExprKind, FunctionCall};
-use crate::value::Collation;
+use crate::value::{Collation, TextEncoding};
 use crate::{Error, Result, Value};
 
-fn first_collation(arguments: &[Typed]) -> Collation {
-    arguments.iter().find_map(|argument| argument.collation).unwrap_or_default()
+fn first_collation(arguments: &[Typed], encoding: TextEncoding) -> Collation {
+    arguments.iter().find_map(|argument| argument.collation).unwrap_or_default().in_file(encoding)
 }
 
 fn is_probability(expr: &ast::Expr) -> bool {
@@ -44,10 +44,10 @@ fn is_same_call(a: &AggregateCall, b: &AggregateCall) -> bool {
         && (&a.arguments, &a.filter, &a.order) == (&b.arguments, &b.filter, &b.order)
 }
 
-pub(super) fn sort_key(value: Typed, term: &ast::OrderingTerm) -> SortKey {
+pub(super) fn sort_key(value: Typed, term: &ast::OrderingTerm, encoding: TextEncoding) -> SortKey {
     SortKey {
+        collation: value.order(encoding),
         expr: value.expr,
-        collation: value.collation.unwrap_or_default(),
         descending: term.descending,
         nulls_first: term.nulls_first.unwrap_or(!term.descending),
     }
@@ -58,10 +58,21 @@ impl Binder<'_> {
     pub(super) fn call(&mut self, call: &FunctionCall) -> Result<Typed> {
         let function = self.function_for(call)?;
         if let Body::Aggregate(aggregate) = &function.body {
-            return self.aggregate(call, aggregate, function.dependency);
+            return self.aggregate(call, aggregate, &function);
         }
-        let arguments = self.typed_list(&call.arguments)?;
+        let arguments = self.arguments(call, function.blobs)?;
         Ok(self.finish_call(call, &function, arguments))
+    }
+
+    fn arguments(&mut self, call: &FunctionCall, blobs: Blobs) -> Result<Vec<Typed>> {
+        let mut arguments = self.typed_list(&call.arguments)?;
+        let kept = match blobs {
+            Blobs::AsText => 0,
+            Blobs::FirstAsBytes => 1,
+            Blobs::AsBytes => return Ok(arguments),
+        };
+        arguments.iter_mut().skip(kept).for_each(|argument| self.read_as_text(argument));
+        Ok(arguments)
     }
 
     #[inline(never)]
@@ -72,6 +83,10 @@ impl Binder<'_> {
         // SQLite reports what is wrong with the arguments before what is wrong with the function.
         let found = self.environment.functions.find(&call.name.text, call.arguments.len());
         let function = found.or_else(|error| self.typed_list(&call.arguments).and(Err(error)))?;
+        let is_in_schema = self.place != Place::Statement || !self.views.is_empty();
+        if is_in_schema && !self.environment.settings.trusted_schema && function.is_registered() {
+            return Err(Error::sql(format!("unsafe use of {}()", call.name)));
+        }
         if !matches!(function.body, Body::Aggregate(_)) {
             if !function.dependency.is_deterministic() && self.place != Place::Check {
                 self.place.prohibit("non-deterministic functions")?;
@@ -95,9 +110,9 @@ impl Binder<'_> {
                 name: call.name.text.to_ascii_lowercase_smolstr(),
                 function: scalar.clone(),
                 dependency: function.dependency,
-                collation: first_collation(&arguments),
+                collation: first_collation(&arguments, self.encoding()),
                 pure_place: match self.place {
-                    Place::Statement | Place::Trigger => None,
+                    Place::Statement | Place::Trigger | Place::Default => None,
                     Place::Check => Some("a CHECK constraint"),
                     Place::IndexExpression | Place::PartialIndex => Some("an index"),
                 },
@@ -123,8 +138,8 @@ impl Binder<'_> {
     fn aggregate(
         &mut self,
         call: &FunctionCall,
-        function: &Aggregate,
-        dependency: Dependency,
+        aggregate: &Aggregate,
+        function: &Function,
     ) -> Result<Typed> {
         let name = &call.name.text;
         let here = self.scopes.last().map_or(AggregateUse::Forbidden, |scope| scope.aggregate_use);
@@ -134,10 +149,10 @@ impl Binder<'_> {
         let mark = self.references.len();
         self.scope().aggregate_use = AggregateUse::Forbidden;
         self.scope().is_in_aggregate = true;
-        let (bound, explicit) = self.aggregate_call(call, function)?;
+        let (bound, explicit) = self.aggregate_call(call, aggregate, function.blobs)?;
         self.scope().is_in_aggregate = false;
         self.scope().aggregate_use = here;
-        self.survey.call(&call.name, dependency, bound.arguments.iter());
+        self.survey.call(&call.name, function.dependency, bound.arguments.iter());
 
         let innermost = self.scopes.len() - 1;
         let read = self.references[mark..].iter().map(|reference| reference.scope);
@@ -162,8 +177,9 @@ impl Binder<'_> {
         &mut self,
         call: &FunctionCall,
         function: &Aggregate,
+        blobs: Blobs,
     ) -> Result<(AggregateCall, Option<Collation>)> {
-        let arguments = self.typed_list(&call.arguments)?;
+        let arguments = self.arguments(call, blobs)?;
         if call.distinct && arguments.len() != 1 {
             return Err(Error::sql("DISTINCT aggregates must have exactly one argument"));
         }
@@ -172,7 +188,7 @@ impl Binder<'_> {
         let mut bound = AggregateCall {
             name: call.name.text.clone(),
             function: function.clone(),
-            collation: first_collation(&arguments),
+            collation: first_collation(&arguments, self.encoding()),
             arguments: arguments.into_iter().map(|argument| argument.expr).collect(),
             distinct: call.distinct,
             filter: None,
@@ -180,7 +196,7 @@ impl Binder<'_> {
             result: self.allocate(1).get(0),
         };
         for term in &call.order_by {
-            bound.order.push(sort_key(self.typed(&term.expr)?, term));
+            bound.order.push(sort_key(self.typed(&term.expr)?, term, self.encoding()));
         }
         if bound.is_extreme() || bound.arguments.is_empty() {
             bound.order.clear();

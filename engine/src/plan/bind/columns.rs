@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use smol_str::{SmolStr, format_smolstr};
 
-use super::table::{Columns, Found, NOTHING, ScopeTable, find_column};
+use super::lookup::Sought;
+use super::nested::Role;
+use super::table::{Found, NOTHING, ScopeTable};
 use super::{Binder, Typed};
 use crate::limits::MAX_COLUMNS;
 use crate::plan::expression::Operator;
@@ -50,35 +52,25 @@ impl Heading {
 }
 
 /// The columns that `*` or `table.*` stands for.
-pub(super) fn expand<'a>(tables: &'a [ScopeTable], only: Option<&Name>) -> Result<Vec<Found<'a>>> {
+fn expand<'a>(tables: &'a [ScopeTable], only: Option<&Name>) -> Result<Vec<Found<'a>>> {
     let mut found = Vec::with_capacity(tables.iter().map(ScopeTable::width).sum());
-    let visible = || tables.iter().filter(|table| !table.needs_qualifier);
     for (index, table) in tables.iter().enumerate() {
-        if !only.map_or(!table.needs_qualifier, |name| table.is_named(name)) {
-            continue;
-        }
-        for position in
-            (0..table.width()).filter(|&p| only.is_some() || table.merged_by(p).is_none())
-        {
-            let column = table.column(position);
-            let merges = |later: &ScopeTable| later.merged_by(later.position(column.name)?);
-            let later = &tables[index + 1..];
+        let later = &tables[index + 1..];
+        for position in (0..table.width()).filter(|&position| is_shown(table, position, only)) {
+            let name = table.column(position).name;
             // Left of a RIGHT or FULL join, `*` shows a merged column as its bare name would.
             let is_bare = only.is_none()
-                && later.iter().any(|table| table.is_right_joined)
-                && later.iter().find_map(merges).is_some();
-            let resolved = if is_bare {
-                find_column(visible(), column.name)
-            } else if table.name.is_empty() || tables.len() == 1 {
-                Ok(None)
+                && later.iter().any(ScopeTable::is_right_joined)
+                && later.iter().any(|table| table.is_joined_by(name));
+            let column = if is_bare || (tables.len() == 1 && !table.origins().is_empty()) {
+                let column = Sought::bare(name).column_in(tables);
+                let column =
+                    column.map_err(|_| Error::sql(format!("ambiguous column name: {name}")))?;
+                column.unwrap_or_else(|| table.column(position))
             } else {
-                let namesakes =
-                    visible().filter(|other| other.name.eq_ignore_ascii_case(&table.name));
-                find_column(namesakes, column.name)
+                qualified_column(tables, table, position)?
             };
-            let resolved = resolved.map_err(|_| ambiguous_in_star(table, column.name, is_bare))?;
-            found
-                .push(resolved.map(|found| Found { name: column.name, ..found }).unwrap_or(column));
+            found.push(Found { name, ..column });
         }
     }
     match only {
@@ -88,12 +80,38 @@ pub(super) fn expand<'a>(tables: &'a [ScopeTable], only: Option<&Name>) -> Resul
     }
 }
 
-fn ambiguous_in_star(table: &ScopeTable, column: &str, is_bare: bool) -> Error {
-    if is_bare {
-        return Error::sql(format!("ambiguous column name: {column}"));
+fn is_shown(table: &ScopeTable, position: usize, only: Option<&Name>) -> bool {
+    let is_merged = || !table.using.is_empty() && table.is_joined_by(table.column(position).name);
+    match (table.origins().get(position), only) {
+        (Some(origin), _) if origin.role == Role::Rowid => false,
+        (Some(origin), Some(name)) => name.is(&origin.table),
+        (Some(origin), None) => !origin.is_hidden && !is_merged(),
+        (None, Some(name)) => table.is_named(&name.text),
+        (None, None) => !is_merged(),
     }
-    let schema = if matches!(table.columns, Columns::Table(..)) { "main" } else { "*" };
-    Error::sql(format!("ambiguous column name: {schema}.{}.{column}", table.name))
+}
+
+/// A column of one of the `tables`, as it is found with its table's name in front.
+pub(super) fn qualified_column<'a>(
+    tables: &'a [ScopeTable],
+    table: &'a ScopeTable,
+    position: usize,
+) -> Result<Found<'a>> {
+    let column = table.column(position);
+    if table.name.is_empty() || tables.len() == 1 {
+        return Ok(column);
+    }
+    let schema = table.origins().is_empty().then_some(if table.is_stored { "main" } else { "*" });
+    match (Sought { schema, table: Some(&table.name), column: column.name }).column_in(tables) {
+        Ok(found) => Ok(found.unwrap_or(column)),
+        Err(_) => {
+            let prefix = schema.map(|schema| format!("{schema}.")).unwrap_or_default();
+            Err(Error::sql(format!(
+                "ambiguous column name: {prefix}{}.{}",
+                table.name, column.name
+            )))
+        }
+    }
 }
 
 /// Gives repeated names a number, as in `a`, `a:1`, `a:2`.

@@ -145,7 +145,7 @@ impl Binder<'_> {
         match state {
             State::Idle => Ok(Some((self.expand_common_table(entry, depth)?, Vec::new()))),
             State::Open => Err(Error::sql(format!("circular reference: {name}"))),
-            State::Recursing { depth, .. } if depth != self.query_depth => {
+            State::Recursing { depth, .. } if depth != self.query_depth - self.join_depth => {
                 Err(Error::sql(format!("multiple recursive references: {name}")))
             }
             State::Recursing { columns, current, .. } => {
@@ -157,8 +157,12 @@ impl Binder<'_> {
             State::Shared { columns, common, rows, shape, height } => {
                 self.survey.reuse(&shape);
                 self.reach_depth(height.0)?;
-                self.nested(height.1, |_| Ok(()))?;
-                Ok(Some((self.use_shared(common, (rows, shape), columns), Vec::new())))
+                let fits = self.reach_query_depth(height.1)?;
+                let mut bound = self.use_shared(common, (rows, shape), columns);
+                if let (false, Body::Planned(planned, _)) = (fits, &mut bound.body) {
+                    planned.node = planned.node.clone().on_own_stack();
+                }
+                Ok(Some((bound, Vec::new())))
             }
         }
     }
@@ -190,12 +194,14 @@ impl Binder<'_> {
         self.with_clauses.append(&mut inner_clauses);
         entry.name_columns(&mut bound.columns)?;
         let is_mergeable = matches!(&bound.body, Body::Query(query) if query.is_mergeable());
-        if is_mergeable || self.references.len() > mark {
+        let is_kept = entry.definition.materialized;
+        if (is_mergeable && !is_kept) || self.references.len() > mark {
             return Ok(bound);
         }
         let (select, rows) = self.finish(bound)?;
         let (slot, uses) = (self.size.allocate_slot(), AtomicUsize::new(0));
-        let common = Arc::new(Common { slot, root: select.root, output: select.output, uses });
+        let common =
+            Arc::new(Common { slot, root: select.root, output: select.output, uses, is_kept });
         entry.state.replace(State::Shared {
             columns: select.columns.clone(),
             common: common.clone(),
@@ -214,7 +220,8 @@ impl Binder<'_> {
     ) -> Result<Registers> {
         entry.name_columns(&mut columns)?;
         let current = self.allocate(columns.len());
-        entry.state.replace(State::Recursing { columns, current, depth: self.query_depth });
+        let depth = self.query_depth - self.join_depth;
+        entry.state.replace(State::Recursing { columns, current, depth });
         Ok(current)
     }
 

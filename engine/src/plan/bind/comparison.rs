@@ -7,9 +7,9 @@ use super::select::Purpose;
 use super::{Binder, Typed};
 use crate::plan::expression::{Comparison, Operator};
 use crate::plan::{Expr, OutputColumn};
-use crate::sql::ast::{self, ExprKind};
+use crate::sql::ast::{self, BinaryOperator, ExprKind};
 use crate::value::key::KeySet;
-use crate::value::{Affinity, Rule};
+use crate::value::{Affinity, Rule, TextEncoding};
 use crate::{Error, Result};
 
 /// The length from which a list of constants after IN is hashed instead of searched.
@@ -21,12 +21,12 @@ pub(super) fn misused_row() -> Error {
 }
 
 /// A COLLATE outranks a column's collation, and the left operand the right.
-pub(super) fn rule_for(left: &Typed, right: &Typed) -> Rule {
+pub(super) fn rule_for(left: &Typed, right: &Typed, encoding: TextEncoding) -> Rule {
     let (first, second) =
         if right.is_explicit && !left.is_explicit { (right, left) } else { (left, right) };
     Rule {
         affinity: Affinity::for_comparison(left.affinity, right.affinity),
-        collation: first.collation.or(second.collation).unwrap_or_default(),
+        collation: first.collation.or(second.collation).unwrap_or_default().in_file(encoding),
     }
 }
 
@@ -35,12 +35,22 @@ fn is_single(expr: &ast::Expr) -> bool {
     !matches!(expr.kind, ExprKind::Row(_) | ExprKind::Subquery(_))
 }
 
-pub(super) fn compare(comparison: Comparison, left: Typed, right: Typed) -> Typed {
-    apply_to_pair(Operator::Compare(comparison, rule_for(&left, &right)), [left, right])
+pub(super) fn compare(
+    comparison: Comparison,
+    left: Typed,
+    right: Typed,
+    encoding: TextEncoding,
+) -> Typed {
+    apply_to_pair(Operator::Compare(comparison, rule_for(&left, &right, encoding)), [left, right])
 }
 
 #[inline(never)]
-fn compare_terms(comparison: Comparison, left: Vec<Typed>, right: Vec<Typed>) -> Result<Typed> {
+fn compare_terms(
+    comparison: Comparison,
+    left: Vec<Typed>,
+    right: Vec<Typed>,
+    encoding: TextEncoding,
+) -> Result<Typed> {
     if left.len() != right.len() {
         return Err(misused_row());
     }
@@ -51,44 +61,48 @@ fn compare_terms(comparison: Comparison, left: Vec<Typed>, right: Vec<Typed>) ->
         Comparison::Equal | Comparison::Is => Operator::And,
         _ if is_row => {
             let pairs: Vec<_> = pairs.collect();
-            let rules = pairs.iter().map(|(left, right)| rule_for(left, right)).collect();
+            let rules = pairs.iter().map(|(left, right)| rule_for(left, right, encoding)).collect();
             let operands: Vec<_> =
                 pairs.into_iter().flat_map(|(left, right)| [left, right]).collect();
             return Ok(apply(Operator::CompareRows(comparison, rules), operands));
         }
         _ => Operator::And,
     };
-    let mut tests: Vec<_> = pairs.map(|(left, right)| compare(comparison, left, right)).collect();
+    let mut tests: Vec<_> =
+        pairs.map(|(left, right)| compare(comparison, left, right, encoding)).collect();
     Ok(if is_row { apply(connective, tests) } else { tests.remove(0) })
 }
 
 #[inline(never)]
-fn between_values(operands: [Typed; 3]) -> Typed {
+fn between_values(operands: [Typed; 3], encoding: TextEncoding) -> Typed {
     let [value, low, high] = &operands;
-    apply(Operator::Between(rule_for(value, low), rule_for(value, high)), operands)
+    apply(
+        Operator::Between(rule_for(value, low, encoding), rule_for(value, high, encoding)),
+        operands,
+    )
 }
 
 #[inline(never)]
-fn finish_between([operand, low, high]: [Vec<Typed>; 3]) -> Result<Typed> {
+fn finish_between([operand, low, high]: [Vec<Typed>; 3], encoding: TextEncoding) -> Result<Typed> {
     if [&operand, &low, &high].iter().all(|terms| terms.len() == 1) {
-        return Ok(between_values([operand, low, high].map(|mut only| only.remove(0))));
+        return Ok(between_values([operand, low, high].map(|mut only| only.remove(0)), encoding));
     }
-    let above = compare_terms(Comparison::GreaterOrEqual, operand.clone(), low)?;
-    let below = compare_terms(Comparison::LessOrEqual, operand, high)?;
+    let above = compare_terms(Comparison::GreaterOrEqual, operand.clone(), low, encoding)?;
+    let below = compare_terms(Comparison::LessOrEqual, operand, high, encoding)?;
     Ok(apply(Operator::And, [above, below]))
 }
 
 /// `operands` are the value and then the list, whose own affinities and collations don't count.
 #[inline(never)]
-fn finish_in_list(mut operands: Vec<Typed>) -> Typed {
+fn finish_in_list(mut operands: Vec<Typed>, encoding: TextEncoding) -> Typed {
     if let [_, only] = &operands[..]
         && !only.expr.reads_any(|_| true)
         && !only.expr.has_subquery()
     {
         let only = Typed { affinity: None, ..operands.remove(1) };
-        return compare(Comparison::Equal, operands.remove(0), only);
+        return compare(Comparison::Equal, operands.remove(0), only, encoding);
     }
-    let rule = rule_for(&operands[0], &Expr::NULL.into());
+    let rule = rule_for(&operands[0], &Expr::NULL.into(), encoding);
     let keys = (operands.len() > HASHED_LIST_LENGTH).then(|| hash_constants(&operands[1..], rule));
     apply(Operator::InList(rule, keys.flatten()), operands)
 }
@@ -119,6 +133,28 @@ fn rows_as_select(list: &[ast::Expr], width: usize) -> Result<Box<ast::Select>> 
 }
 
 impl Binder<'_> {
+    /// A WHERE. There SQLite takes an equality of two rows apart first, so their terms may be rows.
+    pub(super) fn condition(&mut self, expr: &ast::Expr) -> Result<Expr> {
+        let (comparison, left, right) = match &expr.kind {
+            ExprKind::Binary(_, left, _) if is_single(left) => return self.expression(expr),
+            ExprKind::Binary(BinaryOperator::Equal, left, right) => {
+                (Comparison::Equal, left, right)
+            }
+            ExprKind::Binary(BinaryOperator::Is, left, right) => (Comparison::Is, left, right),
+            _ => return self.expression(expr),
+        };
+        let (mut pending, mut tests) = (vec![(&**left, &**right)], Vec::new());
+        while let Some((left, right)) = pending.pop() {
+            match (&left.kind, &right.kind) {
+                (ExprKind::Row(left), ExprKind::Row(right)) if left.len() == right.len() => {
+                    pending.extend(left.iter().zip(right).rev());
+                }
+                _ => tests.push(self.comparison(comparison, left, right)?.expr),
+            }
+        }
+        Ok(if tests.len() == 1 { tests.remove(0) } else { Operator::And.of(tests) })
+    }
+
     /// The terms of a row value or subquery; of any other expression, itself.
     pub(super) fn terms(&mut self, expr: &ast::Expr) -> Result<Vec<Typed>> {
         match &expr.kind {
@@ -137,7 +173,7 @@ impl Binder<'_> {
     ) -> Result<Typed> {
         let is_identity = matches!(comparison, Comparison::Is | Comparison::IsNot);
         if !is_identity && is_single(left) && is_single(right) {
-            return Ok(compare(comparison, self.typed(left)?, self.typed(right)?));
+            return Ok(compare(comparison, self.typed(left)?, self.typed(right)?, self.encoding()));
         }
         let left = self.terms(left).map_err(|error| {
             // SQLite looks at a bare name after IS first, as it could be TRUE or FALSE.
@@ -168,7 +204,7 @@ impl Binder<'_> {
         left: Vec<Typed>,
         right: &ast::Expr,
     ) -> Result<Typed> {
-        compare_terms(comparison, left, self.terms(right)?)
+        compare_terms(comparison, left, self.terms(right)?, self.encoding())
     }
 
     #[inline(never)]
@@ -176,10 +212,10 @@ impl Binder<'_> {
         let [operand, low, high] = operands;
         if operands.into_iter().all(is_single) {
             let values = [self.typed(operand)?, self.typed(low)?, self.typed(high)?];
-            return Ok(negate_if(negated, between_values(values)));
+            return Ok(negate_if(negated, between_values(values, self.encoding())));
         }
         let terms = [self.terms(operand)?, self.terms(low)?, self.terms(high)?];
-        Ok(negate_if(negated, finish_between(terms)?))
+        Ok(negate_if(negated, finish_between(terms, self.encoding())?))
     }
 
     #[inline(never)]
@@ -201,7 +237,7 @@ impl Binder<'_> {
             (ExprKind::Row(terms), _) => self.in_rows(negated, operand, terms.len(), list),
             _ => {
                 let operands = self.typed_list(std::iter::once(operand).chain(list))?;
-                Ok(negate_if(negated, finish_in_list(operands)))
+                Ok(negate_if(negated, finish_in_list(operands, self.encoding())))
             }
         }
     }
@@ -228,13 +264,13 @@ impl Binder<'_> {
         let (mut subquery, columns) = self.subquery(select, Purpose::Set)?;
         let terms = self.terms(operand)?;
         if columns.len() != terms.len() {
-            return Err(wrong_width(columns.len(), terms.len()));
+            return self.invalid(wrong_width(columns.len(), terms.len()));
         }
         for (term, OutputColumn { affinity, collation, is_explicit, .. }) in
             terms.iter().zip(columns)
         {
             let column = Typed { expr: Expr::NULL, affinity, collation, is_explicit };
-            subquery.rules.push(rule_for(term, &column));
+            subquery.rules.push(rule_for(term, &column, self.encoding()));
         }
         Ok(negate_if(negated, apply(Operator::InSelect(Arc::new(subquery)), terms)))
     }

@@ -13,8 +13,8 @@ use crate::plan::node::{Compound, Node, Recursion, Sort, SortKey};
 use crate::plan::optimize::Planned;
 use crate::plan::{Expr, Register, Registers};
 use crate::sql::ast::{self, CompoundOperator, SelectCore};
-use crate::value::Collation;
 use crate::value::number::ordinal;
+use crate::value::{Collation, TextEncoding};
 use crate::{Error, Result};
 
 fn is_plain_union_all(select: &ast::Select, cores: &[Core]) -> bool {
@@ -40,9 +40,13 @@ fn unequal_widths(operator: CompoundOperator, right: &SelectCore) -> Error {
 }
 
 /// Each column's collation is that of the first term that has one.
-pub(super) fn compound_collations(cores: &[Core]) -> Vec<Collation> {
+pub(super) fn compound_collations(cores: &[Core], encoding: TextEncoding) -> Vec<Collation> {
     let of_column = |position: usize| {
-        cores.iter().find_map(|core| core.headings[position].value.collation).unwrap_or_default()
+        cores
+            .iter()
+            .find_map(|core| core.headings[position].value.collation)
+            .unwrap_or_default()
+            .in_file(encoding)
     };
     (0..cores[0].headings.len()).map(of_column).collect()
 }
@@ -52,6 +56,7 @@ fn compound_order(
     cores: &[Core],
     collations: &[Collation],
     output: Registers,
+    encoding: TextEncoding,
 ) -> Result<Vec<SortKey>> {
     let key = |(position, term): (usize, &ast::OrderingTerm)| {
         let column =
@@ -63,7 +68,11 @@ fn compound_order(
             })?;
         let collation = term.expr.without_collation().1.map(collation_named).transpose()?;
         let collation = collation.or(Some(collations[column]));
-        Ok(sort_key(Typed { collation, ..Expr::Register(output.get(column)).into() }, term))
+        Ok(sort_key(
+            Typed { collation, ..Expr::Register(output.get(column)).into() },
+            term,
+            encoding,
+        ))
     };
     terms.iter().enumerate().map(key).collect()
 }
@@ -162,7 +171,7 @@ impl Binder<'_> {
         }
         let output = self.allocate(columns.len());
         let wanted = limit.as_ref().map(|limit| limit.wanted);
-        let planned = plan_compound(select, cores, output, recursion, wanted)?;
+        let planned = plan_compound(select, cores, output, recursion, wanted, self.encoding())?;
         let body = Body::Planned(LimitClause::apply(limit, planned), output);
         Ok(BoundSelect { body, columns, shape })
     }
@@ -176,9 +185,10 @@ fn plan_compound(
     output: Registers,
     recursion: Option<(usize, Registers)>,
     wanted: Option<Register>,
+    encoding: TextEncoding,
 ) -> Result<Planned> {
-    let collations = compound_collations(&cores);
-    let order = compound_order(&select.order_by, &cores, &collations, output)?;
+    let collations = compound_collations(&cores, encoding);
+    let order = compound_order(&select.order_by, &cores, &collations, output, encoding)?;
     let operators = select.compounds.iter().map(|(operator, _)| *operator);
     let (mut terms, mut rows) = (Vec::new(), 0.0);
     for (operator, mut core) in

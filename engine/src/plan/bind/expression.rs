@@ -7,11 +7,11 @@ use super::select::Purpose;
 use super::{Binder, Place, Typed};
 use crate::limits::MAX_EXPRESSION_DEPTH;
 use crate::plan::expression::{Comparison, Operator, Subquery};
-use crate::plan::stack::on_new_stack;
 use crate::plan::{Expr, OutputColumn};
 use crate::sql::ast::{self, BinaryOperator, ExprKind, RaiseKind, UnaryOperator};
+use crate::stack::on_new_stack;
 use crate::value::arithmetic::Arithmetic;
-use crate::value::{Affinity, Collation};
+use crate::value::{Affinity, Collation, TextEncoding};
 use crate::{Error, Result, Value};
 
 /// Applies an operator. Its result has no affinity, and of collations only a COLLATE's.
@@ -160,8 +160,12 @@ impl Binder<'_> {
 
     fn node(&mut self, expr: &ast::Expr) -> Result<Typed> {
         match &expr.kind {
-            ExprKind::Literal(_) | ExprKind::Parameter(_) | ExprKind::Row(_) => {
-                self.leaf(&expr.kind)
+            ExprKind::Literal(_)
+            | ExprKind::OversizedHex(_)
+            | ExprKind::TargetColumn(_)
+            | ExprKind::Parameter(_) => self.leaf(&expr.kind),
+            ExprKind::Row(terms) => {
+                self.typed_list(terms).and_then(|_| self.invalid(misused_row()))
             }
             ExprKind::Column(name) => self.column(name),
             ExprKind::Unary(operator, operand) => self.unary(*operator, operand),
@@ -207,14 +211,26 @@ impl Binder<'_> {
                 self.place.prohibit("parameters")?;
                 Ok(Expr::Parameter(number - 1).into())
             }
-            _ => Err(misused_row()),
+            ExprKind::OversizedHex(text) => {
+                self.invalid(Error::sql(format!("hex literal too big: {text}")))
+            }
+            &ExprKind::TargetColumn(position) => {
+                let target = &self.scope().tables[0];
+                let column = position.map(|it| target.column(it)).or_else(|| target.rowid());
+                Ok(column.expect("a table without a rowid has a key").value)
+            }
+            _ => unreachable!("only leaves are bound here"),
         }
     }
 
     #[inline(never)]
     fn unary(&mut self, operator: UnaryOperator, operand: &ast::Expr) -> Result<Typed> {
         let is_literal = matches!(operand.kind, ExprKind::Literal(_));
-        Ok(finish_unary(operator, self.typed(operand)?, is_literal))
+        let mut operand = self.typed(operand)?;
+        if matches!(operator, UnaryOperator::Negate | UnaryOperator::BitNot) {
+            self.read_as_text(&mut operand);
+        }
+        Ok(finish_unary(operator, operand, is_literal))
     }
 
     #[inline(never)]
@@ -225,14 +241,32 @@ impl Binder<'_> {
         right: &ast::Expr,
         combine: fn(Operator, [Typed; 2]) -> Typed,
     ) -> Result<Typed> {
-        Ok(combine(operator, [self.typed(left)?, self.typed(right)?]))
+        let mut operands = [self.typed(left)?, self.typed(right)?];
+        if !matches!(operator, Operator::And | Operator::Or) {
+            operands.iter_mut().for_each(|operand| self.read_as_text(operand));
+        }
+        Ok(combine(operator, operands))
+    }
+
+    /// For an operand whose blobs are taken for text or numbers: their bytes are in the file's encoding.
+    #[inline]
+    pub(super) fn read_as_text(&self, operand: &mut Typed) {
+        let is_no_blob =
+            matches!(&operand.expr, Expr::Constant(it) if !matches!(it, Value::Blob(_)));
+        if self.encoding() != TextEncoding::Utf8 && !is_no_blob {
+            let expr = std::mem::replace(&mut operand.expr, Expr::NULL);
+            operand.expr = Operator::DecodeBlob.of([expr]);
+        }
     }
 
     #[inline(never)]
     fn cast(&mut self, operand: &ast::Expr, type_name: &str) -> Result<Typed> {
         let affinity =
             if type_name.is_empty() { Affinity::Numeric } else { Affinity::of_type(type_name) };
-        let operand = self.typed(operand)?;
+        let mut operand = self.typed(operand)?;
+        if affinity != Affinity::Blob {
+            self.read_as_text(&mut operand);
+        }
         let expr = Operator::Cast(affinity).of([operand.expr]);
         Ok(Typed { expr, affinity: Some(affinity), ..operand })
     }
@@ -246,7 +280,7 @@ impl Binder<'_> {
     #[inline(never)]
     fn raise(&mut self, kind: RaiseKind, message: Option<&ast::Expr>) -> Result<Typed> {
         if self.place != Place::Trigger {
-            return Err(Error::sql("RAISE() may only be used within a trigger-program"));
+            return self.invalid(Error::sql("RAISE() may only be used within a trigger-program"));
         }
         self.survey.raise(kind);
         Ok(apply(Operator::Raise(kind), self.typed_list(message)?))
@@ -265,7 +299,7 @@ impl Binder<'_> {
                 _ => self.typed(when)?,
             });
             if let (Some([subject]), Some(candidate)) = (subject.as_deref(), operands.last()) {
-                rules.push(rule_for(subject, candidate));
+                rules.push(rule_for(subject, candidate, self.encoding()));
             }
             operands.push(self.typed(then)?);
         }
@@ -309,19 +343,22 @@ impl Binder<'_> {
     #[inline(never)]
     fn scalar_subquery(&mut self, select: &ast::Select) -> Result<Typed> {
         let mut terms = self.subquery_terms(select)?;
-        if terms.len() == 1 { Ok(terms.remove(0)) } else { Err(wrong_width(terms.len(), 1)) }
+        if terms.len() == 1 {
+            Ok(terms.remove(0))
+        } else {
+            self.invalid(wrong_width(terms.len(), 1))
+        }
     }
 
-    /// The columns of a subquery's first row. Only those of a row value show their collations.
+    /// The columns of a subquery's first row. They have affinities, but no collations.
     pub(super) fn subquery_terms(&mut self, select: &ast::Select) -> Result<Vec<Typed>> {
         let (subquery, columns) = self.subquery(select, Purpose::FirstRow)?;
         let subquery = Arc::new(subquery);
-        let is_row = columns.len() > 1;
         let term = |(position, column): (usize, &OutputColumn)| Typed {
             expr: Operator::Scalar(subquery.clone(), position).of([]),
             affinity: column.affinity,
-            collation: column.collation.filter(|_| is_row),
-            is_explicit: is_row && column.is_explicit,
+            collation: None,
+            is_explicit: false,
         };
         Ok(columns.iter().enumerate().map(term).collect())
     }

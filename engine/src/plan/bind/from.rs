@@ -8,11 +8,10 @@ use super::columns::Naming;
 use super::select::{Body, BoundSelect, Purpose};
 use super::table::{Columns, ScopeTable, table_column};
 use super::{Binder, Place};
-use crate::catalog::{Index, IndexSource, Relation, Table};
+use crate::catalog::{Index, IndexSource, Relation, Table, missing_table};
 use crate::plan::optimize::{Derived, Join, Key, Source, SourceKind, TableSource, Tree};
 use crate::plan::{Expr, Register, Registers};
 use crate::sql::ast::{self, IndexHint};
-use crate::storage::TextEncoding;
 use crate::value::Affinity;
 use crate::{Error, Result};
 
@@ -35,7 +34,9 @@ impl Binder<'_> {
     ) -> Result<(Join, ScopeTable)> {
         let label = &alias.unwrap_or(&name.name).text;
         let mark = self.references.len();
-        let (bound, reads) = match self.common_table(name)? {
+        let common = self.common_table(name)?;
+        let is_stored = common.is_none();
+        let (bound, reads) = match common {
             Some(common) => common,
             None => match self.relation(name)? {
                 Relation::View(view) => (self.bind_view(view)?, Vec::new()),
@@ -50,7 +51,8 @@ impl Binder<'_> {
             return Err(no_such_index(index));
         }
         let outer = [reads, self.registers_read_since(mark)].concat();
-        Ok(self.derived_source(bound, label, outer, room))
+        let (join, names) = self.derived_source(bound, label, outer, room);
+        Ok((join, ScopeTable { is_stored, ..names }))
     }
 
     pub(super) fn subquery_source(
@@ -136,7 +138,7 @@ impl Binder<'_> {
             own,
             indexes,
             is_forced,
-            may_hash: matches!(hint, IndexHint::None),
+            may_hash: matches!(hint, IndexHint::None) && self.environment.settings.automatic_index,
         };
         Ok((Box::new(source), names))
     }
@@ -165,7 +167,7 @@ impl Binder<'_> {
             keys.push(Key {
                 expr: value.expr,
                 affinity: value.affinity.unwrap_or(Affinity::Blob),
-                collation: (!is_rowid).then_some(column.collation),
+                collation: (!is_rowid).then_some(column.collation.in_file(self.encoding())),
                 descending: column.descending,
             });
         }
@@ -173,8 +175,7 @@ impl Binder<'_> {
         if let Some(filter) = &index.filter {
             bind(filter)?.expr.split_into(&mut conditions);
         }
-        let is_sorted = self.environment.encoding == TextEncoding::Utf8;
-        Ok(Tree { index: Some(index.clone()), keys, conditions, is_sorted })
+        Ok(Tree { index: Some(index.clone()), keys, conditions })
     }
 }
 
@@ -184,7 +185,7 @@ impl<'a> Binder<'a> {
         let schema = self.environment.schema;
         let is_stored = !self.views.is_empty() || self.place == Place::Trigger;
         if is_stored && name.schema.is_none() && schema.find_relation(name).is_none() {
-            return Err(Error::sql(format!("no such table: main.{name}")));
+            return Err(missing_table("main.", name));
         }
         schema.relation(name)
     }

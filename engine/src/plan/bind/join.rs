@@ -4,14 +4,16 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::Binder;
-use super::columns::expand;
 use super::comparison::compare;
-use super::table::{Columns, ListedColumn, ScopeTable, find_column};
+use super::lookup::first_not_null;
+use super::nested;
+use super::table::ScopeTable;
 use crate::limits::MAX_JOIN_TABLES;
 use crate::plan::Expr;
 use crate::plan::expression::Comparison;
 use crate::plan::optimize::{Join, Joining, RightJoin, Source, SourceKind};
 use crate::sql::ast::{self, FromTerm, JoinKind, TableSource};
+use crate::value::TextEncoding;
 use crate::{Error, Result};
 
 /// A term of FROM whose ON is still to be bound.
@@ -33,7 +35,7 @@ fn keeps_right(term: &FromTerm) -> bool {
 fn shared_columns(
     term: &FromTerm,
     left: &[ScopeTable],
-    right: &[ScopeTable],
+    right: &ScopeTable,
 ) -> Result<Vec<SmolStr>> {
     if !term.natural {
         return Ok(term.using.iter().map(|name| name.text.clone()).collect());
@@ -41,43 +43,35 @@ fn shared_columns(
     if term.on.is_some() || !term.using.is_empty() {
         return Err(Error::sql("a NATURAL join may not have an ON or USING clause"));
     }
-    let names = expand(right, None)?.into_iter().map(|column| column.name);
+    let names = (0..right.width()).map(|position| right.column(position).name);
     let shared = names.filter(|name| left.iter().any(|table| table.position(name).is_some()));
     Ok(shared.cloned().collect())
 }
 
-/// The equalities of USING or NATURAL. The columns on the right are marked as merged.
+/// The equality of one column of USING or NATURAL. Its left side is the first table with that
+/// column; or, where a RIGHT or FULL join may have left that one out, the first with a value.
 #[inline(never)]
-fn merge_columns(
-    term: &FromTerm,
+fn equality_of(
+    name: &str,
     left: &[ScopeTable],
-    right: &mut [ScopeTable],
+    right: &ScopeTable,
     has_right_join: bool,
-) -> Result<Vec<Expr>> {
-    let mut conditions = Vec::new();
-    for name in shared_columns(term, left, right)? {
-        // Among several unmerged columns of the name, the first is taken.
-        let value = |tables: &[ScopeTable]| {
-            let first =
-                || tables.iter().find_map(|table| Some(table.column(table.position(&name)?)));
-            find_column(tables.iter(), &name).unwrap_or_else(|_| first()).map(|found| found.value)
-        };
-        let (Some(left_value), Some(right_value)) = (value(left), value(right)) else {
-            return Err(Error::sql(format!(
-                "cannot join using column {name} - column not present in both tables"
-            )));
-        };
-        if has_right_join && find_column(left.iter(), &name).is_err() {
+    encoding: TextEncoding,
+) -> Result<Expr> {
+    let value = |table: &ScopeTable| Some(table.column(table.position(name)?).value);
+    let mut holders = left.iter().filter_map(|table| Some((table, value(table)?)));
+    let (Some((_, mut left_value)), Some(right_value)) = (holders.next(), value(right)) else {
+        return Err(Error::sql(format!(
+            "cannot join using column {name} - column not present in both tables"
+        )));
+    };
+    for (table, value) in holders.filter(|_| has_right_join) {
+        if !table.is_joined_by(name) {
             return Err(Error::sql(format!("ambiguous reference to {name} in USING()")));
         }
-        conditions.push(compare(Comparison::Equal, left_value, right_value).expr);
-        if let Some((position, table)) =
-            right.iter_mut().find_map(|t| Some((t.position(&name)?, t)))
-        {
-            table.merged.push((position, term.join));
-        }
+        left_value = first_not_null(left_value, value.expr);
     }
-    Ok(conditions)
+    Ok(compare(Comparison::Equal, left_value, right_value, encoding).expr)
 }
 
 impl Binder<'_> {
@@ -98,44 +92,31 @@ impl Binder<'_> {
         for term in terms {
             let may_merge = may_merge && right_joins == 0 && term.join != JoinKind::Left;
             let room = if may_merge { spare + 1 } else { 0 };
-            let earlier = tables.len();
-            let mut join =
-                self.nested(right_joins, |binder| binder.join_term(term, room, &mut tables))?;
+            let (mut join, mut table) =
+                self.within_right_joins(right_joins, |binder| binder.join_term(term, room))?;
             if join.sources.len() > spare + 1 {
                 join = Join { sources: vec![join.into_source()], terms: Vec::new() };
             }
             spare -= join.sources.len() - 1;
-            let (left, right) = tables.split_at_mut(earlier);
-            right.iter_mut().for_each(|table| table.is_right_joined |= keeps_right(term));
-            let conditions = match term.natural || !term.using.is_empty() {
-                true => merge_columns(term, left, right, right_joins > 0)?,
-                false => Vec::new(),
+            (table.join, table.using) = (term.join, shared_columns(term, &tables, &table)?);
+            let equality = |name: &SmolStr| {
+                equality_of(name, &tables, &table, right_joins > 0, self.encoding())
             };
+            let conditions = table.using.iter().map(equality).collect::<Result<_>>()?;
+            tables.push(table);
             items.push(Item { syntax: term, tables: join, conditions });
         }
         Ok((items, tables))
     }
 
-    /// Adds the names that the term brings in to `tables`.
-    fn join_term(
-        &mut self,
-        term: &FromTerm,
-        room: usize,
-        tables: &mut Vec<ScopeTable>,
-    ) -> Result<Join> {
+    fn join_term(&mut self, term: &FromTerm, room: usize) -> Result<(Join, ScopeTable)> {
         let alias = term.alias.as_ref();
-        let (join, names) = match &term.source {
-            TableSource::Table { name, hint } => self.named_source(name, alias, hint, room)?,
-            TableSource::Subquery(select) => self.subquery_source(select, alias, room)?,
-            TableSource::Join(terms) => {
-                let (join, names) = self.nested(1, |b| b.parenthesised(terms, alias, room > 0))?;
-                tables.extend(names);
-                return Ok(join);
-            }
-            TableSource::Function { name, .. } => return Err(self.refuse_table_function(name)),
-        };
-        tables.push(names);
-        Ok(join)
+        match &term.source {
+            TableSource::Table { name, hint } => self.named_source(name, alias, hint, room),
+            TableSource::Subquery(select) => self.subquery_source(select, alias, room),
+            TableSource::Join(terms) => self.nested(1, |b| b.parenthesised(terms, alias, room > 0)),
+            TableSource::Function { name, .. } => Err(self.refuse_table_function(name)),
+        }
     }
 
     fn refuse_table_function(&self, name: &ast::QualifiedName) -> Error {
@@ -151,17 +132,12 @@ impl Binder<'_> {
         terms: &[FromTerm],
         alias: Option<&ast::Name>,
         may_merge: bool,
-    ) -> Result<(Join, Vec<ScopeTable>)> {
+    ) -> Result<(Join, ScopeTable)> {
         let (items, tables) = self.join_items(terms, may_merge)?;
         self.open_scope(tables, true);
         let join = self.assemble_join(items)?;
-        let mut tables = self.close_scope().tables;
-        if let Some(alias) = alias {
-            let columns = expand(&tables, None)?.into_iter().map(ListedColumn::from).collect();
-            let whole = ScopeTable::new(&alias.text, Columns::Listed(columns));
-            tables.push(ScopeTable { needs_qualifier: true, ..whole });
-        }
-        Ok((join, tables))
+        let columns = nested::columns_of(&self.close_scope().tables)?;
+        Ok((join, ScopeTable::new(alias.map_or("", |alias| &alias.text), columns)))
     }
 
     /// Binds each ON in the current scope, and puts the terms together.
@@ -175,7 +151,7 @@ impl Binder<'_> {
         let mut join = Join::default();
         while let Some(Item { syntax, tables, mut conditions }) = items.next() {
             if let Some(on) = &syntax.on {
-                let on = self.nested(right_joins, |binder| binder.expression(on))?;
+                let on = self.within_right_joins(right_joins, |binder| binder.expression(on))?;
                 let is_later =
                     |register| items.as_slice().iter().any(|item| item.tables.owns(register));
                 if (right_joins > 0 || syntax.join == JoinKind::Left) && on.reads_any(is_later) {

@@ -5,10 +5,14 @@ mod columns;
 mod common;
 mod comparison;
 mod compound;
+mod depth;
 mod expression;
 mod from;
+mod invalid;
 mod join;
+mod lookup;
 mod missing;
+mod nested;
 mod query;
 mod scope;
 mod select;
@@ -17,7 +21,7 @@ mod table;
 mod values;
 
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use smallvec::SmallVec;
 
@@ -26,10 +30,9 @@ use super::optimize::{self, Query, Source};
 use super::{Expr, FrameSize, OutputColumn, Registers, Select};
 use crate::catalog::{Schema, Table, View};
 use crate::function::Functions;
-use crate::limits::MAX_QUERY_DEPTH;
 use crate::sql::ast;
-use crate::storage::{PageNumber, TextEncoding};
-use crate::value::{Affinity, Collation};
+use crate::storage::PageNumber;
+use crate::value::{Affinity, Collation, TextEncoding};
 use crate::{Error, Result};
 use columns::Naming;
 use scope::{Reference, Scope};
@@ -40,7 +43,22 @@ use table::ScopeTable;
 pub(crate) struct Environment<'a> {
     pub schema: &'a Schema,
     pub functions: &'a Functions,
-    pub encoding: TextEncoding,
+    pub settings: PlanSettings,
+}
+
+/// The pragmas that the plans of queries depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct PlanSettings {
+    /// Whether a table may be hashed for a join that has no index.
+    pub automatic_index: bool,
+    /// Whether the schema's views, triggers and expressions may call an embedder's functions.
+    pub trusted_schema: bool,
+}
+
+impl Default for PlanSettings {
+    fn default() -> Self {
+        Self { automatic_index: true, trusted_schema: true }
+    }
 }
 
 /// Where an expression stands, which decides what it may contain.
@@ -49,6 +67,7 @@ pub(crate) enum Place {
     #[default]
     Statement,
     Trigger,
+    Default,
     Check,
     IndexExpression,
     PartialIndex,
@@ -58,7 +77,7 @@ impl Place {
     /// Refuses `what` if this place is part of a table's or an index's definition.
     fn prohibit(self, what: &str) -> Result<()> {
         let place = match self {
-            Self::Statement | Self::Trigger => return Ok(()),
+            Self::Statement | Self::Trigger | Self::Default => return Ok(()),
             Self::Check => "CHECK constraints",
             Self::IndexExpression => "index expressions",
             Self::PartialIndex => "partial index WHERE clauses",
@@ -122,6 +141,13 @@ struct Typed {
     is_explicit: bool,
 }
 
+impl Typed {
+    /// How its text is ordered, unless it is compared with something that has more say.
+    fn order(&self, encoding: TextEncoding) -> Collation {
+        self.collation.unwrap_or_default().in_file(encoding)
+    }
+}
+
 impl From<Expr> for Typed {
     fn from(expr: Expr) -> Self {
         Self { expr, affinity: None, collation: None, is_explicit: false }
@@ -146,10 +172,16 @@ pub(crate) struct Binder<'a> {
     tables_read: SmallVec<[PageNumber; 4]>,
     expression_depth: usize,
     query_depth: usize,
-    /// The greatest of those two so far.
+    /// How much of that is due to RIGHT and FULL joins, each of which wraps all that precedes it.
+    join_depth: usize,
+    /// How much of it is on stacks other than the current one.
+    depth_below_stack: usize,
+    /// The greatest depths of expressions and queries so far.
     deepest: (usize, usize),
     /// How often a view, a common table or part of an aliased column has been expanded.
     expansions: usize,
+    /// The faults of the placeholders that have been made.
+    invalid: Vec<Weak<Error>>,
 }
 
 impl<'a> Binder<'a> {
@@ -167,8 +199,11 @@ impl<'a> Binder<'a> {
             tables_read: SmallVec::new(),
             expression_depth: 0,
             query_depth: 0,
+            join_depth: 0,
+            depth_below_stack: 0,
             deepest: (0, 0),
             expansions: 0,
+            invalid: Vec::new(),
         }
     }
 
@@ -201,6 +236,15 @@ impl<'a> Binder<'a> {
         self.reads_any_table() || self.has_expanded_view
     }
 
+    /// Binds what is no part of a write's own work, though it shares the common tables: RETURNING.
+    /// [`Self::reads`] tells of it alone meanwhile.
+    pub(super) fn apart<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outside = (std::mem::take(&mut self.survey), std::mem::take(&mut self.tables_read));
+        let bound = bind(self);
+        (self.survey, self.tables_read) = outside;
+        bound
+    }
+
     /// Opens a scope, which is searched before those that are open already.
     pub(crate) fn push_rows(&mut self, rows: &[NamedRow<'_>]) {
         self.open_scope(rows.iter().map(ScopeTable::of_row).collect(), false);
@@ -212,23 +256,25 @@ impl<'a> Binder<'a> {
     }
 
     pub(crate) fn expression(&mut self, expr: &ast::Expr) -> Result<Expr> {
-        Ok(self.typed(expr)?.expr)
+        let bound = self.typed(expr)?.expr;
+        self.validated(bound)
     }
 
     /// The terms of a row value or subquery; of any other expression, itself.
     pub(crate) fn row_value(&mut self, expr: &ast::Expr) -> Result<Vec<Expr>> {
-        Ok(self.terms(expr)?.into_iter().map(|term| term.expr).collect())
+        let terms = self.terms(expr)?.into_iter().map(|term| term.expr).collect();
+        self.validated(terms)
     }
 
     pub(crate) fn select(&mut self, select: &ast::Select) -> Result<Select> {
         let bound = self.bind_select(select, select::Purpose::Rows(Naming::Resolved))?;
-        Ok(self.finish(bound)?.0)
+        let (select, _) = self.finish(bound)?;
+        self.validated(select)
     }
 
-    /// All rows of a view.
-    pub(crate) fn view(&mut self, view: &View) -> Result<Select> {
+    pub(crate) fn view_columns(&mut self, view: &View) -> Result<Vec<OutputColumn>> {
         let bound = self.bind_view(view)?;
-        Ok(self.finish(bound)?.0)
+        Ok(bound.columns)
     }
 
     /// The rowids, or else primary keys, of the rows that an UPDATE or DELETE changes, in order.
@@ -254,27 +300,17 @@ impl<'a> Binder<'a> {
         query.join.sources = vec![Source::table(source)];
         if let Some(filter) = filter {
             self.open_scope(vec![names], true);
-            self.expression(filter)?.split_into(&mut query.join.terms);
+            self.condition(filter)?.split_into(&mut query.join.terms);
             self.close_scope();
         }
         // The statement doesn't ask for an order, so the survey isn't told of one.
         let shape = self.survey.query(&query, &[]);
         query.order = order;
         let root = optimize::plan_query(&mut query, output, None)?.node;
-        Ok(Select { columns: Vec::new(), output, root, shape })
+        self.validated(Select { columns: Vec::new(), output, root, shape })
     }
 
-    /// Runs `bind` one level of queries further in.
-    fn nested<T>(&mut self, levels: usize, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.query_depth + levels > MAX_QUERY_DEPTH + 1 {
-            return Err(Error::sql(format!(
-                "queries are nested too deeply (maximum depth {MAX_QUERY_DEPTH})"
-            )));
-        }
-        self.query_depth += levels;
-        self.deepest.1 = self.deepest.1.max(self.query_depth);
-        let result = bind(self);
-        self.query_depth -= levels;
-        result
+    fn encoding(&self) -> TextEncoding {
+        self.environment.schema.encoding()
     }
 }

@@ -112,6 +112,7 @@ impl Binder<'_> {
 
     #[inline(never)]
     fn values(&mut self, rows: &[Vec<ast::Expr>], ordering: Ordering<'_>) -> Result<Core> {
+        ast::values_width(rows)?;
         self.open_scope(Vec::new(), true);
         let rows: Vec<_> = rows.iter().map(|row| self.typed_list(row)).collect::<Result<_>>()?;
         let mut headings = Vec::new();
@@ -142,6 +143,10 @@ impl Binder<'_> {
         ordering: Ordering<'_>,
         naming: Naming,
     ) -> Result<Core> {
+        let mut in_windows = syntax.windows.iter().flat_map(ast::Expr::descendants);
+        if in_windows.any(|expr| expr.subquery().is_some()) {
+            return Err(Error::unsupported("window functions"));
+        }
         let mark = self.references.len();
         let (items, tables) = self.join_items(&syntax.from, true)?;
         self.open_scope(tables, true);
@@ -156,7 +161,7 @@ impl Binder<'_> {
         let mut query = Box::<Query>::default();
         self.scope().aggregate_use =
             if is_aggregate { AggregateUse::Misplaced } else { AggregateUse::Forbidden };
-        let filter = syntax.filter.as_ref().map(|filter| self.expression(filter)).transpose()?;
+        let filter = syntax.filter.as_ref().map(|filter| self.condition(filter)).transpose()?;
         query.join = self.assemble_join(items)?;
         if let Some(filter) = filter {
             filter.split_into(&mut query.join.terms);
@@ -179,7 +184,7 @@ impl Binder<'_> {
         let outer = &self.references[mark..];
         query.repeats = outer.iter().any(|reference| self.scopes[reference.scope].is_query);
         query.columns = headings.iter().map(|heading| heading.value.expr.clone()).collect();
-        let collations = headings.iter().map(|heading| heading.value.collation.unwrap_or_default());
+        let collations = headings.iter().map(|heading| heading.value.order(self.encoding()));
         query.distinct = syntax.distinct.then(|| collations.collect());
         Ok(Core { rows: Rows::Query(query), headings, order_matches })
     }
@@ -200,7 +205,7 @@ impl Binder<'_> {
             };
             let column =
                 column.or_else(|| headings.iter().position(|h| h.value.expr == value.expr));
-            keys.push((sort_key(value, term), column));
+            keys.push((sort_key(value, term, self.encoding()), column));
         }
         Ok(keys)
     }
@@ -260,7 +265,8 @@ impl Binder<'_> {
             if let Some(call) = self.scope().aggregate_in(&value.expr) {
                 AggregateUse::InGroupBy.check(&call.name)?;
             }
-            keys.push(SortKey::new(value.expr, value.collation.unwrap_or_default(), false));
+            let collation = value.order(self.encoding());
+            keys.push(SortKey::new(value.expr, collation, false));
         }
         let key_registers = self.allocate(keys.len());
         Ok(Grouping {

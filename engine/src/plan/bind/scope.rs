@@ -2,9 +2,9 @@
 
 use smol_str::SmolStr;
 
-use super::table::{Ambiguous, Found, NOTHING, ScopeTable, find_column};
+use super::lookup::{Ambiguous, Sought};
+use super::table::{Found, NOTHING, ScopeTable};
 use super::{Binder, Place, Typed};
-use crate::catalog::ROWID_NAMES;
 use crate::plan::node::AggregateCall;
 use crate::plan::{Expr, Register};
 use crate::sql::ast::{ColumnName, Name, Quote};
@@ -56,16 +56,11 @@ pub(super) struct Reference {
 }
 
 impl Scope {
-    fn find(&self, name: &ColumnName, sees_rowid: bool) -> Result<Option<Found<'_>>, Ambiguous> {
-        let tables = || self.tables.iter().filter(|table| table.answers_to(name));
-        let found = find_column(tables(), &name.column.text)?;
-        let is_rowid = || ROWID_NAMES.iter().any(|rowid| name.column.is(rowid));
-        if found.is_some() || !sees_rowid || !is_rowid() {
-            return Ok(found);
+    fn find(&self, name: Sought<'_>, sees_rowid: bool) -> Result<Option<Found<'_>>, Ambiguous> {
+        match name.column_in(&self.tables)? {
+            None if sees_rowid => name.rowid_in(&self.tables),
+            found => Ok(found),
         }
-        let mut rowids = tables().filter_map(ScopeTable::rowid);
-        let first = rowids.next();
-        if rowids.next().is_some() { Err(Ambiguous) } else { Ok(first) }
     }
 
     /// An aggregate of this scope whose result `expr` reads.
@@ -145,8 +140,13 @@ impl Binder<'_> {
     /// The innermost scope with that column or alias, and what it is there.
     /// An alias has no name of its own.
     pub(super) fn find(&self, name: &ColumnName) -> Result<Option<(usize, Found<'_>)>> {
+        let mut sought = Sought::written(name);
+        if matches!(self.place, Place::Check | Place::PartialIndex) {
+            // A table's own expressions must mean the same under any name of its database.
+            sought.schema = None;
+        }
         for (depth, scope) in self.scopes.iter().enumerate().rev() {
-            let found = scope.find(name, self.place != Place::IndexExpression);
+            let found = scope.find(sought, self.place != Place::IndexExpression);
             if let Some(found) = found.map_err(|_| column_error("ambiguous column name", name))? {
                 return Ok(Some((depth, found)));
             }

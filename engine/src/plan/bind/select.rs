@@ -107,7 +107,7 @@ impl Binder<'_> {
         let select = written_out.as_deref().unwrap_or(select);
         let outermost =
             (self.query_depth == 0).then(|| (self.with_clauses.clone(), self.views.is_empty()));
-        let bound = self.nested(1, |binder| {
+        let bound = self.nested_query(|binder| {
             let has_with = !select.with.is_empty();
             if has_with {
                 binder.push_common_tables(&select.with);

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+use super::nested::Origin;
 use super::{NamedRow, RowRole, RowShape, Typed};
 use crate::catalog::{SCHEMA_TABLE, Table};
-use crate::plan::expression::Operator;
 use crate::plan::{Expr, OutputColumn, Registers};
-use crate::sql::ast::{ColumnName, JoinKind, Name};
+use crate::sql::ast::JoinKind;
 use crate::value::Affinity;
 
 static ROWID: SmolStr = SmolStr::new_inline("rowid");
@@ -20,12 +20,13 @@ pub(super) struct ScopeTable {
     /// Empty for a subquery without an alias.
     pub name: SmolStr,
     pub columns: Columns,
+    /// Whether it is a table or view of the database, which `main.` may stand before.
+    pub is_stored: bool,
     /// Whether its columns are found only with its name in front, and not by `*`.
     pub needs_qualifier: bool,
-    /// The columns that USING or NATURAL has merged with an earlier table's, and in what join.
-    pub merged: Vec<(usize, JoinKind)>,
-    /// Whether a RIGHT or FULL join brings it in.
-    pub is_right_joined: bool,
+    /// How it joins the tables before it, and by which columns if that is with USING or NATURAL.
+    pub join: JoinKind,
+    pub using: Vec<SmolStr>,
     /// NEW and OLD have no affinities, but for the rowid.
     pub is_image: bool,
 }
@@ -33,6 +34,8 @@ pub(super) struct ScopeTable {
 pub(super) enum Columns {
     Table(Arc<Table>, Registers),
     Listed(Vec<ListedColumn>),
+    /// Those of a join in parentheses, each with the names that it has inside.
+    Nested(Vec<ListedColumn>, Vec<Origin>),
 }
 
 pub(super) struct ListedColumn {
@@ -108,10 +111,11 @@ impl ScopeTable {
     pub(super) fn new(name: &str, columns: Columns) -> Self {
         Self {
             name: name.into(),
+            is_stored: matches!(columns, Columns::Table(..)),
             columns,
             needs_qualifier: false,
-            merged: Vec::new(),
-            is_right_joined: false,
+            join: JoinKind::Inner,
+            using: Vec::new(),
             is_image: false,
         }
     }
@@ -125,20 +129,25 @@ impl ScopeTable {
         };
         let (needs_qualifier, is_image) =
             (row.role != RowRole::Target, row.role == RowRole::Trigger);
-        Self { needs_qualifier, is_image, ..Self::new(row.name, columns) }
+        Self {
+            needs_qualifier,
+            is_image,
+            is_stored: !needs_qualifier,
+            ..Self::new(row.name, columns)
+        }
     }
 
     pub(super) fn width(&self) -> usize {
         match &self.columns {
             Columns::Table(table, _) => table.columns.len(),
-            Columns::Listed(columns) => columns.len(),
+            Columns::Listed(columns) | Columns::Nested(columns, _) => columns.len(),
         }
     }
 
     pub(super) fn position(&self, name: &str) -> Option<usize> {
         match &self.columns {
             Columns::Table(table, _) => table.column_position(name),
-            Columns::Listed(columns) => {
+            Columns::Listed(columns) | Columns::Nested(columns, _) => {
                 columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))
             }
         }
@@ -148,7 +157,7 @@ impl ScopeTable {
     pub(super) fn column(&self, position: usize) -> Found<'_> {
         let mut found = match &self.columns {
             Columns::Table(table, registers) => table_column(table, *registers, Some(position)),
-            Columns::Listed(columns) => (&columns[position]).into(),
+            Columns::Listed(columns) | Columns::Nested(columns, _) => (&columns[position]).into(),
         };
         // The rowid alone has no collation.
         if self.is_image && found.value.collation.is_some() {
@@ -161,46 +170,26 @@ impl ScopeTable {
         match &self.columns {
             Columns::Table(table, _) if table.without_rowid => None,
             Columns::Table(table, registers) => Some(table_column(table, *registers, None)),
-            Columns::Listed(_) => None,
+            Columns::Listed(_) | Columns::Nested(..) => None,
         }
     }
 
-    pub(super) fn merged_by(&self, position: usize) -> Option<JoinKind> {
-        self.merged.iter().find(|(merged, _)| *merged == position).map(|(_, kind)| *kind)
+    /// Whether USING or NATURAL merges its column of that name with an earlier table's.
+    pub(super) fn is_joined_by(&self, column: &str) -> bool {
+        self.using.iter().any(|name| name.eq_ignore_ascii_case(column))
     }
 
-    pub(super) fn is_named(&self, name: &Name) -> bool {
-        name.is(&self.name) || (*self.name == *SCHEMA_TABLE && name.is("sqlite_schema"))
+    pub(super) fn is_right_joined(&self) -> bool {
+        matches!(self.join, JoinKind::Right | JoinKind::Full)
     }
 
-    pub(super) fn answers_to(&self, name: &ColumnName) -> bool {
-        let Some(table) = &name.table else { return !self.needs_qualifier };
-        table.schema.as_ref().is_none_or(|schema| schema.is("main") && !self.needs_qualifier)
-            && self.is_named(&table.name)
+    pub(super) fn is_named(&self, name: &str) -> bool {
+        name.eq_ignore_ascii_case(&self.name)
+            || (*self.name == *SCHEMA_TABLE && name.eq_ignore_ascii_case("sqlite_schema"))
     }
-}
 
-/// More than one column has the name.
-pub(super) struct Ambiguous;
-
-/// The column of that name among `tables`. Columns that USING has merged count as one.
-pub(super) fn find_column<'a>(
-    tables: impl Iterator<Item = &'a ScopeTable>,
-    name: &str,
-) -> Result<Option<Found<'a>>, Ambiguous> {
-    let mut found: Option<Found<'_>> = None;
-    for table in tables {
-        let Some(position) = table.position(name) else { continue };
-        found = Some(match (found, table.merged_by(position)) {
-            (None, _) | (_, Some(JoinKind::Right)) => table.column(position),
-            (Some(_), None) => return Err(Ambiguous),
-            (Some(mut left), Some(JoinKind::Full)) => {
-                let right = table.column(position).value.expr;
-                left.value.expr = Operator::Coalesce.of([left.value.expr, right]);
-                left
-            }
-            (Some(left), Some(_)) => left,
-        });
+    /// Empty unless it is a join in parentheses.
+    pub(super) fn origins(&self) -> &[Origin] {
+        if let Columns::Nested(_, origins) = &self.columns { origins } else { &[] }
     }
-    Ok(found)
 }

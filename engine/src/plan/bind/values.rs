@@ -6,7 +6,7 @@ use super::select::Purpose;
 use crate::function::Body;
 use crate::limits::MAX_COMPOUND_TERMS;
 use crate::sql::ast::{
-    CompoundOperator, Expr, ExprKind, Name, Query, ResultColumn, Select, SelectCore,
+    CompoundOperator, Expr, ExprKind, Name, Query, ResultColumn, Select, SelectCore, values_width,
 };
 
 impl Binder<'_> {
@@ -33,7 +33,8 @@ impl Binder<'_> {
             |it: &&Expr| matches!(it.kind, ExprKind::Literal(_) | ExprKind::Parameter(_));
         let mut parts =
             rows.iter().flatten().filter(|it| !is_simple(it)).flat_map(Expr::descendants);
-        if rows.len() > MAX_COMPOUND_TERMS || !parts.any(needs_query) {
+        if rows.len() > MAX_COMPOUND_TERMS || !parts.any(needs_query) || values_width(rows).is_err()
+        {
             return None;
         }
         let mut terms = rows.iter().map(|row| (CompoundOperator::UnionAll, as_query(row)));

@@ -88,9 +88,7 @@ impl<'a> Search<'a> {
                 search.equal.is_empty() || count == 1.0 || search.seeks() * count <= 1000.0
             };
             let Some((_, equality)) = fewest.filter(|fewest| affordable(fewest.0)) else {
-                if tree.is_sorted {
-                    (search.lower, search.upper) = (lower.copied(), upper.copied());
-                }
+                (search.lower, search.upper) = (lower.copied(), upper.copied());
                 break;
             };
             search.equal.push(*equality);
@@ -146,8 +144,7 @@ impl<'a> Search<'a> {
                 return wanted.is_alone.then_some(backwards.unwrap_or(false));
             };
             let is_reversed = key.descending != term.descending;
-            let is_served = self.tree.is_sorted
-                && key.is(&term.expr, term.collation)
+            let is_served = key.is(&term.expr, term.collation)
                 && term.nulls_first != term.descending
                 && *backwards.get_or_insert(is_reversed) == is_reversed;
             if !is_served {

@@ -138,8 +138,6 @@ pub(super) struct Tree {
     pub keys: SmallVec<[Key; 2]>,
     /// What holds for the rows of a partial index.
     pub conditions: Vec<Expr>,
-    /// False in a UTF-16 file, whose text is in another order than queries need.
-    pub is_sorted: bool,
 }
 
 pub(super) struct Key {
@@ -163,7 +161,7 @@ impl Tree {
         let key = Key { expr, affinity: Affinity::Integer, collation: None, descending: false };
         let mut keys = SmallVec::new();
         keys.push(key);
-        Self { index: None, keys, conditions: Vec::new(), is_sorted: true }
+        Self { index: None, keys, conditions: Vec::new() }
     }
 }
 

@@ -39,8 +39,7 @@ impl Planner<'_> {
         let mut feed = self.matching_keys(table, &delete.target, filter, stored)?;
         let mut row = self.row_delete(table, stored, triggers, None)?;
         let shape = RowShape::Table(table);
-        row.reactions.returns =
-            self.returning(&delete.returning, &delete.with, &table.name, shape)?;
+        row.reactions.returns = self.returning(&delete.returning, &table.name, shape)?;
         if !row.reactions.are_none() {
             feed.pace = Pace::AllFirst;
         }

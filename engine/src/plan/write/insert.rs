@@ -58,7 +58,7 @@ impl Planner<'_> {
         let writing = Writing { table, slots, conflict, sets_key, update: None };
         let constraints = self.constraints(&writing, &upserts)?;
         reactions.foreign_keys = self.foreign_key_checks(table, KeyChange::Insert)?;
-        reactions.returns = self.returning(&insert.returning, &insert.with, &table.name, shape)?;
+        reactions.returns = self.returning(&insert.returning, &table.name, shape)?;
         reactions.after = self.triggers_after(triggers)?;
         let table = self.table_id(table);
         let insert =
@@ -145,6 +145,7 @@ impl Planner<'_> {
     fn insert_source(&mut self, select: Option<&ast::Select>) -> Result<(Source, usize)> {
         let Some(select) = select else { return Ok((Source::Values(vec![Vec::new()]), 0)) };
         if let Some(rows) = select.as_values() {
+            let width = ast::values_width(rows)?;
             let mut bound = Vec::with_capacity(rows.len());
             for row in rows {
                 let mut values = Vec::with_capacity(row.len());
@@ -153,7 +154,7 @@ impl Planner<'_> {
                 }
                 bound.push(values);
             }
-            return Ok((Source::Values(bound), rows.first().map_or(0, Vec::len)));
+            return Ok((Source::Values(bound), width));
         }
         let select = self.binder.select(select)?;
         let width = select.columns.len();

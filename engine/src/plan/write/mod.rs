@@ -28,13 +28,12 @@ mod view;
 use std::sync::Arc;
 
 use super::Environment;
-use crate::catalog::Table;
+use crate::catalog::{Relation, SCHEMA_TABLE, Schema, Table};
 use crate::sql::ast::{self, Statement};
 use crate::unsafety::Hazards;
 use crate::{Error, ErrorCode, Result};
 use planner::Planner;
 
-pub(crate) use super::stack::with_stack_for_depth;
 pub(crate) use constraints::{Check, Resolution, UniqueKey};
 pub(crate) use foreign_key::{
     Action, ChildAccess, ChildScan, Effect, ForeignKeyChecks, KeyPair, ParentKey, ParentLookup,
@@ -85,6 +84,22 @@ pub(crate) fn plan(
         Statement::Delete(delete) => planner.delete(delete),
         _ => Err(Error::new(ErrorCode::Misuse, "the statement is no INSERT, UPDATE or DELETE")),
     })
+}
+
+/// `PRAGMA writable_schema` lets SQLite write `sqlite_schema` itself, which the engine can't.
+pub(crate) fn refuse_schema_target(schema: &Schema, statement: &Statement) -> Result<()> {
+    let target = match statement {
+        Statement::Insert(insert) => &insert.target,
+        Statement::Update(update) => &update.target,
+        Statement::Delete(delete) => &delete.target,
+        _ => return Ok(()),
+    };
+    match schema.find_relation(&target.name) {
+        Some(Relation::Table(table)) if table.name == SCHEMA_TABLE => {
+            Err(Error::unsupported("writing to sqlite_schema"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Plans the deletion of all rows that comes before DROP TABLE, for the sake of foreign keys.

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::table::{Layout, TableId};
-use super::{Images, Program, ProgramId, Step, WritePlan, WriteSettings, with_stack_for_depth};
+use super::{Images, Program, ProgramId, Step, WritePlan, WriteSettings};
 use crate::catalog::{Relation, SEQUENCE_TABLE, Table};
 use crate::limits::MAX_TRIGGER_DEPTH;
 use crate::plan::hazard::{self, Survey};
 use crate::plan::{Binder, Environment, Expr, Place, Registers};
 use crate::sql::ast::{CommonTable, Conflict, Name, QualifiedName, WriteTarget};
+use crate::stack::with_stack_for_depth;
 use crate::{Error, Result, Value};
 
 pub(super) struct Planner<'a> {
@@ -197,10 +198,13 @@ impl<'a> Planner<'a> {
 
     /// A column's DEFAULT, or NULL.
     pub(super) fn default_value(&mut self, table: &Table, column: usize) -> Result<Expr> {
-        match &table.columns[column].default {
-            Some(default) => self.binder.expression(&default.expr),
-            None => Ok(Expr::Constant(Value::Null)),
-        }
+        let Some(default) = &table.columns[column].default else {
+            return Ok(Expr::Constant(Value::Null));
+        };
+        let outer = std::mem::replace(&mut self.binder.place, Place::Default);
+        let value = self.binder.expression(&default.expr);
+        self.binder.place = outer;
+        value
     }
 }
 

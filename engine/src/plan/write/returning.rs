@@ -1,24 +1,26 @@
 //! RETURNING.
 
+use std::ops::Range;
+
 use super::planner::Planner;
 use super::rows::column_reference;
 use super::table::target_row;
-use crate::plan::{Binder, Expr, FrameSize, Registers, RowShape};
-use crate::sql::ast::{self, CommonTable, ExprKind, ResultColumn};
+use crate::limits::MAX_COLUMNS;
+use crate::plan::{Binder, Expr, Registers, RowShape};
+use crate::sql::ast::{self, ExprKind, ResultColumn};
 use crate::value::Affinity;
 use crate::{Error, Result};
 
-/// It has a frame of its own, so that its subqueries can be run afresh for each row.
 #[derive(Debug)]
 pub(crate) struct Returning {
     pub names: Vec<String>,
-    pub frame_size: FrameSize,
     pub row: Registers,
     pub values: Vec<Expr>,
     /// The positions of the values that are a view's REAL columns, whose integers become reals.
     pub reals: Vec<usize>,
-    /// Whether a subquery reads the table that is being written.
-    pub sees_changes: bool,
+    /// The slots of its subqueries, if one reads the table that is being written: they run afresh
+    /// for each row. A common table that the statement itself uses isn't among them.
+    pub stale_slots: Range<usize>,
 }
 
 impl Planner<'_> {
@@ -26,45 +28,54 @@ impl Planner<'_> {
     pub(super) fn returning(
         &mut self,
         columns: &[ResultColumn],
-        with: &[CommonTable],
         name: &str,
         shape: RowShape<'_>,
     ) -> Result<bool> {
-        if columns.is_empty() {
-            return Ok(false);
+        if !columns.is_empty() {
+            self.plan.returning =
+                Some(self.binder.apart(|binder| bind(binder, columns, name, shape))?);
         }
-        let mut binder = Binder::new(self.environment);
-        binder.push_common_tables(with);
-        let row = binder.allocate(shape.width() + 1);
-        binder.push_rows(&[target_row(name, shape, row)]);
-        let (mut names, mut values) = (Vec::new(), Vec::new());
-        for column in columns {
-            match column {
-                ResultColumn::All => {
-                    for name in (0..shape.width()).map(|column| shape.name_of(column)) {
-                        values.push(binder.expression(&column_reference(None, name))?);
-                        names.push(name.to_owned());
-                    }
-                }
-                ResultColumn::AllOf(_) => {
-                    return Err(Error::sql("RETURNING may not use \"TABLE.*\" wildcards"));
-                }
-                ResultColumn::Expr { expr, alias, text } => {
-                    values.push(binder.expression(expr)?);
-                    let alias = alias.as_ref().map(|alias| alias.text.as_str());
-                    names.push(alias.or(declared_name(shape, expr)).unwrap_or(text).to_owned());
+        Ok(!columns.is_empty())
+    }
+}
+
+fn bind(
+    binder: &mut Binder<'_>,
+    columns: &[ResultColumn],
+    name: &str,
+    shape: RowShape<'_>,
+) -> Result<Returning> {
+    let (row, first_slot) = (binder.allocate(shape.width() + 1), binder.frame_size().slots);
+    binder.push_rows(&[target_row(name, shape, row)]);
+    let (mut names, mut values) = (Vec::new(), Vec::new());
+    for column in columns {
+        match column {
+            ResultColumn::All => {
+                for name in (0..shape.width()).map(|column| shape.name_of(column)) {
+                    values.push(binder.expression(&column_reference(name))?);
+                    names.push(name.to_owned());
                 }
             }
+            ResultColumn::AllOf(_) => {
+                return Err(Error::sql("RETURNING may not use \"TABLE.*\" wildcards"));
+            }
+            ResultColumn::Expr { expr, alias, text } => {
+                values.push(binder.expression(expr)?);
+                let alias = alias.as_ref().map(|alias| alias.text.as_str());
+                names.push(alias.or(declared_name(shape, expr)).unwrap_or(text).to_owned());
+            }
         }
-        let sees_changes = match shape {
-            RowShape::Table(table) => binder.reads(table),
-            RowShape::View(_) => binder.reads_any_table(),
-        };
-        let (frame_size, reals) = (binder.frame_size(), real_view_columns(shape, row, &values));
-        self.plan.returning =
-            Some(Returning { names, frame_size, row, values, reals, sees_changes });
-        Ok(true)
+        if values.len() > MAX_COLUMNS {
+            return Err(Error::sql("too many columns in result set"));
+        }
     }
+    binder.pop_rows();
+    let sees_changes = match shape {
+        RowShape::Table(table) => binder.reads(table),
+        RowShape::View(_) => binder.reads_any_table(),
+    };
+    let stale_slots = if sees_changes { first_slot..binder.frame_size().slots } else { 0..0 };
+    Ok(Returning { names, reals: real_view_columns(shape, row, &values), row, values, stale_slots })
 }
 
 fn real_view_columns(shape: RowShape<'_>, row: Registers, values: &[Expr]) -> Vec<usize> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::planner::{Planner, in_main, visible_name};
 use super::{Feed, Pace, Source};
-use crate::catalog::{ROWID_NAMES, Table};
+use crate::catalog::Table;
 use crate::plan::hazard::RowOrder;
 use crate::plan::{Register, Registers, Select};
 use crate::sql::ast::{
@@ -45,43 +45,30 @@ impl Planner<'_> {
         Ok(Feed::query(select, self.layout(table).key_registers(row), pace))
     }
 
-    /// Plans `SELECT leading…, assigned values… FROM target, from… WHERE filter`.
+    /// Plans `SELECT leading…, assigned values… FROM target, from… WHERE filter`. The leading
+    /// values are columns of the target, or with `None` its rowid.
     pub(super) fn joined_rows(
         &mut self,
         target: &WriteTarget,
-        leading: &[&str],
+        leading: impl Iterator<Item = Option<usize>>,
         update: Option<&ast::Update>,
         filter: Option<&ast::Expr>,
     ) -> Result<Select> {
-        let name = visible_name(target);
-        let mut values: Vec<_> =
-            leading.iter().map(|column| column_reference(Some(name), column)).collect();
+        let mut values: Vec<_> = leading.map(target_column).collect();
         let mut own = from_table(in_main(&target.name.name.text), target.hint.clone());
         own.alias.clone_from(&target.alias);
         let mut from = vec![own];
         if let Some(update) = update.filter(|update| !update.from.is_empty()) {
             refuse_target_in_from(target, &update.from)?;
             values.extend(update.assignments.iter().flat_map(single_values));
-            from.extend(update.from.iter().cloned());
-            // A join in FROM must not take the target for its left side.
-            if update.from.len() > 1 {
-                from.rotate_left(1);
-            }
+            // A join in FROM stands in parentheses: it sees nothing of the target.
+            from.push(match &update.from[..] {
+                [only] => only.clone(),
+                terms => FromTerm::of(TableSource::Join(terms.to_vec())),
+            });
         }
         self.binder.select(&select_of(values, from, filter.cloned()))
     }
-}
-
-/// The names by which a query can read the key of a table's rows.
-pub(super) fn key_names<'t>(table: &'t Table, key: &[usize]) -> Result<Vec<&'t str>> {
-    if table.without_rowid {
-        return Ok(key.iter().map(|&column| table.columns[column].name.as_str()).collect());
-    }
-    let alias = table.rowid_alias.map(|alias| table.columns[alias].name.as_str());
-    let mut names = ROWID_NAMES.into_iter();
-    let name = alias.or_else(|| names.find(|name| table.column_position(name).is_none()));
-    name.map(|name| vec![name])
-        .ok_or_else(|| Error::unsupported("UPDATE FROM on a table whose columns hide its rowid"))
 }
 
 fn refuse_target_in_from(target: &WriteTarget, from: &[FromTerm]) -> Result<()> {
@@ -94,7 +81,7 @@ fn refuse_target_in_from(target: &WriteTarget, from: &[FromTerm]) -> Result<()> 
         }
         _ => false,
     };
-    if from.iter().any(repeats_target) {
+    if matches!(from, [only] if repeats_target(only)) {
         let message = format!("target object/alias may not appear in FROM clause: {visible}");
         return Err(Error::sql(message));
     }
@@ -111,18 +98,21 @@ fn single_values(assignment: &Assignment) -> Vec<ast::Expr> {
     let name = Name::new("the row value");
     let value_of = |column: &Name| {
         let from = from_table(QualifiedName { schema: None, name: name.clone() }, IndexHint::None);
-        let mut select = select_of(vec![column_reference(None, &column.text)], vec![from], None);
+        let mut select = select_of(vec![column_reference(&column.text)], vec![from], None);
         let (name, columns) = (name.clone(), columns.clone());
-        select.with.push(CommonTable { name, columns, select: row.clone() });
+        select.with.push(CommonTable { name, columns, materialized: false, select: row.clone() });
         ast::Expr { kind: ExprKind::Subquery(select), span: assignment.value.span }
     };
     columns.iter().map(value_of).collect()
 }
 
-pub(super) fn column_reference(table: Option<&str>, column: &str) -> ast::Expr {
-    let table = table.map(|table| Box::new(QualifiedName { schema: None, name: Name::new(table) }));
-    let name = ColumnName { table, column: Name::new(column) };
+pub(super) fn column_reference(column: &str) -> ast::Expr {
+    let name = ColumnName { table: None, column: Name::new(column) };
     ast::Expr { kind: ExprKind::Column(name), span: Span::default() }
+}
+
+pub(super) fn target_column(position: Option<usize>) -> ast::Expr {
+    ast::Expr { kind: ExprKind::TargetColumn(position), span: Span::default() }
 }
 
 pub(super) fn from_table(name: QualifiedName, hint: IndexHint) -> FromTerm {

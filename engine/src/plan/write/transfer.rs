@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::planner::{Planner, in_main};
-use super::rows::{column_reference, from_table, key_names, select_of};
+use super::rows::{from_table, select_of, target_column};
 use super::table::bind_for_row;
 use super::{Feed, Pace};
 use crate::Result;
@@ -30,12 +30,9 @@ impl<'a> Planner<'a> {
         let source = self.copied_table(insert).filter(|source| {
             shows && source.root != table.root && self.is_alike(table, source, slots)
         });
-        let Some((source, Ok(rowid))) = source.map(|source| (source, key_names(source, &[])))
-        else {
-            return Ok(None);
-        };
-        let names = source.columns.iter().map(|column| column.name.as_str()).chain(rowid);
-        let values = names.map(|name| column_reference(None, name)).collect();
+        let Some(source) = source else { return Ok(None) };
+        let columns = (0..source.columns.len()).map(Some).chain([None]);
+        let values = columns.map(target_column).collect();
         let from = from_table(in_main(&source.name), IndexHint::NotIndexed);
         let select = self.binder.select(&select_of(values, vec![from], None))?;
         let targets =

@@ -7,7 +7,6 @@ use smallvec::{SmallVec, smallvec};
 use super::constraints::{Writing, is_assigned};
 use super::foreign_key::KeyChange;
 use super::planner::{Planner, visible_name};
-use super::rows::key_names;
 use super::table::{plan_row, slot_named, target_row};
 use super::trigger::{Event, Triggers};
 use super::{Feed, Pace, Reactions, Row, RowUpdate, Step, Update, Upkeep};
@@ -52,16 +51,16 @@ impl Planner<'_> {
             None => self.matching_keys(table, &update.target, filter, stored)?,
             Some(values) => {
                 let layout = self.layout(table);
-                let (names, order) = (key_names(table, &layout.key)?, layout.key_order());
+                let (key, order) = (layout.key.clone(), layout.key_order());
+                let key = key.into_iter().map(|slot| table.without_rowid.then_some(slot));
                 let targets =
                     layout.key_registers(stored).into_iter().chain(values.iter()).collect();
-                let select = self.joined_rows(&update.target, &names, Some(update), filter)?;
+                let select = self.joined_rows(&update.target, key, Some(update), filter)?;
                 Feed::query(select, targets, Pace::Sorted(order))
             }
         };
         let mut row = self.row_update(table, stored, set, conflict)?;
-        row.reactions.returns =
-            self.returning(&update.returning, &update.with, &table.name, shape)?;
+        row.reactions.returns = self.returning(&update.returning, &table.name, shape)?;
         let keeps_key = self.layout(table).key.iter().all(|slot| row.kept.contains(slot));
         let stays_in_place =
             keeps_key && row.reactions.are_none() && row.constraints.displace.is_none();

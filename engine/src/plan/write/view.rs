@@ -6,7 +6,7 @@ use super::update::in_column_order;
 use super::{Feed, Images, Pace, Reactions, Step, ViewWrite};
 use crate::catalog::View;
 use crate::plan::{Expr, OutputColumn, Registers, RowShape};
-use crate::sql::ast::{self, CommonTable, Conflict, ResultColumn, WriteTarget};
+use crate::sql::ast::{self, Conflict, ResultColumn, WriteTarget};
 use crate::value::Affinity;
 use crate::{Error, Result, Value};
 
@@ -37,7 +37,7 @@ impl Planner<'_> {
             affinities: Vec::new(),
             reals: reals.map(|(slot, _)| slot).collect(),
             images: Images { old: None, new: Some(new) },
-            reactions: self.view_reactions(view, triggers, &insert.returning, &insert.with)?,
+            reactions: self.view_reactions(view, triggers, &insert.returning)?,
         })))
     }
 
@@ -70,7 +70,7 @@ impl Planner<'_> {
             affinities: typed.filter_map(|(slot, column)| Some((slot, column.affinity?))).collect(),
             reals: Vec::new(),
             images: Images { old: Some(old), new: Some(new) },
-            reactions: self.view_reactions(view, triggers, &update.returning, &update.with)?,
+            reactions: self.view_reactions(view, triggers, &update.returning)?,
         })))
     }
 
@@ -87,17 +87,14 @@ impl Planner<'_> {
             affinities: Vec::new(),
             reals: Vec::new(),
             images: Images { old: Some(old), new: None },
-            reactions: self.view_reactions(view, triggers, &delete.returning, &delete.with)?,
+            reactions: self.view_reactions(view, triggers, &delete.returning)?,
         })))
     }
 
     fn view_columns(&mut self, view: &View) -> Result<Vec<OutputColumn>> {
         self.note_many_rows(true);
         // The view's query is only asked for its columns here, and doesn't run.
-        let survey = std::mem::take(&mut self.binder.survey);
-        let columns = self.binder.view(view)?.columns;
-        self.binder.survey = survey;
-        Ok(columns)
+        self.binder.apart(|binder| binder.view_columns(view))
     }
 
     fn view_rows(
@@ -108,8 +105,7 @@ impl Planner<'_> {
         update: Option<&ast::Update>,
         filter: Option<&ast::Expr>,
     ) -> Result<Feed> {
-        let names: Vec<_> = columns.iter().map(|column| column.table_name.as_str()).collect();
-        let select = self.joined_rows(target, &names, update, filter)?;
+        let select = self.joined_rows(target, (0..columns.len()).map(Some), update, filter)?;
         Ok(Feed::query(select, old.iter().take(columns.len()).collect(), Pace::AllFirst))
     }
 
@@ -118,10 +114,9 @@ impl Planner<'_> {
         view: &View,
         triggers: Triggers<'_>,
         returning: &[ResultColumn],
-        with: &[CommonTable],
     ) -> Result<Reactions> {
         let before = self.triggers_before(triggers)?;
-        let returns = self.returning(returning, with, &view.name, triggers.shape)?;
+        let returns = self.returning(returning, &view.name, triggers.shape)?;
         Ok(Reactions { before, returns, ..Reactions::default() })
     }
 }

@@ -16,6 +16,11 @@ pub(crate) enum ExprKind {
     /// A number here is never negative, but for hexadecimal ones and `-9223372036854775808`,
     /// which the parser folds because its digits alone are a real.
     Literal(crate::Value),
+    /// A hexadecimal literal that is no 64-bit integer, with any minus sign. It is an error only
+    /// in a statement that would evaluate it.
+    OversizedHex(String),
+    /// Made by the planner: a column, or else the rowid, of the first table of its query.
+    TargetColumn(Option<usize>),
     /// A parameter's number, from 1.
     Parameter(usize),
     /// Unquoted `true` and `false` are columns too, and constants only if no column has the name.
@@ -175,6 +180,8 @@ impl Expr {
     pub fn children(&self) -> SmallVec<[&Expr; 4]> {
         match &self.kind {
             ExprKind::Literal(_)
+            | ExprKind::OversizedHex(_)
+            | ExprKind::TargetColumn(_)
             | ExprKind::Parameter(_)
             | ExprKind::Column(_)
             | ExprKind::Exists(_)

@@ -3,6 +3,7 @@
 use smol_str::SmolStr;
 
 use super::{Expr, Name, QualifiedName, Span};
+use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Select {
@@ -38,6 +39,8 @@ impl Select {
 pub(crate) struct CommonTable {
     pub name: Name,
     pub columns: Vec<Name>,
+    /// With `AS MATERIALIZED`: the query runs once, and its rows are kept.
+    pub materialized: bool,
     pub select: Box<Select>,
 }
 
@@ -64,8 +67,16 @@ impl CompoundOperator {
 #[derive(Clone, Debug)]
 pub(crate) enum SelectCore {
     Query(Box<Query>),
-    /// One or more rows, which the parser has checked to be of one length.
+    /// One or more rows, whose lengths are checked by [`values_width`].
     Values(Vec<Vec<Expr>>),
+}
+
+/// The number of columns of a VALUES. As in SQLite, a view or trigger may hold one that has none.
+pub(crate) fn values_width(rows: &[Vec<Expr>]) -> Result<usize> {
+    match rows {
+        [first, rest @ ..] if rest.iter().all(|row| row.len() == first.len()) => Ok(first.len()),
+        _ => Err(Error::sql("all VALUES must have the same number of terms")),
+    }
 }
 
 /// `SELECT … FROM … WHERE … GROUP BY … HAVING …`

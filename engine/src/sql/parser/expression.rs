@@ -8,6 +8,7 @@ use crate::sql::ast::{
 };
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::Kind;
+use crate::stack::on_new_stack;
 use crate::{Error, Result, Value};
 
 /// How tightly an operator binds, loosest first.
@@ -74,10 +75,21 @@ impl Parser<'_> {
 
     /// An expression whose operators all bind tighter than `floor`.
     fn expr_above(&mut self, floor: Precedence) -> Result<Expr> {
+        const LEVELS_PER_STACK: usize = 200;
         if self.nesting == MAX_NESTING {
             return Err(too_deep("expressions", MAX_NESTING));
         }
         self.nesting += 1;
+        let expr = match self.nesting.is_multiple_of(LEVELS_PER_STACK) {
+            true => on_new_stack(|| self.operations(floor)),
+            false => self.operations(floor),
+        };
+        self.nesting -= 1;
+        expr
+    }
+
+    #[inline]
+    fn operations(&mut self, floor: Precedence) -> Result<Expr> {
         let siblings_height = std::mem::take(&mut self.height);
         let start = self.token.start;
         let mut left = Expr { kind: self.operand()?, span: self.span_from(start) };
@@ -86,7 +98,6 @@ impl Parser<'_> {
             self.grow()?;
         }
         self.height = self.height.max(siblings_height);
-        self.nesting -= 1;
         Ok(left)
     }
 
@@ -237,7 +248,7 @@ impl Parser<'_> {
             let word = self.advance();
             return Ok(self.implied_call(word, Vec::new()));
         }
-        self.literal().map(ExprKind::Literal)
+        self.literal()
     }
 
     fn prefixed(&mut self, operator: UnaryOperator, floor: Precedence) -> Result<ExprKind> {
@@ -248,9 +259,9 @@ impl Parser<'_> {
 
     pub(super) fn unary(&self, operator: UnaryOperator, operand: Box<Expr>) -> Result<ExprKind> {
         if let (UnaryOperator::Negate, ExprKind::Literal(value)) = (operator, &operand.kind)
-            && let Some(negated) = negated_literal(value, operand.span.text(self.text))?
+            && let Some(negated) = negated_literal(value, operand.span.text(self.text))
         {
-            return Ok(ExprKind::Literal(negated));
+            return Ok(negated);
         }
         Ok(ExprKind::Unary(operator, operand))
     }

@@ -2,6 +2,7 @@
 
 use super::Parser;
 use crate::limits::MAX_PARAMETERS;
+use crate::sql::ast::ExprKind;
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::{self, Kind};
 use crate::value::number::parse_prefix;
@@ -59,18 +60,21 @@ impl Parser<'_> {
         self.parameters.number(text)
     }
 
-    pub(super) fn literal(&mut self) -> Result<Value> {
+    pub(super) fn literal(&mut self) -> Result<ExprKind> {
         let text = self.text_of(self.token);
         let value = match self.token.kind {
             Kind::Keyword(Keyword::Null) => Value::Null,
             Kind::String => Value::Text(lexer::unquote(text).into_bytes()),
             Kind::Blob => Value::Blob(decode_hex(&text[2..text.len() - 1])),
-            Kind::Integer => integer(&without_separators(text))?,
+            Kind::Integer => {
+                self.advance();
+                return Ok(integer(&without_separators(text)));
+            }
             Kind::Real => real(&without_separators(text)),
             _ => return Err(self.unexpected()),
         };
         self.advance();
-        Ok(value)
+        Ok(ExprKind::Literal(value))
     }
 
     /// Words and an optional size, as in `UNSIGNED DECIMAL(10, 2)`. It may be empty.
@@ -114,27 +118,25 @@ fn without_separators(number: &str) -> Cow<'_, str> {
     if number.as_bytes().contains(&b'_') { number.replace('_', "").into() } else { number.into() }
 }
 
-fn integer(text: &str) -> Result<Value> {
+fn integer(text: &str) -> ExprKind {
     if let [b'0', b'x' | b'X', ..] = text.as_bytes() {
-        let bits = u64::from_str_radix(&text[2..], 16).map_err(|_| hex_too_big(text))?;
-        return Ok(Value::Integer(bits.cast_signed()));
+        return match u64::from_str_radix(&text[2..], 16) {
+            Ok(bits) => ExprKind::Literal(Value::Integer(bits.cast_signed())),
+            Err(_) => ExprKind::OversizedHex(text.to_owned()),
+        };
     }
-    Ok(text.parse().map_or_else(|_| real(text), Value::Integer))
+    ExprKind::Literal(text.parse().map_or_else(|_| real(text), Value::Integer))
 }
 
 fn real(text: &str) -> Value {
     Value::Real(parse_prefix(text.as_bytes()).real)
 }
 
-fn hex_too_big(text: &str) -> Error {
-    Error::sql(format!("hex literal too big: {text}"))
-}
-
 /// The value of `-literal`, where it isn't the negation of the literal's own value: the digits of
 /// the smallest integer are too large for an integer. `text` may have parentheses around them.
-pub(super) fn negated_literal(value: &Value, text: &str) -> Result<Option<Value>> {
+pub(super) fn negated_literal(value: &Value, text: &str) -> Option<ExprKind> {
     if *value != Value::Integer(i64::MIN) && *value != Value::Real(-(i64::MIN as f64)) {
-        return Ok(None);
+        return None;
     }
     let mut token = lexer::token_at(text, 0);
     while token.kind == Kind::LeftParen {
@@ -142,9 +144,10 @@ pub(super) fn negated_literal(value: &Value, text: &str) -> Result<Option<Value>
     }
     let digits = without_separators(&text[token.start..token.end]);
     if digits.contains(['x', 'X']) {
-        return Err(hex_too_big(&format!("-{digits}")));
+        return Some(ExprKind::OversizedHex(format!("-{digits}")));
     }
-    Ok((digits.parse() == Ok(i64::MIN.unsigned_abs())).then_some(Value::Integer(i64::MIN)))
+    (digits.parse() == Ok(i64::MIN.unsigned_abs()))
+        .then_some(ExprKind::Literal(Value::Integer(i64::MIN)))
 }
 
 fn decode_hex(digits: &str) -> Vec<u8> {

@@ -86,10 +86,9 @@ impl Parser<'_> {
         let name = self.name()?;
         let columns = self.optional_column_names()?;
         self.expect(Keyword::As)?;
-        if !self.eat_phrase(&[Keyword::Not, Keyword::Materialized])? {
-            self.eat(Keyword::Materialized);
-        }
-        Ok(CommonTable { name, columns, select: self.parenthesized(Self::select)? })
+        let materialized = !self.eat_phrase(&[Keyword::Not, Keyword::Materialized])?
+            && self.eat(Keyword::Materialized);
+        Ok(CommonTable { name, columns, materialized, select: self.parenthesized(Self::select)? })
     }
 
     fn compound_operator(&mut self) -> Option<CompoundOperator> {
@@ -121,11 +120,7 @@ impl Parser<'_> {
     }
 
     fn values(&mut self) -> Result<Vec<Vec<Expr>>> {
-        let rows = self.list(|parser| parser.parenthesized(|parser| parser.list(Self::expr)))?;
-        if rows.iter().any(|row| row.len() != rows[0].len()) {
-            return Err(Error::sql("all VALUES must have the same number of terms"));
-        }
-        Ok(rows)
+        self.list(|parser| parser.parenthesized(|parser| parser.list(Self::expr)))
     }
 
     pub(super) fn distinct(&mut self) -> bool {

@@ -9,7 +9,8 @@ use super::{Cell, MAX_DEPTH, Node, NodeKind, TreeKind, balance};
 use crate::Result;
 use crate::storage::page::PageNumber;
 use crate::storage::pager::Pager;
-use crate::storage::{TextEncoding, utf16};
+use crate::storage::utf16;
+use crate::value::TextEncoding;
 
 /// Where a seek lands, in the tree's own order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,8 @@ use super::{Node, TreeKind, cell};
 use crate::storage::page::PageNumber;
 use crate::storage::pager::Pager;
 use crate::storage::record::{Fields, KeyOrder, leading_integer, leading_text};
-use crate::storage::{TextEncoding, utf16};
+use crate::storage::utf16;
+use crate::value::TextEncoding;
 use crate::value::{Collation, compare_bytes};
 use crate::{Result, ValueRef};
 
@@ -43,7 +44,7 @@ impl Comparer {
         }
         match pager.text_encoding() {
             TextEncoding::Utf8 => self.order.compare_with_key(record, key),
-            encoding => utf16::compare_with_key(&self.order, record, key, encoding),
+            encoding => self.order.compare_with_key(&utf16::record_to_utf8(record, encoding)?, key),
         }
     }
 

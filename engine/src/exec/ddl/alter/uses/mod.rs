@@ -170,7 +170,12 @@ impl<'a> Finder<'a> {
             TriggerStep::Select(select) => self.select(select).map(drop),
             TriggerStep::Insert(insert) => self.insert(insert),
             TriggerStep::Update(update) => {
+                let known = self.object.found.len();
                 let mut sources = self.sources(&update.from)?;
+                // Here SQLite lets a rename change what a NATURAL join matches.
+                let is_natural =
+                    |found: &mut Use| matches!(found, Use::Joined { natural: true, .. });
+                self.object.found.extract_if(known.., is_natural).for_each(drop);
                 sources.push(self.target(&update.target)?);
                 self.object.scopes.push(Scope::of(sources));
                 self.assignments(&update.target, &update.assignments)?;

@@ -2,8 +2,11 @@
 
 use super::scope::{Scope, Source, has};
 use super::{Finder, Pass, Use};
-use crate::limits::MAX_QUERY_DEPTH;
-use crate::sql::ast::{CommonTable, Expr, ExprKind, Name, Query, ResultColumn, Select, SelectCore};
+use crate::limits::MAX_EXPANDED_DEPTH;
+use crate::sql::ast::{
+    CommonTable, Expr, ExprKind, Name, Query, ResultColumn, Select, SelectCore, values_width,
+};
+use crate::stack::with_stack_for_depth;
 use crate::{Error, Result, Value};
 
 /// The tables of one WITH. Each is walked when it is first used.
@@ -60,7 +63,7 @@ impl Finder<'_> {
         select: &Select,
         owner: Option<(usize, usize)>,
     ) -> Result<Vec<String>> {
-        if self.depth == MAX_QUERY_DEPTH {
+        if self.depth == MAX_EXPANDED_DEPTH {
             return Err(
                 Error::sql("Recursion limit").with_cause("views and queries nest too deeply")
             );
@@ -69,7 +72,7 @@ impl Finder<'_> {
         let tables = select.with.iter().map(|table| (table.clone(), Progress::Unused));
         self.object.common_tables.push(tables.collect());
         self.depth += 1;
-        let columns = self.compound(select, owner);
+        let columns = with_stack_for_depth(self.depth, || self.compound(select, owner));
         self.object.scopes.truncate(scope_count);
         for position in 0..select.with.len() {
             // A table that nothing reads is rewritten as far as it makes sense, but blocks nothing.
@@ -171,6 +174,9 @@ impl Finder<'_> {
             SelectCore::Query(query) => self.query(query),
             SelectCore::Values(rows) => {
                 self.expressions(rows.iter().flatten())?;
+                if self.object.pass == Some(Pass::Columns) {
+                    values_width(rows)?;
+                }
                 let columns = (1..=rows[0].len()).map(|number| format!("column{number}")).collect();
                 Ok(Term { columns, ..Term::default() })
             }
