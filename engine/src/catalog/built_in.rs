@@ -27,16 +27,18 @@ pub(super) fn temp_schema(name: &QualifiedName) -> Option<&'static Arc<View>> {
     is_meant.then(|| &*VIEW)
 }
 
+/// Whether it is one of SQLite's table-valued functions, which need no arguments in FROM.
+pub(crate) fn is_table_function(name: &str) -> bool {
+    const OTHERS: [&str; 5] = ["json_each", "json_tree", "jsonb_each", "jsonb_tree", "dbstat"];
+    let name = name.to_ascii_lowercase();
+    name.starts_with("pragma_") || OTHERS.contains(&name.as_str())
+}
+
 /// The error for a table that the schema lacks. `prefix` goes before its name.
 #[cold]
 pub(crate) fn missing_table(prefix: &str, name: &QualifiedName) -> Error {
-    const FUNCTIONS: [&str; 4] = ["json_each", "json_tree", "jsonb_each", "jsonb_tree"];
-    let bare = name.name.text.to_ascii_lowercase();
-    if bare.starts_with("pragma_") || FUNCTIONS.contains(&bare.as_str()) {
-        Error::unsupported(&format!("table-valued functions, such as {name}"))
-    } else if bare == "dbstat" {
-        Error::unsupported(&format!("virtual tables, such as {name}"))
-    } else {
-        Error::sql(format!("no such table: {prefix}{name}"))
+    if is_table_function(&name.name.text) {
+        return Error::unsupported(&format!("table-valued functions, such as {name}"));
     }
+    Error::sql(format!("no such table: {prefix}{name}"))
 }

@@ -16,7 +16,7 @@ pub(crate) fn automatic_index_name(table: &str, number: usize) -> String {
 }
 
 /// The error text for a collation, if the engine lacks it.
-pub(super) fn unknown_collation(name: &str) -> Option<String> {
+pub(crate) fn unknown_collation(name: &str) -> Option<String> {
     Collation::named(name).is_none().then(|| format!("no such collation sequence: {name}"))
 }
 

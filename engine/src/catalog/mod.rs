@@ -20,10 +20,10 @@ use std::sync::Arc;
 use crate::sql::ast::QualifiedName;
 use crate::value::TextEncoding;
 use crate::{Error, Result};
-pub(crate) use built_in::{TEMP_SCHEMA_TABLE, missing_table};
+pub(crate) use built_in::{TEMP_SCHEMA_TABLE, is_table_function, missing_table};
 pub(crate) use default::literal_value;
 pub(crate) use entry::{Entry, kind_name};
-pub(crate) use index::automatic_index_name;
+pub(crate) use index::{automatic_index_name, unknown_collation};
 pub(crate) use load::CURRENT_FORMAT;
 use names::NameMap;
 pub(crate) use objects::*;
@@ -104,10 +104,8 @@ impl Schema {
     pub(crate) fn relation(&self, name: &QualifiedName) -> Result<Relation<'_>> {
         let relation = self.find_relation(name);
         let relation = relation.ok_or_else(|| missing_table("", name))?;
-        if let Relation::Table(table) = relation
-            && let Some(reason) = &table.unsupported
-        {
-            return Err(Error::sql(reason.clone()));
+        if let Relation::Table(table) = relation {
+            table.require_readable()?;
         }
         Ok(relation)
     }

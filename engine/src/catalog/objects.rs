@@ -202,6 +202,10 @@ impl Table {
         if self.without_rowid { TreeKind::Index } else { TreeKind::Table }
     }
 
+    pub(crate) fn require_readable(&self) -> Result<()> {
+        self.unsupported.as_ref().map_or(Ok(()), |reason| Err(Error::sql(reason.clone())))
+    }
+
     /// Refuses a write to `sqlite_schema` or replication's tables, and one that would skip an index.
     pub(crate) fn require_writable(&self) -> Result<()> {
         if self.root == PageNumber::SCHEMA_ROOT || super::belongs_to_replication(&self.name) {

@@ -56,6 +56,13 @@ pub fn uuid(context: &CallContext<'_>, _: &[ValueRef<'_>]) -> Result<Value> {
     text_value([0..8, 8..12, 12..16, 16..20, 20..32].map(|group| &digits[group]).join("-"))
 }
 
+/// Writes a message to the error log.
+pub fn log(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
+    let (code, message) = (arguments[0].to_integer(), arguments[1].to_text());
+    log::warn!("({code}) {}", String::from_utf8_lossy(&message));
+    Ok(Value::Null)
+}
+
 pub fn changes(context: &CallContext<'_>, _: &[ValueRef<'_>]) -> Result<Value> {
     Ok(Value::Integer(context.changes.cast_signed()))
 }

@@ -158,6 +158,9 @@ fn general_function(name: &str) -> Option<Entry> {
         "nullif" => on_bytes(2..=2, AsBytes, general::nullif),
         "typeof" => pure(1..=1, general::type_of),
         "zeroblob" => pure(1..=1, general::zeroblob),
+        // Only JSON functions give their results a subtype.
+        "subtype" => pure(1..=1, |_, _| Ok(Value::Integer(0))),
+        "sqlite_log" => pure(2..=2, general::log),
         "random" => scalar(0..=0, Randomness, general::random),
         "randomblob" => scalar(1..=1, Randomness, general::randomblob),
         "uuid" => scalar(0..=0, Randomness, general::uuid),

@@ -254,6 +254,19 @@ impl Expr {
         }
     }
 
+    /// Whether it is sure to be NULL if `part` is.
+    pub(super) fn is_null_with(&self, part: &Expr) -> bool {
+        use Operator::{Arithmetic, BitNot, Cast, Compare, Concatenate, DecodeBlob, Not, Plus};
+        let passes_null = |operator: &Operator| match operator {
+            Compare(comparison, _) => !matches!(comparison, Comparison::Is | Comparison::IsNot),
+            Plus | Not | BitNot | Cast(_) | DecodeBlob | Arithmetic(_) | Concatenate => true,
+            _ => false,
+        };
+        self == part
+            || matches!(self, Self::Apply(operator, operands)
+                if passes_null(operator) && operands.iter().any(|operand| operand.is_null_with(part)))
+    }
+
     /// The operands that can't be NULL if this condition holds.
     pub(super) fn non_null_operands(&self) -> &[Expr] {
         let Self::Apply(operator, operands) = self else { return &[] };

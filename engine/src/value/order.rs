@@ -17,6 +17,8 @@ pub(crate) enum Collation {
     /// What BINARY comes to in a UTF-16 file: by the bytes that the file has.
     Utf16Le,
     Utf16Be,
+    /// One that the binder doesn't know, by its number there. No plan compares by it.
+    Unknown(u8),
 }
 
 impl Collation {
@@ -38,7 +40,7 @@ impl Collation {
 
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Binary | Self::Utf16Le | Self::Utf16Be => "BINARY",
+            Self::Binary | Self::Utf16Le | Self::Utf16Be | Self::Unknown(_) => "BINARY",
             Self::NoCase => "NOCASE",
             Self::RTrim => "RTRIM",
         }
@@ -47,7 +49,7 @@ impl Collation {
     #[inline]
     pub(crate) fn compare(self, left: &[u8], right: &[u8]) -> Ordering {
         match self {
-            Self::Binary => left.cmp(right),
+            Self::Binary | Self::Unknown(_) => left.cmp(right),
             Self::NoCase => compare_ignoring_case(left, right),
             Self::RTrim => without_trailing_spaces(left).cmp(without_trailing_spaces(right)),
             Self::Utf16Le => compare_utf16(left, right, TextEncoding::Utf16Le),
@@ -58,7 +60,7 @@ impl Collation {
     /// Appends bytes that are the same for two texts exactly if this collation finds them equal.
     pub(crate) fn append_canonical(self, text: &[u8], out: &mut Vec<u8>) {
         match self {
-            Self::Binary => out.extend_from_slice(text),
+            Self::Binary | Self::Unknown(_) => out.extend_from_slice(text),
             Self::NoCase => {
                 let end = out.len() + text.len();
                 out.extend(text.iter().take_while(|&&byte| byte != 0).map(u8::to_ascii_lowercase));

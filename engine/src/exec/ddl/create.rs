@@ -229,7 +229,7 @@ fn check_expressions<'e>(
     let (mut binder, _) = row_binder(environment, table);
     expressions.into_iter().try_for_each(|(place, expr)| {
         binder.place = place;
-        binder.expression(expr).map(drop)
+        binder.check_names(expr)
     })
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::create::refuse;
 use super::require_main;
 use crate::catalog::{Index, IndexSource, Schema, Table};
 use crate::exec::{Context, write};
@@ -27,7 +28,10 @@ pub(super) fn plan_reindex(
         return Err(Error::sql("unable to identify the object to be reindexed"));
     }
     let is_chosen = |index: &Index| match collation {
-        Some(collation) => index.key().iter().any(|field| field.collation == collation),
+        Some(collation) => index
+            .key()
+            .iter()
+            .any(|field| Collation::named(&field.collation_name) == Some(collation)),
         None => {
             let has_expression =
                 index.key().iter().any(|field| matches!(field.source, IndexSource::Expr(_)));
@@ -36,9 +40,13 @@ pub(super) fn plan_reindex(
         }
     };
     let mut chosen = Vec::new();
-    for table in schema.tables().filter(|table| table.unsupported.is_none()) {
-        let indexes = table.indexes.iter().filter(|index| !index.is_table && is_chosen(index));
-        chosen.extend(indexes.map(|index| (Arc::clone(table), Arc::clone(index))));
+    for table in schema.tables() {
+        let indexes = table.indexes.iter().chain(&table.unusable_indexes);
+        for index in indexes.filter(|index| !index.is_table && is_chosen(index)) {
+            table.require_readable()?;
+            refuse(&index.unsupported)?;
+            chosen.push((Arc::clone(table), Arc::clone(index)));
+        }
     }
     Ok((!chosen.is_empty()).then_some(Reindex(chosen)))
 }

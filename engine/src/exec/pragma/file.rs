@@ -81,14 +81,15 @@ pub(super) fn moves_to_wal(
     Ok(moves)
 }
 
-/// Like SQLite, it answers a request that it can't meet with the mode that stays in force.
-pub(super) fn journal_mode(connection: &mut Connection<'_>, _: Option<&str>) -> Result<Rows> {
+/// Like SQLite, it declines a request by answering with another mode: the one that the engine writes
+/// in. Without a request, it tells what the file is in until then.
+pub(super) fn journal_mode(connection: &mut Connection<'_>, request: Option<&str>) -> Result<Rows> {
     if connection.is_writing {
         connection.context.pager.enter_wal_mode()?;
     }
     single(match connection.path {
         None => "memory",
-        Some(_) if connection.is_writing || connection.context.pager.is_wal_mode() => "wal",
+        Some(_) if request.is_some() || connection.context.pager.is_wal_mode() => "wal",
         Some(_) => "delete",
     })
 }
@@ -97,6 +98,9 @@ pub(super) fn wal_checkpoint(
     connection: &mut Connection<'_>,
     argument: Option<&str>,
 ) -> Result<Rows> {
+    if connection.path.is_none() {
+        return Ok(vec![vec![0.into(), (-1).into(), (-1).into()]]);
+    }
     let mode = match argument.map(str::to_ascii_lowercase).as_deref() {
         Some("full") => CheckpointMode::Full,
         Some("restart") => CheckpointMode::Restart,

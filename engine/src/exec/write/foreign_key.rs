@@ -290,9 +290,6 @@ pub(crate) fn foreign_key_check(
     table: &Arc<Table>,
 ) -> Result<Vec<Vec<Value>>> {
     let mut orphans = Vec::new();
-    if table.foreign_keys.is_empty() {
-        return Ok(orphans);
-    }
     let (layouts, lookups) = plan_foreign_key_check(context.environment(context.schema), table)?;
     let (mut cursors, mut own_cursors) = (Vec::new(), Cursors::new(&layouts[0]));
     let mut parents = OpenTable::all(&layouts, &mut cursors);

@@ -74,7 +74,7 @@ pub(crate) fn delete_before_drop(
     table: &Arc<Table>,
 ) -> Result<(), Failure> {
     let WriteState { settings, deferred, .. } = *context.write;
-    if !settings.foreign_keys || table.unsupported.is_some() {
+    if !settings.foreign_keys {
         return Ok(());
     }
     let schema = context.schema.clone();
@@ -87,6 +87,7 @@ pub(crate) fn delete_before_drop(
             return Ok(());
         }
     }
+    table.require_readable()?;
     let plan = plan_delete_before_drop(context.environment(&schema), settings, table)?;
     let mut workspace = Workspace::default();
     let mut writer = Writer::new(&plan, &mut workspace, context);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smol_str::StrExt;
 
+use super::collation::Collations;
 use super::expression::apply;
 use super::scope::AggregateUse;
 use super::{Binder, Place, Typed};
@@ -12,11 +13,11 @@ use crate::plan::Expr;
 use crate::plan::expression::{Call, Operator};
 use crate::plan::node::{AggregateCall, SortKey};
 use crate::sql::ast::{self, ExprKind, FunctionCall};
-use crate::value::{Collation, TextEncoding};
+use crate::value::Collation;
 use crate::{Error, Result, Value};
 
-fn first_collation(arguments: &[Typed], encoding: TextEncoding) -> Collation {
-    arguments.iter().find_map(|argument| argument.collation).unwrap_or_default().in_file(encoding)
+fn first_collation(arguments: &[Typed], orders: &Collations) -> Collation {
+    orders.order(arguments.iter().find_map(|argument| argument.collation))
 }
 
 fn is_probability(expr: &ast::Expr) -> bool {
@@ -44,9 +45,9 @@ fn is_same_call(a: &AggregateCall, b: &AggregateCall) -> bool {
         && (&a.arguments, &a.filter, &a.order) == (&b.arguments, &b.filter, &b.order)
 }
 
-pub(super) fn sort_key(value: Typed, term: &ast::OrderingTerm, encoding: TextEncoding) -> SortKey {
+pub(super) fn sort_key(value: Typed, term: &ast::OrderingTerm, orders: &Collations) -> SortKey {
     SortKey {
-        collation: value.order(encoding),
+        collation: orders.order(value.collation),
         expr: value.expr,
         descending: term.descending,
         nulls_first: term.nulls_first.unwrap_or(!term.descending),
@@ -110,7 +111,10 @@ impl Binder<'_> {
                 name: call.name.text.to_ascii_lowercase_smolstr(),
                 function: scalar.clone(),
                 dependency: function.dependency,
-                collation: first_collation(&arguments, self.encoding()),
+                collation: match ["min", "max", "nullif"].iter().any(|name| call.name.is(name)) {
+                    true => first_collation(&arguments, &self.collations),
+                    false => Collation::Binary,
+                },
                 pure_place: match self.place {
                     Place::Statement | Place::Trigger | Place::Default => None,
                     Place::Check => Some("a CHECK constraint"),
@@ -156,7 +160,8 @@ impl Binder<'_> {
 
         let innermost = self.scopes.len() - 1;
         let read = self.references[mark..].iter().map(|reference| reference.scope);
-        let owner = read.filter(|&scope| self.scopes[scope].is_query).max().unwrap_or(innermost);
+        let has_rows = |&scope: &usize| self.scopes[scope].is_query || self.scopes[scope].is_target;
+        let owner = read.filter(has_rows).max().unwrap_or(innermost);
         let scope = &mut self.scopes[owner];
         match scope.aggregate_use {
             AggregateUse::Forbidden => AggregateUse::Misplaced.check(name)?,
@@ -188,7 +193,10 @@ impl Binder<'_> {
         let mut bound = AggregateCall {
             name: call.name.text.clone(),
             function: function.clone(),
-            collation: first_collation(&arguments, self.encoding()),
+            collation: match call.distinct || matches!(function, Aggregate::Min | Aggregate::Max) {
+                true => first_collation(&arguments, &self.collations),
+                false => Collation::Binary,
+            },
             arguments: arguments.into_iter().map(|argument| argument.expr).collect(),
             distinct: call.distinct,
             filter: None,
@@ -196,7 +204,7 @@ impl Binder<'_> {
             result: self.allocate(1).get(0),
         };
         for term in &call.order_by {
-            bound.order.push(sort_key(self.typed(&term.expr)?, term, self.encoding()));
+            bound.order.push(sort_key(self.typed(&term.expr)?, term, &self.collations));
         }
         if bound.is_extreme() || bound.arguments.is_empty() {
             bound.order.clear();

@@ -178,10 +178,16 @@ pub(super) fn compound_affinity<'a>(
     terms: impl Iterator<Item = &'a Typed> + Clone,
 ) -> Option<Affinity> {
     let affinity = terms.clone().find_map(|term| term.affinity)?;
+    let is_cast = |term: &Typed| matches!(term.expr, Expr::Apply(Operator::Cast(_), _));
+    let starts_with_cast = terms.clone().next().is_some_and(is_cast);
     let mut classes = terms.map(|term| possible_classes(&term.expr, term.affinity));
     let converts =
         classes.any(|(number, text)| if affinity == Affinity::Text { number } else { text });
-    Some(if converts { Affinity::Blob } else { affinity })
+    Some(match affinity {
+        _ if converts => Affinity::Blob,
+        Affinity::Integer | Affinity::Real if starts_with_cast => Affinity::Numeric,
+        _ => affinity,
+    })
 }
 
 impl Binder<'_> {

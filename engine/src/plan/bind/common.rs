@@ -194,8 +194,8 @@ impl Binder<'_> {
         self.with_clauses.append(&mut inner_clauses);
         entry.name_columns(&mut bound.columns)?;
         let is_mergeable = matches!(&bound.body, Body::Query(query) if query.is_mergeable());
-        let is_kept = entry.definition.materialized;
-        if (is_mergeable && !is_kept) || self.references.len() > mark {
+        let is_kept = entry.definition.materialized == Some(true);
+        if !entry.definition.materialized.unwrap_or(!is_mergeable) || self.references.len() > mark {
             return Ok(bound);
         }
         let (select, rows) = self.finish(bound)?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::collation::Collations;
 use super::expression::{apply, apply_to_pair, negate_if, wrong_width};
 use super::select::Purpose;
 use super::{Binder, Typed};
@@ -9,8 +10,8 @@ use crate::plan::expression::{Comparison, Operator};
 use crate::plan::{Expr, OutputColumn};
 use crate::sql::ast::{self, BinaryOperator, ExprKind};
 use crate::value::key::KeySet;
-use crate::value::{Affinity, Rule, TextEncoding};
-use crate::{Error, Result};
+use crate::value::{Affinity, Collation, Rule};
+use crate::{Error, Result, Value};
 
 /// The length from which a list of constants after IN is hashed instead of searched.
 const HASHED_LIST_LENGTH: usize = 8;
@@ -21,12 +22,12 @@ pub(super) fn misused_row() -> Error {
 }
 
 /// A COLLATE outranks a column's collation, and the left operand the right.
-pub(super) fn rule_for(left: &Typed, right: &Typed, encoding: TextEncoding) -> Rule {
+pub(super) fn rule_for(left: &Typed, right: &Typed, orders: &Collations) -> Rule {
     let (first, second) =
         if right.is_explicit && !left.is_explicit { (right, left) } else { (left, right) };
     Rule {
         affinity: Affinity::for_comparison(left.affinity, right.affinity),
-        collation: first.collation.or(second.collation).unwrap_or_default().in_file(encoding),
+        collation: orders.order(first.collation.or(second.collation)),
     }
 }
 
@@ -39,9 +40,9 @@ pub(super) fn compare(
     comparison: Comparison,
     left: Typed,
     right: Typed,
-    encoding: TextEncoding,
+    orders: &Collations,
 ) -> Typed {
-    apply_to_pair(Operator::Compare(comparison, rule_for(&left, &right, encoding)), [left, right])
+    apply_to_pair(Operator::Compare(comparison, rule_for(&left, &right, orders)), [left, right])
 }
 
 #[inline(never)]
@@ -49,7 +50,7 @@ fn compare_terms(
     comparison: Comparison,
     left: Vec<Typed>,
     right: Vec<Typed>,
-    encoding: TextEncoding,
+    orders: &Collations,
 ) -> Result<Typed> {
     if left.len() != right.len() {
         return Err(misused_row());
@@ -61,7 +62,7 @@ fn compare_terms(
         Comparison::Equal | Comparison::Is => Operator::And,
         _ if is_row => {
             let pairs: Vec<_> = pairs.collect();
-            let rules = pairs.iter().map(|(left, right)| rule_for(left, right, encoding)).collect();
+            let rules = pairs.iter().map(|(left, right)| rule_for(left, right, orders)).collect();
             let operands: Vec<_> =
                 pairs.into_iter().flat_map(|(left, right)| [left, right]).collect();
             return Ok(apply(Operator::CompareRows(comparison, rules), operands));
@@ -69,40 +70,37 @@ fn compare_terms(
         _ => Operator::And,
     };
     let mut tests: Vec<_> =
-        pairs.map(|(left, right)| compare(comparison, left, right, encoding)).collect();
+        pairs.map(|(left, right)| compare(comparison, left, right, orders)).collect();
     Ok(if is_row { apply(connective, tests) } else { tests.remove(0) })
 }
 
 #[inline(never)]
-fn between_values(operands: [Typed; 3], encoding: TextEncoding) -> Typed {
+fn between_values(operands: [Typed; 3], orders: &Collations) -> Typed {
     let [value, low, high] = &operands;
-    apply(
-        Operator::Between(rule_for(value, low, encoding), rule_for(value, high, encoding)),
-        operands,
-    )
+    apply(Operator::Between(rule_for(value, low, orders), rule_for(value, high, orders)), operands)
 }
 
 #[inline(never)]
-fn finish_between([operand, low, high]: [Vec<Typed>; 3], encoding: TextEncoding) -> Result<Typed> {
+fn finish_between([operand, low, high]: [Vec<Typed>; 3], orders: &Collations) -> Result<Typed> {
     if [&operand, &low, &high].iter().all(|terms| terms.len() == 1) {
-        return Ok(between_values([operand, low, high].map(|mut only| only.remove(0)), encoding));
+        return Ok(between_values([operand, low, high].map(|mut only| only.remove(0)), orders));
     }
-    let above = compare_terms(Comparison::GreaterOrEqual, operand.clone(), low, encoding)?;
-    let below = compare_terms(Comparison::LessOrEqual, operand, high, encoding)?;
+    let above = compare_terms(Comparison::GreaterOrEqual, operand.clone(), low, orders)?;
+    let below = compare_terms(Comparison::LessOrEqual, operand, high, orders)?;
     Ok(apply(Operator::And, [above, below]))
 }
 
 /// `operands` are the value and then the list, whose own affinities and collations don't count.
 #[inline(never)]
-fn finish_in_list(mut operands: Vec<Typed>, encoding: TextEncoding) -> Typed {
+fn finish_in_list(mut operands: Vec<Typed>, orders: &Collations) -> Typed {
     if let [_, only] = &operands[..]
         && !only.expr.reads_any(|_| true)
         && !only.expr.has_subquery()
     {
         let only = Typed { affinity: None, ..operands.remove(1) };
-        return compare(Comparison::Equal, operands.remove(0), only, encoding);
+        return compare(Comparison::Equal, operands.remove(0), only, orders);
     }
-    let rule = rule_for(&operands[0], &Expr::NULL.into(), encoding);
+    let rule = rule_for(&operands[0], &Expr::NULL.into(), orders);
     let keys = (operands.len() > HASHED_LIST_LENGTH).then(|| hash_constants(&operands[1..], rule));
     apply(Operator::InList(rule, keys.flatten()), operands)
 }
@@ -173,9 +171,14 @@ impl Binder<'_> {
     ) -> Result<Typed> {
         let is_identity = matches!(comparison, Comparison::Is | Comparison::IsNot);
         if !is_identity && is_single(left) && is_single(right) {
-            return Ok(compare(comparison, self.typed(left)?, self.typed(right)?, self.encoding()));
+            return Ok(compare(
+                comparison,
+                self.typed(left)?,
+                self.typed(right)?,
+                &self.collations,
+            ));
         }
-        let left = self.terms(left).map_err(|error| {
+        let mut left = self.terms(left).map_err(|error| {
             // SQLite looks at a bare name after IS first, as it could be TRUE or FALSE.
             let is_first = is_identity && right.as_name().is_some();
             is_first.then(|| self.typed(right).err()).flatten().unwrap_or(error)
@@ -186,6 +189,12 @@ impl Binder<'_> {
         {
             let test = apply(Operator::HasTruth(truth), left);
             return Ok(negate_if(comparison == Comparison::IsNot, test));
+        }
+        if let (true, [operand], ExprKind::Literal(Value::Null)) =
+            (is_identity, &mut left[..], &right.kind)
+            && matches!(operand.collation, Some(Collation::Unknown(_)))
+        {
+            (operand.collation, operand.is_explicit) = (None, false);
         }
         self.compare_with(comparison, left, right)
     }
@@ -204,7 +213,7 @@ impl Binder<'_> {
         left: Vec<Typed>,
         right: &ast::Expr,
     ) -> Result<Typed> {
-        compare_terms(comparison, left, self.terms(right)?, self.encoding())
+        compare_terms(comparison, left, self.terms(right)?, &self.collations)
     }
 
     #[inline(never)]
@@ -212,10 +221,10 @@ impl Binder<'_> {
         let [operand, low, high] = operands;
         if operands.into_iter().all(is_single) {
             let values = [self.typed(operand)?, self.typed(low)?, self.typed(high)?];
-            return Ok(negate_if(negated, between_values(values, self.encoding())));
+            return Ok(negate_if(negated, between_values(values, &self.collations)));
         }
         let terms = [self.terms(operand)?, self.terms(low)?, self.terms(high)?];
-        Ok(negate_if(negated, finish_between(terms, self.encoding())?))
+        Ok(negate_if(negated, finish_between(terms, &self.collations)?))
     }
 
     #[inline(never)]
@@ -237,7 +246,7 @@ impl Binder<'_> {
             (ExprKind::Row(terms), _) => self.in_rows(negated, operand, terms.len(), list),
             _ => {
                 let operands = self.typed_list(std::iter::once(operand).chain(list))?;
-                Ok(negate_if(negated, finish_in_list(operands, self.encoding())))
+                Ok(negate_if(negated, finish_in_list(operands, &self.collations)))
             }
         }
     }
@@ -270,7 +279,7 @@ impl Binder<'_> {
             terms.iter().zip(columns)
         {
             let column = Typed { expr: Expr::NULL, affinity, collation, is_explicit };
-            subquery.rules.push(rule_for(term, &column, self.encoding()));
+            subquery.rules.push(rule_for(term, &column, &self.collations));
         }
         Ok(negate_if(negated, apply(Operator::InSelect(Arc::new(subquery)), terms)))
     }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::call::sort_key;
+use super::collation::Collations;
 use super::columns::Naming;
 use super::common::Entry;
-use super::expression::collation_named;
 use super::query::{Core, Ordering, Rows, check_term_count};
 use super::select::{Body, BoundSelect, LimitClause, Purpose, output_columns, plan_rows};
 use super::{Binder, Typed};
@@ -13,8 +13,8 @@ use crate::plan::node::{Compound, Node, Recursion, Sort, SortKey};
 use crate::plan::optimize::Planned;
 use crate::plan::{Expr, Register, Registers};
 use crate::sql::ast::{self, CompoundOperator, SelectCore};
+use crate::value::Collation;
 use crate::value::number::ordinal;
-use crate::value::{Collation, TextEncoding};
 use crate::{Error, Result};
 
 fn is_plain_union_all(select: &ast::Select, cores: &[Core]) -> bool {
@@ -40,13 +40,9 @@ fn unequal_widths(operator: CompoundOperator, right: &SelectCore) -> Error {
 }
 
 /// Each column's collation is that of the first term that has one.
-pub(super) fn compound_collations(cores: &[Core], encoding: TextEncoding) -> Vec<Collation> {
+pub(super) fn compound_collations(cores: &[Core]) -> Vec<Collation> {
     let of_column = |position: usize| {
-        cores
-            .iter()
-            .find_map(|core| core.headings[position].value.collation)
-            .unwrap_or_default()
-            .in_file(encoding)
+        cores.iter().find_map(|core| core.headings[position].value.collation).unwrap_or_default()
     };
     (0..cores[0].headings.len()).map(of_column).collect()
 }
@@ -56,7 +52,7 @@ fn compound_order(
     cores: &[Core],
     collations: &[Collation],
     output: Registers,
-    encoding: TextEncoding,
+    orders: &mut Collations,
 ) -> Result<Vec<SortKey>> {
     let key = |(position, term): (usize, &ast::OrderingTerm)| {
         let column =
@@ -66,13 +62,10 @@ fn compound_order(
                     "{ordinal} ORDER BY term does not match any column in the result set"
                 ))
             })?;
-        let collation = term.expr.without_collation().1.map(collation_named).transpose()?;
+        let collation =
+            term.expr.without_collation().1.map(|name| orders.named(&name.text)).transpose()?;
         let collation = collation.or(Some(collations[column]));
-        Ok(sort_key(
-            Typed { collation, ..Expr::Register(output.get(column)).into() },
-            term,
-            encoding,
-        ))
+        Ok(sort_key(Typed { collation, ..Expr::Register(output.get(column)).into() }, term, orders))
     };
     terms.iter().enumerate().map(key).collect()
 }
@@ -171,7 +164,8 @@ impl Binder<'_> {
         }
         let output = self.allocate(columns.len());
         let wanted = limit.as_ref().map(|limit| limit.wanted);
-        let planned = plan_compound(select, cores, output, recursion, wanted, self.encoding())?;
+        let planned =
+            plan_compound(select, cores, output, recursion, wanted, &mut self.collations)?;
         let body = Body::Planned(LimitClause::apply(limit, planned), output);
         Ok(BoundSelect { body, columns, shape })
     }
@@ -185,10 +179,13 @@ fn plan_compound(
     output: Registers,
     recursion: Option<(usize, Registers)>,
     wanted: Option<Register>,
-    encoding: TextEncoding,
+    orders: &mut Collations,
 ) -> Result<Planned> {
-    let collations = compound_collations(&cores, encoding);
-    let order = compound_order(&select.order_by, &cores, &collations, output, encoding)?;
+    let mut collations = compound_collations(&cores);
+    let order = compound_order(&select.order_by, &cores, &collations, output, orders)?;
+    if select.compounds.iter().any(|(operator, _)| *operator != CompoundOperator::UnionAll) {
+        collations.iter_mut().for_each(|collation| *collation = orders.order(Some(*collation)));
+    }
     let operators = select.compounds.iter().map(|(operator, _)| *operator);
     let (mut terms, mut rows) = (Vec::new(), 0.0);
     for (operator, mut core) in

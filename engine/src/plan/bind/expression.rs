@@ -11,7 +11,7 @@ use crate::plan::{Expr, OutputColumn};
 use crate::sql::ast::{self, BinaryOperator, ExprKind, RaiseKind, UnaryOperator};
 use crate::stack::on_new_stack;
 use crate::value::arithmetic::Arithmetic;
-use crate::value::{Affinity, Collation, TextEncoding};
+use crate::value::{Affinity, TextEncoding};
 use crate::{Error, Result, Value};
 
 /// Applies an operator. Its result has no affinity, and of collations only a COLLATE's.
@@ -40,11 +40,6 @@ pub(super) fn apply_to_pair(operator: Operator, [left, right]: [Typed; 2]) -> Ty
 
 pub(super) fn negate_if(negated: bool, condition: Typed) -> Typed {
     if negated { apply(Operator::Not, [condition]) } else { condition }
-}
-
-pub(super) fn collation_named(name: &ast::Name) -> Result<Collation> {
-    Collation::named(&name.text)
-        .ok_or_else(|| Error::sql(format!("no such collation sequence: {name}")))
 }
 
 pub(super) fn wrong_width(actual: usize, expected: usize) -> Error {
@@ -274,7 +269,11 @@ impl Binder<'_> {
     #[inline(never)]
     fn collate(&mut self, operand: &ast::Expr, name: &ast::Name) -> Result<Typed> {
         let operand = self.typed(operand)?;
-        Ok(Typed { collation: Some(collation_named(name)?), is_explicit: true, ..operand })
+        Ok(Typed {
+            collation: Some(self.collations.named(&name.text)?),
+            is_explicit: true,
+            ..operand
+        })
     }
 
     #[inline(never)]
@@ -299,7 +298,7 @@ impl Binder<'_> {
                 _ => self.typed(when)?,
             });
             if let (Some([subject]), Some(candidate)) = (subject.as_deref(), operands.last()) {
-                rules.push(rule_for(subject, candidate, self.encoding()));
+                rules.push(rule_for(subject, candidate, &self.collations));
             }
             operands.push(self.typed(then)?);
         }

@@ -75,7 +75,10 @@ impl Binder<'_> {
         outer: Vec<Register>,
         room: usize,
     ) -> (Join, ScopeTable) {
-        let BoundSelect { body, columns, shape, .. } = bound;
+        let BoundSelect { body, mut columns, shape, .. } = bound;
+        for column in &mut columns {
+            column.collation = Some(self.collations.order(column.collation));
+        }
         let (join, exprs) = match body {
             Body::Query(query) if query.is_mergeable() && query.join.sources.len() <= room => {
                 (query.join, query.columns)

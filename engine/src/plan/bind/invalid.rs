@@ -13,9 +13,6 @@ use crate::{Error, Result};
 impl Binder<'_> {
     #[cold]
     pub(super) fn invalid(&mut self, error: Error) -> Result<Typed> {
-        if self.query_depth == 0 {
-            return Err(error);
-        }
         let error = Arc::new(error);
         self.invalid.push(Arc::downgrade(&error));
         Ok(Operator::Invalid(error).of([]).into())
@@ -24,12 +21,12 @@ impl Binder<'_> {
     /// Passes on what has been bound, unless it is a whole plan and holds a placeholder.
     #[inline]
     pub(super) fn validated<T>(&mut self, bound: T) -> Result<T> {
-        if self.query_depth > 0 || self.invalid.is_empty() {
+        if self.query_depth > 0 || self.expression_depth > 0 {
             return Ok(bound);
         }
         match self.invalid.drain(..).find_map(|error| Weak::upgrade(&error)) {
             Some(error) => Err(Error::clone(&error)),
-            None => Ok(bound),
+            None => self.collations.check().map(|()| bound),
         }
     }
 }

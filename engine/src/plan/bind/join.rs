@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::Binder;
+use super::collation::Collations;
 use super::comparison::compare;
 use super::lookup::first_not_null;
 use super::nested;
@@ -13,7 +14,6 @@ use crate::plan::Expr;
 use crate::plan::expression::Comparison;
 use crate::plan::optimize::{Join, Joining, RightJoin, Source, SourceKind};
 use crate::sql::ast::{self, FromTerm, JoinKind, TableSource};
-use crate::value::TextEncoding;
 use crate::{Error, Result};
 
 /// A term of FROM whose ON is still to be bound.
@@ -56,7 +56,7 @@ fn equality_of(
     left: &[ScopeTable],
     right: &ScopeTable,
     has_right_join: bool,
-    encoding: TextEncoding,
+    orders: &Collations,
 ) -> Result<Expr> {
     let value = |table: &ScopeTable| Some(table.column(table.position(name)?).value);
     let mut holders = left.iter().filter_map(|table| Some((table, value(table)?)));
@@ -71,7 +71,7 @@ fn equality_of(
         }
         left_value = first_not_null(left_value, value.expr);
     }
-    Ok(compare(Comparison::Equal, left_value, right_value, encoding).expr)
+    Ok(compare(Comparison::Equal, left_value, right_value, orders).expr)
 }
 
 impl Binder<'_> {
@@ -100,7 +100,7 @@ impl Binder<'_> {
             spare -= join.sources.len() - 1;
             (table.join, table.using) = (term.join, shared_columns(term, &tables, &table)?);
             let equality = |name: &SmolStr| {
-                equality_of(name, &tables, &table, right_joins > 0, self.encoding())
+                equality_of(name, &tables, &table, right_joins > 0, &self.collations)
             };
             let conditions = table.using.iter().map(equality).collect::<Result<_>>()?;
             tables.push(table);

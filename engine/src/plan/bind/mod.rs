@@ -1,6 +1,7 @@
 //! Name binding, with SQLite's rules and error texts.
 
 mod call;
+mod collation;
 mod columns;
 mod common;
 mod comparison;
@@ -34,6 +35,7 @@ use crate::sql::ast;
 use crate::storage::PageNumber;
 use crate::value::{Affinity, Collation, TextEncoding};
 use crate::{Error, Result};
+use collation::Collations;
 use columns::Naming;
 use scope::{Reference, Scope};
 use table::ScopeTable;
@@ -126,6 +128,8 @@ impl<'r> RowShape<'r> {
 pub(crate) enum RowRole {
     /// Its columns need no qualifier.
     Target,
+    /// The same, in RETURNING.
+    Returned,
     Excluded,
     /// NEW and OLD, whose columns have no affinity.
     Trigger,
@@ -141,13 +145,6 @@ struct Typed {
     is_explicit: bool,
 }
 
-impl Typed {
-    /// How its text is ordered, unless it is compared with something that has more say.
-    fn order(&self, encoding: TextEncoding) -> Collation {
-        self.collation.unwrap_or_default().in_file(encoding)
-    }
-}
-
 impl From<Expr> for Typed {
     fn from(expr: Expr) -> Self {
         Self { expr, affinity: None, collation: None, is_explicit: false }
@@ -160,6 +157,7 @@ pub(crate) struct Binder<'a> {
     pub place: Place,
     pub(super) survey: Survey,
     environment: Environment<'a>,
+    collations: Collations,
     size: FrameSize,
     /// From the outermost query to the one being bound.
     scopes: Vec<Scope>,
@@ -190,6 +188,7 @@ impl<'a> Binder<'a> {
             place: Place::default(),
             survey: Survey::default(),
             environment,
+            collations: Collations::new(environment.schema.encoding()),
             size: FrameSize::default(),
             scopes: Vec::new(),
             references: Vec::new(),
@@ -249,6 +248,7 @@ impl<'a> Binder<'a> {
     pub(crate) fn push_rows(&mut self, rows: &[NamedRow<'_>]) {
         self.open_scope(rows.iter().map(ScopeTable::of_row).collect(), false);
         self.scope().is_constant = rows.iter().all(|row| row.role == RowRole::Trigger);
+        self.scope().is_target = rows.iter().any(|row| row.role == RowRole::Target);
     }
 
     pub(crate) fn pop_rows(&mut self) {
@@ -258,6 +258,11 @@ impl<'a> Binder<'a> {
     pub(crate) fn expression(&mut self, expr: &ast::Expr) -> Result<Expr> {
         let bound = self.typed(expr)?.expr;
         self.validated(bound)
+    }
+
+    /// Checks the names in an expression that is only being defined.
+    pub(crate) fn check_names(&mut self, expr: &ast::Expr) -> Result<()> {
+        self.typed(expr).map(drop)
     }
 
     /// The terms of a row value or subquery; of any other expression, itself.
@@ -274,7 +279,8 @@ impl<'a> Binder<'a> {
 
     pub(crate) fn view_columns(&mut self, view: &View) -> Result<Vec<OutputColumn>> {
         let bound = self.bind_view(view)?;
-        Ok(bound.columns)
+        bound.columns.iter().for_each(|column| _ = self.collations.order(column.collation));
+        self.collations.check().map(|()| bound.columns)
     }
 
     /// The rowids, or else primary keys, of the rows that an UPDATE or DELETE changes, in order.

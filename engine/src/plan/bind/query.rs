@@ -3,8 +3,8 @@
 use smol_str::format_smolstr;
 
 use super::call::sort_key;
+use super::collation::Collations;
 use super::columns::{Heading, Naming, compound_affinity};
-use super::expression::collation_named;
 use super::scope::AggregateUse;
 use super::table::NOTHING;
 use super::{Binder, Typed};
@@ -85,8 +85,9 @@ fn ordering_column(
 }
 
 /// A result column's value, under the COLLATE of the term that picks it.
-fn picked(heading: &Heading, term: &ast::Expr) -> Result<Typed> {
-    let collation = term.without_collation().1.map(collation_named).transpose()?;
+fn picked(heading: &Heading, term: &ast::Expr, collations: &mut Collations) -> Result<Typed> {
+    let collation =
+        term.without_collation().1.map(|name| collations.named(&name.text)).transpose()?;
     Ok(Typed { collation: collation.or(heading.value.collation), ..heading.value.clone() })
 }
 
@@ -184,7 +185,8 @@ impl Binder<'_> {
         let outer = &self.references[mark..];
         query.repeats = outer.iter().any(|reference| self.scopes[reference.scope].is_query);
         query.columns = headings.iter().map(|heading| heading.value.expr.clone()).collect();
-        let collations = headings.iter().map(|heading| heading.value.order(self.encoding()));
+        let collations =
+            headings.iter().map(|heading| self.collations.order(heading.value.collation));
         query.distinct = syntax.distinct.then(|| collations.collect());
         Ok(Core { rows: Rows::Query(query), headings, order_matches })
     }
@@ -200,12 +202,12 @@ impl Binder<'_> {
         for (position, term) in terms.iter().enumerate() {
             let column = ordering_column(term, position, headings)?;
             let value = match column {
-                Some(column) => picked(&headings[column], &term.expr)?,
+                Some(column) => picked(&headings[column], &term.expr, &mut self.collations)?,
                 None => self.typed(&term.expr)?,
             };
             let column =
                 column.or_else(|| headings.iter().position(|h| h.value.expr == value.expr));
-            keys.push((sort_key(value, term, self.encoding()), column));
+            keys.push((sort_key(value, term, &self.collations), column));
         }
         Ok(keys)
     }
@@ -259,13 +261,13 @@ impl Binder<'_> {
                 "GROUP",
                 headings.len(),
             )? {
-                Some(column) => picked(&headings[column], term)?,
+                Some(column) => picked(&headings[column], term, &mut self.collations)?,
                 None => self.typed(term)?,
             };
             if let Some(call) = self.scope().aggregate_in(&value.expr) {
                 AggregateUse::InGroupBy.check(&call.name)?;
             }
-            let collation = value.order(self.encoding());
+            let collation = self.collations.order(value.collation);
             keys.push(SortKey::new(value.expr, collation, false));
         }
         let key_registers = self.allocate(keys.len());

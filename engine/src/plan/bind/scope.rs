@@ -18,6 +18,8 @@ pub(super) struct Scope {
     pub aggregates: Vec<AggregateCall>,
     pub aggregate_use: AggregateUse,
     pub is_query: bool,
+    /// Whether it has the row that a write is at.
+    pub is_target: bool,
     /// Whether the arguments of an aggregate are being bound.
     pub is_in_aggregate: bool,
     /// NEW and OLD stay the same throughout a run, so reading them makes no subquery correlated.
@@ -94,6 +96,7 @@ impl Binder<'_> {
             aggregates: Vec::new(),
             aggregate_use: AggregateUse::Forbidden,
             is_query,
+            is_target: false,
             is_in_aggregate: false,
             is_constant: false,
             first_reference: self.references.len(),

@@ -8,11 +8,13 @@ use super::common::Entry;
 use super::query::{Core, Ordering, Rows};
 use super::shape::cut;
 use crate::Result;
+use crate::plan::expression::{Comparison, Operator};
 use crate::plan::hazard::Shape;
 use crate::plan::node::{Limit, Node, Values};
 use crate::plan::optimize::{self, Planned, Query};
 use crate::plan::{Expr, OutputColumn, Register, Registers, Select};
 use crate::sql::ast::{self, SelectCore};
+use crate::value::{Affinity, Rule};
 
 /// What a query is bound for.
 #[derive(Clone, Copy)]
@@ -172,7 +174,13 @@ impl Binder<'_> {
             Some(limit) => {
                 let first_query = self.scopes.iter().position(|scope| scope.is_query);
                 let mut hidden = self.scopes.split_off(first_query.unwrap_or(self.scopes.len()));
-                let count = self.expression(&limit.count)?;
+                let mut count = self.expression(&limit.count)?;
+                if matches!(purpose, Purpose::FirstRow | Purpose::Existence) {
+                    // Only whether it is 0 counts, so it needn't be an integer.
+                    let rule = Rule { affinity: Affinity::Numeric, ..Rule::default() };
+                    count =
+                        Operator::Compare(Comparison::NotEqual, rule).of([count, Expr::integer(0)]);
+                }
                 let offset =
                     limit.offset.as_ref().map(|offset| self.expression(offset)).transpose()?;
                 self.scopes.append(&mut hidden);

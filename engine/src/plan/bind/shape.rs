@@ -42,7 +42,7 @@ impl Binder<'_> {
         }
         let orders = cores.iter().map(|core| self.shape_of(&core.rows, &[]).order);
         let terms = orders.fold(RowOrder::Fixed, RowOrder::max);
-        let collations = compound_collations(cores, self.encoding());
+        let collations = compound_collations(cores);
         let mut compares = select.compounds.iter().map(|it| it.0 != CompoundOperator::UnionAll);
         // In a recursive query, ORDER BY only picks the next of the rows that are waiting.
         let is_distinct = !is_recursive && compares.clone().next_back() == Some(true);

@@ -127,12 +127,14 @@ impl ScopeTable {
                 Columns::of_output(columns, row.registers.iter().map(Expr::Register))
             }
         };
-        let (needs_qualifier, is_image) =
-            (row.role != RowRole::Target, row.role == RowRole::Trigger);
+        let (needs_qualifier, is_image) = (
+            matches!(row.role, RowRole::Excluded | RowRole::Trigger),
+            row.role == RowRole::Trigger,
+        );
         Self {
             needs_qualifier,
             is_image,
-            is_stored: !needs_qualifier,
+            is_stored: row.role == RowRole::Target,
             ..Self::new(row.name, columns)
         }
     }

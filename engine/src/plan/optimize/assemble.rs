@@ -109,7 +109,7 @@ impl Source {
 }
 
 impl Join {
-    fn add_reads(&self, reads: &mut RegisterSet) {
+    pub(super) fn add_reads(&self, reads: &mut RegisterSet) {
         reads.add_reads(&self.terms);
         for source in &self.sources {
             source.add_reads(reads);

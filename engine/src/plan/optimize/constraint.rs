@@ -190,7 +190,8 @@ pub(super) fn implies(term: &Expr, condition: &Expr) -> bool {
         (_, Expr::Apply(Operator::Compare(Comparison::IsNot, _), operands))
             if operands[1] == Expr::NULL =>
         {
-            term.non_null_operands().contains(&operands[0])
+            term.non_null_operands().iter().any(|operand| operand.is_null_with(&operands[0]))
+                || term.is_null_with(&operands[0])
         }
         (
             Expr::Apply(Operator::Compare(a, a_rule), left),

@@ -10,6 +10,7 @@ use crate::Result;
 use crate::plan::expression::Operator;
 use crate::plan::hazard::Shape;
 use crate::plan::node::Node;
+use crate::plan::register::RegisterSet;
 use crate::plan::{Expr, Register, Registers};
 
 /// The UNION ALL of one or more queries.
@@ -46,7 +47,13 @@ impl Derived {
 }
 
 impl Join {
-    pub(super) fn plan_subqueries(&mut self) -> Result<()> {
+    /// `needed` is what the query reads besides the conditions of this join.
+    pub(super) fn plan_subqueries(&mut self, needed: &RegisterSet) -> Result<()> {
+        if !self.sources.iter().any(|source| matches!(source.kind, SourceKind::Derived(_))) {
+            return Ok(());
+        }
+        let mut needed = needed.clone();
+        self.add_reads(&mut needed);
         for source in &mut self.sources {
             let SourceKind::Derived(derived) = &mut source.kind else { continue };
             let terms = if let Joining::Left(conditions) = &source.joining {
@@ -59,6 +66,7 @@ impl Join {
                     let inside = query.restate(term, derived.output);
                     query.join.terms.extend(inside);
                 }
+                query.drop_unread_columns(derived.output, &needed);
                 derived.add_planned(plan_query(&mut query, derived.output, None)?);
             }
         }
@@ -67,6 +75,17 @@ impl Join {
 }
 
 impl Query {
+    fn drop_unread_columns(&mut self, output: Registers, needed: &RegisterSet) {
+        let mut is_read = vec![self.distinct.is_some() || self.grouping.is_some(); output.len()];
+        needed
+            .within(output)
+            .for_each(|it| is_read[it.position() - output.positions().start] = true);
+        self.order.iter().filter_map(|(_, column)| *column).for_each(|it| is_read[it] = true);
+        for (column, _) in self.columns.iter_mut().zip(is_read).filter(|(_, is_read)| !is_read) {
+            *column = Expr::NULL;
+        }
+    }
+
     /// A comparison of one of the query's columns with constants, as a condition on its tables.
     /// Rows that GROUP BY or DISTINCT take as one must pass or fail it together.
     fn restate(&self, term: &Expr, output: Registers) -> Option<Expr> {

@@ -58,7 +58,7 @@ pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<(Planned,
         return plan_lone_table(table, &join.terms, demand);
     }
     tighten_left_joins(join);
-    join.plan_subqueries()?;
+    join.plan_subqueries(demand.needed)?;
     let (steps, rows, is_sorted) = choose_loops(join, demand)?;
     Ok((Planned { node: assemble(join, steps, demand)?, rows }, is_sorted))
 }

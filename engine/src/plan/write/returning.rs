@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use super::planner::Planner;
 use super::rows::column_reference;
-use super::table::target_row;
 use crate::limits::MAX_COLUMNS;
-use crate::plan::{Binder, Expr, Registers, RowShape};
+use crate::plan::{Binder, Expr, NamedRow, Registers, RowRole, RowShape};
 use crate::sql::ast::{self, ExprKind, ResultColumn};
 use crate::value::Affinity;
 use crate::{Error, Result};
@@ -46,7 +45,7 @@ fn bind(
     shape: RowShape<'_>,
 ) -> Result<Returning> {
     let (row, first_slot) = (binder.allocate(shape.width() + 1), binder.frame_size().slots);
-    binder.push_rows(&[target_row(name, shape, row)]);
+    binder.push_rows(&[NamedRow { name, shape, registers: row, role: RowRole::Returned }]);
     let (mut names, mut values) = (Vec::new(), Vec::new());
     for column in columns {
         match column {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::table::plan_row;
 use super::{Layout, Row, WritePlan};
+use crate::Result;
 use crate::catalog::Table;
 use crate::plan::{Binder, Environment, FrameSize};
-use crate::{Error, Result};
 
 /// It has no programs: a replica gets the work of triggers and foreign keys as rows too.
 pub(crate) struct RowPlan {
@@ -24,9 +24,7 @@ impl RowPlan {
 }
 
 pub(crate) fn plan_row_change(environment: Environment<'_>, table: &Arc<Table>) -> Result<RowPlan> {
-    if let Some(reason) = &table.unsupported {
-        return Err(Error::sql(reason.clone()));
-    }
+    table.require_readable()?;
     table.require_writable()?;
     let mut binder = Binder::new(environment);
     let mut row = || {

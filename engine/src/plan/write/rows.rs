@@ -59,7 +59,7 @@ impl Planner<'_> {
         own.alias.clone_from(&target.alias);
         let mut from = vec![own];
         if let Some(update) = update.filter(|update| !update.from.is_empty()) {
-            refuse_target_in_from(target, &update.from)?;
+            refuse_target_in_from(target, update)?;
             values.extend(update.assignments.iter().flat_map(single_values));
             // A join in FROM stands in parentheses: it sees nothing of the target.
             from.push(match &update.from[..] {
@@ -71,17 +71,19 @@ impl Planner<'_> {
     }
 }
 
-fn refuse_target_in_from(target: &WriteTarget, from: &[FromTerm]) -> Result<()> {
+fn refuse_target_in_from(target: &WriteTarget, update: &ast::Update) -> Result<()> {
     let visible = visible_name(target);
     let repeats_target = |term: &FromTerm| match &term.source {
         TableSource::Table { name, .. } => {
             name.name.is(&target.name.name.text)
+                && (name.schema.is_some()
+                    || !update.with.iter().any(|it| it.name.is(&name.name.text)))
                 && term.alias.is_some() == target.alias.is_some()
                 && term.alias.as_ref().is_none_or(|alias| alias.is(visible))
         }
         _ => false,
     };
-    if matches!(from, [only] if repeats_target(only)) {
+    if update.from.iter().any(repeats_target) {
         let message = format!("target object/alias may not appear in FROM clause: {visible}");
         return Err(Error::sql(message));
     }
@@ -100,7 +102,7 @@ fn single_values(assignment: &Assignment) -> Vec<ast::Expr> {
         let from = from_table(QualifiedName { schema: None, name: name.clone() }, IndexHint::None);
         let mut select = select_of(vec![column_reference(&column.text)], vec![from], None);
         let (name, columns) = (name.clone(), columns.clone());
-        select.with.push(CommonTable { name, columns, materialized: false, select: row.clone() });
+        select.with.push(CommonTable { name, columns, materialized: None, select: row.clone() });
         ast::Expr { kind: ExprKind::Subquery(select), span: assignment.value.span }
     };
     columns.iter().map(value_of).collect()

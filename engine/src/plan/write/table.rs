@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use crate::Result;
-use crate::catalog::{Index, IndexSource, Table};
+use crate::catalog::{Index, IndexSource, ROWID_NAMES, Table};
 use crate::plan::{Binder, Expr, NamedRow, Place, Register, Registers, RowRole, RowShape};
 use crate::sql::ast;
 use crate::storage::KeyOrder;
@@ -69,7 +69,11 @@ pub(super) fn slot_of(table: &Table, column: usize) -> usize {
 
 /// The slot that a name in a column list or a SET stands for.
 pub(super) fn slot_named(shape: RowShape<'_>, name: &str) -> Option<usize> {
-    let RowShape::Table(table) = shape else { return shape.position(name) };
+    let RowShape::Table(table) = shape else {
+        // A view takes a value for the rowid, which no trigger can read.
+        let is_rowid = ROWID_NAMES.iter().any(|rowid| rowid.eq_ignore_ascii_case(name));
+        return shape.position(name).or(is_rowid.then_some(shape.width()));
+    };
     match table.column_position(name) {
         Some(column) => Some(slot_of(table, column)),
         None => table.is_rowid_name(name).then_some(table.columns.len()),

@@ -39,8 +39,8 @@ impl Select {
 pub(crate) struct CommonTable {
     pub name: Name,
     pub columns: Vec<Name>,
-    /// With `AS MATERIALIZED`: the query runs once, and its rows are kept.
-    pub materialized: bool,
+    /// `AS MATERIALIZED` runs the query once, and `AS NOT MATERIALIZED` once for each use.
+    pub materialized: Option<bool>,
     pub select: Box<Select>,
 }
 
@@ -164,7 +164,7 @@ pub(crate) enum IndexHint {
 /// A term of ORDER BY, or a column of an index, key or conflict target.
 #[derive(Clone, Debug)]
 pub(crate) struct OrderingTerm {
-    /// With its `COLLATE`. In an index, key or conflict target, `'name'` is parsed as a column.
+    /// With its `COLLATE`. In an index or key, `'name'` is parsed as a column.
     pub expr: Expr,
     pub descending: bool,
     /// Set by `NULLS FIRST` and `NULLS LAST`, which only ORDER BY may have.

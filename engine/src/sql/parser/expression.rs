@@ -257,7 +257,17 @@ impl Parser<'_> {
         self.unary(operator, operand)
     }
 
-    pub(super) fn unary(&self, operator: UnaryOperator, operand: Box<Expr>) -> Result<ExprKind> {
+    pub(super) fn unary(
+        &self,
+        operator: UnaryOperator,
+        mut operand: Box<Expr>,
+    ) -> Result<ExprKind> {
+        // A sign takes the place of a plus that follows it.
+        if operator == UnaryOperator::Negate
+            && let ExprKind::Unary(UnaryOperator::Plus, inner) = operand.kind
+        {
+            operand = inner;
+        }
         if let (UnaryOperator::Negate, ExprKind::Literal(value)) = (operator, &operand.kind)
             && let Some(negated) = negated_literal(value, operand.span.text(self.text))
         {

@@ -3,8 +3,8 @@
 use super::{Parser, too_deep};
 use crate::limits::{MAX_COMPOUND_TERMS, MAX_QUERY_DEPTH};
 use crate::sql::ast::{
-    CommonTable, CompoundOperator, Expr, Limit, Name, OrderingTerm, Query, ResultColumn, Select,
-    SelectCore,
+    CommonTable, CompoundOperator, Expr, ExprKind, Limit, Name, OrderingTerm, Query, ResultColumn,
+    Select, SelectCore, values_width,
 };
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::Kind;
@@ -86,8 +86,10 @@ impl Parser<'_> {
         let name = self.name()?;
         let columns = self.optional_column_names()?;
         self.expect(Keyword::As)?;
-        let materialized = !self.eat_phrase(&[Keyword::Not, Keyword::Materialized])?
-            && self.eat(Keyword::Materialized);
+        let materialized = match self.eat_phrase(&[Keyword::Not, Keyword::Materialized])? {
+            true => Some(false),
+            false => self.eat(Keyword::Materialized).then_some(true),
+        };
         Ok(CommonTable { name, columns, materialized, select: self.parenthesized(Self::select)? })
     }
 
@@ -120,7 +122,16 @@ impl Parser<'_> {
     }
 
     fn values(&mut self) -> Result<Vec<Vec<Expr>>> {
-        self.list(|parser| parser.parenthesized(|parser| parser.list(Self::expr)))
+        let rows = self.list(|parser| parser.parenthesized(|parser| parser.list(Self::expr)))?;
+        // SQLite compiles rows of constants as it parses them, and others only when they are used.
+        let is_constant =
+            |expr: &Expr| !matches!(expr.kind, ExprKind::Column(_)) && expr.subquery().is_none();
+        match values_width(&rows) {
+            Err(error) if rows.iter().flatten().flat_map(Expr::descendants).all(is_constant) => {
+                Err(error)
+            }
+            _ => Ok(rows),
+        }
     }
 
     pub(super) fn distinct(&mut self) -> bool {

@@ -292,15 +292,23 @@ impl Parser<'_> {
 
     /// The columns of an index, a key or a conflict target.
     pub(super) fn key_columns(&mut self) -> Result<Vec<OrderingTerm>> {
-        self.list(|parser| {
-            let mut term = parser.ordering_term()?;
-            if let Some(first) = term.nulls_first {
-                let side = if first { "FIRST" } else { "LAST" };
-                return Err(Error::sql(format!("unsupported use of NULLS {side}")));
-            }
+        let mut terms = self.conflict_target()?;
+        for term in &mut terms {
             match &mut term.expr.kind {
                 ExprKind::Collate { operand, .. } => string_to_column(operand),
                 _ => string_to_column(&mut term.expr),
+            }
+        }
+        Ok(terms)
+    }
+
+    /// As [`Self::key_columns`], but a string stays a string.
+    pub(super) fn conflict_target(&mut self) -> Result<Vec<OrderingTerm>> {
+        self.list(|parser| {
+            let term = parser.ordering_term()?;
+            if let Some(first) = term.nulls_first {
+                let side = if first { "FIRST" } else { "LAST" };
+                return Err(Error::sql(format!("unsupported use of NULLS {side}")));
             }
             Ok(term)
         })

@@ -106,7 +106,7 @@ impl Parser<'_> {
 
     fn upsert(&mut self) -> Result<Upsert> {
         let (target, target_filter) = if self.at(Kind::LeftParen) {
-            (self.parenthesized(Self::key_columns)?, self.clause(Keyword::Where)?)
+            (self.parenthesized(Self::conflict_target)?, self.clause(Keyword::Where)?)
         } else {
             (Vec::new(), None)
         };

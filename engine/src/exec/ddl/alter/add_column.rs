@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::refuse_rowid_name;
 use super::rewrite::Draft;
 use crate::catalog::{Column, Schema, Table};
-use crate::exec::ddl::create::{check_table, refuse};
+use crate::exec::ddl::create::{check_table, refuse, row_binder};
 use crate::exec::{Context, pragma};
 use crate::limits::MAX_COLUMNS;
+use crate::plan::Place;
 use crate::sql::ast::{ColumnDefinition, TableDefinition};
 use crate::storage::{IndexCursor, TableCursor};
 use crate::value::Affinity;
@@ -102,6 +103,9 @@ impl AddColumn {
             check_table(context.environment(context.schema), table).map_err(|error| {
                 Error::sql(format!("error in table {}{WHEN}: {}", table.name, error.message()))
             })?;
+            let (mut binder, _) = row_binder(context.environment(context.schema), table);
+            binder.place = Place::Check;
+            table.checks.iter().try_for_each(|check| binder.expression(&check.expr).map(drop))?;
         } else if !table.strict || self.column.default.is_none() {
             return Ok(());
         }

@@ -57,7 +57,8 @@ pub(super) fn foreign_key_check(
 ) -> Result<Rows> {
     let mut rows = Vec::new();
     for table in chosen_tables(connection.context.schema, name)? {
-        if table.unsupported.is_none() {
+        if !table.foreign_keys.is_empty() {
+            table.require_readable()?;
             rows.extend(write::foreign_key_check(&mut connection.context, &table)?);
         }
     }

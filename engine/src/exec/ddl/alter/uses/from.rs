@@ -3,7 +3,7 @@
 use super::query::result_names;
 use super::scope::{Scope, Source, has};
 use super::{Finder, Use};
-use crate::catalog::{Relation, View};
+use crate::catalog::{Relation, View, is_table_function};
 use crate::sql::ast::{FromTerm, IndexHint, Name, QualifiedName, ResultColumn, TableSource};
 use crate::{Error, Result};
 
@@ -33,6 +33,11 @@ impl Finder<'_> {
         let source = match &term.source {
             TableSource::Table { name, hint } => self.named_source(name, hint)?,
             TableSource::Function { name, .. } => {
+                if let Some(Relation::Table(table)) = self.schema.find_relation(name)
+                    && !table.is_virtual()
+                {
+                    return Err(Error::sql(format!("'{}' is not a function", name.name)));
+                }
                 Source { name: name.name.text.to_string(), is_opaque: true, ..Source::default() }
             }
             TableSource::Subquery(select) => {
@@ -48,6 +53,7 @@ impl Finder<'_> {
                 Source { columns, ..Source::default() }
             }
         };
+        self.object.has_opaque_source |= source.is_opaque;
         Ok(vec![source.with_alias(term.alias.as_ref())])
     }
 
@@ -64,6 +70,9 @@ impl Finder<'_> {
         let mut columns: Vec<String> =
             term.using.iter().map(|name| name.text.to_string()).collect();
         if term.natural {
+            if term.on.is_some() || !columns.is_empty() {
+                return Err(Error::sql("a NATURAL join may not have an ON or USING clause"));
+            }
             let candidates = right.iter().flat_map(|source| &source.columns);
             columns.extend(candidates.filter(|column| owner(left, column).is_some()).cloned());
         }
@@ -97,6 +106,13 @@ impl Finder<'_> {
         if let Some((level, position)) = common.filter(|_| name.schema.is_none()) {
             let columns = self.common_table(level, position)?;
             return Ok(Source { name: bare.text.to_string(), columns, ..Source::default() });
+        }
+        if self.schema.relation_named(&bare.text).is_none() && is_table_function(&bare.text) {
+            return Ok(Source {
+                name: bare.text.to_string(),
+                is_opaque: true,
+                ..Source::default()
+            });
         }
         let source = self.stored_source(bare)?;
         if let IndexHint::IndexedBy(index) = hint

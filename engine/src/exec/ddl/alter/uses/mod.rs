@@ -4,6 +4,7 @@
 //! parts that are never run and in SQL that the engine can't run, such as a window function. And
 //! it must find fault with exactly what SQLite does at this point, which is less than running would.
 
+mod checks;
 mod from;
 mod query;
 mod scope;
@@ -63,6 +64,8 @@ struct Object {
     common_tables: Vec<CommonTables>,
     /// `None` outside any query.
     pass: Option<Pass>,
+    /// Whether it has read something whose columns are unknown, so that a `*` may have come out short.
+    has_opaque_source: bool,
 }
 
 /// A query is walked twice, because SQLite reports a missing table before a missing column.

@@ -1,5 +1,6 @@
 //! The uses of names in a SELECT, and the names of its columns.
 
+use super::checks::check_grouping;
 use super::scope::{Scope, Source, has};
 use super::{Finder, Pass, Use};
 use crate::limits::MAX_EXPANDED_DEPTH;
@@ -7,6 +8,7 @@ use crate::sql::ast::{
     CommonTable, Expr, ExprKind, Name, Query, ResultColumn, Select, SelectCore, values_width,
 };
 use crate::stack::with_stack_for_depth;
+use crate::value::number::ordinal;
 use crate::{Error, Result, Value};
 
 /// The tables of one WITH. Each is walked when it is first used.
@@ -76,7 +78,13 @@ impl Finder<'_> {
         self.object.scopes.truncate(scope_count);
         for position in 0..select.with.len() {
             // A table that nothing reads is rewritten as far as it makes sense, but blocks nothing.
-            drop(self.common_table(level, position));
+            if self.common_table(level, position).is_err() && self.object.pass != Some(Pass::Tables)
+            {
+                let pass = self.object.pass.replace(Pass::Tables);
+                self.object.common_tables[level][position].1 = Progress::Unused;
+                drop(self.common_table(level, position));
+                self.object.pass = pass;
+            }
         }
         self.depth -= 1;
         self.object.common_tables.truncate(level);
@@ -114,7 +122,15 @@ impl Finder<'_> {
             }
         }
         if let Some(limit) = &select.limit {
-            self.expressions([&limit.count].into_iter().chain(&limit.offset))?;
+            // Of all rows, LIMIT sees only a trigger's NEW and OLD.
+            let is_image = |scope: &&Scope| {
+                !scope.sources.is_empty() && scope.sources.iter().all(|it| it.needs_qualifier)
+            };
+            let kept = self.object.scopes.iter().take_while(is_image).count();
+            let mut hidden = self.object.scopes.split_off(kept);
+            let outcome = self.expressions([&limit.count].into_iter().chain(&limit.offset));
+            self.object.scopes.append(&mut hidden);
+            outcome?;
         }
         Ok(terms.swap_remove(0).columns)
     }
@@ -125,10 +141,12 @@ impl Finder<'_> {
         }
         let (bare, width) = (expr.without_collation().0, terms[0].columns.len());
         if let ExprKind::Literal(Value::Integer(column)) = bare.kind {
-            if terms[0].is_opaque() || (1..=width as i64).contains(&column) {
+            // Only in a compound does SQLite look for that column now.
+            let is_sought = terms.len() > 1 && !terms[0].is_opaque();
+            if (1..=if is_sought { width as i64 } else { u16::MAX.into() }).contains(&column) {
                 return Ok(());
             }
-            let nth = ordinal(number);
+            let nth = ordinal(number as u64);
             return Err(Error::sql(format!(
                 "{nth} ORDER BY term out of range - should be between 1 and {width}"
             )));
@@ -154,7 +172,7 @@ impl Finder<'_> {
             }
             self.object.found.truncate(found_count);
         }
-        let nth = ordinal(number);
+        let nth = ordinal(number as u64);
         Err(Error::sql(format!("{nth} ORDER BY term does not match any column in the result set")))
     }
 
@@ -216,6 +234,9 @@ impl Finder<'_> {
             }
         }
         self.object.scopes[level].aliases = aliases;
+        if self.object.pass == Some(Pass::Columns) {
+            check_grouping(query, self.depth == 1)?;
+        }
         self.expressions(query.having.iter().chain(&query.filter))?;
         self.join_conditions(&query.from)?;
         self.expressions(&query.windows)?;
@@ -237,7 +258,14 @@ impl Finder<'_> {
         let inner_levels = self.object.common_tables.split_off(level + 1);
         let columns = self.select_for(&table.select, Some((level, position)));
         self.object.common_tables.extend(inner_levels);
-        let columns = declared_or(&table.columns, &columns?);
+        let (columns, declared) = (columns?, table.columns.len());
+        if declared != 0 && declared != columns.len() && !self.object.has_opaque_source {
+            let (name, values) = (&table.name, columns.len());
+            return Err(Error::sql(format!(
+                "table {name} has {values} values for {declared} columns"
+            )));
+        }
+        let columns = declared_or(&table.columns, &columns);
         self.object.common_tables[level][position].1 = Progress::Done(columns.clone());
         Ok(columns)
     }
@@ -314,15 +342,4 @@ pub(super) fn result_names(column: &ResultColumn, sources: &[Source]) -> Result<
             _ => text.to_string(),
         }]),
     }
-}
-
-fn ordinal(number: usize) -> String {
-    let suffix = match (number % 100, number % 10) {
-        (11..=13, _) => "th",
-        (_, 1) => "st",
-        (_, 2) => "nd",
-        (_, 3) => "rd",
-        _ => "th",
-    };
-    format!("{number}{suffix}")
 }

@@ -1,5 +1,6 @@
 //! What the names in an expression stand for.
 
+use super::checks::check_widths;
 use super::{Finder, Pass, Quotes, Use};
 use crate::sql::ast::{BinaryOperator, ColumnName, Expr, ExprKind, Name, Quote};
 use crate::{Error, Result};
@@ -93,6 +94,9 @@ impl Finder<'_> {
     pub(super) fn expression(&mut self, expr: &Expr) -> Result<()> {
         let mut pending = vec![expr];
         while let Some(node) = pending.pop() {
+            if self.object.pass != Some(Pass::Tables) {
+                check_widths(node)?;
+            }
             match &node.kind {
                 ExprKind::Column(_) if self.object.pass == Some(Pass::Tables) => {}
                 ExprKind::Column(reference) => self.column(reference)?,

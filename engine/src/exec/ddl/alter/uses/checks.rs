@@ -1,0 +1,69 @@
+//! The faults of a query, other than in its names, that keep SQLite from altering a table.
+
+use crate::function::{Body, Functions};
+use crate::sql::ast::{BinaryOperator, Expr, ExprKind, Query, ResultColumn, SelectCore};
+use crate::{Error, Result};
+
+/// `None` for a function that isn't built in.
+fn is_aggregate(expr: &Expr) -> Option<bool> {
+    let ExprKind::Function(call) = &expr.kind else { return Some(false) };
+    let function = Functions::default().find(&call.name.text, call.arguments.len()).ok()?;
+    Some(matches!(function.body, Body::Aggregate(_)) && call.over.is_none())
+}
+
+/// In a query that is inside no other, every aggregate is its own.
+pub(super) fn check_grouping(query: &Query, is_outermost: bool) -> Result<()> {
+    let may_aggregate = |column: &ResultColumn| match column {
+        ResultColumn::Expr { expr, .. } => expr
+            .descendants()
+            .any(|node| node.subquery().is_some() || is_aggregate(node) != Some(false)),
+        ResultColumn::All | ResultColumn::AllOf(_) => false,
+    };
+    if query.having.is_some()
+        && query.group_by.is_empty()
+        && !query.columns.iter().any(may_aggregate)
+    {
+        return Err(Error::sql("HAVING clause on a non-aggregate query"));
+    }
+    let mut in_keys = query.group_by.iter().flat_map(Expr::descendants);
+    if is_outermost && in_keys.any(|node| is_aggregate(node) == Some(true)) {
+        return Err(Error::sql("aggregate functions are not allowed in the GROUP BY clause"));
+    }
+    Ok(())
+}
+
+/// How many values an operand has, unless that takes expanding a `*`.
+fn width(expr: &Expr) -> Option<usize> {
+    match &expr.kind {
+        ExprKind::Row(terms) => Some(terms.len()),
+        ExprKind::Subquery(select) => match &select.first {
+            SelectCore::Values(rows) => Some(rows[0].len()),
+            SelectCore::Query(query) => {
+                let is_listed = |column| matches!(column, &ResultColumn::Expr { .. });
+                query.columns.iter().all(is_listed).then_some(query.columns.len())
+            }
+        },
+        _ => Some(1),
+    }
+}
+
+/// Both sides of a comparison must have as many values.
+pub(super) fn check_widths(expr: &Expr) -> Result<()> {
+    use BinaryOperator::{Equal, Greater, GreaterOrEqual, Is, IsNot, Less, LessOrEqual, NotEqual};
+    let differ = |left, right| width(left).zip(width(right)).is_some_and(|(a, b)| a != b);
+    let is_misused = match &expr.kind {
+        ExprKind::Binary(Is | IsNot, _, right) if matches!(right.kind, ExprKind::Literal(_)) => {
+            false
+        }
+        ExprKind::Binary(
+            Equal | NotEqual | Is | IsNot | Less | LessOrEqual | Greater | GreaterOrEqual,
+            left,
+            right,
+        ) => differ(left, right),
+        ExprKind::Between { operand, low, high, .. } => {
+            differ(operand, low) || differ(operand, high)
+        }
+        _ => false,
+    };
+    if is_misused { Err(Error::sql("row value misused")) } else { Ok(()) }
+}
