@@ -17,9 +17,9 @@ mod table;
 
 use std::sync::Arc;
 
+use crate::Result;
 use crate::sql::ast::QualifiedName;
 use crate::value::TextEncoding;
-use crate::{Error, Result};
 pub(crate) use built_in::{TEMP_SCHEMA_TABLE, is_table_function, missing_table};
 pub(crate) use default::literal_value;
 pub(crate) use entry::{Entry, kind_name};

@@ -38,6 +38,8 @@ fn unsupported_objects_leave_the_rest_working() {
         ("SELECT * FROM derived", "generated columns"),
         ("INSERT INTO derived VALUES (2)", "generated columns"),
         ("INSERT INTO sorted VALUES ('y')", "localized"),
+        ("REINDEX sorted", "localized"),
+        ("ANALYZE sorted", "localized"),
         ("UPDATE documents SET a = '[]'", "JSON"),
         ("SELECT * FROM ranked", "window"),
         ("INSERT INTO watched VALUES (1)", "window"),
@@ -131,4 +133,18 @@ fn integrity_check_finds_a_stale_rowid_and_a_lost_tree() {
     assert!(findings[0].starts_with("*** in database main ***\n"), "{findings:?}");
     assert_eq!(findings[1..], ["row 1 missing from index i"]);
     assert_eq!(column::<String>(&connection, "PRAGMA quick_check").unwrap(), findings[..1]);
+}
+
+#[test]
+fn foreign_keys_of_an_unsupported_table_are_not_passed_over() {
+    let (_folder, connection) = made_by_sqlite(
+        "CREATE TABLE parent(id INTEGER PRIMARY KEY, next AS (id + 1));
+         CREATE TABLE child(id REFERENCES parent, next AS (id + 1));
+         INSERT INTO parent VALUES (1); INSERT INTO child VALUES (1)",
+        "",
+    );
+    for sql in ["PRAGMA foreign_key_check", "PRAGMA foreign_keys = ON; DROP TABLE parent"] {
+        let error = connection.execute_batch(sql).unwrap_err();
+        assert!(error.message().contains("generated columns"), "{sql}: {error}");
+    }
 }

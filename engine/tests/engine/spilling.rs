@@ -109,6 +109,17 @@ fn large_sets_and_lists_go_to_scratch_files() {
 }
 
 #[test]
+fn temp_store_memory_opens_no_scratch_file() {
+    let (engine, io) = connect();
+    io.refuses_scratch.store(true, Relaxed);
+    engine.execute_batch("PRAGMA temp_store = MEMORY").unwrap();
+    let write = "UPDATE t SET number = -id RETURNING zeroblob(2000)";
+    for sql in [QUERIES[0], QUERIES[7], QUERIES[12], write] {
+        ask_engine(&engine, sql, &[]).unwrap_or_else(|error| panic!("{sql}: {error}"));
+    }
+}
+
+#[test]
 fn many_returned_rows_are_set_aside_before_the_commit() {
     let (engine, io) = connect();
     engine.execute_batch("PRAGMA cache_size = -20000").unwrap();

@@ -218,3 +218,15 @@ fn switching_the_log_is_part_of_a_transaction() {
     assert_eq!(values(&other, "SELECT name FROM sqlite_schema"), ["t".into()]);
     assert_eq!(content(&other), before);
 }
+
+#[test]
+fn statistics_reach_a_replica_as_rows() {
+    for format in FORMATS {
+        let mut twins = Twins::new(format, "CREATE TABLE t(a UNIQUE); INSERT INTO t VALUES (1)");
+        twins.replicate("ANALYZE");
+        twins.replicate("INSERT INTO t VALUES (2), (3); ANALYZE t");
+        let statistics =
+            crate::library::column(twins.replica.connection(), "SELECT stat FROM sqlite_stat1");
+        assert_eq!(statistics, Ok(vec![String::from("3 1")]));
+    }
+}
