@@ -256,15 +256,18 @@ impl Expr {
 
     /// Whether it is sure to be NULL if `part` is.
     pub(super) fn is_null_with(&self, part: &Expr) -> bool {
-        use Operator::{Arithmetic, BitNot, Cast, Compare, Concatenate, DecodeBlob, Not, Plus};
-        let passes_null = |operator: &Operator| match operator {
-            Compare(comparison, _) => !matches!(comparison, Comparison::Is | Comparison::IsNot),
-            Plus | Not | BitNot | Cast(_) | DecodeBlob | Arithmetic(_) | Concatenate => true,
-            _ => false,
+        use Operator::{Arithmetic, BitNot, Cast, Compare, Concatenate, InList, Not, Plus};
+        let decisive = match self {
+            _ if self == part => return true,
+            Self::Apply(Compare(Comparison::Is | Comparison::IsNot, _), _) => &[][..],
+            Self::Apply(
+                Compare(..) | Plus | Not | BitNot | Cast(_) | Arithmetic(_) | Concatenate,
+                operands,
+            ) => operands,
+            Self::Apply(InList(..), operands) => &operands[..1],
+            _ => &[],
         };
-        self == part
-            || matches!(self, Self::Apply(operator, operands)
-                if passes_null(operator) && operands.iter().any(|operand| operand.is_null_with(part)))
+        decisive.iter().any(|operand| operand.is_null_with(part))
     }
 
     /// The operands that can't be NULL if this condition holds.

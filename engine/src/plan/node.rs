@@ -188,6 +188,8 @@ pub(crate) struct LookupKey {
     pub stored: Expr,
     pub sought: Expr,
     pub rule: Rule,
+    /// With IS in place of `=`.
+    pub finds_null: bool,
 }
 
 #[derive(Debug)]

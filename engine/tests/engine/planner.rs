@@ -92,15 +92,15 @@ fn a_join_of_64_tables_follows_its_keys() {
 #[test]
 fn nesting_works_up_to_its_limits_and_is_an_error_beyond() {
     let connection = connect("CREATE TABLE v0(x); INSERT INTO v0 VALUES (1)");
-    let views = listed(100, ";", |n| {
+    let views = listed(510, ";", |n| {
         format!("CREATE VIEW v{n} AS SELECT DISTINCT (SELECT x FROM v{}) AS x", n - 1)
     });
     connection.execute_batch(&views).unwrap();
     let error = |sql: &str| run(&connection, sql).unwrap_err().message().to_owned();
     let one = [Value::Integer(1)];
 
-    assert_eq!(run(&connection, "SELECT * FROM v31").unwrap(), one);
-    assert!(error("SELECT * FROM v100").contains("nested too deeply"));
+    assert_eq!(run(&connection, "SELECT * FROM v490").unwrap(), one);
+    assert!(error("SELECT * FROM v510").contains("nested too deeply"));
     for operator in ["*", "=", "IS", "BETWEEN 0 AND"] {
         let chain = format!("SELECT x {} FROM v0", format!(" {operator} x").repeat(990));
         assert_eq!(run(&connection, &chain).unwrap(), one);
@@ -110,8 +110,11 @@ fn nesting_works_up_to_its_limits_and_is_an_error_beyond() {
 
     let with =
         |body: fn(usize) -> String| listed(500, ", ", |n| format!("c{n} AS ({})", body(n - 1)));
-    let chained = with(|previous| format!("SELECT DISTINCT x FROM c{previous}"));
     let uses = listed(500, ", ", |n| format!("(SELECT x FROM c{n})"));
+    let chained = with(|previous| format!("SELECT DISTINCT x FROM c{previous}"));
+    let ones = run(&connection, &format!("WITH c0(x) AS (SELECT 1), {chained} SELECT {uses}"));
+    assert_eq!(ones.unwrap(), vec![Value::Integer(1); 500]);
+    let chained = with(|previous| format!("SELECT DISTINCT x FROM (SELECT x FROM c{previous})"));
     assert!(
         error(&format!("WITH c0(x) AS (SELECT 1), {chained} SELECT {uses}"))
             .contains("nested too deeply")

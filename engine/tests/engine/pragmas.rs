@@ -46,7 +46,7 @@ fn a_request_for_what_the_engine_lacks_is_refused_by_name() {
 #[test]
 fn a_request_that_the_engine_meets_reads_back_as_in_sqlite() {
     let mut pair = Pair::new("PRAGMA cache_size = 100; CREATE TABLE t(a)");
-    let requests = "secure_delete = 0; locking_mode = NORMAL; max_page_count = 0; \
+    let requests = "secure_delete = 0; max_page_count = 0; \
         journal_size_limit = -1; count_changes = OFF; short_column_names = ON; \
         ignore_check_constraints = 0; temp_store = MEMORY; temp_store = 1; temp_store = DEFAULT; \
         mmap_size = 4096; threads = 4; threads = 99; analysis_limit = 400; cache_spill = 500; \
@@ -58,6 +58,10 @@ fn a_request_that_the_engine_meets_reads_back_as_in_sqlite() {
         pair.compare(&format!("PRAGMA {request}"), &[]);
         pair.compare(&format!("PRAGMA {}", request.split([' ', '(']).next().unwrap()), &[]);
     }
+    assert_eq!(
+        column(&pair.engine, "PRAGMA locking_mode = NORMAL"),
+        Ok(vec![String::from("normal")])
+    );
     pair.assert_agreement();
 }
 

@@ -12,13 +12,16 @@ use simulator::{Case, Simulator};
 /// A case that is longer than this wasn't shrunk.
 const MOST_STEPS: usize = 30;
 
-/// Cases of SQLite's that need what the engine refuses.
-const BEYOND_THE_ENGINE: [&str; 5] = [
+/// Cases of SQLite's and Turso's that need what the engine refuses.
+const BEYOND_THE_ENGINE: [&str; 8] = [
     "fault-in-virtual-table",
     "padded-commit-is-torn",
     "planner-error",
+    "release-logs-no-commit",
     "shrinking-commit",
     "timeout-skipped-after-timeout",
+    "trigger-logs-a-commit",
+    "unread-statistics-lose-commit",
 ];
 
 /// Every case in a folder of the corpus, and in those below it.

@@ -30,18 +30,20 @@ pub(crate) enum Analyze {
     Index(Arc<Index>),
 }
 
-pub(super) fn plan(schema: &Schema, name: Option<&QualifiedName>) -> Result<Option<Analyze>> {
-    let Some(name) = name else { return Ok(Some(Analyze::Database)) };
+pub(super) fn plan(schema: &Schema, name: Option<&QualifiedName>) -> Result<Analyze> {
+    let Some(name) = name else { return Ok(Analyze::Database) };
     let bare = require_main(name)?;
-    if name.schema.is_none() && (bare.is("main") || bare.is("temp")) {
-        return Ok(bare.is("main").then_some(Analyze::Database));
+    match name.schema {
+        None if bare.is("main") => return Ok(Analyze::Database),
+        None if bare.is("temp") => return Err(Error::unsupported("TEMP objects")),
+        _ => {}
     }
     if let Some(index) = schema.index(&bare.text) {
-        return Ok(Some(Analyze::Index(index.clone())));
+        return Ok(Analyze::Index(index.clone()));
     }
     match (schema.table(&bare.text), schema.find_relation(name)) {
         (_, None) => Err(Error::sql(format!("no such table: {name}"))),
-        (table, _) => Ok(Some(Analyze::Table(table.map_or(&*bare.text, |it| &it.name).to_owned()))),
+        (table, _) => Ok(Analyze::Table(table.map_or(&*bare.text, |it| &it.name).to_owned())),
     }
 }
 

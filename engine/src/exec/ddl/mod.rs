@@ -59,7 +59,7 @@ pub(crate) fn plan(
         Statement::Reindex(name) => {
             reindex::plan_reindex(schema, name.as_ref())?.map(Change::Reindex)
         }
-        Statement::Analyze(name) => analyze::plan(schema, name.as_ref())?.map(Change::Analyze),
+        Statement::Analyze(name) => Some(Change::Analyze(analyze::plan(schema, name.as_ref())?)),
         _ => unreachable!("only statements about the schema are planned here"),
     })
 }

@@ -45,7 +45,9 @@ fn is_listed(list: &str, name: &str) -> bool {
 pub(super) fn refusal(name: &str, argument: Option<&str>) -> Option<Error> {
     let name = name.to_ascii_lowercase();
     let error = || Error::unsupported(&format!("PRAGMA {name}"));
-    if is_listed(OF_SQLITE, &name) || (is_listed(TRACES, &name) && !argument.is_some_and(is_off)) {
+    if is_listed(OF_SQLITE, &name)
+        || (is_listed(TRACES, &name) && argument.is_some_and(|it| !is_off(it)))
+    {
         return Some(error());
     }
     let (_, cause) = OF_OTHERS.iter().find(|(list, _)| is_listed(list, &name))?;

@@ -48,7 +48,7 @@ fn make_key(
     out.clear();
     for key in keys {
         let value = frame.operand(side(key), context)?;
-        if value.get(frame).is_null() {
+        if value.get(frame).is_null() && !key.finds_null {
             return Ok(false);
         }
         key.rule.append_key(value.get(frame), out);
@@ -133,7 +133,9 @@ impl LookupRun {
             for key in &self.plan.keys {
                 let stored = frame.operand(&key.stored, context)?;
                 let sought = frame.operand(&key.sought, context)?;
-                if key.rule.compare(stored.get(frame), sought.get(frame)) != Some(Ordering::Equal) {
+                let (stored, sought) = (stored.get(frame), sought.get(frame));
+                let are_null = key.finds_null && stored.is_null() && sought.is_null();
+                if !are_null && key.rule.compare(stored, sought) != Some(Ordering::Equal) {
                     continue 'rows;
                 }
             }

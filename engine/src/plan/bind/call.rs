@@ -167,12 +167,18 @@ impl Binder<'_> {
             AggregateUse::Forbidden => AggregateUse::Misplaced.check(name)?,
             other => other.check(name)?,
         }
+        if let Some(inner) = bound.exprs().find_map(|expr| scope.aggregate_in(expr)) {
+            AggregateUse::Misplaced.check(&inner.name)?;
+        }
         let same = scope.aggregates.iter().find(|other| is_same_call(other, &bound));
         let expr = Expr::Register(same.unwrap_or(&bound).result);
         if same.is_none() {
             scope.aggregates.push(bound);
         }
-        self.references.truncate(if owner == innermost { self.references.len() } else { mark });
+        if owner != innermost {
+            // What the arguments read of queries further out still makes the owner correlated.
+            self.references.extract_if(mark.., |reference| reference.scope >= owner).for_each(drop);
+        }
         self.note_reference(owner, &expr);
         Ok(Typed { expr, affinity: None, collation: explicit, is_explicit: explicit.is_some() })
     }

@@ -77,6 +77,13 @@ pub(super) fn columns_of(tables: &[ScopeTable]) -> Result<Columns> {
         let free_name =
             ["_ROWID_", "ROWID", "OID"].into_iter().find(|it| table.position(it).is_none());
         if let (Some(rowid), Some(name)) = (table.rowid(), free_name.map(SmolStr::new_static)) {
+            let sought = Sought { schema: Some("main"), table: Some(&table.name), column: &name };
+            if sought.rowid_in(tables).is_err() {
+                return Err(Error::sql(format!(
+                    "ambiguous column name: main.{}.{name}",
+                    table.name
+                )));
+            }
             builder.add(&name, rowid, origin(&name, Role::Rowid));
         }
     }

@@ -18,7 +18,7 @@ pub(super) struct Conditions<'a> {
     /// Those that read nothing else, and can be tested once for all passes.
     pub local: Terms<'a>,
     /// Equalities with something known, by which stored rows can be found.
-    pub keys: Vec<(&'a Expr, &'a Expr, Rule)>,
+    pub keys: Vec<(&'a Expr, &'a Expr, Rule, Comparison)>,
     pub other: Vec<&'a Expr>,
 }
 
@@ -26,12 +26,13 @@ pub(super) fn owned(terms: &[&Expr]) -> Vec<Expr> {
     terms.iter().map(|&term| term.clone()).collect()
 }
 
-pub(super) fn lookup_keys(keys: &[(&Expr, &Expr, Rule)]) -> Vec<LookupKey> {
+pub(super) fn lookup_keys(keys: &[(&Expr, &Expr, Rule, Comparison)]) -> Vec<LookupKey> {
     keys.iter()
-        .map(|&(stored, sought, rule)| LookupKey {
+        .map(|&(stored, sought, rule, comparison)| LookupKey {
             stored: stored.clone(),
             sought: sought.clone(),
             rule,
+            finds_null: comparison == Comparison::Is,
         })
         .collect()
 }
@@ -49,9 +50,10 @@ impl<'a> Conditions<'a> {
             } else {
                 sides.collect(term, &mut found);
                 match found.first().map(|constraint| (constraint, constraint.test)) {
-                    Some((key, Test::Compare(Comparison::Equal, sought))) => {
-                        sorted.keys.push((key.key, sought, key.rule))
-                    }
+                    Some((
+                        key,
+                        Test::Compare(test @ (Comparison::Equal | Comparison::Is), sought),
+                    )) => sorted.keys.push((key.key, sought, key.rule, test)),
                     _ => sorted.other.push(term),
                 }
             }

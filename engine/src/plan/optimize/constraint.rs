@@ -184,6 +184,20 @@ impl Constraint<'_> {
 pub(super) fn implies(term: &Expr, condition: &Expr) -> bool {
     match (term, condition) {
         _ if term == condition => true,
+        (Expr::Apply(Operator::Or, cases), _) if cases.iter().all(|it| implies(it, condition)) => {
+            true
+        }
+        (Expr::Apply(Operator::HasTruth(true), operands), _)
+            if implies(&operands[0], condition) =>
+        {
+            true
+        }
+        (Expr::Apply(Operator::Case, operands), _)
+            if matches!(operands[..], [_, _, Expr::Constant(Value::Null | Value::Integer(0))])
+                && implies(&operands[0], condition) =>
+        {
+            true
+        }
         (_, Expr::Apply(Operator::Or, branches)) => {
             branches.iter().any(|branch| implies(term, branch))
         }

@@ -57,7 +57,7 @@ pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<(Planned,
     {
         return plan_lone_table(table, &join.terms, demand);
     }
-    tighten_left_joins(join);
+    join.tighten_outer_joins();
     join.plan_subqueries(demand.needed)?;
     let (steps, rows, is_sorted) = choose_loops(join, demand)?;
     Ok((Planned { node: assemble(join, steps, demand)?, rows }, is_sorted))
@@ -97,22 +97,6 @@ fn choose_loops(join: &Join, demand: Demand<'_>) -> Result<((Vec<Expr>, Loops), 
     }
     let (order, is_sorted) = best;
     Ok((planner.prepare_steps(&order.steps, is_sorted), (order.rows / runs).max(1.0), is_sorted))
-}
-
-/// A left join is an inner one if WHERE rejects the rows of NULLs that it adds.
-fn tighten_left_joins(join: &mut Join) {
-    for source in
-        join.sources.iter_mut().rev().filter(|source| matches!(source.joining, Joining::Left(_)))
-    {
-        let mut required = join.terms.iter().flat_map(Expr::non_null_operands);
-        if required
-            .any(|operand| matches!(operand, Expr::Register(register) if source.owns(*register)))
-            && let Joining::Left(conditions) =
-                std::mem::replace(&mut source.joining, Joining::Inner)
-        {
-            join.terms.extend(conditions);
-        }
-    }
 }
 
 struct Planner<'a> {

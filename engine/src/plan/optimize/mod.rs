@@ -15,6 +15,7 @@ mod derived;
 mod join;
 mod lone;
 mod order;
+mod outer;
 mod query;
 mod scan;
 

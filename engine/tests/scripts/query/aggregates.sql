@@ -24,3 +24,8 @@ SELECT sum(n) FROM t GROUP BY 1;
 SELECT n FROM t HAVING n > 1;
 SELECT n FROM t WHERE (SELECT sum(n));
 SELECT group_concat(DISTINCT s, '-') FROM t;
+-- An aggregate of one query that stands in a second and reads a third.
+CREATE TABLE steps(n);
+INSERT INTO steps VALUES (1), (2), (4);
+SELECT (SELECT (SELECT sum(outermost.n * middle.n)) FROM steps AS middle) FROM steps AS outermost;
+SELECT (SELECT sum((SELECT max(outermost.n))) FROM steps AS middle) FROM steps AS outermost;

@@ -3,7 +3,7 @@ INSERT INTO t VALUES (1, 'x'), (2, 'Y');
 -- These faults count only where the expression would be evaluated.
 SELECT a IN (SELECT a, b FROM t) FROM t;
 SELECT count(*) FROM t ORDER BY a IN (SELECT a, b FROM t);
-SELECT a FROM t ORDER BY a DESC, (SELECT 1, 2);
+SELECT a FROM t ORDER BY a DESC, b IN (SELECT a, b FROM t);
 SELECT a FROM t ORDER BY b, (SELECT 1, 2);
 SELECT EXISTS (SELECT (1, 2), 0x10000000000000000);
 SELECT EXISTS (SELECT (1, missing));

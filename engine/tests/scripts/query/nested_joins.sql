@@ -37,3 +37,8 @@ SELECT count(*) FROM hundred, hundred, hundred, hundred, hundred, hundred, none;
 SELECT count(*) FROM hundred p CROSS JOIN hundred, hundred, hundred, hundred, hundred CROSS JOIN none ON none.rowid = p.i;
 SELECT count(*) FROM a CROSS JOIN b LEFT JOIN none ON 1;
 SELECT x, (SELECT count(*) FROM b CROSS JOIN (SELECT DISTINCT z FROM c WHERE c.k = a.k)) FROM a;
+-- WHERE may make an outer join a simpler one, and IS may be what rows are matched by.
+SELECT * FROM a FULL JOIN b ON a.k = b.k RIGHT JOIN c ON c.k >= a.k WHERE a.k > 1;
+SELECT * FROM a JOIN d ON a.k < d.k FULL JOIN c ON c.k = d.k WHERE x <> 'a2';
+SELECT * FROM b FULL JOIN b AS again ON b.k IS again.k;
+SELECT * FROM b JOIN b AS again ON b.k IS again.k;

@@ -19,6 +19,5 @@ SELECT * FROM sqlite_stat1;
 DROP INDEX rare;
 DELETE FROM words;
 ANALYZE main.words;
-ANALYZE temp;
 ANALYZE missing;
 SELECT * FROM sqlite_stat1;
