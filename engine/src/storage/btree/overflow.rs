@@ -2,6 +2,7 @@
 
 use super::cell::{self, Cell, LINK_SIZE};
 use super::{Node, TreeKind};
+use crate::limits::LengthLimit;
 use crate::storage::page::{Page, PageNumber, read_u32, write_u32};
 use crate::storage::pager::Pager;
 use crate::storage::varint;
@@ -53,7 +54,7 @@ impl Pager {
     ) -> Result<()> {
         let mut chain = OverflowChain::of(cell, self)?;
         out.clear();
-        out.reserve(cell.payload_length);
+        LengthLimit::MAX.reserve(out, cell.payload_length)?;
         out.extend_from_slice(node.bytes(&cell.local));
         while let Some(OverflowPage { page, length, .. }) = chain.next_page(self)? {
             out.extend_from_slice(&page[LINK_SIZE..][..length]);
