@@ -26,9 +26,7 @@ pub fn type_of(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value>
 }
 
 fn zeros(context: &CallContext<'_>, length: i64) -> Result<Vec<u8>> {
-    let length = usize::try_from(length).unwrap_or(usize::MAX);
-    context.allowance.check_length(length)?;
-    Ok(vec![0; length])
+    context.limit.zeros(usize::try_from(length).unwrap_or(usize::MAX))
 }
 
 pub fn zeroblob(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
@@ -56,6 +54,13 @@ pub fn uuid(context: &CallContext<'_>, _: &[ValueRef<'_>]) -> Result<Value> {
     bytes[8] = 0x80 | (bytes[8] & 0x3f);
     let digits = format!("{:032x}", u128::from_be_bytes(bytes));
     text_value([0..8, 8..12, 12..16, 16..20, 20..32].map(|group| &digits[group]).join("-"))
+}
+
+/// Writes a message to the error log.
+pub fn log(_: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
+    let (code, message) = (arguments[0].to_integer(), arguments[1].to_text());
+    log::warn!("({code}) {}", String::from_utf8_lossy(&message));
+    Ok(Value::Null)
 }
 
 pub fn changes(context: &CallContext<'_>, _: &[ValueRef<'_>]) -> Result<Value> {

@@ -8,7 +8,7 @@ use super::schedule::Schedule;
 use crate::allowance::Allowance;
 use crate::content::{Audit, IndexProbe};
 use crate::coverage::Counter;
-use crate::history::{Auditor, FileFormat, OddFile, Oddity};
+use crate::history::{Auditor, OddFile, Oddity};
 use crate::promise::Check;
 use crate::value::{ErrorClass, Value};
 
@@ -37,7 +37,6 @@ fn odd_file(file: &OddFile) -> Option<Finding> {
             Finding { problem, expected, actual, ..found }
         }),
         Oddity::Format(_) if !by_sqlite.is_sound() => return None,
-        Oddity::Format(FileFormat::Utf16 { .. }) if by_target.content.is_ok() => None,
         Oddity::Format(_) => integrity(Auditor::Target, by_target),
     };
     finding.or_else(|| {

@@ -1,9 +1,10 @@
 //! The pragmas about the database file and its log.
 
-use super::{Connection, Rows, integer, single};
+use super::{Connection, Rows, fixed, integer, single};
 use crate::change::binlog::Event;
 use crate::exec::binlog::record;
-use crate::storage::{CheckpointMode, HeaderField, Pager, TextEncoding};
+use crate::storage::{CheckpointMode, HeaderField, Pager};
+use crate::value::TextEncoding;
 use crate::{Error, Result, Value};
 
 /// A field of the header, which SQL sees as a signed number.
@@ -69,6 +70,9 @@ pub(super) fn moves_to_wal(
     argument: Option<&str>,
     in_transaction: bool,
 ) -> Result<bool> {
+    if let Some(mode) = argument.filter(|mode| mode.to_ascii_lowercase().ends_with("mvcc")) {
+        return fixed::refuse("journal_mode", mode);
+    }
     let moves =
         argument.is_some_and(|mode| mode.eq_ignore_ascii_case("wal")) && !pager.is_wal_mode();
     if moves && in_transaction {
@@ -77,14 +81,15 @@ pub(super) fn moves_to_wal(
     Ok(moves)
 }
 
-/// Like SQLite, it answers a request that it can't meet with the mode that stays in force.
-pub(super) fn journal_mode(connection: &mut Connection<'_>, _: Option<&str>) -> Result<Rows> {
+/// Like SQLite, it declines a request by answering with another mode: the one that the engine writes
+/// in. Without a request, it tells what the file is in until then.
+pub(super) fn journal_mode(connection: &mut Connection<'_>, request: Option<&str>) -> Result<Rows> {
     if connection.is_writing {
         connection.context.pager.enter_wal_mode()?;
     }
     single(match connection.path {
         None => "memory",
-        Some(_) if connection.is_writing || connection.context.pager.is_wal_mode() => "wal",
+        Some(_) if request.is_some() || connection.context.pager.is_wal_mode() => "wal",
         Some(_) => "delete",
     })
 }
@@ -93,6 +98,9 @@ pub(super) fn wal_checkpoint(
     connection: &mut Connection<'_>,
     argument: Option<&str>,
 ) -> Result<Rows> {
+    if connection.path.is_none() {
+        return Ok(vec![vec![0.into(), (-1).into(), (-1).into()]]);
+    }
     let mode = match argument.map(str::to_ascii_lowercase).as_deref() {
         Some("full") => CheckpointMode::Full,
         Some("restart") => CheckpointMode::Restart,

@@ -162,7 +162,7 @@ impl Writer<'_, '_> {
                     ChildAccess::AllRows | ChildAccess::Rowid => table.current_key()?,
                 };
                 if !except.is_some_and(|except| table.is_key_of(&key, except)) {
-                    visit(self.context.io(), &key)?;
+                    visit(self.context.scratch_io(), &key)?;
                 }
             }
         }
@@ -290,9 +290,6 @@ pub(crate) fn foreign_key_check(
     table: &Arc<Table>,
 ) -> Result<Vec<Vec<Value>>> {
     let mut orphans = Vec::new();
-    if table.foreign_keys.is_empty() {
-        return Ok(orphans);
-    }
     let (layouts, lookups) = plan_foreign_key_check(context.environment(context.schema), table)?;
     let (mut cursors, mut own_cursors) = (Vec::new(), Cursors::new(&layouts[0]));
     let mut parents = OpenTable::all(&layouts, &mut cursors);

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use smol_str::StrExt;
 
+use super::collation::Collations;
 use super::expression::apply;
 use super::scope::AggregateUse;
 use super::{Binder, Place, Typed};
-use crate::function::{Aggregate, Body, Dependency, Function, Lazy};
+use crate::function::{Aggregate, Blobs, Body, Function, Lazy};
 use crate::plan::Expr;
 use crate::plan::expression::{Call, Operator};
 use crate::plan::node::{AggregateCall, SortKey};
@@ -15,8 +16,8 @@ use crate::sql::ast::{self, ExprKind, FunctionCall};
 use crate::value::Collation;
 use crate::{Error, Result, Value};
 
-fn first_collation(arguments: &[Typed]) -> Collation {
-    arguments.iter().find_map(|argument| argument.collation).unwrap_or_default()
+fn first_collation(arguments: &[Typed], orders: &Collations) -> Collation {
+    orders.order(arguments.iter().find_map(|argument| argument.collation))
 }
 
 fn is_probability(expr: &ast::Expr) -> bool {
@@ -44,10 +45,10 @@ fn is_same_call(a: &AggregateCall, b: &AggregateCall) -> bool {
         && (&a.arguments, &a.filter, &a.order) == (&b.arguments, &b.filter, &b.order)
 }
 
-pub(super) fn sort_key(value: Typed, term: &ast::OrderingTerm) -> SortKey {
+pub(super) fn sort_key(value: Typed, term: &ast::OrderingTerm, orders: &Collations) -> SortKey {
     SortKey {
+        collation: orders.order(value.collation),
         expr: value.expr,
-        collation: value.collation.unwrap_or_default(),
         descending: term.descending,
         nulls_first: term.nulls_first.unwrap_or(!term.descending),
     }
@@ -58,10 +59,21 @@ impl Binder<'_> {
     pub(super) fn call(&mut self, call: &FunctionCall) -> Result<Typed> {
         let function = self.function_for(call)?;
         if let Body::Aggregate(aggregate) = &function.body {
-            return self.aggregate(call, aggregate, function.dependency);
+            return self.aggregate(call, aggregate, &function);
         }
-        let arguments = self.typed_list(&call.arguments)?;
+        let arguments = self.arguments(call, function.blobs)?;
         Ok(self.finish_call(call, &function, arguments))
+    }
+
+    fn arguments(&mut self, call: &FunctionCall, blobs: Blobs) -> Result<Vec<Typed>> {
+        let mut arguments = self.typed_list(&call.arguments)?;
+        let kept = match blobs {
+            Blobs::AsText => 0,
+            Blobs::FirstAsBytes => 1,
+            Blobs::AsBytes => return Ok(arguments),
+        };
+        arguments.iter_mut().skip(kept).for_each(|argument| self.read_as_text(argument));
+        Ok(arguments)
     }
 
     #[inline(never)]
@@ -72,6 +84,10 @@ impl Binder<'_> {
         // SQLite reports what is wrong with the arguments before what is wrong with the function.
         let found = self.environment.functions.find(&call.name.text, call.arguments.len());
         let function = found.or_else(|error| self.typed_list(&call.arguments).and(Err(error)))?;
+        let is_in_schema = self.place != Place::Statement || !self.views.is_empty();
+        if is_in_schema && !self.environment.settings.trusted_schema && function.is_registered() {
+            return Err(Error::sql(format!("unsafe use of {}()", call.name)));
+        }
         if !matches!(function.body, Body::Aggregate(_)) {
             if !function.dependency.is_deterministic() && self.place != Place::Check {
                 self.place.prohibit("non-deterministic functions")?;
@@ -95,9 +111,12 @@ impl Binder<'_> {
                 name: call.name.text.to_ascii_lowercase_smolstr(),
                 function: scalar.clone(),
                 dependency: function.dependency,
-                collation: first_collation(&arguments),
+                collation: match ["min", "max", "nullif"].iter().any(|name| call.name.is(name)) {
+                    true => first_collation(&arguments, &self.collations),
+                    false => Collation::Binary,
+                },
                 pure_place: match self.place {
-                    Place::Statement | Place::Trigger => None,
+                    Place::Statement | Place::Trigger | Place::Default => None,
                     Place::Check => Some("a CHECK constraint"),
                     Place::IndexExpression | Place::PartialIndex => Some("an index"),
                 },
@@ -123,8 +142,8 @@ impl Binder<'_> {
     fn aggregate(
         &mut self,
         call: &FunctionCall,
-        function: &Aggregate,
-        dependency: Dependency,
+        aggregate: &Aggregate,
+        function: &Function,
     ) -> Result<Typed> {
         let name = &call.name.text;
         let here = self.scopes.last().map_or(AggregateUse::Forbidden, |scope| scope.aggregate_use);
@@ -134,25 +153,32 @@ impl Binder<'_> {
         let mark = self.references.len();
         self.scope().aggregate_use = AggregateUse::Forbidden;
         self.scope().is_in_aggregate = true;
-        let (bound, explicit) = self.aggregate_call(call, function)?;
+        let (bound, explicit) = self.aggregate_call(call, aggregate, function.blobs)?;
         self.scope().is_in_aggregate = false;
         self.scope().aggregate_use = here;
-        self.survey.call(&call.name, dependency, bound.arguments.iter());
+        self.survey.call(&call.name, function.dependency, bound.arguments.iter());
 
         let innermost = self.scopes.len() - 1;
         let read = self.references[mark..].iter().map(|reference| reference.scope);
-        let owner = read.filter(|&scope| self.scopes[scope].is_query).max().unwrap_or(innermost);
+        let has_rows = |&scope: &usize| self.scopes[scope].is_query || self.scopes[scope].is_target;
+        let owner = read.filter(has_rows).max().unwrap_or(innermost);
         let scope = &mut self.scopes[owner];
         match scope.aggregate_use {
             AggregateUse::Forbidden => AggregateUse::Misplaced.check(name)?,
             other => other.check(name)?,
+        }
+        if let Some(inner) = bound.exprs().find_map(|expr| scope.aggregate_in(expr)) {
+            AggregateUse::Misplaced.check(&inner.name)?;
         }
         let same = scope.aggregates.iter().find(|other| is_same_call(other, &bound));
         let expr = Expr::Register(same.unwrap_or(&bound).result);
         if same.is_none() {
             scope.aggregates.push(bound);
         }
-        self.references.truncate(if owner == innermost { self.references.len() } else { mark });
+        if owner != innermost {
+            // What the arguments read of queries further out still makes the owner correlated.
+            self.references.extract_if(mark.., |reference| reference.scope >= owner).for_each(drop);
+        }
         self.note_reference(owner, &expr);
         Ok(Typed { expr, affinity: None, collation: explicit, is_explicit: explicit.is_some() })
     }
@@ -162,8 +188,9 @@ impl Binder<'_> {
         &mut self,
         call: &FunctionCall,
         function: &Aggregate,
+        blobs: Blobs,
     ) -> Result<(AggregateCall, Option<Collation>)> {
-        let arguments = self.typed_list(&call.arguments)?;
+        let arguments = self.arguments(call, blobs)?;
         if call.distinct && arguments.len() != 1 {
             return Err(Error::sql("DISTINCT aggregates must have exactly one argument"));
         }
@@ -172,7 +199,10 @@ impl Binder<'_> {
         let mut bound = AggregateCall {
             name: call.name.text.clone(),
             function: function.clone(),
-            collation: first_collation(&arguments),
+            collation: match call.distinct || matches!(function, Aggregate::Min | Aggregate::Max) {
+                true => first_collation(&arguments, &self.collations),
+                false => Collation::Binary,
+            },
             arguments: arguments.into_iter().map(|argument| argument.expr).collect(),
             distinct: call.distinct,
             filter: None,
@@ -180,7 +210,7 @@ impl Binder<'_> {
             result: self.allocate(1).get(0),
         };
         for term in &call.order_by {
-            bound.order.push(sort_key(self.typed(&term.expr)?, term));
+            bound.order.push(sort_key(self.typed(&term.expr)?, term, &self.collations));
         }
         if bound.is_extreme() || bound.arguments.is_empty() {
             bound.order.clear();

@@ -1,14 +1,19 @@
 //! Name binding, with SQLite's rules and error texts.
 
 mod call;
+mod collation;
 mod columns;
 mod common;
 mod comparison;
 mod compound;
+mod depth;
 mod expression;
 mod from;
+mod invalid;
 mod join;
+mod lookup;
 mod missing;
+mod nested;
 mod query;
 mod scope;
 mod select;
@@ -17,7 +22,7 @@ mod table;
 mod values;
 
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use smallvec::SmallVec;
 
@@ -26,11 +31,11 @@ use super::optimize::{self, Query, Source};
 use super::{Expr, FrameSize, OutputColumn, Registers, Select};
 use crate::catalog::{Schema, Table, View};
 use crate::function::Functions;
-use crate::limits::MAX_QUERY_DEPTH;
 use crate::sql::ast;
-use crate::storage::{PageNumber, TextEncoding};
-use crate::value::{Affinity, Collation};
+use crate::storage::PageNumber;
+use crate::value::{Affinity, Collation, TextEncoding};
 use crate::{Error, Result};
+use collation::Collations;
 use columns::Naming;
 use scope::{Reference, Scope};
 use table::ScopeTable;
@@ -40,7 +45,22 @@ use table::ScopeTable;
 pub(crate) struct Environment<'a> {
     pub schema: &'a Schema,
     pub functions: &'a Functions,
-    pub encoding: TextEncoding,
+    pub settings: PlanSettings,
+}
+
+/// The pragmas that the plans of queries depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct PlanSettings {
+    /// Whether a table may be hashed for a join that has no index.
+    pub automatic_index: bool,
+    /// Whether the schema's views, triggers and expressions may call an embedder's functions.
+    pub trusted_schema: bool,
+}
+
+impl Default for PlanSettings {
+    fn default() -> Self {
+        Self { automatic_index: true, trusted_schema: true }
+    }
 }
 
 /// Where an expression stands, which decides what it may contain.
@@ -49,6 +69,7 @@ pub(crate) enum Place {
     #[default]
     Statement,
     Trigger,
+    Default,
     Check,
     IndexExpression,
     PartialIndex,
@@ -58,7 +79,7 @@ impl Place {
     /// Refuses `what` if this place is part of a table's or an index's definition.
     fn prohibit(self, what: &str) -> Result<()> {
         let place = match self {
-            Self::Statement | Self::Trigger => return Ok(()),
+            Self::Statement | Self::Trigger | Self::Default => return Ok(()),
             Self::Check => "CHECK constraints",
             Self::IndexExpression => "index expressions",
             Self::PartialIndex => "partial index WHERE clauses",
@@ -107,6 +128,8 @@ impl<'r> RowShape<'r> {
 pub(crate) enum RowRole {
     /// Its columns need no qualifier.
     Target,
+    /// The same, in RETURNING.
+    Returned,
     Excluded,
     /// NEW and OLD, whose columns have no affinity.
     Trigger,
@@ -134,6 +157,7 @@ pub(crate) struct Binder<'a> {
     pub place: Place,
     pub(super) survey: Survey,
     environment: Environment<'a>,
+    collations: Collations,
     size: FrameSize,
     /// From the outermost query to the one being bound.
     scopes: Vec<Scope>,
@@ -146,10 +170,16 @@ pub(crate) struct Binder<'a> {
     tables_read: SmallVec<[PageNumber; 4]>,
     expression_depth: usize,
     query_depth: usize,
-    /// The greatest of those two so far.
+    /// How much of that is due to RIGHT and FULL joins, each of which wraps all that precedes it.
+    join_depth: usize,
+    /// How much of it is on stacks other than the current one.
+    depth_below_stack: usize,
+    /// The greatest depths of expressions and queries so far.
     deepest: (usize, usize),
     /// How often a view, a common table or part of an aliased column has been expanded.
     expansions: usize,
+    /// The faults of the placeholders that have been made.
+    invalid: Vec<Weak<Error>>,
 }
 
 impl<'a> Binder<'a> {
@@ -158,6 +188,7 @@ impl<'a> Binder<'a> {
             place: Place::default(),
             survey: Survey::default(),
             environment,
+            collations: Collations::new(environment.schema.encoding()),
             size: FrameSize::default(),
             scopes: Vec::new(),
             references: Vec::new(),
@@ -167,8 +198,11 @@ impl<'a> Binder<'a> {
             tables_read: SmallVec::new(),
             expression_depth: 0,
             query_depth: 0,
+            join_depth: 0,
+            depth_below_stack: 0,
             deepest: (0, 0),
             expansions: 0,
+            invalid: Vec::new(),
         }
     }
 
@@ -201,10 +235,20 @@ impl<'a> Binder<'a> {
         self.reads_any_table() || self.has_expanded_view
     }
 
+    /// Binds what is no part of a write's own work, though it shares the common tables: RETURNING.
+    /// [`Self::reads`] tells of it alone meanwhile.
+    pub(super) fn apart<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outside = (std::mem::take(&mut self.survey), std::mem::take(&mut self.tables_read));
+        let bound = bind(self);
+        (self.survey, self.tables_read) = outside;
+        bound
+    }
+
     /// Opens a scope, which is searched before those that are open already.
     pub(crate) fn push_rows(&mut self, rows: &[NamedRow<'_>]) {
         self.open_scope(rows.iter().map(ScopeTable::of_row).collect(), false);
         self.scope().is_constant = rows.iter().all(|row| row.role == RowRole::Trigger);
+        self.scope().is_target = rows.iter().any(|row| row.role == RowRole::Target);
     }
 
     pub(crate) fn pop_rows(&mut self) {
@@ -212,23 +256,31 @@ impl<'a> Binder<'a> {
     }
 
     pub(crate) fn expression(&mut self, expr: &ast::Expr) -> Result<Expr> {
-        Ok(self.typed(expr)?.expr)
+        let bound = self.typed(expr)?.expr;
+        self.validated(bound)
+    }
+
+    /// Checks the names in an expression that is only being defined.
+    pub(crate) fn check_names(&mut self, expr: &ast::Expr) -> Result<()> {
+        self.typed(expr).map(drop)
     }
 
     /// The terms of a row value or subquery; of any other expression, itself.
     pub(crate) fn row_value(&mut self, expr: &ast::Expr) -> Result<Vec<Expr>> {
-        Ok(self.terms(expr)?.into_iter().map(|term| term.expr).collect())
+        let terms = self.terms(expr)?.into_iter().map(|term| term.expr).collect();
+        self.validated(terms)
     }
 
     pub(crate) fn select(&mut self, select: &ast::Select) -> Result<Select> {
         let bound = self.bind_select(select, select::Purpose::Rows(Naming::Resolved))?;
-        Ok(self.finish(bound)?.0)
+        let (select, _) = self.finish(bound)?;
+        self.validated(select)
     }
 
-    /// All rows of a view.
-    pub(crate) fn view(&mut self, view: &View) -> Result<Select> {
+    pub(crate) fn view_columns(&mut self, view: &View) -> Result<Vec<OutputColumn>> {
         let bound = self.bind_view(view)?;
-        Ok(self.finish(bound)?.0)
+        bound.columns.iter().for_each(|column| _ = self.collations.order(column.collation));
+        self.collations.check().map(|()| bound.columns)
     }
 
     /// The rowids, or else primary keys, of the rows that an UPDATE or DELETE changes, in order.
@@ -254,27 +306,17 @@ impl<'a> Binder<'a> {
         query.join.sources = vec![Source::table(source)];
         if let Some(filter) = filter {
             self.open_scope(vec![names], true);
-            self.expression(filter)?.split_into(&mut query.join.terms);
+            self.condition(filter)?.split_into(&mut query.join.terms);
             self.close_scope();
         }
         // The statement doesn't ask for an order, so the survey isn't told of one.
         let shape = self.survey.query(&query, &[]);
         query.order = order;
         let root = optimize::plan_query(&mut query, output, None)?.node;
-        Ok(Select { columns: Vec::new(), output, root, shape })
+        self.validated(Select { columns: Vec::new(), output, root, shape })
     }
 
-    /// Runs `bind` one level of queries further in.
-    fn nested<T>(&mut self, levels: usize, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.query_depth + levels > MAX_QUERY_DEPTH + 1 {
-            return Err(Error::sql(format!(
-                "queries are nested too deeply (maximum depth {MAX_QUERY_DEPTH})"
-            )));
-        }
-        self.query_depth += levels;
-        self.deepest.1 = self.deepest.1.max(self.query_depth);
-        let result = bind(self);
-        self.query_depth -= levels;
-        result
+    fn encoding(&self) -> TextEncoding {
+        self.environment.schema.encoding()
     }
 }

@@ -3,8 +3,8 @@
 use smol_str::format_smolstr;
 
 use super::call::sort_key;
+use super::collation::Collations;
 use super::columns::{Heading, Naming, compound_affinity};
-use super::expression::collation_named;
 use super::scope::AggregateUse;
 use super::table::NOTHING;
 use super::{Binder, Typed};
@@ -85,8 +85,9 @@ fn ordering_column(
 }
 
 /// A result column's value, under the COLLATE of the term that picks it.
-fn picked(heading: &Heading, term: &ast::Expr) -> Result<Typed> {
-    let collation = term.without_collation().1.map(collation_named).transpose()?;
+fn picked(heading: &Heading, term: &ast::Expr, collations: &mut Collations) -> Result<Typed> {
+    let collation =
+        term.without_collation().1.map(|name| collations.named(&name.text)).transpose()?;
     Ok(Typed { collation: collation.or(heading.value.collation), ..heading.value.clone() })
 }
 
@@ -112,6 +113,7 @@ impl Binder<'_> {
 
     #[inline(never)]
     fn values(&mut self, rows: &[Vec<ast::Expr>], ordering: Ordering<'_>) -> Result<Core> {
+        ast::values_width(rows)?;
         self.open_scope(Vec::new(), true);
         let rows: Vec<_> = rows.iter().map(|row| self.typed_list(row)).collect::<Result<_>>()?;
         let mut headings = Vec::new();
@@ -142,6 +144,10 @@ impl Binder<'_> {
         ordering: Ordering<'_>,
         naming: Naming,
     ) -> Result<Core> {
+        let mut in_windows = syntax.windows.iter().flat_map(ast::Expr::descendants);
+        if in_windows.any(|expr| expr.subquery().is_some()) {
+            return Err(Error::unsupported("window functions"));
+        }
         let mark = self.references.len();
         let (items, tables) = self.join_items(&syntax.from, true)?;
         self.open_scope(tables, true);
@@ -156,7 +162,7 @@ impl Binder<'_> {
         let mut query = Box::<Query>::default();
         self.scope().aggregate_use =
             if is_aggregate { AggregateUse::Misplaced } else { AggregateUse::Forbidden };
-        let filter = syntax.filter.as_ref().map(|filter| self.expression(filter)).transpose()?;
+        let filter = syntax.filter.as_ref().map(|filter| self.condition(filter)).transpose()?;
         query.join = self.assemble_join(items)?;
         if let Some(filter) = filter {
             filter.split_into(&mut query.join.terms);
@@ -179,7 +185,8 @@ impl Binder<'_> {
         let outer = &self.references[mark..];
         query.repeats = outer.iter().any(|reference| self.scopes[reference.scope].is_query);
         query.columns = headings.iter().map(|heading| heading.value.expr.clone()).collect();
-        let collations = headings.iter().map(|heading| heading.value.collation.unwrap_or_default());
+        let collations =
+            headings.iter().map(|heading| self.collations.order(heading.value.collation));
         query.distinct = syntax.distinct.then(|| collations.collect());
         Ok(Core { rows: Rows::Query(query), headings, order_matches })
     }
@@ -195,12 +202,12 @@ impl Binder<'_> {
         for (position, term) in terms.iter().enumerate() {
             let column = ordering_column(term, position, headings)?;
             let value = match column {
-                Some(column) => picked(&headings[column], &term.expr)?,
+                Some(column) => picked(&headings[column], &term.expr, &mut self.collations)?,
                 None => self.typed(&term.expr)?,
             };
             let column =
                 column.or_else(|| headings.iter().position(|h| h.value.expr == value.expr));
-            keys.push((sort_key(value, term), column));
+            keys.push((sort_key(value, term, &self.collations), column));
         }
         Ok(keys)
     }
@@ -254,13 +261,14 @@ impl Binder<'_> {
                 "GROUP",
                 headings.len(),
             )? {
-                Some(column) => picked(&headings[column], term)?,
+                Some(column) => picked(&headings[column], term, &mut self.collations)?,
                 None => self.typed(term)?,
             };
             if let Some(call) = self.scope().aggregate_in(&value.expr) {
                 AggregateUse::InGroupBy.check(&call.name)?;
             }
-            keys.push(SortKey::new(value.expr, value.collation.unwrap_or_default(), false));
+            let collation = self.collations.order(value.collation);
+            keys.push(SortKey::new(value.expr, collation, false));
         }
         let key_registers = self.allocate(keys.len());
         Ok(Grouping {

@@ -184,13 +184,28 @@ impl Constraint<'_> {
 pub(super) fn implies(term: &Expr, condition: &Expr) -> bool {
     match (term, condition) {
         _ if term == condition => true,
+        (Expr::Apply(Operator::Or, cases), _) if cases.iter().all(|it| implies(it, condition)) => {
+            true
+        }
+        (Expr::Apply(Operator::HasTruth(true), operands), _)
+            if implies(&operands[0], condition) =>
+        {
+            true
+        }
+        (Expr::Apply(Operator::Case, operands), _)
+            if matches!(operands[..], [_, _, Expr::Constant(Value::Null | Value::Integer(0))])
+                && implies(&operands[0], condition) =>
+        {
+            true
+        }
         (_, Expr::Apply(Operator::Or, branches)) => {
             branches.iter().any(|branch| implies(term, branch))
         }
         (_, Expr::Apply(Operator::Compare(Comparison::IsNot, _), operands))
             if operands[1] == Expr::NULL =>
         {
-            term.non_null_operands().contains(&operands[0])
+            term.non_null_operands().iter().any(|operand| operand.is_null_with(&operands[0]))
+                || term.is_null_with(&operands[0])
         }
         (
             Expr::Apply(Operator::Compare(a, a_rule), left),

@@ -3,6 +3,7 @@
 use smol_str::SmolStr;
 
 use super::{Expr, Name, QualifiedName, Span};
+use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Select {
@@ -38,6 +39,8 @@ impl Select {
 pub(crate) struct CommonTable {
     pub name: Name,
     pub columns: Vec<Name>,
+    /// `AS MATERIALIZED` runs the query once, and `AS NOT MATERIALIZED` once for each use.
+    pub materialized: Option<bool>,
     pub select: Box<Select>,
 }
 
@@ -64,8 +67,16 @@ impl CompoundOperator {
 #[derive(Clone, Debug)]
 pub(crate) enum SelectCore {
     Query(Box<Query>),
-    /// One or more rows, which the parser has checked to be of one length.
+    /// One or more rows, whose lengths are checked by [`values_width`].
     Values(Vec<Vec<Expr>>),
+}
+
+/// The number of columns of a VALUES. As in SQLite, a view or trigger may hold one that has none.
+pub(crate) fn values_width(rows: &[Vec<Expr>]) -> Result<usize> {
+    match rows {
+        [first, rest @ ..] if rest.iter().all(|row| row.len() == first.len()) => Ok(first.len()),
+        _ => Err(Error::sql("all VALUES must have the same number of terms")),
+    }
 }
 
 /// `SELECT … FROM … WHERE … GROUP BY … HAVING …`
@@ -153,7 +164,7 @@ pub(crate) enum IndexHint {
 /// A term of ORDER BY, or a column of an index, key or conflict target.
 #[derive(Clone, Debug)]
 pub(crate) struct OrderingTerm {
-    /// With its `COLLATE`. In an index, key or conflict target, `'name'` is parsed as a column.
+    /// With its `COLLATE`. In an index or key, `'name'` is parsed as a column.
     pub expr: Expr,
     pub descending: bool,
     /// Set by `NULLS FIRST` and `NULLS LAST`, which only ORDER BY may have.
