@@ -69,6 +69,14 @@ impl Author<'_> {
         };
         let mut table = Table::new(self.fresh_table_name(), Vec::new(), key);
         let (mut parts, key_constraint) = self.key_columns(&mut table);
+        // Change capture must tell a new declared key from a new rowid.
+        let captures =
+            self.profile.capabilities.change_capture && self.profile.has(Feature::Capture);
+        let is_clustered =
+            matches!(key, Key::Clustered(_)) && !(captures && self.choices.percent(50));
+        if matches!(key, Key::Clustered(_)) && !is_clustered {
+            parts.iter_mut().for_each(|column| *column += " NOT NULL");
+        }
         // A table that is all key has the smallest cells.
         let is_all_key = key != Key::Hidden && self.choices.percent(4);
         for name in &COLUMN_NAMES[..if is_all_key { 0 } else { self.choices.between(1, 4) }] {
@@ -83,8 +91,7 @@ impl Author<'_> {
             parts.push(format!("UNIQUE ({})", names(pair)));
             table.is_entangled = true;
         }
-        let options =
-            [(matches!(key, Key::Clustered(_)), " WITHOUT ROWID"), (is_strict, " STRICT")];
+        let options = [(is_clustered, " WITHOUT ROWID"), (is_strict, " STRICT")];
         let options = joined(
             options.into_iter().filter_map(|(is_set, option)| is_set.then_some(option)),
             ",",

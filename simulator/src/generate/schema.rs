@@ -55,7 +55,7 @@ pub(super) enum Key {
     Hidden,
     /// The first column is an INTEGER PRIMARY KEY.
     Alias,
-    /// WITHOUT ROWID, on this many first columns.
+    /// This many first columns are the primary key, and the rowid, if there is one, is never named.
     Clustered(usize),
     /// A view's.
     None,
