@@ -97,11 +97,15 @@ fn load(
     };
     let mut insert = connection
         .prepare(&format!("INSERT INTO {table} VALUES({})", vec!["?"; width].join(",")))?;
-    let mut clean = true;
+    let (mut clean, mut has_met_blank_row) = (true, false);
     while records.advance()? {
         let found = records.fields.len();
         if found == 0 || (found == 1 && width > 1 && records.fields[0].trim().is_empty()) {
             continue;
+        }
+        let is_blank = width > 1 && records.fields.iter().all(String::is_empty);
+        if is_blank && !std::mem::replace(&mut has_met_blank_row, true) {
+            warn(&records.locate("warning: a row of nothing but separators is imported too"));
         }
         if found != width {
             let remedy =

@@ -21,7 +21,7 @@ fn a_stray_quote_is_an_error_with_its_line_and_nothing_is_imported() {
 #[test]
 fn every_well_formed_field_arrives_as_it_is() {
     for (options, csv, rows) in [
-        ("", "a,b\n6\" pipe,\"\"\"\"\n,\n\"\",", "'6\" pipe','\"'\n'',''\n'',''\n"),
+        ("", "a,b\n6\" pipe,\"\"\"\"\n,1\n\"2\",", "'6\" pipe','\"'\n'','1'\n'2',''\n"),
         ("", "\na\n\"\"\n\n\"x\ny\"", "''\n'x\ny'\n"),
         ("--skip 2", "Prices\n\na,b\r1,2\r", "'1','2'\n"),
     ] {

@@ -250,6 +250,7 @@ fn a_doubtful_header_is_imported_with_a_warning() {
     let folder = Folder::new();
     for (csv, rows, warning) in [
         ("Prices,\na,b\n", "a|b\n", "rows.csv:1: warning: column 2 has no name"),
+        ("a,b\n,\n,\n", "|\n|\n", "rows.csv:2: warning: a row of nothing but separators"),
         ("a, b\n  \n1, 2\n", "1| 2\n", "rows.csv:1: warning: spaces are kept"),
     ] {
         folder.write("rows.csv", csv);
