@@ -170,17 +170,17 @@ fn open_sql(allowance: Allowance) -> Option<Example> {
         }
         Allowance::FullTable => {
             const NEXT: &str = "INSERT INTO t(u) VALUES (0), (0)";
-            let table = "CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, u)";
-            let full =
-                case(&[table, "INSERT INTO t VALUES (9223372036854775807, 1)", "BEGIN", NEXT]);
+            let table = "CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, u UNIQUE)";
+            let last = "INSERT INTO t VALUES (9223372036854775807, 1)";
             let ending = |request: &Request| {
                 let outcome = request.obey();
                 request.run(&["ROLLBACK"]).and(outcome)
             };
-            Example {
-                needed: (Simulator::new(Engine::default()), full),
-                beside: (answering(NEXT, ending), case(&[CREATE, "BEGIN", NEXT])),
-            }
+            one_target(
+                answering(NEXT, ending),
+                case(&[table, last, "BEGIN", NEXT]),
+                case(&[table, "BEGIN", NEXT]),
+            )
         }
         Allowance::UnspecifiedCounter => {
             const MOVE: &str = "UPDATE t SET u = 1 WHERE id = 2";

@@ -214,10 +214,30 @@ fn one_that_harms_data_fails_by_name_unless_the_case_was_generated() {
 }
 
 #[test]
-fn an_application_that_rolls_back_after_a_failed_release_loses_nothing() {
-    let mut case = corpus("failed-release-hides-rollback.json");
-    (case.settings.allow_known_bugs, case.steps[4]) = (false, Step::sql(0, "ROLLBACK"));
-    assert_quiet(&honest(), &case);
+fn the_cures_work() {
+    const TRUNCATE: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
+    type Cure = fn(&mut Case);
+    let cures: [(&str, Cure); 8] = [
+        ("failed-release-hides-rollback", |it| it.steps[4] = Step::sql(0, "ROLLBACK")),
+        ("lost-commit-returns", |it| it.steps.insert(6, Step::sql(0, TRUNCATE))),
+        ("unread-statistics-lose-commit", |it| {
+            it.steps.insert(2, Step::sql(0, "DROP TABLE sqlite_stat1"))
+        }),
+        ("failed-alter-outlives-transaction", |it| it.steps[4] = Step::sql(0, "ROLLBACK")),
+        ("stale-deferral-keeps-row", |it| it.steps.insert(5, it.steps[3].clone())),
+        ("torn-header-sets-reserved-bytes", |it| {
+            it.steps
+                .splice(1..1, [Step::sql(0, "PRAGMA schema_version"), Step::new(0, Action::Reopen)])
+                .for_each(drop)
+        }),
+        ("shrinking-commit", |it| it.settings.synchronous = Synchronous::Extra),
+        ("padded-commit-is-torn", |it| it.steps.insert(2, Step::sql(0, TRUNCATE))),
+    ];
+    for (name, cure) in cures {
+        let mut case = with(corpus(&format!("{name}.json")), cure);
+        case.settings.allow_known_bugs = false;
+        assert_eq!(honest().replay(&case).failure, None, "{name}");
+    }
 }
 
 #[test]

@@ -21,8 +21,7 @@ const REPLAY: &str = "replay up.sql --from app.db";
 /// The database `app.db` and the script `up.sql`.
 fn migrating(database: &str, script: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    let connection = rusqlite::Connection::open(sandbox.path("app.db")).unwrap();
-    connection.execute_batch(&format!("PRAGMA foreign_keys = OFF; {database}")).unwrap();
+    sandbox.execute("app.db", &format!("PRAGMA foreign_keys = OFF; {database}"));
     sandbox.write("up.sql", script);
     sandbox
 }

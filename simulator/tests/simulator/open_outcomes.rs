@@ -1,10 +1,10 @@
 //! SQL with several right outcomes raises no alarm, and excuses nothing that it doesn't reach.
 
 use simulator::target::Engine;
-use simulator::{Check, Simulator};
+use simulator::{Check, ErrorClass, Simulator};
 
 use crate::checks::{CREATE, FILL, SELECT, assert_fires, assert_quiet};
-use crate::flawed::{answering, case, flawed, honest, instead};
+use crate::flawed::{answering, case, failing, flawed, honest, instead};
 
 const WORDS: [&str; 4] = [
     "CREATE TABLE w (id INTEGER PRIMARY KEY, word COLLATE NOCASE, n)",
@@ -95,6 +95,20 @@ fn an_open_outcome_in_one_table_excuses_nothing_in_another() {
             );
         }
     }
+}
+
+#[test]
+fn an_open_table_excuses_no_error_that_rows_cannot_cause() {
+    const WRITE: &str = "UPDATE o SET a = 1";
+    let lines = ["CREATE TABLE o (a)", "BEGIN", "INSERT INTO o VALUES (random())", WRITE, "COMMIT"];
+    assert_fires(
+        Check::Error,
+        Some(3),
+        &case(&lines),
+        WRITE,
+        failing(ErrorClass::Corrupt, "malformed"),
+    );
+    assert_fires(Check::Error, Some(4), &case(&lines), "COMMIT", failing(ErrorClass::Sql, "no"));
 }
 
 #[test]

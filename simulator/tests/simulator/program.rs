@@ -64,6 +64,12 @@ impl Sandbox {
         self.0.path().join(name)
     }
 
+    /// Has real SQLite run a script on a database in the folder.
+    pub fn execute(&self, database: &str, script: &str) {
+        let run = || rusqlite::Connection::open(self.path(database))?.execute_batch(script);
+        simulator::target::Sqlite::between_runs(run).unwrap();
+    }
+
     pub fn write(&self, name: &str, text: &str) {
         let path = self.0.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();

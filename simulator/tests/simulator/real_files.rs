@@ -12,8 +12,7 @@ use crate::program::Sandbox;
 
 /// A real database, and scripts that would change it or make a file beside it.
 fn scripts(sandbox: &Sandbox) -> Vec<Vec<String>> {
-    let real = rusqlite::Connection::open(sandbox.path("real/mine.db")).unwrap();
-    real.execute_batch("CREATE TABLE precious(a); INSERT INTO precious VALUES (1)").unwrap();
+    sandbox.execute("real/mine.db", "CREATE TABLE precious(a); INSERT INTO precious VALUES (1)");
     let folder = sandbox.path("real").display().to_string();
     let mut names = vec![format!("'{folder}/NAME'"), format!("'file:{folder}/NAME'")];
     for vfs in ["unix", "unix-none", "unix-excl", "unix-dotfile", "%75nix", "memdb"] {

@@ -18,14 +18,10 @@ const EMBEDDED: &str = "U1FMaXRlIGZvcm1hdCAz";
 /// A database, a migration of it that a crash leaves half done, and a script that `PLANT` fails.
 fn shop() -> Sandbox {
     let sandbox = Sandbox::new();
-    change(&sandbox, "CREATE TABLE jar(note); INSERT INTO jar VALUES ('salt')");
+    sandbox.execute("shop.db", "CREATE TABLE jar(note); INSERT INTO jar VALUES ('salt')");
     sandbox.write("up.sql", "-- @migration\nALTER TABLE jar ADD b;\nALTER TABLE jar ADD c;");
     sandbox.write("long.sql", ROLLED_BACK_TABLE);
     sandbox
-}
-
-fn change(sandbox: &Sandbox, sql: &str) {
-    rusqlite::Connection::open(sandbox.path("shop.db")).unwrap().execute_batch(sql).unwrap();
 }
 
 /// The case of a command's one failure.
@@ -164,7 +160,7 @@ fn a_case_finds_its_database_by_path_and_knows_it_by_hash() {
     assert_eq!(ran.status.code(), Some(1));
 
     fs::copy(sandbox.path("shop.db"), sandbox.path("copy.db")).unwrap();
-    change(&sandbox, "UPDATE jar SET note = 'rice'");
+    sandbox.execute("shop.db", "UPDATE jar SET note = 'rice'");
     sandbox.refuses(&replay, "shop.db differs from what it was then");
     sandbox.refuses(&format!("{replay} --from shop.db"), "shop.db differs");
     sandbox.json(&format!("{replay} --from copy.db"), 1);

@@ -193,10 +193,8 @@ fn own_sql_runs_on_sqlite_in_the_mode_of_its_file() {
     sandbox.write("plain.sql", "CREATE TABLE t (a);");
     sandbox.write("up.sql", "CREATE TABLE u (a);");
     for mode in ["wal", "delete"] {
-        let database = rusqlite::Connection::open(sandbox.path(&format!("{mode}.db"))).unwrap();
-        database
-            .execute_batch(&format!("PRAGMA journal_mode = {mode}; CREATE TABLE mine (a);"))
-            .unwrap();
+        let script = format!("PRAGMA journal_mode = {mode}; CREATE TABLE mine (a);");
+        sandbox.execute(&format!("{mode}.db"), &script);
     }
     for (line, target, mode) in [
         (CAMPAIGN, "SQLite", "delete"),
@@ -276,8 +274,7 @@ fn settings_that_contradict_each_other_are_refused() {
         "PRAGMA foreign_keys = ON;\nPRAGMA foreign_keys = OFF;\nCREATE TABLE t (a);",
     );
     sandbox.refuses("sweep plain.sql", "plain.sql:2: foreign_keys=OFF contradicts");
-    let database = rusqlite::Connection::open(sandbox.path("app.db")).unwrap();
-    database.execute_batch("CREATE TABLE t (a)").unwrap();
+    sandbox.execute("app.db", "CREATE TABLE t (a)");
     sandbox.refuses(
         "--from app.db --pragma page_size=512",
         "contradicts app.db, whose pages have 4096 bytes",

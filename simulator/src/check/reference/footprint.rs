@@ -18,13 +18,18 @@ pub(in crate::check) struct Footprint {
 }
 
 impl Reference {
+    /// A statement that doesn't compile touches nothing.
     pub fn footprint(&self, sql: &str) -> Footprint {
         let mut footprint = Footprint::default();
         // The authorizer is gone again before the footprint moves.
-        unsafe {
+        let refusal = unsafe {
             ffi::sqlite3_set_authorizer(self.handle(), Some(note), (&raw mut footprint).cast());
-            self.refusal(sql);
+            let refusal = self.refusal(sql);
             ffi::sqlite3_set_authorizer(self.handle(), None, std::ptr::null_mut());
+            refusal
+        };
+        if refusal.is_some() {
+            return Footprint::default();
         }
         // The schema is never open.
         let is_data = |name: &String| !["sqlite_master", "sqlite_temp_master"].contains(&&**name);

@@ -54,18 +54,21 @@ impl Order {
 impl Reference {
     /// Runs a statement with its rows in the given order. Gives its answer and its change count.
     pub fn answer_in(&self, order: Order, sql: &Sql) -> (Answer, u64) {
+        let outcome = self.try_order(order, sql);
+        match outcome.0.error.as_ref().map(Diagnosis::of) {
+            // Its planner fails on some indexes, and this order does without them.
+            Some(Diagnosis::PlannerFailure) => self.try_order(Order::Rising, sql),
+            _ => outcome,
+        }
+    }
+
+    fn try_order(&self, order: Order, sql: &Sql) -> (Answer, u64) {
         let run = |text: &str| match sql.kind {
             Kind::Write => self.answer_with_reals(text, &sql.params),
             _ => self.answer(text, &sql.params),
         };
         if order == Order::Natural || !may_choose_order(sql) {
-            let answer = run(&sql.text);
-            // Its planner fails on some indexes, and another order does without them.
-            let diagnosis = answer.error.as_ref().map(Diagnosis::of);
-            if diagnosis == Some(Diagnosis::PlannerFailure) && may_choose_order(sql) {
-                return self.answer_in(Order::Rising, sql);
-            }
-            return (answer, self.connection().changes());
+            return (run(&sql.text), self.connection().changes());
         }
         let backwards = order.is_backwards();
         if let Some(outcome) = update_each_row(self, sql, backwards) {

@@ -190,7 +190,10 @@ impl<'a> Replay<'a> {
         match self.compare(line, sql, effect, had_snapshot) {
             Ok(()) => Ok(committed),
             Err(finding) => {
-                let openness = openness.or_else(|| self.openness(sql, &self.footprint(line, sql)?));
+                let is_write = matches!(sql.kind, Kind::Write | Kind::Define);
+                let footprint = (!is_write).then(|| self.footprint(line, sql)).flatten();
+                let openness = openness.or(footprint.and_then(|it| self.openness(sql, &it)));
+                let openness = openness.filter(|_| may_rest_on_rows(line, sql, &finding));
                 let finding = self.blame(line, sql, *finding).in_record(line.record);
                 Err(Box::new(Mismatch { line: id, finding, openness }))
             }
@@ -378,5 +381,19 @@ impl<'a> Replay<'a> {
             }
         }
         Ok(())
+    }
+}
+
+/// Whether other rows in the database could lead to this finding.
+fn may_rest_on_rows(line: &Line, sql: &Sql, finding: &Finding) -> bool {
+    use ErrorClass::{Constraint, Full, Mismatch, Sql};
+    let errors = || [&finding.expected, &finding.actual].into_iter().filter_map(Shown::error);
+    match sql.kind {
+        _ if matches!(line.record.outcome, Outcome::Rejected(_)) => false,
+        Kind::Commit => errors().any(|it| it.class == Constraint),
+        _ => finding
+            .actual
+            .error()
+            .is_none_or(|it| matches!(it.class, Constraint | Full | Mismatch | Sql)),
     }
 }

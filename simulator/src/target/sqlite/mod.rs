@@ -35,6 +35,15 @@ impl Sqlite {
         Api::load(path).map(|api| Self { api })
     }
 
+    /// Runs `work` while no simulation of this process runs.
+    ///
+    /// SQLite's random generator belongs to the process. So other threads that use the bundled
+    /// build, as through `rusqlite`, must do so in here, or runs won't repeat.
+    pub fn between_runs<T>(work: impl FnOnce() -> T) -> T {
+        let _turn = take_turn();
+        work()
+    }
+
     /// Copies a value that this library made and that is still alive.
     pub(crate) unsafe fn read_value(self, value: *mut rusqlite::ffi::sqlite3_value) -> Value {
         unsafe { connection::read(self.api, value) }
