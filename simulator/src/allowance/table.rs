@@ -164,9 +164,9 @@ allowances! {
         "Repeating a commit that power loss took mends the WAL's checksums, and a later lost commit comes back";
     UnreadStatistics "unread-statistics-lose-commit": Skip Run, ALL_RELEASES, Loss {
             case: "unread-statistics-lose-commit.json",
-            cure: "Check that a schema change is there after it has succeeded, or drop sqlite_stat1 before it and run ANALYZE after",
+            cure: "Check that a schema change is there after it has succeeded, or drop sqlite_stat1 and any sqlite_stat4 before it and run ANALYZE after",
         },
-        "An I/O error while sqlite_stat1 is read rolls back and is ignored, so a statement succeeds and saves nothing";
+        "An I/O error while statistics are read rolls back and is ignored, so a statement succeeds and saves nothing";
     OvertakenAlter "failed-alter-outlives-transaction": Skip Run, ALL_RELEASES, Loss {
             case: "failed-alter-outlives-transaction.json",
             cure: "Run ROLLBACK after an ALTER TABLE has failed, or reopen the connection",

@@ -221,7 +221,9 @@ fn the_cures_work() {
         ("failed-release-hides-rollback", |it| it.steps[4] = Step::sql(0, "ROLLBACK")),
         ("lost-commit-returns", |it| it.steps.insert(6, Step::sql(0, TRUNCATE))),
         ("unread-statistics-lose-commit", |it| {
-            it.steps.insert(2, Step::sql(0, "DROP TABLE sqlite_stat1"))
+            it.steps
+                .splice(2..2, [1, 4].map(|n| Step::sql(0, format!("DROP TABLE sqlite_stat{n}"))))
+                .for_each(drop)
         }),
         ("failed-alter-outlives-transaction", |it| it.steps[4] = Step::sql(0, "ROLLBACK")),
         ("stale-deferral-keeps-row", |it| it.steps.insert(5, it.steps[3].clone())),
