@@ -112,8 +112,8 @@ fn nesting_works_up_to_its_limits_and_is_an_error_beyond() {
         |body: fn(usize) -> String| listed(500, ", ", |n| format!("c{n} AS ({})", body(n - 1)));
     let uses = listed(500, ", ", |n| format!("(SELECT x FROM c{n})"));
     let chained = with(|previous| format!("SELECT DISTINCT x FROM c{previous}"));
-    let ones = run(&connection, &format!("WITH c0(x) AS (SELECT 1), {chained} SELECT {uses}"));
-    assert_eq!(ones.unwrap(), vec![Value::Integer(1); 500]);
+    let last = run(&connection, &format!("WITH c0(x) AS (SELECT 1), {chained} SELECT {uses}"));
+    assert_eq!(last.unwrap(), one);
     let chained = with(|previous| format!("SELECT DISTINCT x FROM (SELECT x FROM c{previous})"));
     assert!(
         error(&format!("WITH c0(x) AS (SELECT 1), {chained} SELECT {uses}"))

@@ -83,7 +83,7 @@ allowances! {
     PhysicalAnswer "physical-answer": Skip Value, Every, Sqlite("eqp.html"),
         "The answer tells of plans, pages, statistics, a log's bytes or a build's defaults";
     RefusedPragma "refused-pragma": Accept Statement, Every, Sqlite("pragma.html"),
-        "The target refuses EXPLAIN, or a pragma about files that no run needs";
+        "The target refuses EXPLAIN, a pragma about files that no run needs, or one that SQLite doesn't have";
     PartialIndexRefused "partial-index-refused": Skip Index, Every, Sqlite("partialindex.html#queries_using_partial_indexes"),
         "The planner won't scan a partial index under its own WHERE clause";
 
@@ -138,7 +138,7 @@ allowances! {
     // Bugs of SQLite that give a wrong answer.
     ReturningLosesReal "returning-case-loses-real": Accept Value, ALL_RELEASES, Bug("returning-case-loses-real.sql"),
         "RETURNING gives an integer for a whole number that an expression passes on from a REAL column";
-    PlannerError "planner-error": Skip Statement, LATER_RELEASES, Bug("planner-error.sql"),
+    PlannerError "planner-error": Skip Statement, LATER_RELEASES, Bug("planner-error.json"),
         "A query that reads a generated column through a partial index fails with an internal error";
     FailedAlter "failed-alter-stays-in-memory": Skip Statement, ALL_RELEASES, Bug("failed-alter-stays-in-memory.sql"),
         "After a schema change has failed, its connection compiles against what it would have made";

@@ -56,10 +56,11 @@ pub(super) struct Loaded {
 }
 
 /// The target for a file, unless an option names one. A user's own SQL runs where their application
-/// does, and any other case is taken to be about the engine.
+/// does, and so does a case that puts up with SQLite's bugs. Any other is about the engine.
 pub(super) fn usual_target(cli: &Cli, file: &Text, is_swept: bool) -> TargetKind {
     let is_own = if file.is_json() {
         file.holds_application()
+            || file.to_case(None).is_ok_and(|it| it.case.settings.allow_known_bugs)
     } else {
         file.has_sections() || is_swept && !was_saved(file)
     };

@@ -12,15 +12,13 @@ use simulator::{Case, Simulator};
 /// A case that is longer than this wasn't shrunk.
 const MOST_STEPS: usize = 30;
 
-/// Cases of SQLite's and Turso's that need what the engine refuses.
-const BEYOND_THE_ENGINE: [&str; 8] = [
+/// Cases of SQLite's that need what the engine refuses.
+const BEYOND_THE_ENGINE: [&str; 6] = [
     "fault-in-virtual-table",
     "padded-commit-is-torn",
     "planner-error",
-    "release-logs-no-commit",
     "shrinking-commit",
     "timeout-skipped-after-timeout",
-    "trigger-logs-a-commit",
     "unread-statistics-lose-commit",
 ];
 
@@ -56,6 +54,13 @@ fn every_case_passes_on_the_engine() {
         }
         assert_eq!(verdict.inconclusive, None, "{name}");
     }
+}
+
+#[test]
+fn the_program_passes_the_whole_corpus_without_being_told_its_targets() {
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus");
+    let summary = crate::program::Sandbox::new().json(&format!("replay {}", corpus.display()), 0);
+    assert_eq!(summary["seeds"], cases("").len());
 }
 
 #[test]

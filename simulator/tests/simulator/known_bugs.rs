@@ -16,7 +16,7 @@ use crate::program::Sandbox;
 /// The bugs that the bundled release has, each with its case.
 const BUNDLED: [(Allowance, &str); 14] = [
     (Allowance::ReturningLosesReal, "returning-case-loses-real.sql"),
-    (Allowance::PlannerError, "planner-error.sql"),
+    (Allowance::PlannerError, "planner-error.json"),
     (Allowance::FailedAlter, "failed-alter-stays-in-memory.sql"),
     (Allowance::FailedRollback, "failed-rollback-shows-header.json"),
     (Allowance::FailedLoad, "failed-load-feigns-corruption.json"),
@@ -195,7 +195,7 @@ fn the_reference_gives_the_documented_answer_where_its_release_has_a_bug() {
     let planning =
         answering("SELECT b FROM t WHERE b", instead(&["SELECT b FROM t NOT INDEXED WHERE b"]));
     assert_eq!(
-        assert_quiet(&planning, &corpus("planner-error.sql")).allowed,
+        assert_quiet(&planning, &corpus("planner-error.json")).allowed,
         [(Allowance::PlannerError, 1)].into()
     );
 }
@@ -203,7 +203,8 @@ fn the_reference_gives_the_documented_answer_where_its_release_has_a_bug() {
 #[test]
 fn one_that_harms_data_fails_by_name_unless_the_case_was_generated() {
     for (bug, mut case) in bundled() {
-        let harms_data = std::mem::take(&mut case.settings.allow_known_bugs);
+        case.settings.allow_known_bugs = false;
+        let harms_data = bug >= Allowance::FailedRelease;
         let named = honest().replay(&case).failure.map(|it| it.known_bug.expect("a name"));
         assert_eq!(
             named.map(|it| (it.name, it.cure.is_some())),

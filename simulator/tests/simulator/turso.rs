@@ -23,10 +23,6 @@ fn its_bugs_are_not_in_the_other_targets() {
         for (name, saved) in bugs() {
             let verdict = simulator.replay(&saved.case);
             let target = simulator.target_name();
-            // The engine refuses Turso's dialect of change capture.
-            if target == "engine" && saved.check == Some(simulator::Check::Cdc) {
-                continue;
-            }
             assert_eq!((verdict.failure, verdict.inconclusive), (None, None), "{name}, {target}");
         }
     }

@@ -9,8 +9,10 @@ use crate::check::finding::Problem;
 use crate::check::replay::Mismatch;
 use crate::check::schedule::Line;
 use crate::history::{Outcome, Sql};
-use crate::sql::{Kind, may_compile_to_nothing};
-use crate::value::ErrorClass;
+use crate::sql::{
+    CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, may_compile_to_nothing, tokens,
+};
+use crate::value::{ErrorClass, Value};
 
 const EXCUSES: [Allowance; 9] = [
     Allowance::IoError,
@@ -54,9 +56,10 @@ impl Judge<'_> {
             }
             Allowance::StaleSchema => self.is_from_stale_schema(line, sql),
             Allowance::RefusedPragma => {
-                sql.kind == Kind::Physical
-                    && class == Some(ErrorClass::Sql)
+                class == Some(ErrorClass::Sql)
                     && diagnosis == Some(Diagnosis::Other)
+                    && (sql.kind == Kind::Physical
+                        || sql.pragma().is_some_and(|it| self.is_foreign(&it)))
             }
             Allowance::PlannerError => diagnosis == Some(Diagnosis::PlannerFailure),
             Allowance::FailedAlter => {
@@ -78,13 +81,22 @@ impl Judge<'_> {
         }
     }
 
+    /// Whether neither SQLite nor the target is known to have the pragma. SQLite ignores such a one.
+    fn is_foreign(&self, pragma: &Pragma) -> bool {
+        let (target, name) = (self.schedule.capabilities, pragma.name.as_str());
+        let is_declared = target.change_capture && name == CAPTURE_PRAGMA
+            || target.replication && [LOG_PRAGMA, PURGE_PRAGMA].contains(&name)
+            || target.dialect.commit_log.is_some_and(|log| log.pragma == name);
+        !is_declared
+            && !self.reference.must("PRAGMA pragma_list").concat().contains(&Value::text(name))
+    }
+
     /// One may also have been made in the transaction that is being judged.
     fn may_use_virtual_table(&mut self, version: VersionId) -> bool {
         let mut statements = self.schedule.history.records.iter().filter_map(|it| it.executed());
         self.reference.load(&self.versions[version].state.image);
         self.reference.has_virtual_table()
-            || statements
-                .any(|sql| crate::sql::tokens(&sql.text).take(2).any(|it| it.is("VIRTUAL")))
+            || statements.any(|sql| tokens(&sql.text).take(2).any(|it| it.is("VIRTUAL")))
     }
 
     /// SQLite compiles against the schema that the connection last loaded, and checks that it is

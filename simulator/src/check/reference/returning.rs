@@ -10,6 +10,9 @@ use crate::value::Value;
 
 const IDENTITY: &str = "shakedown_identity";
 
+/// A column of the result, and where its expression stands in the text.
+type Term = (usize, Range<usize>);
+
 impl Reference {
     pub(super) fn learn_identity(&self) {
         self.connection().register_function(IDENTITY, Value::clone).expect("a valid function");
@@ -31,8 +34,8 @@ impl Reference {
         answer
     }
 
-    /// The names of the RETURNING clause's columns, and for each that is computed, where its expression stands.
-    fn computed_terms(&self, sql: &str) -> Option<(Vec<String>, Vec<(usize, Range<usize>)>)> {
+    /// The names of the RETURNING clause's columns, and those that are computed.
+    fn computed_terms(&self, sql: &str) -> Option<(Vec<String>, Vec<Term>)> {
         let is_word = |word: &Token, text| word.depth == 0 && word.is(text);
         let clause = tokens(sql).skip_while(|word| !is_word(word, "RETURNING")).skip(1);
         let words = Vec::from_iter(clause.take_while(|word| !is_word(word, ";")));
