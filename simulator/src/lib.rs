@@ -16,6 +16,7 @@ mod check;
 mod cli;
 mod content;
 mod coverage;
+mod diagnosis;
 mod feature;
 mod generate;
 mod history;

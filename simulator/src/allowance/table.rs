@@ -147,7 +147,7 @@ allowances! {
     FailedLoad "failed-load-feigns-corruption": Accept Statement, LATER_RELEASES, Bug("failed-load-feigns-corruption.json"),
         "After a schema load has failed beside an open query, statements report a malformed schema";
     FaultInVirtualTable "fault-in-virtual-table": Accept Statement, ALL_RELEASES, Bug("fault-in-virtual-table.json"),
-        "An I/O error or a lock that a virtual table meets comes back under another code";
+        "An I/O error or a lock that a virtual table meets comes back under another code, or again in the next statement";
     SkippedTimeout "timeout-skipped-after-timeout": Accept Statement, ALL_RELEASES, Bug("timeout-skipped-after-timeout.json"),
         "After a statement has waited out the busy timeout, the next doesn't wait if it must load the schema";
 
@@ -191,7 +191,7 @@ allowances! {
             case: "padded-commit-is-torn.json",
             cure: "Run PRAGMA wal_checkpoint(TRUNCATE) when the program starts, on a disk without powersafe overwrite",
         },
-        "A crash takes the padding of a WAL commit, so the next is written into its sector, and tearing that loses both";
+        "Power loss takes the padding of a WAL commit, so the next is written into its sector, and tearing that loses both";
     WalResetRace "wal-reset-race": Skip Run,
         Targets::Sqlite(&[OLDEST..3_044_006, 3_045_000..3_050_007, 3_051_000..3_051_003]),
         Mended { case: "wal-reset-race.json", cure: "Upgrade to SQLite 3.51.3, 3.50.7 or 3.44.6" },

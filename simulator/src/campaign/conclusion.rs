@@ -73,7 +73,10 @@ impl Gap {
             let (runs, of, reason) = (tally.inconclusive, tally.seeds, reason.unwrap_or_default());
             gaps.push(Self::Inconclusive { runs, of, reason });
         }
-        if tally.statements == 0 && gaps.is_empty() {
+        // A fault or an odd file is a test by itself, though no statement may have got to its end.
+        let met_trouble = tally.faults.values().any(|&count| count > 0)
+            || tally.coverage.iter().any(|(name, count)| name == "rare_formats_read" && count > 0);
+        if tally.statements == 0 && !met_trouble && gaps.is_empty() {
             gaps.push(Self::NothingChecked);
         }
         gaps

@@ -170,6 +170,7 @@ fn end_of(record: &Record) -> Content {
         |row: &crate::value::Row| Vec::from_iter(row.iter().map(ToString::to_string)).join(", ");
     let kind = record.executed().map(|sql| sql.kind);
     let text = match (&record.outcome, rows) {
+        (Outcome::Done(_), _) if matches!(record.operation, Operation::Connect) => "ok".to_owned(),
         (Outcome::Rejected(error) | Outcome::Failed(error), _) => error.message.clone(),
         (Outcome::Interrupted, _) => "never returns".to_owned(),
         (_, []) if kind == Some(Kind::Write) => format!("ok, {} changed", record.after.changes),

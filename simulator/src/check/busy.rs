@@ -62,7 +62,9 @@ fn busy_error(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Held {
     let [timeout, slept] =
         [timeout, slept].map(|it| Shown::line(format!("a wait of {} ms", it.as_millis())));
     let finding = finding(Problem::BusyBeforeTimeout).showing(timeout, slept);
-    if line.after_wait && matches!(record.outcome, Outcome::Rejected(_)) {
+    // After a schema change, a statement that was prepared earlier is compiled again as it starts.
+    let is_compiling = matches!(record.outcome, Outcome::Rejected(_));
+    if line.after_wait.is_some_and(|kind| is_compiling || kind == Kind::Define) {
         return notes.allow_or(Allowance::SkippedTimeout, || finding);
     }
     Err(finding.into())

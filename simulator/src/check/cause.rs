@@ -5,13 +5,13 @@
 
 use std::collections::BTreeSet;
 
-use super::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag};
 use super::finding::{Detail, Finding, Shown};
 use super::notes::Notes;
 use super::schedule::{Line, Schedule};
 use crate::allowance::Allowance;
 use crate::case::{FaultKind, JournalMode, Synchronous};
 use crate::content::objects;
+use crate::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag};
 use crate::history::{Inspection, Occasion, Operation, Outcome, Record};
 use crate::promise::Check;
 use crate::sql::{Kind, switch};
@@ -124,16 +124,15 @@ fn shrinking_commit(scene: &Scene) -> bool {
         && last_commit.is_some_and(|it| it.record.marks.shrank_after_commit && is_exposed(it))
 }
 
-/// Whole sectors of a WAL were torn by a write that followed a crash.
+/// Whole sectors of a WAL were torn by a write that followed a power loss.
 fn padded_commit(scene: &Scene) -> bool {
-    let crashed_at =
-        scene.last(|it| matches!(it.occasion, Occasion::PowerLoss | Occasion::ProcessKill));
+    let lost_at = scene.last(|it| it.occasion == Occasion::PowerLoss);
     !scene.schedule.history.settings.powersafe_overwrite
         && scene.is_wal()
         && scene.was_torn()
         && scene.follows_power_loss()
-        && crashed_at > Moment(0)
-        && scene.lines_since(crashed_at).any(|line| line.record.logged_at.is_some())
+        && lost_at > Moment(0)
+        && scene.lines_since(lost_at).any(|line| line.record.logged_at.is_some())
 }
 
 /// A statement passed over a failed read, in a database that has statistics.

@@ -25,6 +25,9 @@ fn outcome(line: &Line, notes: &mut Notes) -> Held {
             return Ok(());
         }
         Role::Hindered(Hindrance::Fault) if line.after_fault => Allowance::IoError,
+        Role::Hindered(Hindrance::Fault) if line.after_virtual_fault => {
+            Allowance::FaultInVirtualTable
+        }
         Role::Hindered(Hindrance::Fault) => return Err(finding(Problem::ErrorWithoutFault).into()),
         Role::Hindered(Hindrance::OwnConnection) => Allowance::LockedError,
         Role::Hindered(Hindrance::HalfLoadedSchema) => Allowance::FailedLoad,

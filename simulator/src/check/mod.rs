@@ -14,7 +14,8 @@
 //!
 //! 1. Write that function, and put it in [`CHECKS`].
 //! 2. Give what goes wrong a [`Problem`], which is one line in `finding.rs`. A finding is data, and
-//!    nothing may branch on its words. What a database's own message means, ask [`diagnosis`].
+//!    nothing may branch on its words. What a database's own message means, ask
+//!    [`diagnosis`](crate::diagnosis).
 //! 3. Let nothing go but through [`Notes::allow`], with a row in the table of allowances.
 //! 4. Test it in `tests/simulator/checks.rs`, on real SQLite behind a function that misbehaves.
 //!
@@ -26,7 +27,7 @@
 //! replaying     replay
 //! comparing     compare  cdc
 //! the models    schedule  open  reference
-//! the terms     finding  notes  diagnosis
+//! the terms     finding  notes  wording
 //! ```
 
 mod application;
@@ -34,7 +35,6 @@ mod busy;
 mod cause;
 mod cdc;
 mod compare;
-mod diagnosis;
 mod errors;
 mod finding;
 mod interference;

@@ -1,13 +1,13 @@
 //! The checks that need no reference: `index` and `integrity`.
 
 use super::compare::content::difference;
-use super::diagnosis::Diagnosis;
 use super::finding::{Detail, Finding, Problem, Shown, Witness};
 use super::notes::Notes;
 use super::schedule::Schedule;
 use crate::allowance::Allowance;
 use crate::content::{Audit, IndexProbe};
 use crate::coverage::Counter;
+use crate::diagnosis::Diagnosis;
 use crate::history::{Auditor, OddFile, Oddity};
 use crate::promise::Check;
 use crate::value::{ErrorClass, Value};

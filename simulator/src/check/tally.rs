@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::diagnosis::{Constraint, Diagnosis};
 use super::schedule::{Line, Schedule};
 use crate::case::JournalMode;
 use crate::content::objects;
 use crate::coverage::{Counter, Coverage};
+use crate::diagnosis::{Constraint, Diagnosis};
 use crate::history::{Inspection, Occasion, Operation, Origin, Outcome, Record, Sql};
 use crate::sql::{Capture, HARNESS_FUNCTION, Kind, Pragma, Token, TokenKind, tokens};
 use crate::value::{ErrorClass, SqlError};

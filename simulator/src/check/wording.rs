@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display};
 
-use super::diagnosis::gist;
 use super::finding::{Detail, EntryForm, Finding, Gap, Part, Problem, Shown, Witness};
 use crate::allowance::Allowance;
 use crate::case::{JournalMode, Synchronous};
+use crate::diagnosis::gist;
 use crate::history::{Auditor, Occasion, Oddity};
 use crate::interference::{Move, Side};
 use crate::value::{ErrorClass, Row, SqlError, without};

@@ -10,6 +10,7 @@ use super::start::{self, aside, bundled};
 use crate::case::Settings;
 use crate::case::application::{Application, Invariant, MIGRATION, Statement, Transaction};
 use crate::content::{Content, objects};
+use crate::diagnosis::is_lack;
 use crate::history::Start;
 use crate::migration::{Warning, slips_in};
 use crate::sql::{Kind, begins_with, tokens};
@@ -31,19 +32,6 @@ const CHANCE_FUNCTIONS: &[&str] = &[
 /// The columns of EXPLAIN that hold an instruction's name, and the function that it calls.
 const OPCODE_COLUMN: usize = 1;
 const FUNCTION_COLUMN: usize = 5;
-
-/// How targets say that they lack a feature. Any other error may be a bug, for a run to report.
-const SIGNS_OF_LACK: &[&str] = &[
-    "experimental",
-    "implemented",
-    "no such collation",
-    "no such function",
-    "no such module",
-    "no such table: pragma_",
-    "supported",
-    "syntax error",
-    "unknown table option",
-];
 
 const OTHER_TARGET: &str = "--target sqlite runs all of SQLite";
 
@@ -233,11 +221,6 @@ impl Rehearsal<'_> {
         });
         outcome.map(|(result, _)| result)
     }
-}
-
-fn is_lack(error: &SqlError) -> bool {
-    let message = error.message.to_ascii_lowercase();
-    SIGNS_OF_LACK.iter().any(|sign| message.contains(sign))
 }
 
 /// The transaction with sample values. Those that it reads for itself are NULL.

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use crate::diagnosis::is_bad_syntax;
 use crate::sql::{Kind, Token, TokenKind, statement_count, tokens};
 use crate::target::{Connection, Sqlite, take_turn};
 
@@ -111,9 +112,7 @@ pub(super) fn parses(sql: &str) -> bool {
 fn has_valid_syntax(sql: &str) -> bool {
     let _turn = take_turn();
     let Ok(parser) = Sqlite::bundled().in_memory() else { return true };
-    let error = parser.prepare(sql).err();
-    let complaints = ["syntax error", "incomplete input", "unrecognized token"];
-    error.is_none_or(|error| !complaints.iter().any(|it| error.message.contains(it)))
+    !parser.prepare(sql).is_err_and(|error| is_bad_syntax(&error))
 }
 
 /// SQLite doesn't get as far as a trigger's body when the table is missing.

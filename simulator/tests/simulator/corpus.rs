@@ -13,12 +13,14 @@ use simulator::{Case, Simulator};
 const MOST_STEPS: usize = 30;
 
 /// Cases of SQLite's that need what the engine refuses.
-const BEYOND_THE_ENGINE: [&str; 6] = [
+const BEYOND_THE_ENGINE: [&str; 8] = [
+    "failed-commit-repeats-its-error",
     "fault-in-virtual-table",
     "padded-commit-is-torn",
     "planner-error",
     "shrinking-commit",
     "timeout-skipped-after-timeout",
+    "timeout-skipped-at-fetch",
     "unread-statistics-lose-commit",
 ];
 

@@ -2,10 +2,10 @@
 
 use super::{blank, drop_unused_sequences};
 use crate::allowance::Allowance;
-use crate::check::diagnosis::Diagnosis;
 use crate::check::finding::{Finding, Held, Problem, Shown};
 use crate::check::notes::Notes;
 use crate::check::reference::Answer;
+use crate::diagnosis::Diagnosis;
 use crate::history::{Outcome, Sql};
 use crate::promise::Check;
 use crate::sql::{self, Dialect, Kind, NOISE_COLUMN, tokens};

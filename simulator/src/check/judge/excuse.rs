@@ -1,17 +1,15 @@
 //! Statements that didn't match the reference and had no effect, for a reason that an allowance names.
 
 use super::Judge;
-use super::versions::{VersionId, Versions};
+use super::versions::Versions;
 use crate::allowance::Allowance;
 use crate::check::compare::outcome::{self, Observed};
-use crate::check::diagnosis::Diagnosis;
 use crate::check::finding::Problem;
 use crate::check::replay::Mismatch;
 use crate::check::schedule::Line;
+use crate::diagnosis::Diagnosis;
 use crate::history::{Outcome, Sql};
-use crate::sql::{
-    CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, may_compile_to_nothing, tokens,
-};
+use crate::sql::{CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, may_compile_to_nothing};
 use crate::value::{ErrorClass, Value};
 
 const EXCUSES: [Allowance; 9] = [
@@ -27,14 +25,11 @@ const EXCUSES: [Allowance; 9] = [
 ];
 
 impl Judge<'_> {
-    /// `version` is the one on which the transaction was replayed.
-    pub(super) fn excuse(&mut self, mismatch: &Mismatch, version: VersionId) -> Option<Allowance> {
-        EXCUSES
-            .into_iter()
-            .find(|&it| self.notes.applies(it) && self.explains(it, mismatch, version))
+    pub(super) fn excuse(&mut self, mismatch: &Mismatch) -> Option<Allowance> {
+        EXCUSES.into_iter().find(|&it| self.notes.applies(it) && self.explains(it, mismatch))
     }
 
-    fn explains(&mut self, excuse: Allowance, mismatch: &Mismatch, version: VersionId) -> bool {
+    fn explains(&mut self, excuse: Allowance, mismatch: &Mismatch) -> bool {
         let line = &self.schedule.lines[mismatch.line];
         let (record, class) = (line.record, line.record.error_class());
         let Some(sql) = record.sql() else { return false };
@@ -75,7 +70,7 @@ impl Judge<'_> {
             Allowance::FaultInVirtualTable => {
                 (record.faulted || record.waits.refused_at.is_some())
                     && matches!(class, Some(ErrorClass::Sql | ErrorClass::Corrupt))
-                    && self.may_use_virtual_table(version)
+                    && self.schedule.has_virtual_table
             }
             _ => false,
         }
@@ -89,14 +84,6 @@ impl Judge<'_> {
             || target.dialect.commit_log.is_some_and(|log| log.pragma == name);
         !is_declared
             && !self.reference.must("PRAGMA pragma_list").concat().contains(&Value::text(name))
-    }
-
-    /// One may also have been made in the transaction that is being judged.
-    fn may_use_virtual_table(&mut self, version: VersionId) -> bool {
-        let mut statements = self.schedule.history.records.iter().filter_map(|it| it.executed());
-        self.reference.load(&self.versions[version].state.image);
-        self.reference.has_virtual_table()
-            || statements.any(|sql| tokens(&sql.text).take(2).any(|it| it.is("VIRTUAL")))
     }
 
     /// SQLite compiles against the schema that the connection last loaded, and checks that it is

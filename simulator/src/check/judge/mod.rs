@@ -108,10 +108,10 @@ struct Placement {
 
 impl<'a> Judge<'a> {
     fn new(schedule: &'a Schedule<'a>, is_thorough: bool, notes: Notes) -> Self {
-        let mut reference = Reference::new(
-            schedule.history.start().map_or(&[], |it| &it.image),
-            schedule.capabilities.dialect,
-        );
+        // An R-tree's nodes are as large as a page lets them be.
+        let page_bytes = schedule.has_virtual_table.then_some(schedule.history.settings.page_size);
+        let file = schedule.history.start().map_or(&[][..], |it| &it.image);
+        let mut reference = Reference::new(file, page_bytes, schedule.capabilities.dialect);
         if schedule.capabilities.replication {
             reference.learn_unsafe_functions();
         }

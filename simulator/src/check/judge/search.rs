@@ -13,13 +13,13 @@ use super::Judge;
 use super::versions::VersionId;
 use crate::allowance::Allowance;
 use crate::check::compare::content::masked;
-use crate::check::diagnosis::Diagnosis;
 use crate::check::finding::{Finding, Problem, Shown};
 use crate::check::open::{OpenTables, Openness};
 use crate::check::reference::Order;
 use crate::check::replay::{Fit, Mismatch, Plan, Replay, Treatment};
 use crate::check::schedule::Transaction;
 use crate::content::{Object, objects};
+use crate::diagnosis::Diagnosis;
 use crate::promise::Check;
 use crate::sql::{Kind, quote_name};
 use crate::value::Row;
@@ -123,7 +123,7 @@ impl Judge<'_> {
             let line = mismatch.line;
             let is_treated = plan.treatments.contains_key(&line);
             let mut treatments = Vec::new();
-            match self.excuse(&mismatch, version).filter(|_| !is_treated) {
+            match self.excuse(&mismatch).filter(|_| !is_treated) {
                 Some(allowance) if self.notes.grants(allowance) => {
                     treatments.push(Treatment::Omit(allowance))
                 }

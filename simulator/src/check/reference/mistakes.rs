@@ -7,7 +7,7 @@
 //! in both ways, as `a` and `t.a`.
 
 use super::Reference;
-use crate::check::diagnosis::Diagnosis::{
+use crate::diagnosis::Diagnosis::{
     self, MissingColumn, MissingStoredTable, MissingTable, UnmatchedKey, UnsharedColumn,
 };
 use crate::sql::{quote_name, tokens};

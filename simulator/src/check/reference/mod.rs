@@ -18,8 +18,8 @@ use std::rc::Rc;
 
 use rusqlite::ffi;
 
-use super::diagnosis::Diagnosis;
 use crate::content::Content;
+use crate::diagnosis::Diagnosis;
 use crate::sql::{Dialect, FLAGS, HARNESS_FUNCTION};
 use crate::target::{Connection, Sqlite, SqliteConnection, query};
 use crate::value::{Row, Rows, SqlError, Value};
@@ -104,8 +104,9 @@ pub(super) struct Reference {
 }
 
 impl Reference {
-    /// The database in `file`, which is not in WAL mode, and may be empty.
-    pub fn new(file: &[u8], dialect: Dialect) -> Self {
+    /// The database in `file`, which is not in WAL mode, and may be empty. It then gets pages of
+    /// `page_bytes`, if that matters.
+    pub fn new(file: &[u8], page_bytes: Option<u32>, dialect: Dialect) -> Self {
         let connection = Sqlite::bundled().in_memory().expect("memory for the reference");
         let mut reference = Self {
             dialect,
@@ -129,7 +130,7 @@ impl Reference {
         reference.learn_identity();
         // A rollback doesn't restore the free pages that a spill has written to, and in an earlier
         // image they may be in use.
-        let page_size = format!("page_size = {PAGE_BYTES}");
+        let page_size = format!("page_size = {}", page_bytes.unwrap_or(PAGE_BYTES as u32));
         for pragma in [&page_size, "temp_store = memory", "foreign_keys = 0", "cache_spill = off"] {
             reference.must(&format!("PRAGMA {pragma}"));
         }
@@ -171,10 +172,6 @@ impl Reference {
         let result = work();
         switch_off(0);
         result
-    }
-
-    pub fn has_virtual_table(&self) -> bool {
-        !self.must("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage = 0").is_empty()
     }
 
     pub fn ask(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>, SqlError> {

@@ -8,7 +8,7 @@
 //! same name that sorts them. That takes the indexes away too, and reaches into any subquery.
 
 use super::{Answer, Footprint, Reference};
-use crate::check::diagnosis::Diagnosis;
+use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
 use crate::sql::{Kind, Token, is_ordered, quote_name, tokens};
 use crate::value::Value;

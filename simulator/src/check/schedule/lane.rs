@@ -26,6 +26,8 @@ pub(super) struct Lane {
     pub after_failed_release: bool,
     /// `defer_foreign_keys` was switched on outside a transaction, and may still be on.
     pub defers_early: bool,
+    pub after_virtual_fault: bool,
+    pub after_wait: Option<Kind>,
     pub may_hold_write_lock: bool,
     pub snapshot_since: Moment,
     pub schema_since: Moment,
@@ -44,6 +46,8 @@ impl Lane {
             after_failed_change: false,
             after_failed_release: false,
             defers_early: false,
+            after_virtual_fault: false,
+            after_wait: None,
             may_hold_write_lock: false,
             snapshot_since: opened_at,
             schema_since: opened_at,
@@ -78,7 +82,11 @@ impl Lane {
                 Kind::Query => reads_a_table(&sql.text),
                 _ => false,
             });
+        if let Some(sql) = record.sql() {
+            self.after_wait = record.waits.slept_at.map(|_| sql.kind);
+        }
         if checked_schema {
+            self.after_virtual_fault = false;
             self.schema_since = self.snapshot_since;
         }
         self.schema_is_current =

@@ -15,8 +15,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crate::case::{ConnectionId, JournalMode, Synchronous};
+use crate::content::objects;
 use crate::history::{History, Operation, Origin, Outcome, Record, Sql};
-use crate::sql::{Kind, NOISE_COLUMN, Pragma};
+use crate::sql::{Kind, NOISE_COLUMN, Pragma, tokens};
 use crate::target::Capabilities;
 use crate::world::Moment;
 use lane::Lane;
@@ -37,6 +38,7 @@ pub(super) struct Schedule<'a> {
     pub logs: BTreeSet<String>,
     /// Whether the run keeps what can't be predicted in a [`NOISE_COLUMN`].
     pub has_noise: bool,
+    pub has_virtual_table: bool,
 }
 
 pub(super) struct Line<'a> {
@@ -54,8 +56,10 @@ pub(super) struct Line<'a> {
     pub hides_rollback: bool,
     /// Such a RELEASE came earlier in its transaction.
     pub after_failed_release: bool,
-    /// The connection's previous operation slept.
-    pub after_wait: bool,
+    /// A fault has ended the connection's last transaction, in which SQLite may have had virtual tables open.
+    pub after_virtual_fault: bool,
+    /// The kind of the connection's previous statement, if that slept.
+    pub after_wait: Option<Kind>,
     /// After it, and until [`Self::next_at`].
     pub may_hold_write_lock: bool,
     /// No earlier than this, the connection took its snapshot.
@@ -107,15 +111,20 @@ impl View {
 
 impl<'a> Schedule<'a> {
     pub fn of(history: &'a History, capabilities: &'a Capabilities) -> Self {
-        let mut statements = history.records.iter().filter_map(Record::executed);
+        let statements = history.records.iter().filter_map(Record::executed);
+        let definitions = statements.filter(|it| it.kind == Kind::Define).map(|it| &*it.text);
+        let stored = history.start().into_iter().flat_map(|it| objects(&it.content.schema));
+        let definitions = Vec::from_iter(definitions.chain(stored.map(|it| it.sql)));
         let mut schedule = Self {
             history,
             capabilities,
             lines: Vec::new(),
             transactions: Vec::new(),
             logs: BTreeSet::new(),
-            has_noise: statements
-                .any(|it| it.kind == Kind::Define && it.text.contains(NOISE_COLUMN)),
+            has_noise: definitions.iter().any(|it| it.contains(NOISE_COLUMN)),
+            has_virtual_table: definitions
+                .iter()
+                .any(|it| tokens(it).take(2).any(|it| it.is("VIRTUAL"))),
         };
         let mut first_session = Rc::new(Session::new(history.settings.journal_mode));
         for pragma in history.settings.statements().iter().filter_map(|sql| Pragma::parse(sql)) {
@@ -155,8 +164,6 @@ impl<'a> Schedule<'a> {
     fn add(&mut self, lane: &mut Lane, record: &'a Record) {
         let id = self.lines.len();
         lane.begin(record);
-        let after_wait =
-            lane.previous.is_some_and(|it| self.lines[it].record.waits.slept_at.is_some());
         if let Some(previous) = lane.previous.replace(id) {
             self.lines[previous].next_at = record.end;
         }
@@ -168,7 +175,16 @@ impl<'a> Schedule<'a> {
         if id == 0 || !Rc::ptr_eq(&session, &lane.session) {
             self.logs.extend(lane.session.log.as_ref().map(|log| log.to_ascii_lowercase()));
         }
-        let role = Role::of(record, lane.after_fault);
+        let after_virtual_fault = lane.after_virtual_fault;
+        let role = Role::of(record, lane.after_fault || after_virtual_fault);
+        // The error stays, and the lock with it, until a statement has read the database.
+        let keeps_error = self.has_virtual_table && self.capabilities.shares_sqlite_bugs;
+        lane.after_virtual_fault = match role {
+            Role::Hindered(Hindrance::Fault) => {
+                keeps_error && lane.after_fault && !record.after.in_transaction
+            }
+            _ => after_virtual_fault,
+        };
         let hides_rollback = self.capabilities.shares_sqlite_bugs
             && role == Role::Hindered(Hindrance::Fault)
             && record.after.in_transaction
@@ -184,8 +200,9 @@ impl<'a> Schedule<'a> {
             after_failed_change: lane.after_failed_change,
             hides_rollback,
             after_failed_release: lane.after_failed_release,
-            after_wait,
-            may_hold_write_lock: lane.may_hold_write_lock,
+            after_virtual_fault,
+            after_wait: lane.after_wait,
+            may_hold_write_lock: lane.may_hold_write_lock || lane.after_virtual_fault,
             snapshot_since: lane.snapshot_since,
             schema_since: (!lane.schema_is_current).then_some(lane.schema_since),
             next_at: death.map_or(Moment(u64::MAX), |inspection| inspection.at),

@@ -1,6 +1,6 @@
 //! Sorts records by the check that judges their outcome. Each has one, or says why it needs none.
 
-use crate::check::diagnosis::Diagnosis;
+use crate::diagnosis::Diagnosis;
 use crate::history::{Operation, Outcome, Record, Sql};
 use crate::sql::{FLAGS, Kind, names_binlog};
 use crate::value::ErrorClass;

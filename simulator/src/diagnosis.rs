@@ -5,7 +5,7 @@
 use crate::value::{ErrorClass, Row, SqlError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Diagnosis<'a> {
+pub(crate) enum Diagnosis<'a> {
     MissingTable(&'a str),
     /// One that a view, a trigger or a foreign key names.
     MissingStoredTable(&'a str),
@@ -30,7 +30,7 @@ pub(super) enum Diagnosis<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Constraint {
+pub(crate) enum Constraint {
     Check,
     Unique,
     NotNull,
@@ -56,6 +56,19 @@ const CONSTRAINTS: [(&str, Constraint); 5] = [
     ("NOT NULL", Constraint::NotNull),
     ("FOREIGN KEY", Constraint::ForeignKey),
     ("cannot store", Constraint::StrictType),
+];
+
+/// How targets say that they lack a feature. Any other error may be a bug, for a run to report.
+const SIGNS_OF_LACK: &[&str] = &[
+    "experimental",
+    "implemented",
+    "no such collation",
+    "no such function",
+    "no such module",
+    "no such table: pragma_",
+    "supported",
+    "syntax error",
+    "unknown table option",
 ];
 
 impl<'a> Diagnosis<'a> {
@@ -97,14 +110,26 @@ impl<'a> Diagnosis<'a> {
     }
 }
 
+/// Whether a target says that it lacks a feature.
+pub(crate) fn is_lack(error: &SqlError) -> bool {
+    let message = error.message.to_ascii_lowercase();
+    SIGNS_OF_LACK.iter().any(|sign| message.contains(sign))
+}
+
+pub(crate) fn is_bad_syntax(error: &SqlError) -> bool {
+    ["syntax error", "incomplete input", "unrecognized token"]
+        .iter()
+        .any(|it| error.message.contains(it))
+}
+
 /// Whether an integrity check complains of the header's incremental-vacuum flag.
-pub(super) fn blames_vacuum_flag(report: &[Row]) -> bool {
+pub(crate) fn blames_vacuum_flag(report: &[Row]) -> bool {
     let mut lines = report.iter().flatten().filter_map(|line| line.as_str());
     lines.any(|line| line.contains("incremental_vacuum enabled with a max rootpage"))
 }
 
 /// An error's first clause, with `_` for each run of names and values. Errors of one kind share it.
-pub(super) fn gist(error: &SqlError) -> String {
+pub(crate) fn gist(error: &SqlError) -> String {
     let clause = error.message.split([':', ',']).next().unwrap_or_default();
     let mut words: Vec<&str> = Vec::new();
     for word in clause.split_whitespace() {
