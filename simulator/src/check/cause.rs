@@ -151,7 +151,13 @@ fn unread_statistics(scene: &Scene) -> bool {
         history.records.iter().find(analyzes).map(|it| it.start)
     };
     let passes_over = |record: &Record| {
-        record.marks.read_failed
+        // A read may have to write a page out first. But a commit passes over a failed checkpoint anyway.
+        let may_spill = record.executed().is_some_and(|sql| match sql.kind {
+            Kind::Define => true,
+            Kind::Commit => false,
+            _ => record.before.in_transaction,
+        });
+        (record.marks.read_failed || record.faulted && may_spill)
             && !matches!(record.error_class(), Some(ErrorClass::Io | ErrorClass::Full))
             && analyzed_at.is_some_and(|at| at < record.end)
     };
