@@ -111,7 +111,7 @@ allowances! {
     OwnWording "own-wording": Skip Value, Without(ExactTexts), Sqlite("c3ref/column_name.html"),
         "An error has the right class and other words, or a column another name";
     IgnoredPragma "ignored-pragma": Skip Statement, Without(ExactTexts), Sqlite("pragma.html"),
-        "A pragma about a setting gives no answer, as one that the target doesn't know";
+        "A pragma about a setting gives no answer, as one that the target doesn't know, or its cache stays larger than was asked";
     SchemaText "schema-text": Skip Value, Without(ExactSchema), Sqlite("schematab.html"),
         "The schema's SQL is spelled another way, or a sequence at 0 has no row";
 

@@ -201,7 +201,14 @@ impl Settings<'_> {
             Some(_) => drop(self.setters.insert(key, asked.sql.text.to_string())),
             None => {}
         }
-        self.one_of(&pragma.name, &values, vec![answer.result.rows.concat()])
+        let expected = answer.result.rows.concat();
+        // The size is a suggestion, and an engine may have a least one.
+        let has_larger_cache = pragma.name == "cache_size"
+            && matches!((&expected[..], &values[..]), ([Value::Integer(asked @ 1..)], [Value::Integer(size)]) if size > asked);
+        if has_larger_cache && self.notes.allow(Allowance::IgnoredPragma) {
+            return Ok(false);
+        }
+        self.one_of(&pragma.name, &values, vec![expected])
     }
 
     fn journal_mode(&mut self, asked: &Asked, pragma: &Pragma, values: &[Value]) -> Held<bool> {
@@ -293,7 +300,8 @@ fn is_about_main(sql: &str) -> bool {
 }
 
 /// A checkpoint that waits for others copies the whole log, or says that it was kept from it.
-/// How many frames the log has is each engine's own, and without a log it is -1.
+/// How many frames the log has is each engine's own. Without a log it is -1, and one that was kept
+/// from the log may not know.
 fn checkpoint(mode: &str, answer: &[Value]) -> Held {
     let waits = ["FULL", "RESTART", "TRUNCATE"].iter().any(|it| mode.eq_ignore_ascii_case(it));
     match answer {
@@ -304,6 +312,7 @@ fn checkpoint(mode: &str, answer: &[Value]) -> Held {
                 .showing(frames, copied)
                 .into())
         }
+        [Value::Integer(1), Value::Null, Value::Null] => Ok(()),
         [Value::Integer(0 | 1), Value::Integer(frames), Value::Integer(copied)]
             if copied <= frames =>
         {

@@ -69,6 +69,14 @@ mod built_in {
         assert_eq!((verdict.failure, verdict.inconclusive), (None, None));
     }
 
+    /// A worker may open no real file, and Turso opens its TEMP database for this.
+    #[test]
+    fn a_worker_can_begin_an_immediate_transaction() {
+        let sandbox = crate::program::Sandbox::new();
+        sandbox.write("a.sql", "BEGIN IMMEDIATE; CREATE TABLE t(a); COMMIT;");
+        assert_eq!(sandbox.json("replay a.sql --target turso", 0)["statements"], 3);
+    }
+
     #[test]
     fn vacuum_into_makes_no_real_file() {
         let folder = tempfile::tempdir().unwrap();

@@ -18,6 +18,8 @@ impl TursoConnection {
         let connection = io.call(|| database.connect())?;
         // Otherwise Turso answers a failed sync with a panic, on purpose.
         connection.set_data_sync_retry(true);
+        // Its TEMP database, which even BEGIN IMMEDIATE opens, would be a real file.
+        connection.set_temp_store(turso_core::TempStore::Memory);
         Ok(Self(Owned::new(io, connection)))
     }
 }
