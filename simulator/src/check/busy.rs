@@ -70,11 +70,13 @@ fn busy_error(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Held {
     Err(finding.into())
 }
 
-/// Whether it asks for the write lock while it has a snapshot. Changing the journal mode does so
-/// too. A commit has the write lock already, and waits for readers.
+/// Whether it asks for the write lock while it has a snapshot, which it may have taken to find its
+/// schema out of date. Changing the journal mode does so too. A commit has the write lock already,
+/// and waits for readers.
 fn could_deadlock(record: &Record) -> bool {
     let is_commit = record.executed().is_some_and(|sql| sql.kind == Kind::Commit);
-    record.before.holds_snapshot && !is_commit || sets_journal_mode(record)
+    (record.before.holds_snapshot || record.after.holds_snapshot) && !is_commit
+        || sets_journal_mode(record)
 }
 
 fn sets_journal_mode(record: &Record) -> bool {
