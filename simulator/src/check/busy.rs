@@ -10,7 +10,7 @@ use super::notes::Notes;
 use super::schedule::{Hindrance, Line, Role, Schedule, may_write};
 use crate::allowance::Allowance;
 use crate::case::JournalMode;
-use crate::history::{Operation, Outcome, Record};
+use crate::history::{Operation, Record};
 use crate::promise::Check;
 use crate::sql::Kind;
 use crate::value::Value;
@@ -62,9 +62,7 @@ fn busy_error(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Held {
     let [timeout, slept] =
         [timeout, slept].map(|it| Shown::line(format!("a wait of {} ms", it.as_millis())));
     let finding = finding(Problem::BusyBeforeTimeout).showing(timeout, slept);
-    // After a schema change, a statement that was prepared earlier is compiled again as it starts.
-    let is_compiling = matches!(record.outcome, Outcome::Rejected(_));
-    if line.after_wait.is_some_and(|kind| is_compiling || kind == Kind::Define) {
+    if line.compiles_after_wait {
         return notes.allow_or(Allowance::SkippedTimeout, || finding);
     }
     Err(finding.into())

@@ -1,12 +1,12 @@
 //! Follows one connection's faults, locks and schema from record to record.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::session::Session;
 use super::{LineId, Transaction};
 use crate::case::Slot;
-use crate::history::{Outcome, Record, Sql};
+use crate::history::{Operation, Outcome, Record, Sql};
 use crate::sql::{Kind, TokenKind, may_compile_to_nothing, switch, tokens};
 use crate::world::Moment;
 
@@ -27,7 +27,9 @@ pub(super) struct Lane {
     /// `defer_foreign_keys` was switched on outside a transaction, and may still be on.
     pub defers_early: bool,
     pub after_virtual_fault: bool,
-    pub after_wait: Option<Kind>,
+    pub after_wait: bool,
+    /// The statements that it has prepared for later.
+    prepared: BTreeSet<Rc<str>>,
     pub may_hold_write_lock: bool,
     pub snapshot_since: Moment,
     pub schema_since: Moment,
@@ -47,7 +49,8 @@ impl Lane {
             after_failed_release: false,
             defers_early: false,
             after_virtual_fault: false,
-            after_wait: None,
+            after_wait: false,
+            prepared: BTreeSet::new(),
             may_hold_write_lock: false,
             snapshot_since: opened_at,
             schema_since: opened_at,
@@ -69,6 +72,12 @@ impl Lane {
         self.may_hold_write_lock = goes_on && (self.may_hold_write_lock || may_write);
     }
 
+    /// A statement that was prepared earlier may be compiled again as it starts.
+    pub fn may_fail_compiling(&self, record: &Record) -> bool {
+        matches!(record.outcome, Outcome::Rejected(_))
+            || record.sql().is_some_and(|sql| self.prepared.contains(&sql.text))
+    }
+
     pub fn end(&mut self, record: &Record) {
         self.after_failed_change |= matches!(record.outcome, Outcome::Failed(_))
             && record.executed().is_some_and(|sql| {
@@ -82,8 +91,11 @@ impl Lane {
                 Kind::Query => reads_a_table(&sql.text),
                 _ => false,
             });
-        if let Some(sql) = record.sql() {
-            self.after_wait = record.waits.slept_at.map(|_| sql.kind);
+        if record.sql().is_some() {
+            self.after_wait = record.waits.slept_at.is_some();
+        }
+        if let Operation::Prepare(sql) = &record.operation {
+            self.prepared.insert(sql.text.clone());
         }
         if checked_schema {
             self.after_virtual_fault = false;

@@ -58,8 +58,8 @@ pub(super) struct Line<'a> {
     pub after_failed_release: bool,
     /// A fault has ended the connection's last transaction, in which SQLite may have had virtual tables open.
     pub after_virtual_fault: bool,
-    /// The kind of the connection's previous statement, if that slept.
-    pub after_wait: Option<Kind>,
+    /// The connection's previous statement slept, and this one may have failed while it was compiled.
+    pub compiles_after_wait: bool,
     /// After it, and until [`Self::next_at`].
     pub may_hold_write_lock: bool,
     /// No earlier than this, the connection took its snapshot.
@@ -201,7 +201,7 @@ impl<'a> Schedule<'a> {
             hides_rollback,
             after_failed_release: lane.after_failed_release,
             after_virtual_fault,
-            after_wait: lane.after_wait,
+            compiles_after_wait: lane.after_wait && lane.may_fail_compiling(record),
             may_hold_write_lock: lane.may_hold_write_lock || lane.after_virtual_fault,
             snapshot_since: lane.snapshot_since,
             schema_since: (!lane.schema_is_current).then_some(lane.schema_since),
