@@ -183,9 +183,13 @@ impl Settings<'_> {
             None if pragma.value.is_none() => return self.physical(asked, true),
             None => {}
         }
-        _ = asked.before.in_transaction.then(|| run("BEGIN"));
+        if asked.before.in_transaction {
+            run("BEGIN");
+        }
         let answer = run(&asked.sql.text);
-        _ = asked.before.in_transaction.then(|| run("ROLLBACK"));
+        if asked.before.in_transaction {
+            run("ROLLBACK");
+        }
         let Some(values) = asked.values().filter(|_| answer.error.is_none()) else {
             let observed = Observed {
                 sql: asked.sql,

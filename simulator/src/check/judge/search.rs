@@ -69,11 +69,14 @@ impl Judge<'_> {
                 Vec::from_iter(self.attempt(transaction, version, &mut plan, &mut mismatches));
             for &order in self.other_orders(transaction, outcomes.first()) {
                 let mut plan = Plan { order, ..plan.clone() };
-                let fit = self.attempt(transaction, version, &mut plan, &mut mismatches);
-                outcomes.extend(fit.map(|mut fit| {
-                    _ = outcomes.is_empty() && fit.notes.allow(Allowance::RowOrder);
-                    fit
-                }));
+                if let Some(mut fit) =
+                    self.attempt(transaction, version, &mut plan, &mut mismatches)
+                {
+                    if outcomes.is_empty() {
+                        fit.notes.allow(Allowance::RowOrder);
+                    }
+                    outcomes.push(fit);
+                }
             }
             if !outcomes.is_empty() {
                 return Ok(Fits { outcomes: self.distinct(transaction, outcomes), is_exact });

@@ -178,7 +178,9 @@ impl<'a> Replay<'a> {
             }
             Some(Treatment::Follow(openness)) => return Ok(self.follow(line, sql, openness)),
             Some(Treatment::InOrder(order)) => {
-                _ = *order != Order::Natural && self.notes.allow(Allowance::RowOrder);
+                if *order != Order::Natural {
+                    self.notes.allow(Allowance::RowOrder);
+                }
                 *order
             }
             None if sql.kind == Kind::Query => Order::Natural,
