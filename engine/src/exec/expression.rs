@@ -9,6 +9,7 @@ use std::cmp::Ordering;
 use super::condition::Truth;
 use super::frame::with_slice;
 use super::{Context, Frame};
+use crate::function::text_before_nul;
 use crate::limits::LengthLimit;
 use crate::plan::expression::{Call, Operator};
 use crate::plan::{Expr, Register};
@@ -359,6 +360,9 @@ impl Frame {
     ) -> Result<Value> {
         let message = self.coalesce(operands, context)?;
         context.raised = Some(kind);
-        Err(Error::new(ErrorCode::Constraint, String::from_utf8_lossy(&message.as_ref().to_text())))
+        Err(Error::new(
+            ErrorCode::Constraint,
+            String::from_utf8_lossy(&text_before_nul(message.as_ref())),
+        ))
     }
 }

@@ -13,6 +13,7 @@ mod printf;
 mod registry;
 mod text;
 
+pub(crate) use characters::text_before_nul;
 pub(crate) use registry::Functions;
 
 use crate::io::Io;

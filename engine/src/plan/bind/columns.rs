@@ -265,7 +265,9 @@ impl Binder<'_> {
         let Some((scope, found)) = self.find(name)? else {
             return Ok(Heading::new(text, &NOTHING, self.column(name)?, false));
         };
-        let shown = if found.name.is_empty() { text } else { found.name };
+        let is_merged = matches!(found.value.expr, Expr::Apply(Operator::Coalesce, _));
+        let is_respelled = is_merged && text.eq_ignore_ascii_case(found.name);
+        let shown = if found.name.is_empty() || is_respelled { text } else { found.name };
         let heading = Heading::new(shown, found.declared_type, found.value, false);
         self.note_use(name, scope, &heading.value.expr)?;
         Ok(heading)

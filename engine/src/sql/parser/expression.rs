@@ -385,6 +385,10 @@ fn is_false_conjunction(left: &Expr, right: &Expr) -> bool {
     let is_false = |expr: &Expr| match &expr.kind {
         ExprKind::Literal(Value::Integer(0)) => true,
         ExprKind::InList { negated: false, list, .. } => list.is_empty(),
+        ExprKind::Binary(BinaryOperator::Is, operand, null) => {
+            matches!(null.kind, ExprKind::Literal(Value::Null))
+                && matches!(&operand.kind, ExprKind::Literal(value) if *value != Value::Null)
+        }
         _ => false,
     };
     (is_false(left) || is_false(right)) && !calls_function(left) && !calls_function(right)

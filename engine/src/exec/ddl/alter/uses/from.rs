@@ -4,7 +4,9 @@ use super::query::result_names;
 use super::scope::{Scope, Source, has};
 use super::{Finder, Use};
 use crate::catalog::{Relation, View, is_table_function};
-use crate::sql::ast::{FromTerm, IndexHint, Name, QualifiedName, ResultColumn, TableSource};
+use crate::sql::ast::{
+    FromTerm, IndexHint, JoinKind, Name, QualifiedName, ResultColumn, TableSource,
+};
 use crate::{Error, Result};
 
 impl Finder<'_> {
@@ -21,9 +23,11 @@ impl Finder<'_> {
 
     pub(super) fn sources(&mut self, from: &[FromTerm]) -> Result<Vec<Source>> {
         let mut sources = Vec::new();
+        let has_right_join =
+            from.iter().any(|term| matches!(term.join, JoinKind::Right | JoinKind::Full));
         for term in from {
             let mut right = self.term_sources(term)?;
-            self.merge_columns(term, &sources, &mut right)?;
+            self.merge_columns(term, &sources, &mut right, has_right_join)?;
             sources.append(&mut right);
         }
         Ok(sources)
@@ -63,6 +67,7 @@ impl Finder<'_> {
         term: &FromTerm,
         left: &[Source],
         right: &mut [Source],
+        has_right_join: bool,
     ) -> Result<()> {
         let owner = |sources: &[Source], column: &str| {
             sources.iter().position(|source| has(&source.columns, column))
@@ -85,6 +90,10 @@ impl Finder<'_> {
                     "cannot join using column {column} - column not present in both tables"
                 )));
             };
+            let is_apart = |it: &Source| has(&it.columns, &column) && !has(&it.merged, &column);
+            if has_right_join && left[earlier + 1..].iter().any(is_apart) {
+                return Err(Error::sql(format!("ambiguous reference to {column} in USING()")));
+            }
             for table in left[earlier].table.iter().chain(&right[later].table).cloned() {
                 self.object.found.push(Use::Joined {
                     table,
