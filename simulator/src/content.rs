@@ -90,7 +90,11 @@ impl Content {
         for table in objects(&schema).filter(Object::is_compared_table) {
             let rowid =
                 if table.has_rowid() && table.name != "sqlite_sequence" { "_rowid_, " } else { "" };
-            let all = format!("SELECT {rowid}* FROM {} NOT INDEXED", quote_name(table.name));
+            let all = format!(
+                "SELECT {rowid}* FROM {}{} NOT INDEXED",
+                dialect.main(),
+                quote_name(table.name)
+            );
             let sql = dialect.digest_of(table.name, table.sql).unwrap_or(&all);
             tables.push((table.name.to_owned(), sorted(ask, sql)?));
         }
@@ -112,7 +116,8 @@ impl Audit {
         let mut audit = Self::take(ask, dialect);
         let schema = audit.content.as_ref().map_or(&[][..], |content| &content.schema);
         let indexes = objects(schema).filter(|object| object.kind == "index");
-        audit.indexes = indexes.map(|index| probe_index(ask, index, schema)).collect();
+        audit.indexes =
+            indexes.map(|index| probe_index(ask, index, schema, dialect.main())).collect();
         audit
     }
 
@@ -126,16 +131,16 @@ impl Audit {
     }
 }
 
-fn probe_index(ask: Ask, index: Object, schema: &[Row]) -> IndexProbe {
+fn probe_index(ask: Ask, index: Object, schema: &[Row], main: &str) -> IndexProbe {
     let (mut terms, filter) = if index.sql.is_empty() {
-        (constraint_columns(ask, index), "")
+        (constraint_columns(ask, index, main), "")
     } else {
         declared_terms(index.sql)
     };
     let table = objects(schema).find(|table| table.kind == "table" && table.name == index.table);
     terms
         .push(if table.is_none_or(|table| table.has_rowid()) { "_rowid_" } else { "*" }.to_owned());
-    let select = format!("SELECT {} FROM {}", terms.join(", "), quote_name(index.table));
+    let select = format!("SELECT {} FROM {main}{}", terms.join(", "), quote_name(index.table));
     let sql = format!("{select} INDEXED BY {} {filter}", quote_name(index.name));
     let from_table = sorted(ask, &format!("{select} NOT INDEXED {filter}"));
     IndexProbe {
@@ -146,9 +151,9 @@ fn probe_index(ask: Ask, index: Object, schema: &[Row]) -> IndexProbe {
     }
 }
 
-fn constraint_columns(ask: Ask, index: Object) -> Vec<String> {
+fn constraint_columns(ask: Ask, index: Object, main: &str) -> Vec<String> {
     let columns =
-        ask(&format!("PRAGMA index_info({})", quote_name(index.name))).unwrap_or_default();
+        ask(&format!("PRAGMA {main}index_info({})", quote_name(index.name))).unwrap_or_default();
     columns.iter().filter_map(|column| column.get(2)?.as_str()).map(quote_name).collect()
 }
 

@@ -21,6 +21,8 @@ pub(crate) enum Diagnosis<'a> {
     /// Something else is missing from the schema, or is there already.
     OtherSchema,
     Violation(Constraint),
+    /// A function has refused the values that it was given.
+    FailedExpression,
     TriggerDepth,
     PlannerFailure,
     /// A load of the schema has tripped over the first thing that a load defines.
@@ -50,6 +52,20 @@ const OTHER_SCHEMA: [&str; 8] = [
     "there is already",
 ];
 
+const FAILED_EXPRESSIONS: [&str; 11] = [
+    "integer overflow",
+    "malformed JSON",
+    "JSON cannot hold",
+    "JSON path",
+    "not an array element",
+    "labels must be TEXT",
+    "invalid Unicode escape",
+    "ESCAPE expression",
+    "argument of ntile",
+    "argument to nth_value",
+    "offset must be",
+];
+
 const CONSTRAINTS: [(&str, Constraint); 5] = [
     ("CHECK", Constraint::Check),
     ("UNIQUE", Constraint::Unique),
@@ -75,6 +91,11 @@ impl<'a> Diagnosis<'a> {
     pub fn of(error: &'a SqlError) -> Self {
         match (error.class, error.message.as_str()) {
             (_, "too many levels of trigger recursion") => Self::TriggerDepth,
+            (ErrorClass::Sql, message)
+                if FAILED_EXPRESSIONS.iter().any(|it| message.contains(it)) =>
+            {
+                Self::FailedExpression
+            }
             (ErrorClass::Sql, message) => Self::of_mistake(message),
             (ErrorClass::Constraint, message) => {
                 let kind = CONSTRAINTS.iter().find(|(words, _)| message.contains(words));

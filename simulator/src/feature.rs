@@ -17,6 +17,8 @@ pub(crate) enum Area {
     Contention,
     Faults,
     Capture,
+    /// What only a run of one connection has.
+    Solo,
     /// Small parts of other features. Every run has them, unless they are switched off.
     Details,
 }
@@ -60,13 +62,15 @@ features! {
         Cte "cte" "WITH in queries",
         Function "function" "Scalar functions",
         Date "date" "Date and time functions",
+        Math "math" "Mathematical functions",
+        Json "json" "JSON functions and operators, json_each and json_tree",
         Parameter "parameter" "Bound parameters",
         MixedTypes "mixed-types" "Values of another type than their column's",
         Extremes "extremes" "The largest and smallest numbers",
         Collation "collation" "COLLATE",
         Window "window" "Window functions",
         Analyze "analyze" "ANALYZE",
-        Explain "explain" "EXPLAIN QUERY PLAN",
+        Explain "explain" "EXPLAIN",
     }
     Writes {
         KeyChange "key-change" "Updates of a rowid or a primary key",
@@ -120,6 +124,7 @@ features! {
     }
     Contention {
         Checkpoint "checkpoint" "Explicit checkpoints",
+        Retry "retry" "Stepping a statement again after a busy error",
         LongReader "long-reader" "Transactions that only read, while others commit",
     }
     Faults {
@@ -130,7 +135,25 @@ features! {
     Capture {
         Capture "capture" "Change capture",
     }
+    Solo {
+        CrossCheck "cross-check" "Statements that are compared with their own rewritten forms",
+        Spelling "spelling" "Names in other quotes and case, odd spaces, and comments",
+        Temp "temp" "TEMP tables, views and triggers",
+        Attach "attach" "ATTACH, DETACH and VACUUM INTO",
+        Utf16 "utf-16" "Databases in UTF-16",
+        CaseSensitiveLike "case-sensitive-like" "PRAGMA case_sensitive_like",
+        PragmaFunction "pragma-function" "Pragmas as table-valued functions",
+        LowMemory "low-memory" "Runs in which many statements run out of memory",
+    }
     Details {
+        Solo "solo" "Runs of one connection, with small tables and many statements",
+        SchemaName "schema-name" "`main.` before a table's name",
+        BlobPattern "blob-pattern" "LIKE and GLOB on blobs",
+        AlterConstraint "alter-constraint" "ALTER TABLE on constraints, and REINDEX EXPRESSIONS",
+        Statistics "statistics" "Made-up rows in sqlite_stat1",
+        StrictDisk "strict-disk" "Power loss that leaves any unsynced version of a sector, or takes a new file's name",
+        SystemFault "system-fault" "Errors from opening, locking and mapping",
+        AllocationFault "allocation-fault" "Allocations that fail",
         InsteadOf "instead-of" "INSTEAD OF triggers",
         DeferForeignKeys "defer-foreign-keys" "PRAGMA defer_foreign_keys",
         ForeignKeyCheck "foreign-key-check" "PRAGMA foreign_key_check",
@@ -160,6 +183,19 @@ impl Feature {
         Self::Vacuum,
         Self::AutoVacuum,
         Self::Tuning,
+        Self::Math,
+        Self::Json,
+        Self::Retry,
+        Self::Temp,
+        Self::Attach,
+        Self::Utf16,
+        Self::CaseSensitiveLike,
+        Self::PragmaFunction,
+        Self::SchemaName,
+        Self::BlobPattern,
+        Self::AlterConstraint,
+        Self::Statistics,
+        Self::AllocationFault,
         Self::Handover,
         Self::OddFiles,
     ];

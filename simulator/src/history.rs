@@ -8,7 +8,7 @@ use crate::content::{Audit, Content};
 use crate::interference::Trial;
 use crate::migration::Review;
 use crate::replication::Replication;
-use crate::sql::{self, Kind, Pragma};
+use crate::sql::{self, Kind, Pragma, Rewrite};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 use crate::world::{Files, IoEvent, Marks, Moment, Panic, Waits};
 
@@ -80,6 +80,8 @@ pub(crate) enum Origin {
     LogProbe,
     /// The harness, to see that a commit is possible once the faults have stopped.
     LivenessProbe,
+    /// The harness, to compare the statement that follows with another form of it.
+    Rewrite(Rewrite),
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -217,8 +219,8 @@ pub(crate) enum Auditor {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Occasion {
-    /// After the last step, through a connection that is still open.
-    End,
+    /// At an `audit` step or after the last, through a connection that is still open.
+    Live,
     /// After every connection was closed.
     Reopen,
     ProcessKill,

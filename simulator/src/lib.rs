@@ -41,6 +41,7 @@ pub use allowance::{Allowance, KnownBug};
 pub use case::Case;
 #[doc(hidden)]
 pub use cli::main as shakedown_main;
+pub use cli::main_for;
 pub use coverage::Coverage;
 pub use feature::Feature;
 pub use generate::Recipe;

@@ -19,6 +19,8 @@ pub enum Check {
     Index,
     /// Each connection sees the reference's schema.
     Schema,
+    /// A statement agrees with its own rewritten forms.
+    Equivalence,
     /// The change log misses, repeats and invents nothing.
     Cdc,
     /// A replica equals its source after each transaction, unless a statement in it gave a warning.
@@ -42,6 +44,7 @@ impl Check {
         Self::Integrity,
         Self::Index,
         Self::Schema,
+        Self::Equivalence,
         Self::Cdc,
         Self::Replica,
         Self::Invariant,
@@ -59,6 +62,7 @@ impl Check {
             Self::Integrity => "integrity",
             Self::Index => "index",
             Self::Schema => "schema",
+            Self::Equivalence => "equivalence",
             Self::Cdc => "cdc",
             Self::Replica => "replica",
             Self::Invariant => "invariant",

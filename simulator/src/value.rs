@@ -42,6 +42,15 @@ impl Value {
         }
     }
 
+    /// The same for values that compare equal under some collation, such as `1` and `1.0`, or `'a'` and `'A '`.
+    pub(crate) fn folded(&self) -> Self {
+        match self {
+            Self::Real(real) if (*real as i64) as f64 == *real => Self::Integer(*real as i64),
+            Self::Text(text) => Self::Text(text.trim_ascii_end().to_ascii_lowercase()),
+            other => other.clone(),
+        }
+    }
+
     /// What identifies the value. SQL can't tell the two zeros apart, and storage may swap them.
     ///
     /// No bytes are `None`: on some processors, `memcmp` is very slow at an empty slice's address.
@@ -142,7 +151,7 @@ pub enum ErrorClass {
     Busy,
     /// A statement of the same connection is in the way.
     Locked,
-    /// A file could not be opened, read, written or synced.
+    /// A file could not be opened, read, written or synced, or memory has run out.
     Io,
     /// The disk is full, or a table has no rowid left.
     Full,
@@ -165,7 +174,7 @@ impl ErrorClass {
             4 => Self::Aborted,
             5 | 15 => Self::Busy,
             6 => Self::Locked,
-            10 | 14 => Self::Io,
+            7 | 10 | 14 => Self::Io,
             11 | 26 => Self::Corrupt,
             13 => Self::Full,
             19 => Self::Constraint,

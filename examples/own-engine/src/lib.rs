@@ -1,11 +1,13 @@
 //! The engine's API, behind the simulator's four traits.
 
+mod disk;
+
 use std::sync::Arc;
 
 use simulator::target::{Capabilities, Connection, Database, Statement};
 use simulator::{ErrorClass, Feature, Host, Row, SqlError, Target, Value};
 
-use crate::disk::Disk;
+use disk::Disk;
 
 pub struct MyEngine {
     /// Without syncs it is fast, and wrong.

@@ -60,6 +60,7 @@ pub(crate) enum Claim {
     ExactTexts,
     ExactSchema,
     FreshSchema,
+    SamePlans,
 }
 
 /// How much one use covers.
@@ -118,6 +119,7 @@ impl Targets {
             Self::Without(Claim::ExactTexts) => !target.exact_texts,
             Self::Without(Claim::ExactSchema) => !target.exact_schema,
             Self::Without(Claim::FreshSchema) => !target.fresh_schema,
+            Self::Without(Claim::SamePlans) => !target.plans_as_reference(),
             Self::Sqlite(releases) => {
                 target.shares_sqlite_bugs
                     && releases.iter().any(|range| range.contains(&target.sql_version))
@@ -170,6 +172,9 @@ impl Display for Targets {
             Self::Without(Claim::ExactTexts) => out.write_str("targets without exact_texts"),
             Self::Without(Claim::ExactSchema) => out.write_str("targets without exact_schema"),
             Self::Without(Claim::FreshSchema) => out.write_str("targets without fresh_schema"),
+            Self::Without(Claim::SamePlans) => {
+                out.write_str("targets but the bundled release of SQLite")
+            }
             Self::Sqlite(releases) => {
                 write!(out, "SQLite {}", Vec::from_iter(releases.iter().map(span)).join(", "))
             }

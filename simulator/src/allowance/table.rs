@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Claim::{ExactSchema, ExactTexts, FreshSchema};
+use super::Claim::{ExactSchema, ExactTexts, FreshSchema, SamePlans};
 use super::Ground::{Bug, Loss, Manual, Mended, OnRequest, Sqlite};
 use super::Targets::{self, Every, Without};
 use super::{Effect, Scope, Terms, UNMENDED};
@@ -18,6 +18,9 @@ const ALL_RELEASES: Targets = Targets::Sqlite(&[OLDEST..UNMENDED]);
 
 /// Seen in 3.55.0, and not in 3.40.1.
 const LATER_RELEASES: Targets = Targets::Sqlite(&[3_041_000..UNMENDED]);
+
+/// Seen in 3.55.0, and not in 3.50.4.
+const LATEST_RELEASES: Targets = Targets::Sqlite(&[3_051_000..UNMENDED]);
 
 macro_rules! allowances {
     ($($allowance:ident $name:literal: $effect:ident $scope:ident, $targets:expr, $ground:expr, $what:literal;)*) => {
@@ -70,6 +73,10 @@ allowances! {
         "A column named shakedown_noise holds what only the replica check compares";
     OtherMistake "other-mistake": Accept Statement, Every, Sqlite("rescode.html#error"),
         "A statement has several mistakes, and the target names another that the reference confirms";
+    SkippedExpression "skipped-expression": Skip Statement, Without(SamePlans), Sqlite("optoverview.html"),
+        "An expression fails under one plan, and another has no need to evaluate it";
+    EqualValue "equal-value": Accept Value, Every, Sqlite("lang_select.html#removal_of_duplicate_rows_distinct_processing_"),
+        "Of values that compare equal, such as 1 and 1.0, a rewritten form of a query keeps another";
     HalfReadQuery "half-read-query": Skip Statement, Every, Sqlite("isolation.html"),
         "A query goes on after its connection has changed the database, or stops short of its error";
     EarlyDeferral "early-deferral": Accept Transaction, Every, Sqlite("pragma.html#pragma_defer_foreign_keys"),
@@ -78,6 +85,8 @@ allowances! {
         "A table that has no rowid left undoes the statement where the reference undoes the transaction, or the reverse";
     UnspecifiedCounter "unspecified-counter": Skip Value, Every, Sqlite("c3ref/last_insert_rowid.html"),
         "changes() or last_insert_rowid() differs after a schema change or a statement that failed";
+    NumberedColumns "numbered-columns": Skip Value, Every, Sqlite("c3ref/column_name.html"),
+        "Columns of one name are told apart by other numbers, which SQLite draws at random after the fifth";
     UnusedColumns "unused-columns": Skip Value, Every, Sqlite("c3ref/column_count.html"),
         "A pragma or a schema change gives no rows, and names other columns";
     PhysicalAnswer "physical-answer": Skip Value, Every, Sqlite("eqp.html"),
@@ -138,6 +147,10 @@ allowances! {
     // Bugs of SQLite that give a wrong answer.
     ReturningLosesReal "returning-case-loses-real": Accept Value, ALL_RELEASES, Bug("returning-case-loses-real.sql"),
         "RETURNING gives an integer for a whole number that an expression passes on from a REAL column";
+    NegativeZero "partial-index-negative-zero": Accept Value, LATEST_RELEASES, Bug("partial-index-negative-zero.sql"),
+        "A query through a partial index on `x = -0.0` gives a real for the integer 0 that the row holds";
+    LeastInteger "update-changes-least-integer": Accept Value, LATEST_RELEASES, Bug("update-changes-least-integer.json"),
+        "An UPDATE turns the real -2^63 in another column into an integer, and leaves the real in its index";
     PlannerError "planner-error": Skip Statement, LATER_RELEASES, Bug("planner-error.json"),
         "A query that reads a generated column through a partial index fails with an internal error";
     FailedAlter "failed-alter-stays-in-memory": Skip Statement, ALL_RELEASES, Bug("failed-alter-stays-in-memory.sql"),
@@ -192,6 +205,16 @@ allowances! {
             cure: "Run PRAGMA wal_checkpoint(TRUNCATE) when the program starts, on a disk without powersafe overwrite",
         },
         "Power loss takes the padding of a WAL commit, so the next is written into its sector, and tearing that loses both";
+    Utf16Blob "utf-16-blob-changes-value": Skip Run, LATER_RELEASES, Loss {
+            case: "utf-16-blob-changes-value.json",
+            cure: "In a UTF-16 database, CAST a blob to TEXT before a text function gets it",
+        },
+        "In UTF-16, a blob that a function has read as text has another value for the next, which can damage an index";
+    JsonSubtype "json-subtype-damages-index": Skip Run, LATER_RELEASES, Loss {
+            case: "json-subtype-damages-index.json",
+            cure: "In an index or a generated column, give a JSON function json(x) or x || '', and not a bare column",
+        },
+        "A value that a JSON function has made counts as JSON while its row is written, and as text afterwards, which can damage an index";
     WalResetRace "wal-reset-race": Skip Run,
         Targets::Sqlite(&[OLDEST..3_044_006, 3_045_000..3_050_007, 3_051_000..3_051_003]),
         Mended { case: "wal-reset-race.json", cure: "Upgrade to SQLite 3.51.3, 3.50.7 or 3.44.6" },

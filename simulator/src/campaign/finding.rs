@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::baseline::Baseline;
 use super::group::Core;
 use super::timeline::Timeline;
 use crate::case::{Case, SavedCase};
@@ -45,6 +46,8 @@ pub(crate) struct Finding {
     /// that the two are one bug, but they often are.
     #[serde(default)]
     pub resembles: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Baseline>,
     /// The ways in which the bug showed.
     pub symptoms: Vec<Symptom>,
     #[serde(skip)]
@@ -97,6 +100,7 @@ impl Finding {
             ingredients: ingredients(&saved.case),
             cores: BTreeSet::new(),
             resembles: None,
+            baseline: None,
             symptoms: vec![Symptom {
                 check,
                 pattern: failure.symptom.clone(),

@@ -7,6 +7,7 @@
 //! Whatever is kept about a campaign is a sum or a bounded list, so its length costs no memory.
 //! Sums don't depend on order, so neither jobs nor shards change them.
 
+mod baseline;
 mod conclusion;
 mod finding;
 mod folder;
@@ -15,6 +16,7 @@ pub(crate) mod interrupt;
 mod investigate;
 mod ledger;
 mod merge;
+pub(crate) mod outside;
 mod plan;
 mod search;
 mod summary;

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use shakedown_engine::plant::Plant;
 
+use super::outside;
 use crate::allowance::Policy;
 use crate::generate::Recipe;
 use crate::simulator::Simulator;
@@ -116,7 +117,7 @@ fn number(text: &str) -> Result<u64, String> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 pub(crate) enum TargetKind {
-    /// Shakedown's own engine
+    /// Shakedown's own engine, or the one that this program was built for
     Engine,
     /// The bundled SQLite, or the build that --library names
     Sqlite,
@@ -136,7 +137,9 @@ pub(crate) struct TargetSpec {
 impl TargetSpec {
     pub(super) fn simulator(&self) -> Result<Simulator, String> {
         let simulator = match (self.kind, &self.library, &self.plant) {
-            (TargetKind::Engine, _, None) => Simulator::new(Engine::default()),
+            (TargetKind::Engine, _, None) => {
+                outside::simulator().unwrap_or_else(|| Simulator::new(Engine::default()))
+            }
             (TargetKind::Engine, _, Some(names)) => Simulator::new(match names.split_once(',') {
                 Some((one, other)) => Engine::with_both(plant(one)?, plant(other)?),
                 None => Engine::with_plant(plant(names)?),

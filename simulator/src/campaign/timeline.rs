@@ -137,7 +137,7 @@ fn rows_in_order(history: &History, failure: &Failure) -> Vec<Row> {
     }
     for inspection in &history.inspections {
         let (text, is_crash) = match inspection.occasion {
-            Occasion::End => continue,
+            Occasion::Live => continue,
             Occasion::Reopen if inspection.step.is_none() => continue,
             Occasion::Reopen => ("every connection is closed", false),
             Occasion::ProcessKill => ("the process is killed", true),

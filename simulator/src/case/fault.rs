@@ -66,6 +66,16 @@ pub enum FaultKind {
     TornWrite,
     /// A sync fails, and what it should have synced stays readable but never reaches the disk.
     LossySync,
+    /// A read fails with EIO, which SQLite's Unix VFS reports as a damaged file system.
+    CorruptRead,
+    /// Opening or creating a file fails, or asking whether it exists or how long it is.
+    OpenError,
+    /// Taking a lock fails, with no rival in the way.
+    LockError,
+    /// Mapping shared memory fails.
+    MapError,
+    /// One allocation fails while a statement is compiled or run, in a target that lets it.
+    AllocationError,
 }
 
 impl FaultKind {
@@ -81,6 +91,11 @@ impl FaultKind {
         Self::PowerLoss,
         Self::TornWrite,
         Self::LossySync,
+        Self::CorruptRead,
+        Self::OpenError,
+        Self::LockError,
+        Self::MapError,
+        Self::AllocationError,
     ];
 
     /// The name in cases and reports.
@@ -96,6 +111,11 @@ impl FaultKind {
             Self::PowerLoss => "power_loss",
             Self::TornWrite => "torn_write",
             Self::LossySync => "lossy_sync",
+            Self::CorruptRead => "corrupt_read",
+            Self::OpenError => "open_error",
+            Self::LockError => "lock_error",
+            Self::MapError => "map_error",
+            Self::AllocationError => "allocation_error",
         }
     }
 
@@ -107,7 +127,11 @@ impl FaultKind {
     /// Whether it can happen at this kind of call.
     pub fn can_hit(self, call: Call) -> bool {
         match self {
-            Self::ReadError => call == Call::Read,
+            Self::ReadError | Self::CorruptRead => call == Call::Read,
+            Self::OpenError => call == Call::Inspect,
+            Self::LockError => call == Call::Lock,
+            Self::MapError => call == Call::Map,
+            Self::AllocationError => false,
             Self::WriteError | Self::DiskFull | Self::ShortWrite => call == Call::Write,
             Self::SyncError | Self::LossySync => call == Call::Sync,
             Self::TruncateError => matches!(call, Call::Truncate | Call::Remove),

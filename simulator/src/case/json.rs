@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::fault::is_default;
 use super::{Action, ConnectionId, Fault, JournalMode, Slot, Step, Timing};
 use crate::value::{Value, hex};
 
@@ -39,6 +40,10 @@ pub(super) struct StepFields {
     faults: Vec<Fault>,
     #[serde(skip_serializing_if = "Option::is_none")]
     timing: Option<Timing>,
+    #[serde(skip_serializing_if = "is_default")]
+    retries: u8,
+    #[serde(skip_serializing_if = "is_default")]
+    cross_check: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -47,6 +52,7 @@ enum Event {
     Reset,
     Invariants,
     Replicate,
+    Audit,
     Close,
     Reopen,
     Heal,
@@ -79,6 +85,7 @@ impl TryFrom<StepFields> for Step {
                 Event::Reset => Action::Reset { slot },
                 Event::Replicate => Action::Replicate,
                 Event::Invariants => Action::Invariants,
+                Event::Audit => Action::Audit,
                 Event::Close => Action::Close,
                 Event::Reopen => Action::Reopen,
                 Event::OddFiles => Action::OddFiles { seed: fields.seed.unwrap_or(0) },
@@ -105,6 +112,8 @@ impl TryFrom<StepFields> for Step {
             action,
             faults: fields.faults,
             timing: fields.timing,
+            retries: fields.retries,
+            cross_check: fields.cross_check,
         })
     }
 }
@@ -112,7 +121,8 @@ impl TryFrom<StepFields> for Step {
 impl From<Step> for StepFields {
     fn from(step: Step) -> Self {
         let conn = step.action.has_connection().then_some(step.conn);
-        let base = Self { conn, faults: step.faults, timing: step.timing, ..Self::default() };
+        let Step { faults, timing, retries, cross_check, .. } = step;
+        let base = Self { conn, faults, timing, retries, cross_check, ..Self::default() };
         let spell = |params: Vec<Value>| params.into_iter().map(Param::from).collect();
         match step.action {
             Action::Sql { sql, params } => Self { sql: Some(sql), params: spell(params), ..base },
@@ -127,6 +137,7 @@ impl From<Step> for StepFields {
                 Self { transaction: Some(name), with, ..base }
             }
             Action::Invariants => Self { event: Some(Event::Invariants), ..base },
+            Action::Audit => Self { event: Some(Event::Audit), ..base },
             Action::Close => Self { event: Some(Event::Close), ..base },
             Action::Reopen => Self { event: Some(Event::Reopen), ..base },
             Action::OddFiles { seed } => {

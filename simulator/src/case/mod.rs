@@ -62,12 +62,17 @@ pub struct Step {
     pub faults: Vec<Fault>,
     /// Without it, the step ends before the next begins.
     pub timing: Option<Timing>,
+    /// How many times its statement is stepped again after a busy error, without a reset.
+    pub retries: u8,
+    /// Its statement is also run in rewritten forms, which must agree with it. That is done only
+    /// while no other connection is open.
+    pub cross_check: bool,
 }
 
 impl Step {
     /// A step with no faults that overlaps no later step.
     pub fn new(conn: ConnectionId, action: Action) -> Self {
-        Self { conn, action, faults: Vec::new(), timing: None }
+        Self { conn, action, faults: Vec::new(), timing: None, retries: 0, cross_check: false }
     }
 
     /// A step that runs one statement without parameters.
@@ -120,6 +125,9 @@ pub enum Action {
     },
     /// Runs the invariants of the case's workload, on one snapshot.
     Invariants,
+    /// Reads the whole database and checks its integrity, if this is the only open connection and
+    /// it is in no transaction.
+    Audit,
     /// Closes the connection.
     Close,
     /// Waits for running steps, then closes every connection.

@@ -213,6 +213,7 @@ fn opening_pragmas(settings: &Settings) -> impl Iterator<Item = String> {
 fn plain_line(step: &Step) -> Option<String> {
     match &step.action {
         _ if !step.faults.is_empty() || step.timing.is_some() => None,
+        _ if step.retries > 0 || step.cross_check => None,
         Action::Sql { sql, params } => Some(plain_statement(sql, params)? + ";"),
         Action::Replicate => Some(".replicate replica.db".to_owned()),
         _ => None,

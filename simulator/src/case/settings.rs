@@ -29,6 +29,9 @@ pub struct Settings {
     pub powersafe_overwrite: bool,
     /// How large those sectors are.
     pub sector_bytes: u32,
+    /// Whether power loss may leave a sector as any of its unsynced writes did, and not only as the
+    /// last; and whether a new file's name needs a sync of its directory, and not only of the file.
+    pub strict_disk: bool,
     /// Further pragmas for every connection, each as `name=value`.
     pub pragmas: Vec<String>,
     /// Whether SQLite's known bugs that harm data are counted, and no failure. Generated cases for
@@ -52,6 +55,7 @@ impl Default for Settings {
             guesses_foreign_keys: false,
             powersafe_overwrite: true,
             sector_bytes: 512,
+            strict_disk: false,
             pragmas: Vec::new(),
             allow_known_bugs: false,
             application: None,

@@ -12,22 +12,24 @@ use crate::allowance::Allowance;
 use crate::case::{FaultKind, JournalMode, Synchronous};
 use crate::content::objects;
 use crate::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag};
-use crate::history::{Inspection, Occasion, Operation, Outcome, Record};
+use crate::history::{Inspection, Occasion, Operation, Outcome, Record, Sql};
 use crate::promise::Check;
-use crate::sql::{Kind, switch};
-use crate::value::ErrorClass;
+use crate::sql::{Kind, Token, TokenKind, switch, tokens};
+use crate::value::{ErrorClass, Value};
 use crate::world::Moment;
 
 type Marks = fn(&Scene) -> bool;
 
 /// The bugs after which no replay can follow the target.
-const BUGS: [(Allowance, Marks); 9] = [
+const BUGS: [(Allowance, Marks); 11] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::PaddedCommit, padded_commit),
     (Allowance::UnreadStatistics, unread_statistics),
     (Allowance::StaleDeferral, stale_deferral),
     (Allowance::OvertakenAlter, overtaken_alter),
+    (Allowance::Utf16Blob, utf16_blob),
+    (Allowance::JsonSubtype, json_subtype),
     (Allowance::KeptRows, kept_rows),
     (Allowance::SpilledSavepoint, spilled_savepoint),
     (Allowance::WalResetRace, wal_reset_race),
@@ -77,7 +79,7 @@ impl Scene<'_> {
 
     /// Since the last audit of the files, which found nothing wrong.
     fn recent(&self) -> impl DoubleEndedIterator<Item = &Record> + Clone {
-        self.lines_since(self.last(|it| it.occasion != Occasion::End)).map(|line| line.record)
+        self.lines_since(self.last(|it| it.occasion != Occasion::Live)).map(|line| line.record)
     }
 
     fn follows_power_loss(&self) -> bool {
@@ -200,6 +202,38 @@ fn overtaken_alter(scene: &Scene) -> bool {
         later.filter_map(|it| it.rows().and(it.executed())).any(|sql| sql.kind == Kind::Define)
     };
     scene.recent().filter(is_undone).any(is_overtaken)
+}
+
+/// The target disagrees with itself, in a UTF-16 database whose statements have had blobs.
+fn utf16_blob(scene: &Scene) -> bool {
+    let has_blob = |sql: &Sql| {
+        let is_blob = |word: Token| {
+            word.kind == TokenKind::Blob
+                || word.is("BLOB")
+                || word.text.contains("blob")
+                || word.text.starts_with("jsonb")
+        };
+        tokens(&sql.text).any(is_blob) || sql.params.iter().any(|it| matches!(it, Value::Blob(_)))
+    };
+    let is_utf16 = |pragma: &String| pragma.starts_with("encoding=") && pragma.contains("16");
+    matches!(scene.finding.check, Check::Integrity | Check::Index | Check::Equivalence)
+        && scene.schedule.history.settings.pragmas.iter().any(is_utf16)
+        && scene.lines_since(Moment(0)).filter_map(|line| line.record.sql()).any(has_blob)
+}
+
+/// The target finds an index or a row unsound, and a table or an index has a function that asks
+/// whether its arguments are JSON.
+fn json_subtype(scene: &Scene) -> bool {
+    const ASKING: [&str; 7] =
+        ["array", "array_insert", "insert", "object", "quote", "replace", "set"];
+    let asks = |word: Token| {
+        let name = word.unquoted().to_ascii_lowercase();
+        let rest = name.strip_prefix("json_").or(name.strip_prefix("jsonb_"));
+        rest.is_some_and(|it| ASKING.contains(&it))
+    };
+    let is_stored = |sql: &&&str| tokens(sql).take(3).any(|it| it.is("TABLE") || it.is("INDEX"));
+    matches!(scene.finding.check, Check::Integrity | Check::Index)
+        && scene.schedule.definitions.iter().filter(is_stored).any(|sql| tokens(sql).any(asks))
 }
 
 /// A write failed inside a transaction, in one of the ways for which SQLite had no statement journal.

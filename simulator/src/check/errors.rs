@@ -21,7 +21,12 @@ fn outcome(line: &Line, notes: &mut Notes) -> Held {
         _ if record.origin == Origin::LivenessProbe => {
             return Err(Finding::of_error(Check::Hang, Problem::CannotCommit, error).into());
         }
-        Role::Replayed | Role::Joined | Role::Setting | Role::Hindered(Hindrance::Rival) => {
+        Role::Doomed => Allowance::IoError,
+        Role::Replayed
+        | Role::Rewritten
+        | Role::Joined
+        | Role::Setting
+        | Role::Hindered(Hindrance::Rival) => {
             return Ok(());
         }
         Role::Hindered(Hindrance::Fault) if line.after_fault => Allowance::IoError,
@@ -46,6 +51,8 @@ fn success(line: &Line, notes: &mut Notes) -> Held {
         Ok(())
     } else if line.role == Role::Disturbed {
         notes.allow_or(Allowance::HalfReadQuery, || Finding::of_denial(Allowance::HalfReadQuery))
+    } else if line.role == Role::Doomed {
+        notes.allow_or(Allowance::IoError, || Finding::of_denial(Allowance::IoError))
     } else if line.after_failed_release && is_commit && !record.after.in_transaction {
         notes.allow_or(Allowance::FailedRelease, || {
             Finding::new(Check::Durability, Problem::EmptyCommit)

@@ -58,6 +58,9 @@ problems! {
     WrongRows "the statement gave the wrong rows",
     WrongFirstRows "the half-read query gave the wrong rows",
     WrongReturning "RETURNING gave the wrong rows",
+    PlanChangesRows "the query gives other rows than it does without optimisations",
+    PartsDontAddUp "the rows for which WHERE is true, false and NULL don't add up to all rows",
+    WriteMissesRows "the statement changes another number of rows than its WHERE selects",
     WrongTransactionState "the statement left the wrong transaction state",
     WrongCounter { function: &'static str } "the statement left the wrong {function}",
     WrongSetting { name: String } "the target gives the wrong answer for {name}",
@@ -252,6 +255,8 @@ pub(super) enum Gap {
     TooManyStates {
         limit: usize,
     },
+    /// TEMP or attached databases, in a run with faults or several connections.
+    SideDatabases,
     /// The target doesn't have the mode that the case asks for.
     JournalMode(JournalMode),
     /// SQLite's error, as it compared the database before and after a migration.

@@ -25,7 +25,7 @@
 //! the checks    judge  settings  busy  errors  structure  replica  rebuild  interference
 //!               application  cause  tally
 //! replaying     replay
-//! comparing     compare  cdc
+//! comparing     compare  cdc  equivalence  evaluation
 //! the models    schedule  open  reference
 //! the terms     finding  notes  wording
 //! ```
@@ -35,7 +35,9 @@ mod busy;
 mod cause;
 mod cdc;
 mod compare;
+mod equivalence;
 mod errors;
+mod evaluation;
 mod finding;
 mod interference;
 mod judge;

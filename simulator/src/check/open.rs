@@ -30,6 +30,8 @@ pub(super) enum Openness {
     /// It changes with the order of rows, or rests on an open column.
     Result,
     Chance,
+    /// The reference has failed on an expression that it needn't have evaluated.
+    Evaluation,
     /// It rests on a table in which anything may vary.
     Table {
         name: String,
@@ -42,6 +44,7 @@ impl Openness {
     pub fn allowance(&self) -> Allowance {
         match self {
             Self::Result => Allowance::OpenResult,
+            Self::Evaluation => Allowance::SkippedExpression,
             Self::Chance => Allowance::Chance,
             Self::Table { .. } => Allowance::OpenTable,
         }

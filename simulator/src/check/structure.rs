@@ -10,7 +10,7 @@ use crate::coverage::Counter;
 use crate::diagnosis::Diagnosis;
 use crate::history::{Auditor, OddFile, Oddity};
 use crate::promise::Check;
-use crate::value::{ErrorClass, Value};
+use crate::value::{ErrorClass, Row, Value};
 
 /// Every audit finds the database sound.
 pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
@@ -55,7 +55,15 @@ fn index(probe: &IndexProbe, notes: &mut Notes) -> Option<Finding> {
     let from_table = probe.from_table.as_ref().ok()?;
     let (actual, allowance) = match &probe.from_index {
         Ok(from_index) if from_index == from_table => return None,
-        Ok(from_index) => (Shown::Sorted(from_index.clone()), None),
+        Ok(from_index) => {
+            let bugs = [(Allowance::NegativeZero, 0), (Allowance::LeastInteger, i64::MIN)];
+            let mut bugs = bugs
+                .into_iter()
+                .filter(|(bug, _)| probe.is_partial || *bug != Allowance::NegativeZero);
+            let bug =
+                bugs.find(|&(_, it)| as_integer(it, from_index) == as_integer(it, from_table));
+            (Shown::Sorted(from_index.clone()), bug.map(|(bug, _)| bug))
+        }
         Err(error) => {
             let allowance = match Diagnosis::of(error) {
                 Diagnosis::PlannerFailure => Some(Allowance::PlannerError),
@@ -75,6 +83,16 @@ fn index(probe: &IndexProbe, notes: &mut Notes) -> Option<Finding> {
         Some(allowance) => notes.allow_or(allowance, || finding).err().map(|finding| *finding),
         None => Some(finding),
     }
+}
+
+/// The rows, with this integer for the real that equals it.
+fn as_integer(integer: i64, rows: &[Row]) -> Vec<Row> {
+    let plain = |value: &Value| {
+        if *value == Value::Real(integer as f64) { Value::Integer(integer) } else { value.clone() }
+    };
+    let mut rows = Vec::from_iter(rows.iter().map(|row| row.iter().map(plain).collect()));
+    rows.sort_unstable();
+    rows
 }
 
 fn integrity(auditor: Auditor, audit: &Audit) -> Option<Finding> {

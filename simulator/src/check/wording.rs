@@ -41,6 +41,10 @@ pub(super) fn gap(gap: &Gap) -> String {
         Gap::TooManyStates { limit } => {
             format!("more than {limit} states of the database fit the run")
         }
+        Gap::SideDatabases => {
+            "TEMP objects and attached databases are judged only with one connection and no faults"
+                .to_owned()
+        }
         Gap::Unreviewed(cause) => format!("what the migration did can't be read: {cause}"),
         Gap::JournalMode(mode) => format!(
             "the target doesn't have journal_mode={}, and ran in a mode of its own",
@@ -94,7 +98,7 @@ impl Display for Move {
 
 pub(super) fn after(occasion: Occasion, line: String) -> String {
     match occasion {
-        Occasion::End => line,
+        Occasion::Live => line,
         Occasion::Reopen => format!("after closing, {line}"),
         Occasion::ProcessKill => format!("after the kill, {line}"),
         Occasion::PowerLoss => format!("after the power loss, {line}"),

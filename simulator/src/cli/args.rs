@@ -12,7 +12,7 @@ use super::sweep::SweepOptions;
 use crate::allowance::{Allowance, Policy};
 use crate::campaign::{
     Error, Folder, Limits, Purpose, Result, SeedRange, Shard, TargetKind, TargetSpec, Usage,
-    Worker, interrupt, worker,
+    Worker, interrupt, outside, worker,
 };
 use crate::case::Settings;
 use crate::feature::Feature;
@@ -141,6 +141,10 @@ pub(super) struct TargetOptions {
     /// A shared library with SQLite's C interface
     #[arg(long, global = true, value_name = "PATH")]
     library: Option<PathBuf>,
+    /// Run each failure on this library too, to tell new bugs from those inherited from it
+    #[arg(long, global = true, value_name = "PATH")]
+    baseline: Option<PathBuf>,
+
     /// Switch on one of the bugs that `shakedown bugs` lists, or two with a comma between
     #[arg(long, global = true, value_name = "BUG")]
     plant: Option<String>,
@@ -194,7 +198,8 @@ impl TargetOptions {
     pub fn kind(&self, usual: TargetKind) -> TargetKind {
         let by_library = self.library.as_ref().map(|_| TargetKind::Sqlite);
         let by_plant = self.plant.as_ref().map(|_| TargetKind::Engine);
-        self.target.or(by_library).or(by_plant).unwrap_or(usual)
+        let by_program = outside::is_adopted().then_some(TargetKind::Engine);
+        self.target.or(by_library).or(by_plant).or(by_program).unwrap_or(usual)
     }
 
     /// Starts a worker for the target. With `echo`, what the target prints is passed on.
@@ -204,23 +209,38 @@ impl TargetOptions {
             Some("--library is for --target sqlite")
         } else if self.plant.is_some() && kind != TargetKind::Engine {
             Some("--plant is for --target engine")
+        } else if self.plant.is_some() && outside::is_adopted() {
+            Some("--plant is for Shakedown's own engine, and this program has another")
         } else {
             None
         };
-        let not_text = self.library.as_ref().filter(|path| path.to_str().is_none());
-        if let Some(problem) = misfit.or(not_text.map(|_| "the path of --library must be UTF-8")) {
+        if let Some(problem) = misfit {
             return Err(Error::Input(problem.into()));
+        }
+        let (library, plant) = (self.library.clone(), self.plant.clone());
+        let worker =
+            self.start(TargetSpec { kind, library, plant, policy: self.policy()? }, echo)?;
+        // Until now, Ctrl-C could simply end the program.
+        interrupt::listen();
+        Ok(worker)
+    }
+
+    pub fn baseline(&self) -> Result<Option<Worker>> {
+        let Some(path) = &self.baseline else { return Ok(None) };
+        let (kind, library) = (TargetKind::Sqlite, Some(path.clone()));
+        self.start(TargetSpec { kind, library, plant: None, policy: self.policy()? }, false)
+            .map(Some)
+    }
+
+    fn start(&self, target: TargetSpec, echo: bool) -> Result<Worker> {
+        if target.library.as_ref().is_some_and(|path| path.to_str().is_none()) {
+            return Err(Error::Input("the path of a library must be UTF-8".into()));
         }
         let limits = Limits {
             hang: self.hang_after.unwrap_or(Limits::DEFAULT.hang),
             memory_mib: self.memory_limit.unwrap_or(Limits::DEFAULT.memory_mib),
         };
-        let (library, plant) = (self.library.clone(), self.plant.clone());
-        let target = TargetSpec { kind, library, plant, policy: self.policy()? };
-        let worker = Worker::start(&target, limits, echo)?;
-        // Until now, Ctrl-C could simply end the program.
-        interrupt::listen();
-        Ok(worker)
+        Worker::start(&target, limits, echo)
     }
 
     fn policy(&self) -> Result<Policy> {
@@ -241,6 +261,7 @@ impl TargetOptions {
         let options = [
             ("--target", target.and_then(|it| Some(it.to_possible_value()?.get_name().to_owned()))),
             ("--library", self.library.as_ref().map(|path| path.display().to_string())),
+            ("--baseline", self.baseline.as_ref().map(|path| path.display().to_string())),
             ("--plant", self.plant.clone()),
             ("--allow", names(&self.allow)),
             ("--deny", names(&self.deny)),

@@ -15,9 +15,11 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use shakedown_engine::plant::Plant;
 
-use crate::campaign::{self, Conclusion, Error, Folder, Gap, Result, Summary, worker};
+use crate::campaign::{self, Conclusion, Error, Folder, Gap, Result, Summary, outside, worker};
 use crate::feature::Feature;
 use crate::report::{self, Extras};
+use crate::simulator::Simulator;
+use crate::target::Target;
 use args::{Cli, Command, OutputOptions, SeedOptions};
 
 const CHECK_FAILED: u8 = 1;
@@ -58,6 +60,14 @@ pub fn main() -> ExitCode {
     }))
 }
 
+/// The whole `shakedown` program, with your engine in the place of Shakedown's own: campaigns in
+/// worker processes, shrinking, reports and shards. Call it first thing in `main`, which the
+/// workers run too.
+pub fn main_for<T: Target + 'static>(engine: impl Fn() -> T + Send + Sync + 'static) -> ExitCode {
+    outside::adopt(Box::new(move || Simulator::new(engine())));
+    main()
+}
+
 fn run(cli: &Cli) -> Result<u8> {
     if cli.command.is_some() && cli.seeds != SeedOptions::default() {
         return Err(Error::Input("the options for seeds don't go before a subcommand".into()));
@@ -77,7 +87,8 @@ fn run(cli: &Cli) -> Result<u8> {
     if cli.output.out.is_some() {
         folder.probe()?;
     }
-    let outcome = match &cli.command {
+    let baseline = cli.target.baseline()?;
+    let mut outcome = match &cli.command {
         Some(Command::Replay { paths, fail_fast }) => cases::replay(cli, paths, *fail_fast)?,
         Some(Command::Shrink { case, time }) => cases::shrink(cli, case, *time, &folder)?,
         Some(Command::Sweep(options)) => sweep::run(cli, options, &folder)?,
@@ -86,6 +97,11 @@ fn run(cli: &Cli) -> Result<u8> {
         }
         _ => seeds::run(cli, &folder)?,
     };
+    if let Some(mut worker) = baseline {
+        let tried =
+            outcome.summary.failures.iter_mut().try_for_each(|it| it.try_on_baseline(&mut worker));
+        outcome.trouble = outcome.trouble.and(tried);
+    }
     let is_search = matches!(cli.command, None | Some(Command::Sweep(_)));
     let has_saved = is_search && !outcome.summary.failures.is_empty();
     conclude(outcome, &cli.output, &folder, has_saved || cli.output.out.is_some())
@@ -133,7 +149,9 @@ fn merge(paths: &[PathBuf], out: Option<&Folder>) -> Result<Outcome> {
 }
 
 fn bugs(json: bool) -> String {
-    let rows = Vec::from_iter(Plant::all().iter().map(|it| (it.name(), it.effect())));
+    let rows = Vec::from_iter(
+        Plant::all().iter().filter(|_| !outside::is_adopted()).map(|it| (it.name(), it.effect())),
+    );
     listing(json.then_some("bugs"), &rows)
 }
 

@@ -65,7 +65,7 @@ pub(super) fn of(
     let own = (0..setup.len()).filter(|&at| !opens_dump(&setup[at..]));
     let stated = Stated::with(cli, own.map(|at| &setup[at]))?;
     let journal_mode = usual_journal_mode(application.snapshot(), worker)?;
-    let mut settings = Settings { journal_mode, ..Settings::default() };
+    let mut settings = Settings { journal_mode, strict_disk: true, ..Settings::default() };
     for (name, (pragma, place)) in &stated.0 {
         let applied = setting_refusal(name).map_or_else(|| settings.set_pragma(pragma), Err);
         applied.map_err(|problem| Error::Input(format!("{place}: {problem}")))?;

@@ -81,7 +81,7 @@ impl<'a> Director<'a> {
         let program = application.program();
         let repeated = program.transactions.iter().filter(|it| it.name != MIGRATION);
         let weights = repeated.map(|it| (it.weight * choices.one_of(&[1, 2, 2, 4]), it)).collect();
-        let kinds = FaultKind::ALL.iter().copied();
+        let kinds = FaultKind::ALL.iter().copied().filter(|it| *it != FaultKind::AllocationError);
         let kinds =
             kinds.filter(|kind| *kind != FaultKind::LossySync || target.survives_lossy_sync);
         let most = usize::from(program.connections.unwrap_or(USUAL_CONNECTIONS));

@@ -44,8 +44,8 @@ impl Workload<'_> {
         use CaptureMode::{After, Before, Full, RowidOnly};
         let mode = self.choices.weighted(&[(4, RowidOnly), (2, Before), (1, After), (3, Full)]);
         let off = if self.me().is_capturing { 12 } else { 1 };
-        let deed = self.choices.weighted(&[(20, 0), (off, 1), (1, 2), (1, 3), (2, 4)]);
-        let sql = match (deed, self.complete_log) {
+        let form = self.choices.weighted(&[(20, 0), (off, 1), (1, 2), (1, 3), (2, 4)]);
+        let sql = match (form, self.complete_log) {
             (0..=2, Some(log)) => self.switch_on(Full, log),
             (0, None) => {
                 let log = self.choices.one_of(LOG_NAMES);

@@ -1,7 +1,7 @@
 //! The one source of all the generator's decisions: a seed, or a fuzzer's bytes.
 //!
 //! A fuzzer's bytes are cut into records, one for each *turn*: the profile, a statement of the
-//! set-up, or one deed of a connection.
+//! set-up, or one step of a connection.
 //!
 //! ```text
 //! 07 9c 31 5a | f3 00 41 1b 00 00 78 | fe 22 | …
@@ -102,13 +102,14 @@ impl Choices {
 
     /// An option, as likely as its weight says. If all weights are 0, the first.
     pub fn weighted<T: Clone>(&mut self, options: &[(usize, T)]) -> T {
-        let mut roll = self.below(options.iter().map(|(weight, _)| weight).sum());
-        for (weight, option) in options {
-            if roll < *weight {
-                return option.clone();
-            }
-            roll -= weight;
-        }
-        options[0].1.clone()
+        options[self.index_by(options.len(), |index| options[index].0)].1.clone()
+    }
+
+    /// Likewise, the place of one of `count` options.
+    pub fn index_by(&mut self, count: usize, weight: impl Fn(usize) -> usize) -> usize {
+        let mut roll = self.below((0..count).map(&weight).sum());
+        let is_hit =
+            |&index: &usize| roll.checked_sub(weight(index)).map(|rest| roll = rest).is_none();
+        (0..count).find(is_hit).unwrap_or(0)
     }
 }

@@ -12,7 +12,7 @@ impl Workload<'_> {
             "off"
         } else if !is_capturing && self.me().in_transaction() {
             // A rollback would take the log away, and nothing says what capture does without it.
-            return self.read(|author| author.query());
+            return self.read(|it| it.query());
         } else if is_capturing && self.choices.percent(70) {
             return self.read(|_| log.digest.to_owned());
         } else {

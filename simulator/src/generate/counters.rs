@@ -4,17 +4,17 @@
 //! lost or misplaced copy of it. Here a page stays as it is for a long time, and a statement can
 //! change any number of pages at little cost.
 
-use super::author::Author;
+use super::grammar::{Grammar, counter};
 
 const COUNTERS: usize = 24;
 
 /// The statements that make the table, and that fill it.
 pub(super) fn set_up(page_size: u32) -> [String; 2] {
-    let (numbers, padding) = (Author::counter(1, COUNTERS), page_size * 3 / 5);
+    let (numbers, padding) = (counter(1, COUNTERS), page_size * 3 / 5);
     [
         "CREATE TABLE IF NOT EXISTS counters (id INTEGER PRIMARY KEY, n, padding)".to_owned(),
         format!(
-            "{numbers} INSERT INTO counters SELECT i, 0, zeroblob({padding}) FROM n \
+            "{numbers}INSERT INTO counters SELECT i, 0, zeroblob({padding}) FROM n \
              WHERE i NOT IN (SELECT id FROM counters)"
         ),
     ]
@@ -23,7 +23,7 @@ pub(super) fn set_up(page_size: u32) -> [String; 2] {
 /// Shows every counter.
 pub(super) const READ_ALL: &str = "SELECT id, n FROM counters WHERE n > 0";
 
-impl Author<'_> {
+impl Grammar<'_> {
     /// Changes from one to `most` pages.
     pub fn count_up(&mut self, most: usize) -> String {
         format!("UPDATE counters SET n = n + 1 WHERE {}", self.some_counters(most))

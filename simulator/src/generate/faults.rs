@@ -20,6 +20,12 @@ pub(super) enum Traffic {
 }
 
 pub(super) fn faults(choices: &mut Choices, profile: &Profile, traffic: Traffic) -> Vec<Fault> {
+    if profile.is_solo {
+        let fails = traffic != Traffic::None
+            && profile.has(Feature::LowMemory)
+            && profile.fault_kinds.contains(&FaultKind::AllocationError);
+        return Vec::from_iter((fails && choices.percent(50)).then(|| allocation_error(choices)));
+    }
     let (error_percent, crash_percent) = match traffic {
         Traffic::None => return Vec::new(),
         Traffic::Reads => (2, 0),
@@ -44,22 +50,35 @@ pub(super) fn faults(choices: &mut Choices, profile: &Profile, traffic: Traffic)
 }
 
 fn error(choices: &mut Choices, profile: &Profile, traffic: Traffic) -> Option<Fault> {
-    let is_likely = |kind: &&FaultKind| match kind {
-        FaultKind::ReadError => true,
-        FaultKind::SyncError | FaultKind::LossySync => {
-            !matches!(traffic, Traffic::Reads | Traffic::Spills)
-        }
-        FaultKind::TruncateError => matches!(traffic, Traffic::Checkpoints | Traffic::Recovers),
-        kind => !kind.is_crash() && traffic != Traffic::Reads,
+    use FaultKind::*;
+    let weigh = |&kind: &FaultKind| {
+        let weight = match (kind, traffic) {
+            (ProcessKill | PowerLoss | TornWrite, _) => 0,
+            (ReadError, _) | (OpenError | MapError, Traffic::Recovers) => 4,
+            (CorruptRead | OpenError | LockError, _) => 1,
+            (AllocationError, _) => 6,
+            (MapError, _) | (_, Traffic::Reads) | (SyncError | LossySync, Traffic::Spills) => 0,
+            (TruncateError, Traffic::Spills | Traffic::Commits) => 0,
+            _ => 4,
+        };
+        (weight, kind)
     };
-    let kind = *choices.any_of(profile.fault_kinds.iter().filter(is_likely))?;
-    let call = [Call::Read, Call::Write, Call::Sync]
-        .into_iter()
-        .find(|call| kind.can_hit(*call))
-        .unwrap_or(Call::Truncate);
+    let kinds = Vec::from_iter(profile.fault_kinds.iter().map(weigh).filter(|it| it.0 > 0));
+    let kind = (!kinds.is_empty()).then(|| choices.weighted(&kinds))?;
+    if kind == AllocationError {
+        return Some(allocation_error(choices));
+    }
+    let calls = [Call::Read, Call::Write, Call::Sync, Call::Inspect, Call::Lock, Call::Map];
+    let call = calls.into_iter().find(|call| kind.can_hit(*call)).unwrap_or(Call::Truncate);
     let seed = if kind == FaultKind::ShortWrite { choices.small_seed() } else { 0 };
     let until_healed = kind != FaultKind::DiskFull && choices.percent(15);
     Some(Fault { until_healed, seed, ..aim(choices, kind, Some(call), traffic) })
+}
+
+/// Compiling a statement takes from ten allocations to a thousand, and running it some more.
+pub(super) fn allocation_error(choices: &mut Choices) -> Fault {
+    let most = choices.one_of(&[20, 60, 60, 200, 600]);
+    Fault::new(FaultKind::AllocationError, choices.between(1, most) as u32)
 }
 
 fn crash(choices: &mut Choices, profile: &Profile, traffic: Traffic) -> Option<Fault> {
@@ -83,6 +102,7 @@ fn aim(choices: &mut Choices, kind: FaultKind, call: Option<Call>, traffic: Traf
             let most = choices.one_of(&[1, 4, 24]);
             choices.magnitude(most)
         }
+        Some(Call::Inspect | Call::Lock) => choices.magnitude(8),
         Some(_) => 1,
         None => choices.magnitude(32) + choices.below(12),
     };

@@ -1,6 +1,6 @@
 //! What the generator takes one connection to be doing.
 
-use super::schema::Schema;
+use super::schema::{Column, Schema};
 use crate::value::Value;
 
 pub(super) const SLOTS: usize = 2;
@@ -36,7 +36,8 @@ pub(super) struct Guess {
 
 #[derive(Clone)]
 pub(super) struct Held {
-    pub params: Vec<Value>,
+    /// Its parameters, each with the column that it is for.
+    pub params: Vec<(Value, Column)>,
     pub writes: bool,
     pub is_open: bool,
 }

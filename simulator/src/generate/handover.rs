@@ -6,7 +6,7 @@
 use super::choices::Choices;
 use super::faults::Traffic;
 use super::profile::Profile;
-use super::workload::Workload;
+use super::workload::{Workload, values};
 use crate::case::{Action, JournalMode, Pace, Step, Timing};
 use crate::feature::Feature;
 
@@ -15,7 +15,9 @@ const RARITY: usize = 10;
 
 pub(super) fn draw(choices: &mut Choices, profile: &Profile) -> bool {
     let needs = [Feature::Handover, Feature::Crash, Feature::Transaction];
-    needs.into_iter().all(|feature| profile.allows(feature)) && choices.below(RARITY) == RARITY - 1
+    !profile.is_solo
+        && needs.into_iter().all(|feature| profile.allows(feature))
+        && choices.below(RARITY) == RARITY - 1
 }
 
 impl Workload<'_> {
@@ -50,6 +52,6 @@ impl Workload<'_> {
         let is_heavy = self.choices.percent(60);
         let (sql, params) =
             self.compose(false, |it| if is_heavy { it.heavy_write() } else { it.write() });
-        self.steps.push(Step::new(0, Action::Sql { sql, params }));
+        self.steps.push(Step::new(0, Action::Sql { sql, params: values(&params) }));
     }
 }

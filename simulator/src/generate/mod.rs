@@ -5,41 +5,33 @@
 //! the schema and at who holds the write lock, only so that most statements succeed. A wrong guess
 //! does no harm, as a statement that fails must fail on the reference too.
 //!
-//! SQL with several right outcomes is avoided where that costs no reach: ORDER BY is made total,
-//! values that compare equal but differ (`1` and `1.0`, `'a'` and `'A'`) are normalised before they
-//! are grouped, and a write whose rows could affect one another mostly names a single row.
+//! The [`workload`] decides who does what, and the [`grammar`] grows each statement as a [`tree`].
 
 pub(crate) mod application;
-mod author;
 mod capture;
 mod choices;
-mod column;
 mod commit_log;
 mod counters;
-mod deed;
-mod define;
-mod expression;
 mod faults;
+mod grammar;
 mod guess;
 mod handover;
 mod hazard;
-mod lookup;
+mod leanings;
 mod oddity;
+mod odds;
 mod profile;
-mod query;
 mod replication;
 mod schema;
-mod source;
+mod solo;
+mod spelling;
 mod subject;
 pub(crate) mod sweep;
 mod timing;
 mod transaction;
-mod trigger;
+mod tree;
 mod upkeep;
-mod values;
-mod window;
 mod workload;
-mod write;
 
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,8 @@
 //! Statements that no ordinary schema leads to: definitions that must be refused, and tables at the
 //! edges of the format.
 
-use super::author::{Author, commas};
+use super::grammar::Grammar;
+use super::tree::List;
 use super::workload::Workload;
 use crate::feature::Feature;
 
@@ -66,7 +67,7 @@ const MARKS: &[(&str, Feature)] = &[
 /// Beyond 126 columns, the length of a record's header takes two bytes.
 const WIDE_COLUMNS: std::ops::RangeInclusive<usize> = 120..=135;
 
-impl Author<'_> {
+impl Grammar<'_> {
     pub fn mistake(&mut self) -> String {
         let table = self.any_table().name;
         let view = self.choices.any_of(&self.schema.views).map_or("v0", |view| view.name);
@@ -99,7 +100,7 @@ impl Workload<'_> {
         let [one, other] = [(); 2].map(|()| self.choices.below(*WIDE_COLUMNS.start()));
         let (columns, length) = ((0..count).map(|at| format!("c{at}")), self.choices.magnitude(99));
         [
-            format!("CREATE TABLE IF NOT EXISTS wide ({})", commas(columns)),
+            format!("CREATE TABLE IF NOT EXISTS wide ({})", List(&Vec::from_iter(columns))),
             format!("INSERT INTO wide(c{one}) VALUES (zeroblob({length}))"),
             format!("UPDATE wide SET c{other} = coalesce(c{one}, {length})"),
         ]
@@ -108,7 +109,7 @@ impl Workload<'_> {
     /// Without AUTOINCREMENT, the rowids after the largest would be random.
     fn last_rowids(&mut self) -> [String; 3] {
         let rowid = i64::MAX - self.choices.below(4) as i64;
-        let rows = commas(vec!["(0)"; self.choices.between(1, 2)]);
+        let rows = self.choices.one_of(&["(0)", "(0), (0)"]);
         [
             "CREATE TABLE IF NOT EXISTS brim (id INTEGER PRIMARY KEY AUTOINCREMENT, a)".to_owned(),
             format!("INSERT INTO brim VALUES ({rowid}, 1)"),

@@ -4,20 +4,22 @@ use super::guess::Theme;
 use super::timing;
 use super::workload::Workload;
 use crate::case::JournalMode;
-use crate::feature::Feature;
+use crate::feature::{Area, Feature};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Deed {
+pub(super) enum StepKind {
     Query,
     Write,
     Define,
     Analyze,
     Vacuum,
+    Attach,
     Copy,
     Ballast,
     Introspect,
     Missing,
     Mistake,
+    Slip,
     Edge,
     Begin,
     BeginReading,
@@ -37,7 +39,10 @@ pub(super) enum Deed {
 }
 
 impl Workload<'_> {
-    pub(super) fn pick_deed(&mut self, is_locked_out: bool) -> Deed {
+    pub(super) fn next_kind(&mut self, is_locked_out: bool) -> StepKind {
+        if self.profile.is_solo {
+            return self.next_solo_kind();
+        }
         let (me, profile) = (&self.connections[self.conn], self.profile);
         let share = |feature, usual| profile.share(feature, usual);
         let when = |condition: bool, weight: usize| if condition { weight } else { 0 };
@@ -46,7 +51,7 @@ impl Workload<'_> {
         let (inside, is_wal) =
             (me.in_transaction(), profile.settings.journal_mode == JournalMode::Wal);
         if me.theme == Theme::Reading {
-            return self.choices.weighted(&[(3, Deed::Query), (1, Deed::Commit)]);
+            return self.choices.weighted(&[(3, StepKind::Query), (1, StepKind::Commit)]);
         }
         // A crash soon after a fault meets what the recovery, or the clean-up, has left unsynced.
         let is_shaken = self.steps.iter().rev().take(3).any(|step| !step.faults.is_empty());
@@ -78,41 +83,80 @@ impl Workload<'_> {
             if self.undone_at.is_some_and(|at| self.steps.len() < at + 4) { 12 } else { 1 };
         let defining = if inside { 80 * migrating } else { 35 * retrying };
         self.choices.weighted(&[
-            (120 + share(Feature::Query, 120) + 12 * profile.lookalike_percent, Deed::Query),
-            (write(if interrupts { 1200 } else { 400 }), Deed::Write),
-            (write(share(Feature::Define, defining)), Deed::Define),
-            (write(share(Feature::Analyze, 8)), Deed::Analyze),
-            (write(vacuums), Deed::Vacuum),
-            (write(share(Feature::TableCopy, 10)), Deed::Copy),
-            (write(when(profile.has_ballast, 150)), Deed::Ballast),
-            (share(Feature::Introspect, 25), Deed::Introspect),
-            (share(Feature::MissingObject, 12 * retrying), Deed::Missing),
-            (share(Feature::Mistake, 6), Deed::Mistake),
-            (write(share(Feature::Edge, 1)), Deed::Edge),
-            (share(Feature::Transaction, if inside { 1 } else { 90 * opening }), Deed::Begin),
-            (when(may_linger, share(Feature::LongReader, 25)), Deed::BeginReading),
-            (when(inside, 45 * ending), Deed::Commit),
+            (120 + share(Feature::Query, 80), StepKind::Query),
+            (write(if interrupts { 1200 } else { 400 }), StepKind::Write),
+            (write(share(Feature::Define, defining)), StepKind::Define),
+            (write(share(Feature::Analyze, 8)), StepKind::Analyze),
+            (write(vacuums), StepKind::Vacuum),
+            (write(share(Feature::TableCopy, 10)), StepKind::Copy),
+            (write(when(profile.has_ballast, 150)), StepKind::Ballast),
+            (share(Feature::Introspect, 25), StepKind::Introspect),
+            (share(Feature::MissingObject, 12 * retrying), StepKind::Missing),
+            (share(Feature::Mistake, 6), StepKind::Mistake),
+            (write(share(Feature::Edge, 1)), StepKind::Edge),
+            (share(Feature::Transaction, if inside { 1 } else { 90 * opening }), StepKind::Begin),
+            (when(may_linger, share(Feature::LongReader, 25)), StepKind::BeginReading),
+            (when(inside, 45 * ending), StepKind::Commit),
             (
                 when(inside, (3 + share(Feature::Rollback, 20)) * ending * migrating.min(2)),
-                Deed::Rollback,
+                StepKind::Rollback,
             ),
             (
                 share(Feature::Savepoint, if inside { 110 * undoing } else { 15 * opening }),
-                Deed::Savepoint,
+                StepKind::Savepoint,
             ),
-            (share(Feature::Prepared, 70) + when(me.has_open_query(), 100), Deed::Prepared),
+            (share(Feature::Prepared, 70) + when(me.has_open_query(), 100), StepKind::Prepared),
             (
                 when(is_wal, share(Feature::Checkpoint, if inside { 1 } else { checkpoints })),
-                Deed::Checkpoint,
+                StepKind::Checkpoint,
             ),
-            (share(Feature::Setting, 8), Deed::Setting),
-            (share(Feature::Capture, if me.is_capturing { 6 } else { 30 }), Deed::Capture),
-            (when(!self.logs.is_empty(), 20), Deed::UseLog),
-            (when(profile.replicates, 90), Deed::Replication),
-            (write(when(profile.has_hazards(), 150)), Deed::Hazard),
-            (share(Feature::Reconnect, 10), Deed::Reconnect),
-            (share(Feature::Crash, if is_shaken || is_exposed { 30 } else { 5 }), Deed::Crash),
-            (when(self.needs_healing, 300), Deed::Heal),
+            (share(Feature::Setting, 8), StepKind::Setting),
+            (share(Feature::Capture, if me.is_capturing { 6 } else { 30 }), StepKind::Capture),
+            (when(!self.logs.is_empty(), 20), StepKind::UseLog),
+            (when(profile.replicates, 90), StepKind::Replication),
+            (write(when(profile.has_hazards(), 150)), StepKind::Hazard),
+            (share(Feature::Reconnect, 10), StepKind::Reconnect),
+            (share(Feature::Crash, if is_shaken || is_exposed { 30 } else { 5 }), StepKind::Crash),
+            (when(self.needs_healing, 300), StepKind::Heal),
+        ])
+    }
+
+    fn next_solo_kind(&mut self) -> StepKind {
+        let (me, profile) = (&self.connections[0], self.profile);
+        let share = |feature, usual| profile.share(feature, usual);
+        let by_area = |area, much, little| if profile.dwells_on(area) { much } else { little };
+        let (inside, at_rest) = (
+            usize::from(me.in_transaction()),
+            usize::from(!me.in_transaction() && !me.has_open_query()),
+        );
+        let changes = by_area(Area::Queries, 1, 4);
+        self.choices.weighted(&[
+            (by_area(Area::Queries, 1000, 150), StepKind::Query),
+            (by_area(Area::Writes, 600, by_area(Area::Schema, 200, 25)), StepKind::Write),
+            (share(Feature::Define, by_area(Area::Schema, 250, 20)), StepKind::Define),
+            (share(Feature::Analyze, 3), StepKind::Analyze),
+            (at_rest * share(Feature::Vacuum, changes), StepKind::Vacuum),
+            (at_rest * share(Feature::Attach, changes), StepKind::Attach),
+            (share(Feature::TableCopy, changes * changes), StepKind::Copy),
+            (share(Feature::Introspect, by_area(Area::Schema, 50, 3)), StepKind::Introspect),
+            (share(Feature::Mistake, by_area(Area::Schema, 20, 4)), StepKind::Mistake),
+            (share(Feature::Edge, changes / 4), StepKind::Edge),
+            // What else is wrong with such a statement, and which mistake is named first, is each parser's own.
+            (
+                share(Feature::Mistake, 20)
+                    * usize::from(profile.capabilities.plans_as_reference()),
+                StepKind::Slip,
+            ),
+            (at_rest * share(Feature::Transaction, changes * changes), StepKind::Begin),
+            (inside * 120, StepKind::Commit),
+            (inside * share(Feature::Rollback, 20), StepKind::Rollback),
+            (share(Feature::Savepoint, changes + inside * 30), StepKind::Savepoint),
+            (
+                share(Feature::Prepared, 30) + usize::from(me.has_open_query()) * 300,
+                StepKind::Prepared,
+            ),
+            (share(Feature::Setting, 10), StepKind::Setting),
+            (share(Feature::Reconnect, by_area(Area::Schema, 20, 2)), StepKind::Reconnect),
         ])
     }
 }

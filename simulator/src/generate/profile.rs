@@ -2,10 +2,13 @@
 
 use super::Recipe;
 use super::choices::Choices;
+use super::grammar::draw_palette;
+use super::leanings::Leanings;
 use super::timing::Rhythm;
 use crate::case::{FaultKind, JournalMode, Settings, Synchronous};
 use crate::feature::{Area, Feature};
 use crate::target::Capabilities;
+use crate::value::Value;
 
 /// One run in this many, of those with the smallest pages, has ballast. It costs about ten others.
 const BALLAST_RARITY: usize = 40;
@@ -13,6 +16,8 @@ const BALLAST_RARITY: usize = 40;
 pub(super) struct Profile {
     pub settings: Settings,
     pub capabilities: Capabilities,
+    /// It has one connection and no faults, and is [about SQL](super::solo) alone.
+    pub is_solo: bool,
     pub step_count: usize,
     pub connections: usize,
     /// How many steps in a hundred overlap the next.
@@ -25,11 +30,27 @@ pub(super) struct Profile {
     pub replicates: bool,
     /// How many reads and writes in a hundred go to the table of counters.
     pub counter_percent: usize,
-    /// How many constants in a hundred come from a few that types and collations make equal.
-    pub lookalike_percent: usize,
+    /// The values that many of its constants come from, and how many in a hundred.
+    pub palette: Vec<Value>,
+    pub palette_percent: usize,
+    pub null_percent: usize,
+    /// How many queries in a hundred, and how many writes, make no effort to have one right outcome.
+    pub open_percent: usize,
+    pub open_write_percent: usize,
+    /// How many stored values in a hundred are any expression's.
+    pub computed_percent: usize,
+    pub reference_percent: usize,
+    /// The weight of queries that only call functions, against about 100 for all others.
+    pub function_weight: usize,
+    /// A table with fewer rows gets more soon, and one with more gets none in bulk.
+    pub least_rows: usize,
+    pub most_rows: usize,
     pub auto_vacuums: bool,
     /// The run has a table of thousands of pages.
     pub has_ballast: bool,
+    focus: Focus,
+    /// Decides the run's [`Leanings`].
+    salt: Option<u64>,
     /// For each feature, in quarters: 0 is off, and 4 is its usual share.
     strengths: Vec<usize>,
     /// What the user has switched off, and what the target lacks.
@@ -38,17 +59,35 @@ pub(super) struct Profile {
 
 impl Profile {
     pub fn draw(choices: &mut Choices, recipe: &Recipe, capabilities: &Capabilities) -> Self {
-        let focus = Focus::draw(choices, capabilities);
+        // Most of SQLite's bugs were wrong answers, and its own release can be asked anything at
+        // no cost to the judge. Any other target is as likely to fail in its files and locks.
+        let is_solo = choices.percent(if capabilities.plans_as_reference() { 78 } else { 25 });
+        let is_solo = is_solo
+            && !super::replication::is_asked(&recipe.pragmas)
+            && !recipe.without.contains(&Feature::Solo);
+        let focus =
+            if is_solo { Focus::draw_solo(choices) } else { Focus::draw(choices, capabilities) };
         let is_contended = focus.has(Area::Contention);
-        let mut strengths = draw_strengths(choices, focus, capabilities);
+        let mut strengths = match is_solo {
+            true => draw_solo_strengths(choices, focus),
+            false => draw_strengths(choices, focus, capabilities),
+        };
         let unoffered = Feature::OPTIONAL.iter().filter(|it| !capabilities.offers.contains(it));
         let banned: Vec<Feature> =
             unoffered.chain(&recipe.without).chain(&capabilities.lacks).copied().collect();
         for &feature in &banned {
             strengths[feature as usize] = 0;
         }
+        for (feature, minor) in [(Feature::Json, 38), (Feature::Utf16, 55)] {
+            strengths[feature as usize] *= usize::from(knows(capabilities, minor));
+        }
+        // What a fault leaves in a connection's own databases can't be judged.
+        if strengths[Feature::Temp as usize] + strengths[Feature::Attach as usize] > 0 {
+            strengths[Feature::LowMemory as usize] = 0;
+        }
         let strength = |feature: Feature| strengths[feature as usize];
         let connections = match strength(Feature::LongReader) {
+            _ if is_solo => 1,
             // Each reader at a version of its own takes one of the log's few read marks.
             32.. => choices.between(5, 8),
             1.. if is_contended => choices.between(2, 6),
@@ -61,13 +100,26 @@ impl Profile {
         if strength(Feature::Tuning) > 0 {
             settings.pragmas = draw_tuning(choices, connections);
         }
+        if strength(Feature::Utf16) > 0 {
+            settings.pragmas.push(format!("encoding={}", choices.one_of(&["UTF16le", "UTF16be"])));
+        }
+        if is_solo && choices.percent(85) {
+            (settings.page_size, settings.cache_pages, settings.autocheckpoint_frames) =
+                (1024, 2000, 1000);
+        }
+        if is_solo && !banned.contains(&Feature::Tuning) && choices.percent(60) {
+            settings.pragmas.push("locking_mode=exclusive".to_owned());
+        }
+        settings.foreign_keys &= !is_solo || !focus.has(Area::Queries);
+        settings.strict_disk = !banned.contains(&Feature::StrictDisk);
         settings.allow_known_bugs = capabilities.shares_sqlite_bugs;
         for pragma in &recipe.pragmas {
             // The caller has checked each one.
             let _ = settings.set_pragma(pragma);
         }
-        let replicates = super::replication::draw(choices, capabilities, &mut settings);
+        let replicates = !is_solo && super::replication::draw(choices, capabilities, &mut settings);
         let has_ballast = choices.below(BALLAST_RARITY) == BALLAST_RARITY - 1
+            && !is_solo
             && settings.page_size == 512
             && !replicates
             && !banned.contains(&Feature::Ballast);
@@ -75,13 +127,18 @@ impl Profile {
             .into_iter()
             .any(|it| focus.has(it));
         let has_counters = choices.percent(if is_about_pages { 50 } else { 5 })
+            && !is_solo
             && settings.page_size <= 4096
             && [Feature::Counters, Feature::Subquery].iter().all(|it| !banned.contains(it));
         let length = if has_ballast { 6 } else { 24 };
-        Self {
-            step_count: recipe
-                .steps
-                .unwrap_or_else(|| 15 + 12 * choices.magnitude(length) + choices.below(12)),
+        let steps = if is_solo {
+            choices.between(50, 150)
+        } else {
+            15 + 12 * choices.magnitude(length) + choices.below(12)
+        };
+        let mut profile = Self {
+            is_solo,
+            step_count: recipe.steps.unwrap_or(steps),
             connections,
             overlap_percent: match connections {
                 1 => 0,
@@ -90,22 +147,67 @@ impl Profile {
                 _ => choices.one_of(&[10, 30, 80, 100]),
             },
             rhythm: Rhythm::draw(choices, is_contended),
-            fault_kinds: draw_fault_kinds(choices, &settings, capabilities),
-            key_limit: choices.one_of(&[8, 20, 20, 60, 500]),
+            fault_kinds: draw_fault_kinds(choices, &settings, capabilities, &banned),
+            key_limit: choices.one_of(if is_solo {
+                &[2, 3, 3, 4, 6]
+            } else {
+                &[8, 20, 20, 60, 500]
+            }),
             replicates,
             auto_vacuums: choices.percent(strength(Feature::AutoVacuum).min(8) * 8)
                 && !banned.contains(&Feature::Vacuum),
             has_ballast,
-            lookalike_percent: match strength(Feature::MixedTypes) {
-                1.. if focus.has(Area::Queries) => choices.one_of(&[0, 50, 90, 90]),
+            palette: Vec::new(),
+            palette_percent: choices.one_of(if is_solo {
+                &[15, 40, 70, 90]
+            } else {
+                &[0, 4, 4, 15]
+            }),
+            null_percent: if is_solo { choices.one_of(&[5, 15, 15, 30]) } else { 8 },
+            open_percent: if is_solo { 45 } else { 3 },
+            open_write_percent: match (is_solo, capabilities.plans_as_reference()) {
+                (true, true) => 60,
                 _ => 0,
             },
+            computed_percent: if is_solo { 35 } else { 10 },
+            reference_percent: if is_solo && focus.has(Area::Queries) {
+                4
+            } else if is_solo {
+                20
+            } else {
+                35
+            },
+            function_weight: if is_solo {
+                choices.weighted(&[(12, 8), (2, 30), (1, 300)])
+            } else {
+                1
+            },
+            least_rows: if is_solo { 2 } else { 4 },
+            most_rows: if is_solo { 8 } else { 300 },
+            focus,
+            salt: (is_solo || choices.percent(50)).then(|| choices.below(u32::MAX as usize) as u64),
             counter_percent: if has_counters { choices.one_of(&[30, 60, 90]) } else { 0 },
             strengths,
             banned,
             settings,
             capabilities: capabilities.clone(),
-        }
+        };
+        profile.palette = draw_palette(choices, &profile);
+        profile
+    }
+
+    /// Whether triggers may fire themselves. Recursion that branches takes exponential time, so
+    /// such a run has one trigger, of one statement that writes one row.
+    pub fn may_recurse(&self) -> bool {
+        self.has(Feature::Setting) && self.has(Feature::RecursiveTriggers)
+    }
+
+    pub fn dwells_on(&self, area: Area) -> bool {
+        self.focus.has(area)
+    }
+
+    pub fn leanings(&self, choice: &str) -> Leanings {
+        Leanings::of_choice(choice, self.salt)
     }
 
     /// A weight or percentage, scaled by how much of the feature this run gets.
@@ -124,13 +226,16 @@ impl Profile {
 
     /// Whether the target has the SQL that came with SQLite 3.`minor`.
     pub fn knows(&self, minor: u32) -> bool {
-        self.capabilities.sql_version >= 3_000_000 + minor * 1000
+        knows(&self.capabilities, minor)
     }
 
-    /// Whether the target turns every real into the same text as the reference. Releases differ in how many digits they give.
-    pub fn prints_reals_alike(&self) -> bool {
-        self.capabilities.sql_version / 1000 == rusqlite::version_number().unsigned_abs() / 1000
+    pub fn is_current(&self) -> bool {
+        self.capabilities.is_current()
     }
+}
+
+fn knows(capabilities: &Capabilities, minor: u32) -> bool {
+    capabilities.sql_version >= 3_000_000 + minor * 1000
 }
 
 /// The areas that a run dwells on. Many bugs need two, such as a savepoint and a spilled cache.
@@ -142,7 +247,7 @@ impl Focus {
         use Area::*;
         let first = choices.weighted(&[
             (3, None),
-            (4, Some(Queries)),
+            (1, Some(Queries)),
             (3, Some(Writes)),
             (3, Some(Schema)),
             (2, Some(Storage)),
@@ -160,6 +265,11 @@ impl Focus {
         Self([first, choices.percent(percent).then_some(second)])
     }
 
+    fn draw_solo(choices: &mut Choices) -> Self {
+        use Area::{Queries, Schema, Writes};
+        Self([Some(choices.weighted(&[(13, Queries), (5, Writes), (2, Schema)])), None])
+    }
+
     fn has(self, area: Area) -> bool {
         self.0.contains(&Some(area))
     }
@@ -175,6 +285,7 @@ fn draw_strengths(choices: &mut Choices, focus: Focus, capabilities: &Capabiliti
     let percent_on = choices.one_of(&percents);
     let strength = |&feature: &Feature| match (feature, feature.area()) {
         (_, Area::Details) => 4,
+        (_, Area::Solo) => 0,
         (_, Area::Capture) if !captures(capabilities) => 0,
         // A long reader keeps the log from starting over, so most runs must do without.
         (Feature::LongReader, area) if focus.has(area) => choices.one_of(&[0, 0, 0, 0, 8, 32]),
@@ -185,6 +296,70 @@ fn draw_strengths(choices: &mut Choices, focus: Focus, capabilities: &Capabiliti
         (_, area) if focus.has(area) => choices.one_of(&[0, 4, 8, 12]),
         _ if choices.percent(percent_on) => choices.one_of(&[2, 4, 4, 8]),
         _ => 0,
+    };
+    Feature::ALL.iter().map(strength).collect()
+}
+
+fn draw_solo_strengths(choices: &mut Choices, focus: Focus) -> Vec<usize> {
+    use Feature::*;
+    let percent_on = choices.one_of(&[60, 75, 90]);
+    // Most runs make much of one feature, whose rarer forms would otherwise never meet.
+    let favourites: &[_] = match focus.has(Area::Queries) {
+        true => &[
+            Window,
+            Window,
+            Compound,
+            Grouping,
+            Cte,
+            Collation,
+            Lookup,
+            ExoticIndex,
+            GeneratedColumn,
+            View,
+            Json,
+            Extremes,
+            Analyze,
+            RowValue,
+            JoinUsing,
+            WithoutRowid,
+            Query,
+        ],
+        false => &[
+            Upsert,
+            Returning,
+            Trigger,
+            ForeignKey,
+            ConflictMode,
+            GeneratedColumn,
+            ExoticIndex,
+            WithoutRowid,
+            Strict,
+            LongValue,
+            TableCopy,
+            UpdateFrom,
+            KeyChange,
+            View,
+            Check,
+            Query,
+        ],
+    };
+    let favourite = choices.one_of(favourites);
+    let strength = |&feature: &Feature| {
+        let percent = match (feature, feature.area()) {
+            _ if feature == favourite => return 16,
+            (_, Area::Details) => return 4,
+            (LongValue, _) => 0,
+            (Reconnect, _) => 40,
+            (_, Area::Contention | Area::Faults | Area::Capture) => 0,
+            (Attach | Utf16 | AutoVacuum | LowMemory, _) => 6,
+            (Temp | CaseSensitiveLike | PragmaFunction, _) => 12,
+            (RecursiveTriggers, _) => 15,
+            (Json | Date | Math | Tuning, _) => 35,
+            (Join | Subquery | Index | Query | Define, _) => 95,
+            (_, Area::Writes) if focus.has(Area::Queries) => percent_on - 20,
+            _ => percent_on,
+        };
+        if choices.percent(percent) { choices.one_of(&[2, 4, 4, 4, 8]) } else { 0 }
     };
     Feature::ALL.iter().map(strength).collect()
 }
@@ -257,6 +432,7 @@ fn draw_fault_kinds(
     choices: &mut Choices,
     settings: &Settings,
     capabilities: &Capabilities,
+    banned: &[Feature],
 ) -> Vec<FaultKind> {
     let least_safe = if settings.journal_mode == JournalMode::Wal {
         Synchronous::Normal
@@ -266,6 +442,10 @@ fn draw_fault_kinds(
     let is_fair = |kind: &FaultKind| match kind {
         FaultKind::LossySync => capabilities.survives_lossy_sync,
         FaultKind::PowerLoss | FaultKind::TornWrite => settings.synchronous >= least_safe,
+        FaultKind::AllocationError => !banned.contains(&Feature::AllocationFault),
+        FaultKind::OpenError | FaultKind::LockError | FaultKind::MapError => {
+            !banned.contains(&Feature::SystemFault)
+        }
         _ => true,
     };
     let percent_on = choices.one_of(&[40, 70, 100]);

@@ -13,6 +13,14 @@ const FORMATS: [&str; 3] = ["statement", "mixed", "row"];
 /// One run in this many has a replica. Such a run costs about five times as much as another.
 const RARITY: usize = 12;
 
+pub(super) fn is_asked(pragmas: &[String]) -> bool {
+    pragmas.iter().any(|it| switches_on(it))
+}
+
+fn switches_on(pragma: &str) -> bool {
+    pragma.eq_ignore_ascii_case(&format!("{LOG_PRAGMA}=on"))
+}
+
 /// Decides whether the run has a replica, and gives its connections the format that they start with.
 ///
 /// Asking for `binlog=on` gives every run one. That pragma writes, so it becomes a step.
@@ -24,9 +32,7 @@ pub(super) fn draw(
     if !capabilities.replication {
         return false;
     }
-    let asked = format!("{LOG_PRAGMA}=on");
-    let is_asked =
-        settings.pragmas.extract_if(.., |it| it.eq_ignore_ascii_case(&asked)).count() > 0;
+    let is_asked = settings.pragmas.extract_if(.., |it| switches_on(it)).count() > 0;
     let replicates = choices.below(RARITY) == 0 || is_asked;
     let format = choices.weighted(&[(2, None), (2, Some("statement")), (1, Some("row"))]);
     if let Some(format) = format.filter(|_| replicates) {
@@ -63,7 +69,7 @@ impl Workload<'_> {
             4 => self.read(|_| format!("PRAGMA {LOG_PRAGMA}")),
             _ => {
                 self.change(true, |_| format!("PRAGMA {LOG_PRAGMA} = off"));
-                self.change(false, |author| author.write());
+                self.change(false, |it| it.write());
                 self.start_replication();
             }
         }
@@ -95,9 +101,10 @@ impl Workload<'_> {
     fn replica_fault(&mut self) -> Option<Fault> {
         let feature =
             |kind: &FaultKind| if kind.is_crash() { Feature::Crash } else { Feature::IoFault };
-        let kinds = self.profile.fault_kinds.iter().copied();
-        let kind = self.choices.any_of(kinds.filter(|kind| self.profile.allows(feature(kind))))?;
         let calls = [Call::Read, Call::Write, Call::Sync, Call::Truncate];
+        let kinds = self.profile.fault_kinds.iter().copied();
+        let kinds = kinds.filter(|kind| calls.into_iter().any(|call| kind.can_hit(call)));
+        let kind = self.choices.any_of(kinds.filter(|kind| self.profile.allows(feature(kind))))?;
         let call = self.choices.any_of(calls.into_iter().filter(|&call| kind.can_hit(call)));
         // A shipment holds several commits.
         let at = self.choices.magnitude(if call == Some(Call::Truncate) { 2 } else { 12 }) as u32;

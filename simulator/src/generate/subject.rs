@@ -7,6 +7,7 @@ use super::sweep::Sweep;
 use super::{Recipe, generate};
 use crate::case::application::{Application, Snapshot};
 use crate::case::{Action, Case, JournalMode, Step};
+use crate::feature::Feature;
 use crate::target::Capabilities;
 
 /// What a recipe's cases are about, if not the generator's own tables.
@@ -35,8 +36,15 @@ impl Subject {
             Self::Database(application, mode) => {
                 let capabilities =
                     Capabilities { journal_modes: vec![*mode], ..capabilities.clone() };
-                let mut case =
-                    generate(seed, &Recipe { subject: None, ..recipe.clone() }, &capabilities);
+                // The file has its encoding, and all that is made must be in it.
+                let without =
+                    [&recipe.without[..], &[Feature::Utf16, Feature::Temp, Feature::Attach]]
+                        .concat();
+                let mut case = generate(
+                    seed,
+                    &Recipe { subject: None, without, ..recipe.clone() },
+                    &capabilities,
+                );
                 let page_size = application.snapshot().and_then(Snapshot::page_size);
                 case.settings.page_size = page_size.unwrap_or(case.settings.page_size);
                 case.settings.application = Some(application.clone());

@@ -53,7 +53,9 @@ impl Workload<'_> {
         self.me().theme = Theme::Reading;
         self.say("BEGIN", Traffic::None);
         let reads_little = self.choices.percent(50);
-        self.read(|it| if reads_little { "PRAGMA user_version".to_owned() } else { it.query() });
+        self.read(|it| {
+            if reads_little { "PRAGMA user_version".to_owned() } else { it.query().to_string() }
+        });
     }
 
     fn end_transaction(&mut self) -> Guess {
@@ -106,7 +108,7 @@ impl Workload<'_> {
         // Another connection's change gives the schema the version that the undone one had.
         if was_migrating && self.choices.percent(40) {
             self.conn = self.choices.below(self.connections.len());
-            self.change(true, |author| author.define());
+            self.change(true, |it| it.define());
         }
     }
 
@@ -148,7 +150,7 @@ impl Workload<'_> {
         }
         self.roll_back_to(savepoint);
         if self.me().in_transaction() && self.choices.percent(50) {
-            self.change(false, |author| author.write());
+            self.change(false, |it| it.write());
             if self.me().in_transaction() {
                 self.commit();
             }

@@ -2,6 +2,7 @@
 //! copies a table, or keeps something huge in it.
 
 use super::faults::Traffic;
+use super::grammar::counter;
 use super::workload::Workload;
 use crate::feature::Feature;
 
@@ -31,13 +32,14 @@ impl Workload<'_> {
     /// Copies a table whole into an empty one of the same shape, which engines do by a path of its own.
     pub(super) fn copy_table(&mut self) {
         let mut copy = None;
-        self.change(true, |author| {
-            let (clearing, copying) = author.table_copy();
+        self.change(true, |it| {
+            let (clearing, copying) = it.table_copy();
             copy = copying;
             clearing
         });
         if let Some(copy) = copy {
             self.change(false, |_| copy);
+            self.look_at_change();
         }
     }
 
@@ -45,12 +47,12 @@ impl Workload<'_> {
     /// multiplies. The other tables then live in a large file, a long log and a long free list.
     pub(super) fn shift_ballast(&mut self) {
         if !self.schema().has_ballast {
-            self.change(true, |author| {
-                author.schema.has_ballast = true;
-                "CREATE TABLE IF NOT EXISTS ballast (id INTEGER PRIMARY KEY, tag TEXT, load)".into()
+            self.change(true, |it| {
+                it.schema.has_ballast = true;
+                "CREATE TABLE IF NOT EXISTS ballast (id INTEGER PRIMARY KEY, tag TEXT, load)"
             });
             if self.profile.allows(Feature::Index) && self.choices.percent(60) {
-                self.change(true, |_| "CREATE INDEX IF NOT EXISTS by_tag ON ballast(tag)".into());
+                self.change(true, |_| "CREATE INDEX IF NOT EXISTS by_tag ON ballast(tag)");
             }
         }
         let (low, modulus) = (self.choices.below(MOST_BALLAST_ROWS), self.choices.between(2, 9));
@@ -86,9 +88,9 @@ impl Workload<'_> {
     /// Tags of very different lengths make a page's parent overflow when a key is replaced.
     fn many_rows(&mut self) -> String {
         let count = MOST_BALLAST_ROWS / self.choices.magnitude(7);
-        let counter = super::author::Author::counter(1, count);
+        let counter = counter(1, count);
         let tag = "printf('%-*d', 5 + i * 37 % 99, i * 7919 % 10007)";
         let room = format!("(SELECT count(*) FROM ballast) < {MOST_BALLAST_ROWS}");
-        format!("{counter} INSERT INTO ballast(tag) SELECT {tag} FROM n WHERE {room}")
+        format!("{counter}INSERT INTO ballast(tag) SELECT {tag} FROM n WHERE {room}")
     }
 }

@@ -1,19 +1,22 @@
 //! Decides what each connection does next, and keeps the guess at transactions and locks up to date.
 
-use super::author::Author;
+use std::fmt::Display;
+
 use super::choices::Choices;
-use super::deed::Deed;
 use super::faults::{self, Traffic};
+use super::grammar::Grammar;
 use super::guess::{Guess, Held, SLOTS, Theme};
+use super::odds::StepKind;
 use super::profile::Profile;
-use super::schema::Schema;
+use super::schema::{Column, Home, Schema};
+use super::spelling::respell;
 use super::{capture, counters, handover, timing};
 use crate::case::{Action, ConnectionId, FaultKind, JournalMode, Slot, Step, Synchronous};
-use crate::feature::Feature;
+use crate::feature::{Area, Feature};
 use crate::value::Value;
 
-/// Writes one statement.
-type Writer = fn(&mut Author) -> String;
+/// Makes one statement.
+type Rule = fn(&mut Grammar) -> String;
 
 pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step> {
     let mut workload = Workload {
@@ -29,7 +32,12 @@ pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step>
         is_cold: true,
         needs_healing: false,
     };
-    workload.set_up();
+    if profile.is_solo {
+        workload.set_up_solo();
+        workload.steps.iter_mut().for_each(|step| step.faults.clear());
+    } else {
+        workload.set_up();
+    }
     // SQLite has no change log, and a fuzzer's input may have ended before the first table.
     let suits_sqlite = workload.complete_log.is_none() && !workload.committed.tables.is_empty();
     if suits_sqlite && handover::draw(workload.choices, profile) {
@@ -41,10 +49,16 @@ pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step>
     if profile.replicates {
         workload.start_replication();
     }
-    while workload.steps.len() < profile.step_count && workload.choices.begin_turn() {
+    while workload.steps.len() < profile.step_count
+        && !workload.committed.tables.is_empty()
+        && workload.choices.begin_turn()
+    {
         workload.next();
     }
     workload.steps.truncate(profile.step_count);
+    if profile.is_solo {
+        return workload.steps;
+    }
     // The checkpoint of a clean close would cover up whatever is wrong with the log.
     if profile.allows(Feature::Crash) && workload.choices.percent(20) && workload.steps.len() > 1 {
         workload.steps.pop();
@@ -55,6 +69,10 @@ pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step>
         workload.steps.push(Step::new(0, Action::OddFiles { seed }));
     }
     workload.steps
+}
+
+pub(super) fn values(params: &[(Value, Column)]) -> Vec<Value> {
+    params.iter().map(|(value, _)| value.clone()).collect()
 }
 
 pub(super) struct Workload<'a> {
@@ -72,7 +90,7 @@ pub(super) struct Workload<'a> {
     /// The log that is to hold every change of the run, if there is one.
     pub complete_log: Option<&'static str>,
     /// The database isn't open.
-    is_cold: bool,
+    pub is_cold: bool,
     pub needs_healing: bool,
 }
 
@@ -88,14 +106,14 @@ impl Workload<'_> {
 
     /// Makes the first tables, and the objects around them that the run's features call for.
     fn set_up(&mut self) {
-        let extras: [(Feature, Writer); 4] = [
-            (Feature::Index, |author| author.create_index()),
-            (Feature::ExoticIndex, |author| author.create_index()),
-            (Feature::View, |author| author.create_view()),
-            (Feature::Trigger, |author| author.create_trigger()),
+        let extras: [(Feature, Rule); 4] = [
+            (Feature::Index, |it| it.create_index()),
+            (Feature::ExoticIndex, |it| it.create_index()),
+            (Feature::View, |it| it.create_view()),
+            (Feature::Trigger, |it| it.create_trigger()),
         ];
-        let mut writers: Vec<Writer> =
-            vec![|author| author.create_table(); self.choices.weighted(&[(3, 1), (4, 2), (2, 3)])];
+        let mut writers: Vec<Rule> =
+            vec![|it| it.create_table(); self.choices.weighted(&[(3, 1), (4, 2), (2, 3)])];
         for (feature, writer) in extras {
             writers.extend(std::iter::repeat_n(
                 writer,
@@ -142,96 +160,110 @@ impl Workload<'_> {
             let count = self.connections.len();
             self.conn = (self.conn + self.choices.between(1, count - 1)) % count;
         }
-        match self.pick_deed(writer.is_some_and(|writer| writer != self.conn)) {
-            Deed::Query if self.choices.percent(self.profile.counter_percent) => {
-                self.read(|author| author.read_counters());
+        match self.next_kind(writer.is_some_and(|writer| writer != self.conn)) {
+            StepKind::Query if self.choices.percent(self.profile.counter_percent) => {
+                self.read(|it| it.read_counters());
             }
-            Deed::Query => {
-                let explains = self.choices.percent(self.profile.share(Feature::Explain, 2));
-                self.read(|author| {
-                    if explains {
-                        format!("EXPLAIN QUERY PLAN {}", author.query())
-                    } else {
-                        author.query()
-                    }
-                });
+            StepKind::Query if self.choices.percent(self.profile.share(Feature::Explain, 1)) => {
+                let is_whole = self.profile.allows(Feature::Tuning) && self.choices.percent(30);
+                let plan = if is_whole { "" } else { " QUERY PLAN" };
+                self.read(|it| format!("EXPLAIN{plan} {}", it.query()));
             }
-            Deed::Introspect => self.read(|author| author.introspection()),
-            Deed::Missing => self.read(|author| author.on_missing_object()),
-            Deed::Mistake => self.read(|author| author.mistake()),
-            Deed::Edge => self.try_edge(),
-            Deed::Write => self.write(),
-            Deed::Analyze => self.change(true, |author| author.analyze()),
-            Deed::Vacuum => self.vacuum(),
-            Deed::Copy => self.copy_table(),
-            Deed::Ballast => self.shift_ballast(),
-            Deed::Define => self.change(true, |author| author.define()),
-            Deed::Begin => self.begin(writer.is_none()),
-            Deed::BeginReading => self.begin_reading(),
-            Deed::Commit => self.commit(),
-            Deed::Rollback => self.roll_back(),
-            Deed::Savepoint => self.savepoint(writer.is_none_or(|writer| writer == self.conn)),
-            Deed::Prepared => self.use_slot(),
-            Deed::Checkpoint => {
+            StepKind::Query => {
+                let is_checked = self.cross_checks(5);
+                self.read(|it| if is_checked { it.portable().settled_query() } else { it.query() });
+                self.mark_cross_check(is_checked);
+            }
+            StepKind::Introspect => self.read(|it| it.introspection()),
+            StepKind::Missing => self.read(|it| it.on_missing_object()),
+            StepKind::Mistake => self.read(|it| it.mistake()),
+            StepKind::Slip => self.try_slip(),
+            StepKind::Edge => self.try_edge(),
+            StepKind::Write => self.write(),
+            StepKind::Analyze => self.gather_statistics(),
+            StepKind::Attach => self.attach(),
+            StepKind::Vacuum => self.vacuum(),
+            StepKind::Copy => self.copy_table(),
+            StepKind::Ballast => self.shift_ballast(),
+            StepKind::Define => {
+                self.change(true, |it| it.define());
+                self.look_at_change();
+            }
+            StepKind::Begin => self.begin(writer.is_none()),
+            StepKind::BeginReading => self.begin_reading(),
+            StepKind::Commit => {
+                self.commit();
+                self.look_at_change();
+            }
+            StepKind::Rollback => self.roll_back(),
+            StepKind::Savepoint => self.savepoint(writer.is_none_or(|writer| writer == self.conn)),
+            StepKind::Prepared => self.use_slot(),
+            StepKind::Checkpoint => {
                 // Only a passive checkpoint lets a writer run beside it.
                 let modes = [(4, "PASSIVE"), (1, "FULL"), (1, "RESTART"), (1, "TRUNCATE")];
                 let mode = self.choices.weighted(&modes);
                 self.say(format!("PRAGMA wal_checkpoint({mode})"), Traffic::Checkpoints);
             }
-            Deed::Setting => self.setting(),
-            Deed::Capture => match self.profile.capabilities.dialect.commit_log {
+            StepKind::Setting if self.profile.is_solo => self.solo_setting(),
+            StepKind::Setting => self.setting(),
+            StepKind::Capture => match self.profile.capabilities.dialect.commit_log {
                 Some(log) => self.use_commit_log(log),
                 None => self.toggle_capture(),
             },
-            Deed::Replication => self.tend_replication(),
-            Deed::Hazard => self.try_hazard(),
-            Deed::UseLog => self.use_log(),
-            Deed::Reconnect if self.choices.percent(50) => {
+            StepKind::Replication => self.tend_replication(),
+            StepKind::Hazard => self.try_hazard(),
+            StepKind::UseLog => self.use_log(),
+            StepKind::Reconnect if self.choices.percent(50) => {
                 self.emit(Action::Reopen, Traffic::Checkpoints);
                 self.restart();
             }
-            Deed::Reconnect => {
+            StepKind::Reconnect => {
                 self.emit(Action::Close, Traffic::Checkpoints);
                 *self.me() = Guess::default();
+                self.forget_own_databases();
             }
-            Deed::Crash => self.crash(),
-            Deed::Heal => self.heal(),
+            StepKind::Crash => self.crash(),
+            StepKind::Heal => self.heal(),
         }
     }
 
     fn write(&mut self) {
         let is_heavy = self.me().theme == Theme::Heavy && self.choices.percent(60);
-        let writer: Writer = match (self.choices.percent(self.profile.counter_percent), is_heavy) {
-            (true, true) => |author| author.count_up(usize::MAX),
-            (true, false) => |author| author.count_up(3),
-            (false, true) => |author| author.heavy_write(),
-            (false, false) => |author| author.write(),
+        let writer: Rule = match (self.choices.percent(self.profile.counter_percent), is_heavy) {
+            (true, true) => |it| it.count_up(usize::MAX),
+            (true, false) => |it| it.count_up(3),
+            (false, true) => |it| it.heavy_write().to_string(),
+            (false, false) => |it| it.write().to_string(),
         };
-        self.change(false, writer);
+        let is_checked = self.cross_checks(12);
+        self.change(false, |it| writer(if is_checked { it.portable() } else { it }));
+        self.mark_cross_check(is_checked);
+        self.look_at_change();
     }
 
     /// Writes a statement against the schema that the connection is thought to see.
-    pub(super) fn compose(
+    pub(super) fn compose<T: Display>(
         &mut self,
         is_stored: bool,
-        writer: impl FnOnce(&mut Author) -> String,
-    ) -> (String, Vec<Value>) {
+        writer: impl FnOnce(&mut Grammar) -> T,
+    ) -> (String, Vec<(Value, Column)>) {
         let me = &mut self.connections[self.conn];
         let schema = if me.in_transaction() {
             me.schema.get_or_insert_with(|| self.committed.clone())
         } else {
             &mut self.committed
         };
-        let binds = !is_stored && self.choices.percent(self.profile.share(Feature::Parameter, 25));
-        let mut author = Author {
-            choices: self.choices,
-            profile: self.profile,
-            schema,
-            params: binds.then(Vec::new),
-            is_stored,
-            subqueries_left: 2,
-        };
-        (writer(&mut author), author.params.unwrap_or_default())
+        let percent = if self.profile.is_solo { 10 } else { 25 };
+        let binds =
+            !is_stored && self.choices.percent(self.profile.share(Feature::Parameter, percent));
+        let mut grammar = Grammar::new(self.choices, self.profile, schema);
+        grammar.params = binds.then(Vec::new);
+        let (sql, params) = (writer(&mut grammar).to_string(), grammar.params.unwrap_or_default());
+        let percent = if self.profile.dwells_on(Area::Schema) && is_stored { 40 } else { 2 };
+        let is_respelled = self.profile.is_solo
+            && !sql.starts_with("PRAGMA")
+            && self.choices.percent(self.profile.share(Feature::Spelling, percent));
+        (if is_respelled { respell(self.choices, &sql) } else { sql }, params)
     }
 
     pub(super) fn emit(&mut self, action: Action, traffic: Traffic) {
@@ -244,7 +276,15 @@ impl Workload<'_> {
         self.needs_healing |=
             faults.iter().any(|fault| fault.until_healed || fault.kind == FaultKind::DiskFull);
         let may_crash = faults.iter().any(|fault| fault.kind.is_crash());
-        self.steps.push(Step { faults, timing, ..Step::new(self.conn as ConnectionId, action) });
+        let may_retry = self.profile.connections > 1 && matches!(action, Action::Sql { .. });
+        let retries = may_retry && self.choices.percent(self.profile.share(Feature::Retry, 15));
+        let retries = if retries { self.choices.magnitude(8) as u8 } else { 0 };
+        self.steps.push(Step {
+            faults,
+            timing,
+            retries,
+            ..Step::new(self.conn as ConnectionId, action)
+        });
         // Whether a crash in mid-step will fire is unknown. One right after it makes the guess right
         // again, where a transaction that lived on would keep the lock from everyone else.
         if may_crash && self.connections.iter().any(Guess::in_transaction) {
@@ -258,12 +298,16 @@ impl Workload<'_> {
         self.emit(Action::Sql { sql: sql.into(), params: Vec::new() }, traffic);
     }
 
-    pub(super) fn read(&mut self, writer: impl FnOnce(&mut Author) -> String) {
+    pub(super) fn read<T: Display>(&mut self, writer: impl FnOnce(&mut Grammar) -> T) {
         let (sql, params) = self.compose(false, writer);
-        self.emit(Action::Sql { sql, params }, Traffic::Reads);
+        self.emit(Action::Sql { sql, params: values(&params) }, Traffic::Reads);
     }
 
-    pub(super) fn change(&mut self, is_stored: bool, writer: impl FnOnce(&mut Author) -> String) {
+    pub(super) fn change<T: Display>(
+        &mut self,
+        is_stored: bool,
+        writer: impl FnOnce(&mut Grammar) -> T,
+    ) {
         let before = (self.committed.clone(), self.me().schema.clone());
         let (sql, params) = self.compose(is_stored, writer);
         let traffic = self.take_write_lock().unwrap_or_else(|| {
@@ -278,7 +322,7 @@ impl Workload<'_> {
                 .take(self.profile.connections)
                 .for_each(|step| step.timing = None);
         }
-        self.emit(Action::Sql { sql, params }, traffic);
+        self.emit(Action::Sql { sql, params: values(&params) }, traffic);
     }
 
     /// Notes that the connection writes. Returns what that does to the disk, unless it will be refused.
@@ -313,23 +357,25 @@ impl Workload<'_> {
         let Some(mut held) = self.me().slots[index].take().filter(|_| self.choices.percent(85))
         else {
             let writes = self.choices.percent(30);
-            let (sql, params) =
-                self.compose(false, |author| if writes { author.write() } else { author.query() });
+            let (sql, params) = self.compose(false, |it| {
+                it.params = it.profile.allows(Feature::Parameter).then(Vec::new);
+                if writes { it.write().to_string() } else { it.query().to_string() }
+            });
             self.me().slots[index] = Some(Held { params, writes, is_open: false });
             return self.emit(Action::Prepare { slot, sql }, Traffic::Reads);
         };
         let abandons = held.is_open && self.choices.percent(30);
-        let rows = if held.writes || self.choices.percent(40) {
-            1000
-        } else {
-            self.choices.magnitude(4) as u32
-        };
-        let params = if held.is_open { Vec::new() } else { held.params.clone() };
-        for param in &mut held.params {
-            if let Value::Integer(number @ 0..1000) = param {
-                *number += 1;
-            }
-        }
+        let rows =
+            if held.writes || self.choices.percent(if self.profile.is_solo { 80 } else { 40 }) {
+                1000
+            } else {
+                self.choices.magnitude(4) as u32
+            };
+        let params = if held.is_open { Vec::new() } else { values(&held.params) };
+        self.compose(true, |it| {
+            held.params.iter_mut().for_each(|(value, column)| it.draw_again(value, column));
+            ""
+        });
         held.is_open = !abandons && rows < 1000;
         let traffic = if held.writes { self.take_write_lock() } else { None };
         let me = self.me();
@@ -366,8 +412,8 @@ impl Workload<'_> {
                 format!("PRAGMA {}", self.choices.one_of(&settings))
             }
             _ => {
-                return self.change(false, |author| {
-                    format!("PRAGMA user_version = {}", author.choices.below(100))
+                return self.change(false, |it| {
+                    format!("PRAGMA user_version = {}", it.choices.below(100))
                 });
             }
         };
@@ -395,8 +441,13 @@ impl Workload<'_> {
         }
     }
 
+    fn forget_own_databases(&mut self) {
+        [Home::Temp, Home::Attached].into_iter().for_each(|home| self.committed.remove_home(home));
+    }
+
     pub(super) fn restart(&mut self) {
         self.connections.fill(Guess::default());
+        self.forget_own_databases();
         self.is_cold = true;
         self.needs_healing = false;
     }

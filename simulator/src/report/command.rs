@@ -1,6 +1,6 @@
 //! The command lines that repeat what a summary tells of.
 
-use crate::campaign::{Ending, Finding, Plan, SeedRange, Shard, Summary};
+use crate::campaign::{Ending, Finding, Plan, SeedRange, Shard, Summary, outside};
 
 /// What runs all of it again.
 pub(super) fn repeat(summary: &Summary) -> String {
@@ -67,8 +67,10 @@ fn command(summary: &Summary, words: impl Iterator<Item = String>) -> String {
         (true, false) => "cargo run --release -p simulator --features turso --",
         (false, _) => program,
     };
+    let own = std::env::args_os().next().filter(|_| outside::is_adopted());
+    let program = own.map_or(program.to_owned(), |path| quote(&path.to_string_lossy()));
     let words = words.chain(summary.options.iter().cloned());
-    words.fold(program.to_owned(), |line, word| format!("{line} {}", quote(&word)))
+    words.fold(program, |line, word| format!("{line} {}", quote(&word)))
 }
 
 fn quote(word: &str) -> String {

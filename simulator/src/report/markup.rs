@@ -141,6 +141,7 @@ fn finding(summary: &Summary, finding: &Finding) -> Value {
         script => finding.script,
         replay => command::replay(summary, finding),
         symptoms => finding.symptoms,
+        baseline => words::baseline(finding),
         likeness => words::likeness(summary, finding),
         unexamined => words::unexamined(finding),
         settings => words::settings(&case.settings, false).join(", "),

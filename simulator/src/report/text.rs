@@ -157,6 +157,7 @@ impl Page {
             "failed",
             failed.iter().map(|(check, count)| format!("{}{}", check.name(), times(*count))),
         );
+        self.field("bugs", words::baselines(summary));
         self.allowed(summary);
         if tally.inconclusive > 0 {
             let listed = tally.inconclusive_runs.iter().take(MAX_LINES / 2);
@@ -186,6 +187,7 @@ impl Page {
             failure.check.name()
         );
         self.field("what", [&failure.summary]);
+        self.field("baseline", words::baseline(finding));
         if let Some(likeness) = words::likeness(summary, finding) {
             self.field("like", [likeness]);
             self.field("maybe", words::unexamined(finding));

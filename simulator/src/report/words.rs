@@ -1,7 +1,7 @@
 //! Wording that the reports share.
 
 use crate::campaign::{Conclusion, Ending, Finding, Summary};
-use crate::case::{Action, Call, Settings, Step, inline_parameters};
+use crate::case::{Action, Call, FaultKind, Settings, Step, inline_parameters};
 use crate::promise::Check;
 
 /// `1234567` as `1,234,567`.
@@ -111,6 +111,29 @@ pub(super) fn likeness(summary: &Summary, finding: &Finding) -> Option<String> {
     Some(format!("{}, and perhaps the same bug, but it needs {needs}", origin(summary, model)))
 }
 
+/// Whose bug it is.
+pub(super) fn baseline(finding: &Finding) -> Option<String> {
+    let baseline = finding.baseline.as_ref()?;
+    Some(match (baseline.inherited, &baseline.failure) {
+        (true, _) => format!("inherited: the case fails on {} too", baseline.target),
+        (false, None) => format!("new: the case passes on {}", baseline.target),
+        (false, Some(other)) => {
+            format!("new: on {} the case fails another check, as {other}", baseline.target)
+        }
+    })
+}
+
+/// How many findings are new, and how many inherited, if a baseline was asked.
+pub(super) fn baselines(summary: &Summary) -> Option<String> {
+    let baselines = Vec::from_iter(summary.failures.iter().filter_map(|it| it.baseline.as_ref()));
+    let inherited = baselines.iter().filter(|it| it.inherited).count();
+    Some(format!(
+        "{} new, {inherited} inherited from {}",
+        baselines.len() - inherited,
+        baselines.first()?.target
+    ))
+}
+
 /// Tells of the runs that fail as a finding does, and may or may not be the same bug.
 pub(super) fn unexamined(finding: &Finding) -> Option<String> {
     let count = finding.symptoms.iter().map(|symptom| symptom.unexamined).sum();
@@ -156,6 +179,7 @@ pub(super) fn step(step: &Step) -> String {
             format!("{name}({})", values.collect::<Vec<_>>().join(", "))
         }
         Action::Invariants => "check the invariants".to_owned(),
+        Action::Audit => "audit the database".to_owned(),
         Action::Close => "close".to_owned(),
         Action::Reopen => "reopen".to_owned(),
         Action::OddFiles { .. } => "reopen, and audit odd files".to_owned(),
@@ -174,16 +198,23 @@ pub(super) fn step(step: &Step) -> String {
 pub(super) fn circumstances(step: &Step) -> Vec<String> {
     let faults = step.faults.iter().map(|fault| {
         let file = fault.file.map(|file| format!("{file:?} ").to_lowercase()).unwrap_or_default();
-        let mut calls = [Call::Read, Call::Write, Call::Sync, Call::Truncate].into_iter();
+        let mut calls =
+            [Call::Read, Call::Write, Call::Sync, Call::Truncate, Call::Lock, Call::Map]
+                .into_iter();
         let implied = calls.find(|&call| !fault.kind.is_crash() && fault.kind.can_hit(call));
+        let unnamed = if fault.kind == FaultKind::AllocationError { "allocation" } else { "call" };
         let call = fault
             .call
             .or(implied)
-            .map_or("call".to_owned(), |call| format!("{call:?}").to_lowercase());
+            .map_or(unnamed.to_owned(), |call| format!("{call:?}").to_lowercase());
         let lasting = if fault.until_healed { ", until healed" } else { "" };
         format!("{} at {file}{call} {}{lasting}", fault.kind.name(), fault.at)
     });
-    faults.chain(step.timing.map(|_| "overlaps".to_owned())).collect()
+    let retries = (step.retries > 0).then(|| {
+        format!("stepped again after up to {}", counted(step.retries.into(), "busy error"))
+    });
+    let others = [step.timing.map(|_| "overlaps"), step.cross_check.then_some("cross-checked")];
+    faults.chain(retries).chain(others.into_iter().flatten().map(str::to_owned)).collect()
 }
 
 /// The settings that matter most, and whatever else differs from the defaults. With `both_ways`,

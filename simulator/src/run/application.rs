@@ -99,6 +99,6 @@ fn migrated(case: &Case, target: &Rc<dyn Target>) -> Option<Content> {
         return None;
     }
     let history = run(&Case::new(case.settings.clone(), calm), target, Detail::Results);
-    let end = history.inspections.into_iter().find(|it| it.occasion == Occasion::End)?;
+    let end = history.inspections.into_iter().rfind(|it| it.occasion == Occasion::Live)?;
     end.by_target?.content.ok()
 }

@@ -49,6 +49,9 @@ pub(crate) fn run(case: &Case, target: &Rc<dyn Target>, detail: Detail) -> Histo
     let mut world = World::new(disk);
     world.fragile_sector_bytes =
         (!case.settings.powersafe_overwrite).then_some(case.settings.sector_bytes as usize);
+    world.is_strict = case.settings.strict_disk;
+    let mut faults = case.steps.iter().flat_map(|step| &step.faults);
+    world.is_low_on_memory = faults.any(|fault| fault.kind == FaultKind::AllocationError);
     world.io = (detail == Detail::EveryCall).then(Vec::new);
     let stage = Rc::new(Stage::new(target.clone(), case, observer));
     let (replication, world) = world.enter(|| {

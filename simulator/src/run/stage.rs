@@ -11,6 +11,7 @@ use super::{DATABASE_PATH, register_functions, start};
 use crate::case::{Action, Case, ConnectionId, Fault, Settings, Step, Synchronous, Timing};
 use crate::history::{Breakdown, Inspection, OddFile, Record};
 use crate::interference::{Interference, Trial};
+use crate::sql::Kind;
 use crate::target::{Capabilities, Connection, Database, Target, query};
 use crate::value::{Row, SqlError, Value};
 use crate::world::{self, EPOCH_SECONDS, Host};
@@ -64,6 +65,8 @@ pub(super) struct Job {
     pub work: Work,
     pub faults: Vec<Fault>,
     pub timing: Option<Timing>,
+    pub retries: u8,
+    pub cross_check: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -82,6 +85,8 @@ impl Job {
             step: Some(index),
             faults,
             timing,
+            retries: step.retries,
+            cross_check: step.cross_check,
             ..Self::after(index, Work::Act(step.action.clone()))
         }
     }
@@ -94,6 +99,8 @@ impl Job {
             work,
             faults: Vec::new(),
             timing: None,
+            retries: 0,
+            cross_check: false,
         }
     }
 }
@@ -153,7 +160,12 @@ impl Stage {
     }
 
     pub fn note_record(&self, record: Record) {
-        world::with(|world| world.trace(&(record.conn, &record.outcome, record.after)));
+        // A program's listing may hold addresses.
+        let is_listing = record
+            .sql()
+            .is_some_and(|sql| sql.kind == Kind::Physical && sql.begins_with("EXPLAIN"));
+        let outcome = (!is_listing).then_some(&record.outcome);
+        world::with(|world| world.trace(&(record.conn, outcome, record.after)));
         self.records.borrow_mut().push(record);
     }
 
@@ -197,6 +209,12 @@ impl Stage {
     pub fn ship(&self, conn: ConnectionId) -> Result<(), SqlError> {
         let faults = self.queue(conn, |queue| queue.front().map(|job| job.faults.clone()));
         self.pipe.ship(self.database()?.database.as_ref(), conn, &faults.unwrap_or_default())
+    }
+
+    /// Whether the database has just one connection, and no other is about to open.
+    pub fn has_one_connection(&self) -> bool {
+        self.database.borrow().strong_count() == 1
+            && self.queues.borrow().iter().filter(|it| !it.is_empty()).count() == 1
     }
 
     /// From now on, the target opens the database.

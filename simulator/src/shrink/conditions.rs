@@ -11,6 +11,7 @@ const RESETS: &[fn(&mut Settings, Settings)] = &[
     |settings, default| settings.pragmas = default.pragmas,
     |settings, default| settings.allow_known_bugs = default.allow_known_bugs,
     |settings, default| settings.powersafe_overwrite = default.powersafe_overwrite,
+    |settings, default| settings.strict_disk = default.strict_disk,
     |settings, default| settings.sector_bytes = default.sector_bytes,
     |settings, default| settings.foreign_keys = default.foreign_keys,
     |settings, default| settings.busy_timeout_ms = default.busy_timeout_ms,
@@ -21,10 +22,13 @@ const RESETS: &[fn(&mut Settings, Settings)] = &[
     |settings, default| settings.page_size = default.page_size,
 ];
 
-/// Tries to do without all faults, and without all overlap. Most failures need neither.
+/// Tries to do without all faults, all overlap, and the like. Most failures need none of them.
 pub(super) fn remove_all(search: &mut Search) {
     search.edit(|case| case.steps.iter_mut().for_each(|step| step.faults.clear()));
     search.edit(|case| case.steps.iter_mut().for_each(|step| step.timing = None));
+    search.edit(|case| case.steps.iter_mut().for_each(|step| step.retries = 0));
+    search.edit(|case| case.steps.iter_mut().for_each(|step| step.cross_check = false));
+    search.edit(|case| case.steps.retain(|step| step.action != Action::Audit));
 }
 
 /// The case without faults or overlap, and with a clean reopen for each crash.
@@ -46,7 +50,8 @@ pub(super) fn remove_each(search: &mut Search) {
     search.replace_steps(|case, index| {
         let step = &case.steps[index];
         let without = |fault| changed(step, |step| _ = step.faults.remove(fault));
-        (0..step.faults.len()).map(without).collect()
+        let plain = Step { retries: 0, cross_check: false, ..step.clone() };
+        (0..step.faults.len()).map(without).chain([plain]).collect()
     });
 }
 
@@ -122,6 +127,7 @@ fn milder(kind: FaultKind) -> Option<FaultKind> {
     match kind {
         FaultKind::TornWrite => Some(FaultKind::PowerLoss),
         FaultKind::PowerLoss => Some(FaultKind::ProcessKill),
+        FaultKind::CorruptRead => Some(FaultKind::ReadError),
         FaultKind::LossySync => Some(FaultKind::SyncError),
         FaultKind::ShortWrite | FaultKind::DiskFull => Some(FaultKind::WriteError),
         _ => None,

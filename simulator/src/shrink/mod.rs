@@ -142,6 +142,7 @@ fn script_form(search: &mut Search) -> Option<Case> {
     let probe =
         failure.sql.as_deref().filter(|&sql| step.and_then(|it| it.action.sql()) != Some(sql));
     let mut with_probe = case.clone();
+    with_probe.steps.retain(|step| step.action != Action::Audit);
     if probe.is_some() && failure.step.is_none() {
         // The harness ends what is left open before its last look.
         let open = steps::left_in_transaction(&case).into_iter();

@@ -54,7 +54,7 @@ struct Size {
     steps: usize,
     faults: usize,
     overlaps: usize,
-    /// Steps that are no plain SQL.
+    /// Steps that are more than plain SQL.
     events: usize,
     connections: usize,
     settings: usize,
@@ -76,7 +76,13 @@ impl Size {
             steps: case.steps.len(),
             faults: steps().map(|step| step.faults.len()).sum(),
             overlaps: steps().filter(|step| step.timing.is_some()).count(),
-            events: steps().filter(|step| !matches!(step.action, Action::Sql { .. })).count(),
+            events: steps()
+                .filter(|step| {
+                    !matches!(step.action, Action::Sql { .. })
+                        || step.cross_check
+                        || step.retries > 0
+                })
+                .count(),
             connections: acting.map(|step| step.conn).collect::<BTreeSet<_>>().len(),
             settings: conditions::changed_setting_count(&case.settings),
             parameters: steps().map(|step| values::parameters(step).len()).sum(),

@@ -43,6 +43,12 @@ const CLAUSE_STARTS: &[&str] = &[
     "UPDATE",
     "WHEN",
     "WHERE",
+    "CROSS",
+    "FULL",
+    "LEFT",
+    "NATURAL",
+    "RIGHT",
+    "WINDOW",
     ",",
     ";",
 ];
@@ -58,7 +64,11 @@ pub(super) fn simplify(search: &mut Search) {
             |search, (place, text)| {
                 let edited = sql(search.case()).map(|sql| syntax::splice(&sql, place, &text));
                 edited
-                    .filter(|edited| !indexes_constant(edited) && syntax::parses(edited))
+                    .filter(|edited| {
+                        !indexes_constant(edited)
+                            && !casts_to_nothing(edited)
+                            && syntax::parses(edited)
+                    })
                     .is_some_and(|edited| {
                         search.edit(|case| {
                             if let Some(sql) = sql_mut(&mut case.steps[index]) {
@@ -82,6 +92,11 @@ fn indexes_constant(sql: &str) -> bool {
     terms.is_some_and(|terms| syntax::elements(terms).iter().any(names_nothing))
 }
 
+/// `CAST(a AS)` is valid too, and as puzzling.
+fn casts_to_nothing(sql: &str) -> bool {
+    tokens(sql).zip(tokens(sql).skip(1)).any(|(word, next)| word.is("AS") && next.is(")"))
+}
+
 /// The edits to try, the boldest first.
 fn edits(sql: &str) -> Vec<Edit> {
     let outer = syntax::items(sql);
@@ -90,14 +105,14 @@ fn edits(sql: &str) -> Vec<Edit> {
         edits.extend(pragma_edits(&outer));
         return edits;
     }
-    // Without its comments.
-    edits.push((0..sql.len(), sql[syntax::span(&outer)].to_owned()));
+    edits.push((0..sql.len(), syntax::plainly(sql)));
     let shorter_inserts = tables::inserts_with_fewer_columns(sql).into_iter();
     edits.extend(shorter_inserts.map(|insert| (0..sql.len(), insert)));
     let mut levels = vec![outer];
     while let Some(level) = levels.pop() {
         cut_runs(&level, &mut edits);
         unwrap_groups(sql, &level, &mut edits);
+        hoist_queries(sql, &level, &mut edits);
         for item in &level {
             edits.extend(values::simpler_literals(item).into_iter().map(|it| (item.span(), it)));
         }
@@ -161,6 +176,26 @@ fn unwrap_groups(sql: &str, level: &[Item], edits: &mut Vec<Edit>) {
     }
 }
 
+/// Puts a subquery in place of the whole statement, and a table or a subquery of its own in its place.
+fn hoist_queries(sql: &str, level: &[Item], edits: &mut Vec<Edit>) {
+    let is_query = |item: &&Item| {
+        syntax::inside(item)
+            .first()
+            .is_some_and(|it| ["SELECT", "WITH", "VALUES"].iter().any(|word| it.is(word)))
+    };
+    for query in level.iter().filter(is_query) {
+        let parts = syntax::inside(query);
+        edits.push((0..sql.len(), sql[syntax::span(&parts)].to_owned()));
+        let sources =
+            parts.windows(2).filter(|it| it[0].is("FROM") || it[0].is("JOIN")).map(|it| &it[1]);
+        edits.extend(
+            sources
+                .chain(parts.iter().filter(is_query))
+                .map(|it| (query.span(), it.text.to_owned())),
+        );
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -177,6 +212,9 @@ mod tests {
             ("SELECT a, max(b) FROM t", "SELECT * FROM t"),
             ("UPDATE t SET a = coalesce(b, CAST(c AS INT))", "UPDATE t SET a = coalesce(b, c)"),
             ("UPDATE t SET a = (b + 1)", "UPDATE t SET a = b + 1"),
+            ("SELECT a FROM (SELECT a FROM t WHERE a) x", "SELECT a FROM t x"),
+            ("DELETE FROM t WHERE a IN (SELECT b FROM u)", "SELECT b FROM u"),
+            ("SELECT [a] /* c */ FROM \"t\"", "SELECT a FROM t"),
             ("SELECT zeroblob(4711)", "SELECT zeroblob(4000)"),
             ("PRAGMA capture('rowid-only,log')", "PRAGMA capture('rowid-only')"),
         ] {

@@ -88,6 +88,26 @@ pub(super) fn splice(sql: &str, place: Range<usize>, text: &str) -> String {
     result
 }
 
+/// `sql` without comments, odd spaces, or quotes around short names.
+pub(super) fn plainly(sql: &str) -> String {
+    let (mut text, mut end) = (String::new(), 0);
+    for token in tokens(sql) {
+        let name = token.unquoted();
+        let is_plain = token.kind == TokenKind::QuotedName
+            && name.len() <= 2
+            && name.chars().all(char::is_alphanumeric);
+        let has_space =
+            std::mem::replace(&mut end, token.span().end) < token.start && !text.is_empty();
+        let word = if is_plain { &name } else { token.text };
+        text = splice(
+            &text,
+            text.len()..text.len(),
+            &if has_space { format!(" {word}") } else { word.to_owned() },
+        );
+    }
+    text
+}
+
 /// `sql` with other text in place of each token that is picked.
 pub(super) fn replace_tokens(sql: &str, is_picked: impl Fn(&Token) -> bool, text: &str) -> String {
     let picked: Vec<Token> = tokens(sql).filter(is_picked).collect();

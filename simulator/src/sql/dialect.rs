@@ -11,6 +11,10 @@ pub struct Dialect {
     pub private_prefix: Option<&'static str>,
     /// Its change capture, if that isn't the engine's.
     pub commit_log: Option<&'static CommitLog>,
+    /// It has TEMP tables, which may hide those of the main database.
+    pub has_schemas: bool,
+    /// Its ANALYZE takes samples, as that of a build with SQLITE_ENABLE_STAT4 does.
+    pub takes_samples: bool,
 }
 
 /// A change log that has a record for each commit, and the SQL that keeps one on the reference.
@@ -38,6 +42,11 @@ pub struct CommitLog {
 }
 
 impl Dialect {
+    /// What stands before a name to say that it is the main database's.
+    pub(crate) fn main(self) -> &'static str {
+        if self.has_schemas { "main." } else { "" }
+    }
+
     /// Whether a row of the schema is about a private table.
     pub(crate) fn is_private(self, row: &Row) -> bool {
         let mut texts = row.iter().filter_map(|value| value.as_str());

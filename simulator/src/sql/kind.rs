@@ -37,7 +37,8 @@ const PHYSICAL_PRAGMAS: &[&str] = &[
 ];
 
 /// Pragmas that belong to a connection and change what its statements do, with their defaults.
-pub(crate) const FLAGS: [(&str, &str); 7] = [
+pub(crate) const FLAGS: [(&str, &str); 8] = [
+    ("automatic_index", "1"),
     ("case_sensitive_like", "0"),
     ("foreign_keys", "0"),
     ("ignore_check_constraints", "0"),
@@ -64,7 +65,7 @@ pub(crate) enum Kind {
     Query,
     /// INSERT, UPDATE or DELETE.
     Write,
-    /// CREATE, DROP, ALTER, and the statements that rebuild.
+    /// CREATE, DROP, ALTER, ATTACH, DETACH, and the statements that rebuild.
     Define,
     /// BEGIN or SAVEPOINT.
     Begin,
@@ -84,7 +85,8 @@ impl Kind {
         let Some(first) = outer.next() else { return Self::Query };
         match first.text.to_ascii_uppercase().as_str() {
             "INSERT" | "REPLACE" | "UPDATE" | "DELETE" => Self::Write,
-            "CREATE" | "DROP" | "ALTER" | "REINDEX" | "VACUUM" | "ANALYZE" => Self::Define,
+            "CREATE" | "DROP" | "ALTER" | "REINDEX" | "VACUUM" | "ANALYZE" | "ATTACH"
+            | "DETACH" => Self::Define,
             "BEGIN" | "SAVEPOINT" => Self::Begin,
             "COMMIT" | "END" | "RELEASE" => Self::Commit,
             "ROLLBACK" => Self::Rollback,

@@ -4,6 +4,7 @@ mod binlog;
 mod dialect;
 mod functions;
 mod kind;
+mod rewrite;
 mod token;
 
 use std::ops::Range;
@@ -16,6 +17,7 @@ pub(crate) use functions::{HARNESS_FUNCTION, UNDECLARED_FUNCTION};
 pub(crate) use kind::{
     CAPTURE_PRAGMA, Capture, CaptureMode, DEFAULT_LOG, FLAGS, Kind, Pragma, switch,
 };
+pub(crate) use rewrite::{Rewrite, rewrites};
 pub(crate) use token::{Token, TokenKind, tokens};
 
 /// A column of this name holds values that only the replica comparison looks at.
@@ -35,6 +37,16 @@ pub(crate) fn begins_with(sql: &str, keyword: &str) -> bool {
 pub(crate) fn may_compile_to_nothing(sql: &str) -> bool {
     begins_with(sql, "REINDEX")
         || Pragma::parse(sql).is_some_and(|it| it.name == "foreign_key_check" && it.value.is_some())
+}
+
+/// Whether the statement makes a database beside the main one, or an object in the TEMP one.
+pub(crate) fn makes_side_database(sql: &str) -> bool {
+    let mut words = tokens(sql).take(7);
+    match words.next() {
+        Some(first) if first.is("VACUUM") => words.any(|it| it.is("INTO")),
+        Some(first) if first.is("CREATE") => words.any(|it| it.is("TEMP") || it.is("TEMPORARY")),
+        first => first.is_some_and(|it| it.is("ATTACH")),
+    }
 }
 
 /// Whether the statement fixes the order of its rows.

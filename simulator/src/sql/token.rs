@@ -85,7 +85,9 @@ fn scan(bytes: &[u8]) -> Option<(TokenKind, usize)> {
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (TokenKind::Number, number_length(bytes)),
         [b'?' | b':' | b'@' | b'$', rest @ ..] => (TokenKind::Parameter, 1 + word_length(rest)),
         [first, ..] if is_word_byte(*first) => (TokenKind::Word, word_length(bytes)),
-        [b'<' | b'>' | b'!' | b'=', b'=', ..]
+        [b'-', b'>', b'>', ..] => (TokenKind::Symbol, 3),
+        [b'-', b'>', ..]
+        | [b'<' | b'>' | b'!' | b'=', b'=', ..]
         | [b'<', b'>' | b'<', ..]
         | [b'>', b'>', ..]
         | [b'|', b'|', ..] => (TokenKind::Symbol, 2),

@@ -40,7 +40,14 @@ impl Target for Engine {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             sql_version: rusqlite::version_number().unsigned_abs(),
-            offers: vec![Feature::Handover, Feature::OddFiles],
+            offers: vec![
+                Feature::Math,
+                Feature::CaseSensitiveLike,
+                Feature::SchemaName,
+                Feature::BlobPattern,
+                Feature::Handover,
+                Feature::OddFiles,
+            ],
             empties_log_at_close: true,
             change_capture: true,
             replication: true,

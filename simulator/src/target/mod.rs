@@ -15,7 +15,7 @@ pub use engine::Engine;
 #[doc(hidden)]
 pub use replication::{LogEntry, LogPosition, LoggedStatement, Replica, Source};
 pub use sqlite::{LibraryError, Sqlite};
-pub(crate) use sqlite::{SqliteConnection, take_turn};
+pub(crate) use sqlite::{OPTIMISATIONS, SqliteConnection, take_turn};
 #[cfg(feature = "turso")]
 pub use turso::Turso;
 
@@ -79,6 +79,10 @@ pub trait Connection {
         None
     }
 
+    /// Switches the planner's optimisations off or on again, for the statements that are compiled
+    /// from now on. A [cross-check](crate::case::Step::cross_check) compares the two ways.
+    fn set_optimising(&self, _is_on: bool) {}
+
     /// The end of a source's replication log, or the place that a replica has reached, as of the
     /// connection's snapshot. A database that is neither has none.
     #[doc(hidden)]
@@ -112,7 +116,8 @@ pub trait Statement {
     /// Missing values are NULL, and extra ones are ignored.
     fn restart(&mut self, params: &[Value]) -> Result<(), SqlError>;
 
-    /// Runs to the next row, or to the end.
+    /// Runs to the next row, or to the end. After a busy error, a target that offers
+    /// [`Feature::Retry`] may be asked for another step, to try again.
     fn step(&mut self) -> Result<Option<Row>, SqlError>;
 
     /// The names of the result's columns, as of the last step.
@@ -165,6 +170,19 @@ pub struct Capabilities {
     pub survives_sector_damage: bool,
 }
 
+impl Capabilities {
+    /// Whether it has the SQL of the reference's own release. Others differ in what no document
+    /// fixes, such as how many digits a real is printed with.
+    pub(crate) fn is_current(&self) -> bool {
+        self.sql_version / 1000 == rusqlite::version_number().unsigned_abs() / 1000
+    }
+
+    /// Whether it is a build of that release, and so makes its choices where SQL leaves any.
+    pub(crate) fn plans_as_reference(&self) -> bool {
+        self.shares_sqlite_bugs && self.is_current()
+    }
+}
+
 impl Default for Capabilities {
     /// The least that a target must do: SQLite 3.35's SQL over a WAL.
     fn default() -> Self {
@@ -193,6 +211,11 @@ impl Default for Capabilities {
 /// Runs a compiled statement from its start to its end.
 pub(crate) fn drain(statement: &mut dyn Statement, params: &[Value]) -> Result<Rows, SqlError> {
     statement.restart(params)?;
+    read_on(statement)
+}
+
+/// Runs it from where it is to its end.
+pub(crate) fn read_on(statement: &mut dyn Statement) -> Result<Rows, SqlError> {
     let rows: Vec<Row> =
         std::iter::from_fn(|| statement.step().transpose()).collect::<Result<_, _>>()?;
     Ok(Rows { columns: statement.column_names(), rows })

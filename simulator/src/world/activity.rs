@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::Moment;
 use super::dice::Dice;
-use crate::case::{Call, Fault, FileRole, Pace, Timing};
+use super::{Moment, Request};
+use crate::case::{Fault, FaultKind, Pace, Timing};
 
 #[derive(Debug, Default)]
 pub(crate) struct Activity {
@@ -16,6 +16,8 @@ pub(crate) struct Activity {
     pub sleeping: bool,
     /// While the harness probes, no fault applies.
     pub shielded: bool,
+    /// The target is where its allocations may fail.
+    pub is_allocating: bool,
     /// Of the current operation.
     pub effects: Effects,
     pace: Pace,
@@ -51,6 +53,8 @@ pub(crate) struct Waits {
 #[derive(Clone, Copy, Debug, Default, Hash)]
 pub(crate) struct Marks {
     pub read_failed: bool,
+    pub read_corrupt: bool,
+    pub allocation_failed: bool,
     /// It wrote the WAL's header.
     pub restarted_wal: bool,
     pub removed_journal: bool,
@@ -102,12 +106,25 @@ impl Activity {
     }
 
     /// Counts a call against each armed fault, and returns the one whose turn has come.
-    pub(super) fn fault_at(&mut self, call: Call, file: FileRole) -> Option<Fault> {
+    pub(super) fn fault_at(&mut self, request: &Request) -> Option<Fault> {
+        self.count_down(|fault| {
+            request.can_meet(fault) && fault.call.is_none_or(|only| only == request.call)
+        })
+    }
+
+    pub(super) fn fails_allocation(&mut self) -> bool {
+        let may_fail = self.is_allocating && !self.shielded;
+        let fails =
+            may_fail && self.count_down(|it| it.kind == FaultKind::AllocationError).is_some();
+        self.effects.faulted |= fails;
+        self.effects.marks.allocation_failed |= fails;
+        fails
+    }
+
+    fn count_down(&mut self, is_aimed: impl Fn(&Fault) -> bool) -> Option<Fault> {
         let mut due = None;
         self.armed.retain_mut(|fault| {
-            let aimed = fault.kind.can_hit(call)
-                && fault.call.is_none_or(|only| only == call)
-                && fault.file.is_none_or(|only| only == file);
+            let aimed = is_aimed(fault);
             if aimed {
                 fault.at = fault.at.saturating_sub(1);
             }

@@ -2,11 +2,11 @@
 //!
 //! Reads see the written bytes. A sync copies the written sectors to the durable ones. Power loss
 //! starts from the durable bytes, picks a length that the file has had since its last sync, and
-//! lets each unsynced sector land or not, on its own. Names work alike: a creation or removal may
-//! be undone until the directory is synced, which the first sync of a new file also does.
+//! lets each unsynced sector land or not, on its own, as the last write left it or as an earlier one
+//! did. Names work alike: a creation, removal or renaming may be undone until the directory is synced.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -15,6 +15,9 @@ use super::dice::Dice;
 
 /// The unit in which writes are kept or lost.
 pub(crate) const SECTOR_BYTES: usize = 512;
+
+/// Of more unsynced writes than this, the oldest leave no version of their own.
+const MOST_VERSIONS: usize = 4096;
 
 pub(crate) type SharedInode = Rc<RefCell<Inode>>;
 
@@ -27,6 +30,8 @@ pub(crate) struct Inode {
     written: Bytes,
     durable: Bytes,
     unsynced: Vec<Range<usize>>,
+    /// The latest writes since the last sync or truncation, each with the bytes that it replaced.
+    replaced: VecDeque<(Range<usize>, Vec<u8>)>,
     /// Each truncation since the last sync: the length before, and after.
     truncations: Vec<(usize, usize)>,
     /// Created, and never synced.
@@ -48,6 +53,14 @@ impl Inode {
         &self.written
     }
 
+    /// Lets power loss leave this range as it is now, though it is about to be written.
+    pub fn keep_version(&mut self, range: Range<usize>) {
+        let mut bytes = vec![0; within(range.clone(), self.written.len()).len()];
+        self.written.read(&mut bytes, range.start);
+        self.replaced.drain(..usize::from(self.replaced.len() == MOST_VERSIONS));
+        self.replaced.push_back((range, bytes));
+    }
+
     pub fn write(&mut self, bytes: &[u8], offset: usize) {
         let range = offset..offset + bytes.len();
         self.written.write(bytes, offset);
@@ -58,16 +71,20 @@ impl Inode {
     }
 
     pub fn truncate(&mut self, length: usize) {
+        self.replaced.clear();
         self.truncations.push((self.written.len(), length));
         self.written.resize(length);
     }
 
     /// Drops the unsynced writes from the disk's queue, as Linux does when a sync fails.
     pub fn forget_unsynced(&mut self) -> bool {
+        self.replaced.clear();
         !std::mem::take(&mut self.unsynced).is_empty()
     }
 
-    fn sync(&mut self) {
+    /// Returns whether it was the first sync of a file that was created.
+    pub fn sync(&mut self) -> bool {
+        self.replaced.clear();
         for (_, length) in self.truncations.drain(..) {
             self.durable.resize(length.min(self.durable.len()));
         }
@@ -76,6 +93,7 @@ impl Inode {
             let sectors = within(whole_sectors(&range, SECTOR_BYTES), self.written.len());
             self.durable.copy_from(&self.written, sectors);
         }
+        std::mem::take(&mut self.is_new)
     }
 
     /// The content after power loss, and whether garbage is part of it.
@@ -91,10 +109,16 @@ impl Inode {
             .collect();
         sectors.sort_unstable();
         sectors.dedup();
+        let versions = self.writes_by_sector();
         for start in sectors {
             let sector = within(start..start + SECTOR_BYTES, end);
             if dice.below(16) < kept_in_16 {
-                image.copy_from(&self.written, sector);
+                image.copy_from(&self.written, sector.clone());
+                let writes = versions.get(&start).map_or(&[][..], Vec::as_slice);
+                if writes.len() > 1 && dice.below(2) == 0 {
+                    let undone = &writes[1 + dice.below(writes.len() - 1)..];
+                    undone.iter().rev().for_each(|&write| self.undo(write, &sector, &mut image));
+                }
             }
         }
         let tears = if tearing == Tearing::None || self.unsynced.is_empty() {
@@ -121,6 +145,26 @@ impl Inode {
             image.write(&noise, garbage.start);
         }
         (image, torn)
+    }
+
+    /// By the start of each sector, the places in `replaced` of the writes to it.
+    fn writes_by_sector(&self) -> BTreeMap<usize, Vec<usize>> {
+        let mut writes = BTreeMap::<_, Vec<_>>::new();
+        for (place, (range, _)) in self.replaced.iter().enumerate() {
+            let starts = whole_sectors(range, SECTOR_BYTES).step_by(SECTOR_BYTES);
+            starts.for_each(|start| writes.entry(start).or_default().push(place));
+        }
+        writes
+    }
+
+    fn undo(&self, write: usize, sector: &Range<usize>, image: &mut Bytes) {
+        let (range, old) = &self.replaced[write];
+        let part = range.start.max(sector.start)..range.end.min(sector.end);
+        let bytes =
+            Vec::from_iter(part.clone().map(|at| old.get(at - range.start).copied().unwrap_or(0)));
+        if !bytes.is_empty() {
+            image.write(&bytes, part.start);
+        }
     }
 
     /// The durable bytes, after the truncations and growth that reached the disk.
@@ -151,6 +195,8 @@ fn within(range: Range<usize>, length: usize) -> Range<usize> {
 pub(crate) struct Disk {
     names: BTreeMap<String, SharedInode>,
     durable_names: BTreeMap<String, SharedInode>,
+    /// The groups of names that unsynced renamings have tied together, to land or be lost as one.
+    renamed: Vec<Vec<String>>,
 }
 
 impl Disk {
@@ -162,7 +208,7 @@ impl Disk {
             .into_iter()
             .map(|(name, bytes)| (name, Rc::new(RefCell::new(inode(bytes)))))
             .collect();
-        Self { durable_names: names.clone(), names }
+        Self { durable_names: names.clone(), names, renamed: Vec::new() }
     }
 
     /// The files as a reader would find them now.
@@ -186,19 +232,18 @@ impl Disk {
 
     /// Gives a file another name, in place of any file that had it.
     pub fn rename(&mut self, from: &str, to: &str) -> bool {
-        self.names.remove(from).map(|inode| self.names.insert(to.to_owned(), inode)).is_some()
-    }
-
-    pub fn sync(&mut self, inode: &SharedInode) {
-        let mut inode = inode.borrow_mut();
-        inode.sync();
-        if std::mem::take(&mut inode.is_new) {
-            self.sync_directory();
-        }
+        let Some(inode) = self.names.remove(from) else { return false };
+        self.names.insert(to.to_owned(), inode);
+        let tied =
+            self.renamed.extract_if(.., |group| group.iter().any(|it| it == from || it == to));
+        let group = tied.flatten().chain([from, to].map(str::to_owned)).collect();
+        self.renamed.push(group);
+        true
     }
 
     pub fn sync_directory(&mut self) {
         self.durable_names = self.names.clone();
+        self.renamed.clear();
     }
 
     /// Cuts the power. Returns whether garbage was left.
@@ -208,8 +253,12 @@ impl Disk {
         names.dedup();
         let mut any_torn = false;
         let mut survivors = Vec::new();
+        let mut fates = BTreeMap::new();
         for name in names {
-            let directory = [&self.durable_names, &self.names][dice.below(2)];
+            let (own, group) =
+                (dice.below(2), self.renamed.iter().position(|it| it.contains(name)));
+            let fate = group.map_or(own, |group| *fates.entry(group).or_insert(own));
+            let directory = [&self.durable_names, &self.names][fate];
             if let Some(inode) = directory.get(name) {
                 let (bytes, torn) = inode.borrow().survivor(dice, tearing);
                 any_torn |= torn;
@@ -228,6 +277,11 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    fn sync(disk: &mut Disk, file: &SharedInode) {
+        file.borrow_mut().sync();
+        disk.sync_directory();
+    }
 
     /// What `prepare` leaves of the file "f", after power loss under many seeds.
     fn outcomes(
@@ -248,7 +302,7 @@ mod tests {
     fn unsynced_sectors_survive_in_every_combination() {
         let outcomes = outcomes(Tearing::None, |disk, file| {
             file.borrow_mut().write(&[1; 1024], 0);
-            disk.sync(file);
+            sync(disk, file);
             file.borrow_mut().write(&[2; 1024], 0);
         });
         let firsts: Vec<_> =
@@ -257,10 +311,37 @@ mod tests {
     }
 
     #[test]
+    fn a_sector_survives_as_any_of_its_writes_left_it() {
+        let outcomes = outcomes(Tearing::None, |disk, file| {
+            file.borrow_mut().write(&[0, 0], 0);
+            sync(disk, file);
+            for (byte, offset) in [(1, 0), (2, 1), (3, 0)] {
+                file.borrow_mut().keep_version(offset..offset + 1);
+                file.borrow_mut().write(&[byte], offset);
+            }
+        });
+        assert_eq!(
+            Vec::from_iter(outcomes.into_iter().flatten()),
+            [[0, 0], [1, 0], [1, 2], [3, 2]]
+        );
+    }
+
+    #[test]
+    fn a_renamed_file_has_exactly_one_of_its_names() {
+        let names = |seed| {
+            let mut disk = Disk::with_files([("old".to_owned(), Bytes::default())]);
+            disk.rename("old", "new");
+            disk.lose_power(&mut Dice::new(seed), Tearing::None);
+            String::from_iter(disk.files().map(|(name, _)| name))
+        };
+        assert_eq!(Vec::from_iter(BTreeSet::from_iter((0..50).map(names))), ["new", "old"]);
+    }
+
+    #[test]
     fn an_unsynced_removal_can_be_undone() {
         let outcomes = outcomes(Tearing::None, |disk, file| {
             file.borrow_mut().write(&[1], 0);
-            disk.sync(file);
+            sync(disk, file);
             disk.remove("f");
         });
         assert_eq!(outcomes, BTreeSet::from([None, Some(vec![1])]));
@@ -271,7 +352,7 @@ mod tests {
         let outcomes = outcomes(Tearing::None, |disk, file| {
             file.borrow_mut().write(&[1; 4], 0);
             file.borrow_mut().forget_unsynced();
-            disk.sync(file);
+            sync(disk, file);
             assert_eq!(file.borrow().bytes().to_vec(), [1; 4]);
         });
         assert_eq!(outcomes, BTreeSet::from([Some(vec![0; 4])]));
@@ -289,7 +370,7 @@ mod tests {
             let mut disk = Disk::default();
             let file = disk.create("f");
             file.borrow_mut().write(&synced, 0);
-            disk.sync(&file);
+            sync(&mut disk, &file);
             for &(offset, length) in &writes {
                 file.borrow_mut().write(&vec![0xAA; length], offset);
             }

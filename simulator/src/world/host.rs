@@ -9,7 +9,9 @@ use std::time::Duration;
 use super::dice::Dice;
 use super::disk::{SECTOR_BYTES, SharedInode};
 use super::locks::{Lock, Locks};
-use super::{EPOCH_SECONDS, Request, TICK_MICROSECONDS, World, call, try_with, wait_turn};
+use super::{
+    EPOCH_SECONDS, LOW_ON_MEMORY, Request, TICK_MICROSECONDS, World, call, try_with, wait_turn,
+};
 use crate::case::{Call, Fault, FaultKind, FileRole};
 
 /// No file grows beyond this, so that a wild offset is an error and not the machine's memory.
@@ -77,7 +79,14 @@ fn fail_under(fault: Option<Fault>) -> io::Result<()> {
     match fault {
         None => Ok(()),
         Some(fault) if fault.kind == FaultKind::DiskFull => Err(ErrorKind::StorageFull.into()),
-        Some(fault) => Err(io::Error::other(format!("simulated {}", fault.kind.name()))),
+        Some(Fault { kind, .. }) => {
+            let class = if kind == FaultKind::CorruptRead {
+                ErrorKind::InvalidData
+            } else {
+                ErrorKind::Other
+            };
+            Err(io::Error::new(class, format!("simulated {}", kind.name())))
+        }
     }
 }
 
@@ -118,7 +127,8 @@ impl Host {
         let role = role_of(path);
         call(
             |_| Request::new(Call::Inspect, role),
-            |world, _| {
+            |world, fault| {
+                fail_under(fault)?;
                 let inode =
                     world.disk.find(path).or_else(|| create.then(|| world.disk.create(path)));
                 Ok(HostFile {
@@ -134,7 +144,12 @@ impl Host {
         let role = FileRole::Other;
         call(
             |_| Request::new(Call::Inspect, role),
-            |world, _| Ok(HostFile { handle: world.open_files.open(SharedInode::default()), role }),
+            |world, fault| {
+                fail_under(fault).map(|()| HostFile {
+                    handle: world.open_files.open(SharedInode::default()),
+                    role,
+                })
+            },
         )
     }
 
@@ -142,7 +157,11 @@ impl Host {
     pub fn length_of(self, path: &str) -> io::Result<Option<u64>> {
         call(
             |_| Request::new(Call::Inspect, role_of(path)),
-            |world, _| Ok(world.disk.find(path).map(|inode| inode.borrow().bytes().len() as u64)),
+            |world, fault| {
+                fail_under(fault).map(|()| {
+                    world.disk.find(path).map(|inode| inode.borrow().bytes().len() as u64)
+                })
+            },
         )
     }
 
@@ -172,7 +191,8 @@ impl Host {
         )
     }
 
-    /// Makes all changes of names durable. The first sync of a new file does so too.
+    /// Makes all changes of names durable. Without [`strict_disk`](crate::case::Settings::strict_disk),
+    /// the first sync of a new file does so too.
     pub fn sync_directory(self) -> io::Result<()> {
         call(
             |_| Request::new(Call::Sync, FileRole::Other),
@@ -215,6 +235,29 @@ impl Host {
         });
     }
 
+    /// Whether the allocation that is about to be made is to fail. A target that offers
+    /// [`Feature::AllocationFault`](crate::Feature::AllocationFault) asks before each, inside
+    /// [`Host::allocating`]. Other connections don't run meanwhile.
+    pub fn fails_allocation(self) -> bool {
+        self.is_low_on_memory() && try_with(World::fails_allocation).unwrap_or(false)
+    }
+
+    /// Whether any allocation of this run may fail.
+    pub(crate) fn is_low_on_memory(self) -> bool {
+        LOW_ON_MEMORY.get()
+    }
+
+    /// Runs the only part of a step's work in which allocations may fail.
+    pub fn allocating<T>(self, body: impl FnOnce() -> T) -> T {
+        let set = |may_fail| {
+            self.is_low_on_memory() && try_with(|it| it.current().is_allocating = may_fail).is_ok()
+        };
+        set(true);
+        let result = body();
+        set(false);
+        result
+    }
+
     /// The wall clock, in Unix seconds. It stands still during a step.
     pub fn now_seconds(self) -> i64 {
         try_with(|world| world.current().clock).unwrap_or(EPOCH_SECONDS)
@@ -245,17 +288,19 @@ impl HostFile {
         range: Range<u64>,
         effect: impl FnOnce(&mut World, &OpenFile, Option<Fault>) -> io::Result<T>,
     ) -> io::Result<T> {
-        let request = |world: &World| {
-            let is_short = |file: &OpenFile| (file.inode.borrow().bytes().len() as u64) < range.end;
-            let grows = kind == Call::Write && world.open_files.get(self).is_ok_and(is_short);
-            Request {
-                offset: range.start,
-                length: range.end - range.start,
-                grows,
-                ..Request::new(kind, self.role)
-            }
-        };
+        let request = |world: &World| self.request(world, kind, &range);
         call(request, |world, fault| effect(world, &world.open_files.get(self)?.clone(), fault))
+    }
+
+    fn request(&self, world: &World, kind: Call, range: &Range<u64>) -> Request {
+        let is_short = |file: &OpenFile| (file.inode.borrow().bytes().len() as u64) < range.end;
+        Request {
+            offset: range.start,
+            length: range.end - range.start,
+            grows: kind == Call::Write && world.open_files.get(self).is_ok_and(is_short),
+            acquires: kind == Call::Map,
+            ..Request::new(kind, self.role)
+        }
     }
 
     /// Reads until `buffer` is full or the file ends, and returns the number of bytes read.
@@ -289,7 +334,11 @@ impl HostFile {
                     world.copy_files();
                 }
                 world.trace(&xxhash_rust::xxh3::xxh3_64(landing));
-                file.inode.borrow_mut().write(landing, offset as usize);
+                let mut inode = file.inode.borrow_mut();
+                if world.is_strict {
+                    inode.keep_version(offset as usize..offset as usize + landing.len());
+                }
+                inode.write(landing, offset as usize);
                 let effects = &mut world.current().effects;
                 effects.wrote = true;
                 effects.marks.restarted_wal |= self.role == FileRole::Wal && offset == 0;
@@ -312,8 +361,8 @@ impl HostFile {
                 world.count(FaultKind::LossySync);
             }
             fail_under(fault)?;
-            world.disk.sync(&file.inode);
-            if directory {
+            let is_first = file.inode.borrow_mut().sync();
+            if directory || is_first && !world.is_strict {
                 world.disk.sync_directory();
             }
             Ok(())
@@ -336,7 +385,9 @@ impl HostFile {
 
     /// The file's length.
     pub fn length(&self) -> io::Result<u64> {
-        self.call(Call::Inspect, 0..0, |_, file, _| Ok(file.inode.borrow().bytes().len() as u64))
+        self.call(Call::Inspect, 0..0, |_, file, fault| {
+            fail_under(fault).map(|()| file.inode.borrow().bytes().len() as u64)
+        })
     }
 
     /// Whether `path` leads to this file. Nothing in a run moves a file under its target, so this
@@ -351,7 +402,19 @@ impl HostFile {
     /// Sets this handle's advisory lock on a byte range, without waiting.
     /// Returns `false`, and changes nothing, if another handle's lock is in the way.
     pub fn try_lock(&self, range: Range<u64>, lock: Lock) -> io::Result<bool> {
-        self.call(Call::Lock, range.clone(), |world, file, _| {
+        let is_raised = |world: &World| {
+            world
+                .open_files
+                .get(self)
+                .is_ok_and(|it| it.locks.borrow().raises(self.handle, &range, lock))
+        };
+        let request = |world: &World| Request {
+            acquires: is_raised(world),
+            ..self.request(world, Call::Lock, &range)
+        };
+        call(request, |world, fault| {
+            fail_under(fault)?;
+            let (file, range) = (world.open_files.get(self)?.clone(), range.clone());
             Ok(!note_refusal(world, !file.locks.borrow_mut().try_set(self.handle, range, lock)))
         })
     }
@@ -372,7 +435,8 @@ impl HostFile {
         bytes: usize,
         make: bool,
     ) -> io::Result<Option<*mut u8>> {
-        self.call(Call::Map, 0..0, |_, file, _| {
+        self.call(Call::Map, 0..0, |_, file, fault| {
+            fail_under(fault)?;
             let mut regions = file.memory.borrow_mut();
             while make && regions.len() <= region {
                 regions.push(vec![Cell::new(0); bytes.div_ceil(8)].into());

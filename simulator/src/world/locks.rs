@@ -41,6 +41,12 @@ impl Locks {
                 .any(|held| held.owner != owner && held.overlaps(range) && excludes(held))
     }
 
+    /// Whether the lock is more than the owner has there, so that taking it can fail.
+    pub fn raises(&self, owner: usize, range: &Range<u64>, lock: Lock) -> bool {
+        let own = self.0.iter().filter(|held| held.owner == owner && held.overlaps(range));
+        lock as u8 > own.map(|held| held.lock as u8).max().unwrap_or(0)
+    }
+
     /// Replaces whatever the owner holds within the range, unless another's lock is in the way.
     pub fn try_set(&mut self, owner: usize, range: Range<u64>, lock: Lock) -> bool {
         if self.conflicts(owner, &range, lock) {

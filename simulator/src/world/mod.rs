@@ -16,7 +16,7 @@ mod host;
 mod locks;
 mod task;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::io;
@@ -41,6 +41,8 @@ const TICK_MICROSECONDS: u128 = 20;
 
 thread_local! {
     static WORLD: RefCell<Option<Box<World>>> = const { RefCell::new(None) };
+    /// Of the current world. It is asked at every allocation, which has to be quick.
+    static LOW_ON_MEMORY: Cell<bool> = const { Cell::new(false) };
 }
 
 /// A point in the total order of a run's events.
@@ -66,11 +68,20 @@ pub(crate) struct Request {
     pub length: u64,
     /// It is a write beyond the file's end.
     pub grows: bool,
+    /// It takes a lock or a mapping, as opposed to giving one up or asking about one.
+    pub acquires: bool,
 }
 
 impl Request {
     fn new(call: Call, file: FileRole) -> Self {
-        Self { call, file, offset: 0, length: 0, grows: false }
+        Self { call, file, offset: 0, length: 0, grows: false, acquires: false }
+    }
+
+    fn can_meet(&self, fault: &Fault) -> bool {
+        let needs_acquiring = matches!(fault.kind, FaultKind::LockError | FaultKind::MapError);
+        fault.kind.can_hit(self.call)
+            && fault.file.is_none_or(|only| only == self.file)
+            && (self.acquires || !needs_acquiring)
     }
 }
 
@@ -87,6 +98,10 @@ pub(crate) struct World {
     pub disk: Disk,
     /// The size of the sectors that a torn write damages whole. None if overwrites are powersafe.
     pub fragile_sector_bytes: Option<usize>,
+    /// As [`Settings::strict_disk`](crate::case::Settings::strict_disk) says.
+    pub is_strict: bool,
+    /// Some allocation of the run is to fail.
+    pub is_low_on_memory: bool,
     pub tick: u64,
     pub death: Option<Death>,
     pub fired: BTreeMap<FaultKind, u64>,
@@ -113,8 +128,10 @@ impl World {
 
     /// Runs `body` with this as the thread's world, and returns the world as it is left.
     pub fn enter<T>(self, body: impl FnOnce() -> T) -> (T, Box<World>) {
+        let was_low = LOW_ON_MEMORY.replace(self.is_low_on_memory);
         let outer = WORLD.replace(Some(Box::new(self)));
         let result = body();
+        LOW_ON_MEMORY.set(was_low);
         (result, WORLD.replace(outer).expect("the world that was entered"))
     }
 
@@ -219,6 +236,7 @@ impl World {
                 let effects = &mut self.current().effects;
                 effects.faulted = true;
                 effects.marks.read_failed |= call == Call::Read;
+                effects.marks.read_corrupt |= kind == FaultKind::CorruptRead;
                 self.count(if kind == FaultKind::LossySync { FaultKind::SyncError } else { kind });
             }
             None => {}
@@ -226,12 +244,20 @@ impl World {
         Ok(fault)
     }
 
+    fn fails_allocation(&mut self) -> bool {
+        let fails = self.death.is_none() && self.current().fails_allocation();
+        if fails {
+            self.count(FaultKind::AllocationError);
+        }
+        fails
+    }
+
     fn fault_for(&mut self, request: Request) -> Option<Fault> {
         let activity = self.current();
         if activity.shielded {
             return None;
         }
-        match activity.fault_at(request.call, request.file) {
+        match activity.fault_at(&request) {
             Some(fault) if fault.kind.is_crash() => return Some(fault),
             Some(fault) if fault.until_healed || fault.kind == FaultKind::DiskFull => {
                 self.standing.push(fault)
@@ -241,9 +267,7 @@ impl World {
         }
         self.standing.iter().copied().find(|fault| match fault.kind {
             FaultKind::DiskFull => request.grows,
-            kind => {
-                kind.can_hit(request.call) && fault.file.is_none_or(|only| only == request.file)
-            }
+            _ => request.can_meet(fault),
         })
     }
 }

@@ -154,6 +154,43 @@ fn open_sql(allowance: Allowance) -> Option<Example> {
                 answering(TWO_MISTAKES, failing(ErrorClass::Sql, "no such column: u")),
             )
         }
+        Allowance::SkippedExpression => {
+            const NEVER: &str =
+                "SELECT u FROM t WHERE abs(-9223372036854775807 - u) AND id > 3 + u";
+            const ALWAYS: &str = "SELECT abs(-9223372036854775807 - u) FROM t";
+            let skipping = |sql| {
+                answering_as(
+                    |it| it.shares_sqlite_bugs = false,
+                    sql,
+                    |request: &Request| {
+                        let (columns, _) = request.sql.split_once(" FROM").unwrap();
+                        request.run(&[&format!("{columns} FROM t WHERE 0")])
+                    },
+                )
+            };
+            Example {
+                needed: (skipping(NEVER), case(&[CREATE, FILL, NEVER])),
+                beside: (skipping(ALWAYS), case(&[CREATE, FILL, ALWAYS])),
+            }
+        }
+        Allowance::EqualValue => {
+            const UNPLANNED: &str = "SELECT DISTINCT a FROM o WHERE CASE WHEN a THEN 1 END";
+            let lines =
+                [OTHER_TABLE, "INSERT INTO o VALUES (1)", "SELECT DISTINCT a FROM o WHERE a"];
+            one_case(
+                with(case(&lines), |it| it.steps[2].cross_check = true),
+                answering(UNPLANNED, instead(&["SELECT 1.0"])),
+                answering(UNPLANNED, instead(&["SELECT 1.5"])),
+            )
+        }
+        Allowance::NumberedColumns => {
+            const TWICE: &str = "SELECT * FROM (SELECT 1 AS a, 2 AS a)";
+            one_case(
+                case(&[TWICE]),
+                answering(TWICE, instead(&["SELECT 1 AS a, 2 AS `a:7`"])),
+                answering(TWICE, instead(&["SELECT 1 AS a, 2 AS `b:1`"])),
+            )
+        }
         Allowance::HalfReadQuery => one_target(
             answering(SELECT, instead(&["SELECT u FROM t WHERE u < 3 ORDER BY id"])),
             around_open_query(&["DELETE FROM t WHERE u = 3"]),

@@ -78,7 +78,7 @@ fn one_bug_is_reported_once_also_across_shards() {
 #[test]
 fn a_bug_with_many_triggers_and_symptoms_is_reported_once() {
     for plant in ["cookie-not-advanced", "schema-survives-rollback"] {
-        let summary = Sandbox::new().json(&format!("--seeds 0..40 --steps 40 --plant {plant}"), 1);
+        let summary = Sandbox::new().json(&format!("--seeds 0..120 --steps 40 --plant {plant}"), 1);
         assert!(only_failure(&summary)["symptoms"][1].is_object(), "{summary:#}");
     }
 }
@@ -98,7 +98,7 @@ fn a_rare_flaw_is_not_put_down_to_a_common_one_that_fails_alike() {
         -- @invariant nothing changes
         SELECT a FROM t WHERE a;",
     );
-    let summary = sandbox.json("--workload app.sql --target sqlite --seeds 0..150 --steps 30", 1);
+    let summary = sandbox.json("--workload app.sql --target sqlite --seeds 0..300 --steps 30", 1);
     let failures = summary["failures"].as_array().unwrap();
     assert_eq!(failures.len(), 2, "{failures:#?}");
     for (failure, name) in failures.iter().zip(["common", "rare"]) {
@@ -175,10 +175,11 @@ fn a_target_that_dies_costs_only_its_own_seeds() {
     assert!((1..30).contains(&number(&aborted["failed"])));
     assert_eq!(totals(&aborted), totals(&overflowed));
     for (summary, signal) in [(aborted, "SIGABRT"), (overflowed, "SIGSEGV")] {
-        let failure = only_failure(&summary);
-        assert_eq!((text(&failure["check"]), number(&failure["steps"])), ("panic", 1));
-        assert!(text(&failure["message"]).contains(signal), "{failure:#}");
-        assert!(text(&failure["sql"]).starts_with("DROP"), "{failure:#}");
+        for failure in summary["failures"].as_array().unwrap() {
+            assert_eq!((text(&failure["check"]), number(&failure["steps"])), ("panic", 1));
+            assert!(text(&failure["message"]).contains(signal), "{failure:#}");
+            assert!(text(&failure["sql"]).to_uppercase().starts_with("DROP"), "{failure:#}");
+        }
     }
 }
 

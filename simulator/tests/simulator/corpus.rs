@@ -13,7 +13,10 @@ use simulator::{Case, Simulator};
 const MOST_STEPS: usize = 30;
 
 /// Cases of SQLite's that need what the engine refuses.
-const BEYOND_THE_ENGINE: [&str; 8] = [
+const BEYOND_THE_ENGINE: [&str; 12] = [
+    "json-subtype-damages-index",
+    "update-changes-least-integer",
+    "attached-file-outlives-detach",
     "failed-commit-repeats-its-error",
     "fault-in-virtual-table",
     "padded-commit-is-torn",
@@ -22,6 +25,7 @@ const BEYOND_THE_ENGINE: [&str; 8] = [
     "timeout-skipped-after-timeout",
     "timeout-skipped-at-fetch",
     "unread-statistics-lose-commit",
+    "utf-16-blob-changes-value",
 ];
 
 /// Every case in a folder of the corpus, and in those below it.

@@ -4,17 +4,22 @@ use std::path::Path;
 
 use simulator::case::{Action, Pace, Step, Synchronous, Timing};
 use simulator::target::{Capabilities, Engine};
-use simulator::{Allowance, Case, ErrorClass, Recipe, Simulator, SqlError};
+use simulator::{Allowance, Case, ErrorClass, Recipe, Simulator, SqlError, Value};
 
 use crate::allowances::{Example, one_case, one_target, with};
 use crate::checks::{CREATE, FILL, INSERT, INTEGRITY_CHECK, assert_quiet};
 use crate::flawed::{
-    Request, answering, answering_as, case, claiming, ending_in, failing, honest, instead, saying,
+    Request, answering, answering_as, case, claiming, ending_in, failing, flawed, honest, instead,
+    saying,
 };
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 14] = [
+const BUNDLED: [(Allowance, &str); 18] = [
+    (Allowance::JsonSubtype, "json-subtype-damages-index.json"),
+    (Allowance::NegativeZero, "partial-index-negative-zero.sql"),
+    (Allowance::LeastInteger, "update-changes-least-integer.json"),
+    (Allowance::Utf16Blob, "utf-16-blob-changes-value.json"),
     (Allowance::ReturningLosesReal, "returning-case-loses-real.sql"),
     (Allowance::PlannerError, "planner-error.json"),
     (Allowance::FailedAlter, "failed-alter-stays-in-memory.sql"),
@@ -57,6 +62,24 @@ pub fn example(bug: Allowance) -> Option<Example> {
             let flaw = instead(&["INSERT INTO t VALUES (1) RETURNING CAST(b AS INTEGER) AS b"]);
             (answering(PLAIN, flaw), case(&["CREATE TABLE t(b REAL)", PLAIN]))
         }
+        Allowance::NegativeZero | Allowance::LeastInteger => {
+            let halving = |request: &Request| match request.sql.contains("INDEXED BY") {
+                true => request.obey().map(|mut answer| {
+                    answer.rows.iter_mut().flatten().for_each(|it| {
+                        if matches!(it, Value::Real(_)) {
+                            *it = Value::Real(0.5);
+                        }
+                    });
+                    answer
+                }),
+                false => request.obey(),
+            };
+            same(flawed(halving))
+        }
+        Allowance::JsonSubtype => {
+            (damaged(), changed(|it| it.steps[0] = Step::sql(0, "CREATE TABLE t(a, b AS (a))")))
+        }
+        Allowance::Utf16Blob => (damaged(), changed(|it| it.settings.pragmas.clear())),
         Allowance::PlannerError => {
             same(answering("SELECT b FROM t WHERE b", failing(ErrorClass::Other, "internal error")))
         }

@@ -94,7 +94,8 @@ fn the_planner_error_of_the_bundled_release_raises_no_alarm() {
 #[ignore = "needs SQLite 3.40.1"]
 fn the_cases_that_name_a_check_fail_it_on_3_40_1() {
     let simulator = Simulator::new(Sqlite::load(&old_release()).unwrap());
-    for (name, saved) in cases() {
+    // That release has no concat().
+    for (name, saved) in cases().into_iter().filter(|(name, _)| !name.starts_with("utf-16-blob")) {
         let failure = simulator.replay(&saved.case).failure;
         assert_eq!(failure.map(|failure| failure.check), saved.check, "{name}");
     }
@@ -114,4 +115,32 @@ fn the_bugs_of_3_40_1_that_harm_data_are_named() {
         names,
         ["aborted-statement-keeps-rows", "rollback-to-breaks-checksums", "wal-reset-race"]
     );
+}
+
+#[test]
+#[ignore = "needs the library of SQLite 3.40.1"]
+fn a_baseline_of_3_40_1_tells_new_bugs_from_inherited_ones() {
+    let (sandbox, old) = (Sandbox::new(), old_release().display().to_string());
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus");
+    let is_inherited = |case: &str, target: &str| {
+        let words = format!("replay {} {target} --baseline {old}", corpus.join(case).display());
+        let summary = sandbox.json(&words, 1);
+        let word = if summary["failures"][0]["baseline"]["inherited"] == true {
+            "inherited"
+        } else {
+            "new"
+        };
+        assert!(sandbox.run(&words).stdout.contains(&format!("baseline  {word}: ")));
+        word == "inherited"
+    };
+    let denying = |bug| format!("--target sqlite --deny {bug}");
+    assert!(is_inherited(
+        "sqlite/stale-deferral-keeps-row.json",
+        &denying("stale-deferral-keeps-row")
+    ));
+    assert!(!is_inherited(
+        "sqlite/partial-index-negative-zero.sql",
+        &denying("partial-index-negative-zero")
+    ));
+    sandbox.refuses("--seed 1 --baseline missing.so", "cannot load missing.so");
 }

@@ -27,7 +27,7 @@ pub(super) fn check(history: &History, notes: &mut Notes) -> Option<(Moment, Fai
     let (observations, before) = (history.observations.as_ref()?, &history.start()?.content);
     let mut checker = Checker { history, program, observations, before, notes };
     // The last look follows the harness's own commit.
-    let is_the_users = |it: &&Inspection| it.step.is_some() || it.occasion == Occasion::End;
+    let is_the_users = |it: &&Inspection| it.step.is_some() || it.occasion == Occasion::Live;
     let mut inspections = history.inspections.iter().filter(is_the_users);
     let inspected = inspections.find_map(|it| Some((it.at, checker.inspect(it)?)));
     let failures = [checker.damage(), checker.invariants_of_readers(), inspected];

@@ -61,7 +61,9 @@ pub(in crate::check) fn compare(observed: Observed, answer: Answer, notes: &mut 
 
 fn columns(sql: &Sql, expected: &Rows, actual: &Rows, notes: &mut Notes) -> Held {
     let means_nothing = !matches!(sql.kind, Kind::Query | Kind::Write) && expected.rows.is_empty();
+    let stems = |rows: &Rows| Vec::from_iter(rows.columns.iter().map(|it| stem(it).to_owned()));
     if expected.columns == actual.columns
+        || stems(expected) == stems(actual) && notes.allow(Allowance::NumberedColumns)
         || means_nothing && notes.allow(Allowance::UnusedColumns)
         || expected.columns.len() == actual.columns.len() && notes.allow(Allowance::OwnWording)
     {
@@ -69,6 +71,11 @@ fn columns(sql: &Sql, expected: &Rows, actual: &Rows, notes: &mut Notes) -> Held
     }
     let [expected, actual] = [expected, actual].map(|it| Shown::line(it.columns.join(", ")));
     Err(Finding::new(Check::Schema, Problem::WrongColumns).showing(expected, actual).into())
+}
+
+/// A column's name without the number that tells it from others of that name.
+fn stem(name: &str) -> &str {
+    if name.contains(':') { name.trim_end_matches(|it: char| it.is_ascii_digit()) } else { name }
 }
 
 fn rows(

@@ -4,6 +4,7 @@ use super::Judge;
 use super::versions::Versions;
 use crate::allowance::Allowance;
 use crate::check::compare::outcome::{self, Observed};
+use crate::check::evaluation::may_be_skipped;
 use crate::check::finding::Problem;
 use crate::check::replay::Mismatch;
 use crate::check::schedule::Line;
@@ -12,7 +13,7 @@ use crate::history::{Outcome, Sql};
 use crate::sql::{CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, may_compile_to_nothing};
 use crate::value::{ErrorClass, Value};
 
-const EXCUSES: [Allowance; 9] = [
+const EXCUSES: [Allowance; 10] = [
     Allowance::IoError,
     Allowance::LockedError,
     Allowance::FullTable,
@@ -22,6 +23,7 @@ const EXCUSES: [Allowance; 9] = [
     Allowance::FailedAlter,
     Allowance::FailedRollback,
     Allowance::FaultInVirtualTable,
+    Allowance::SkippedExpression,
 ];
 
 impl Judge<'_> {
@@ -55,6 +57,10 @@ impl Judge<'_> {
                     && diagnosis == Some(Diagnosis::Other)
                     && (sql.kind == Kind::Physical
                         || sql.pragma().is_some_and(|it| self.is_foreign(&it)))
+            }
+            Allowance::SkippedExpression => {
+                (class == Some(ErrorClass::Sql) || sql.kind == Kind::Query)
+                    && may_be_skipped(sql, &mismatch.finding)
             }
             Allowance::PlannerError => diagnosis == Some(Diagnosis::PlannerFailure),
             Allowance::FailedAlter => {

@@ -8,6 +8,7 @@ use crate::check::compare::content::{difference, first_difference, masked};
 use crate::check::finding::{Detail, Finding, Held, Witness};
 use crate::check::notes::Notes;
 use crate::check::open::OpenTables;
+use crate::check::reference::Side;
 use crate::content::Content;
 use crate::coverage::Counter;
 use crate::history::{Auditor, Inspection, Occasion};
@@ -17,6 +18,7 @@ impl Judge<'_> {
     /// Once nobody is sure to have the database open, the next connection may recover it.
     pub(super) fn closing(&mut self) {
         self.open_connections = self.open_connections.saturating_sub(1);
+        self.heads.iter().for_each(|&head| self.versions.set_side(head, Side::closed));
         if self.open_connections > 0 {
             return;
         }
@@ -36,7 +38,7 @@ impl Judge<'_> {
 
     pub(super) fn inspection(&mut self, inspection: &Inspection) -> Held {
         let candidates = match inspection.occasion {
-            Occasion::End => self.heads.clone(),
+            Occasion::Live => self.heads.clone(),
             Occasion::Reopen | Occasion::ProcessKill => {
                 self.versions.survivors(&self.heads, Promise::Process)
             }
@@ -65,7 +67,7 @@ impl Judge<'_> {
             self.versions.note_seen(version, inspection.at);
             self.heads = vec![version];
         }
-        if inspection.occasion != Occasion::End {
+        if inspection.occasion != Occasion::Live {
             self.limbo.clear();
             self.own_schemas.clear();
             self.open_connections = 0;
@@ -165,7 +167,7 @@ impl Judge<'_> {
         let is_log = |name: &str| self.schedule.is_log(name);
         let mut finding = first_difference(Witness::Audit(auditor), &expected, &content, is_log)
             .expect("contents that differ");
-        if inspection.occasion != Occasion::End && finding.check != Check::Cdc {
+        if inspection.occasion != Occasion::Live && finding.check != Check::Cdc {
             finding.check = Check::Durability;
         }
         finding

@@ -39,7 +39,7 @@ use crate::content::Content;
 use crate::coverage::Counter;
 use crate::history::{Inspection, Operation};
 use crate::promise::Check;
-use crate::world::Moment;
+use crate::world::{self, Disk, Moment};
 use search::Fits;
 use versions::{Promise, VersionId, Versions};
 
@@ -50,7 +50,13 @@ const MAX_HEADS: usize = 256;
 const MAX_HEADS_FOR_ORDERS: usize = 8;
 
 pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+    if schedule.has_side && !schedule.is_solo {
+        notes.gap.get_or_insert(Gap::SideDatabases);
+        return None;
+    }
     let pass = |is_thorough| {
+        // The files that the pass before attached.
+        world::with(|world| world.disk = Disk::default());
         let mut judge = Judge::new(schedule, is_thorough, notes.draft());
         (judge.run().err(), judge.notes)
     };
@@ -110,7 +116,8 @@ impl<'a> Judge<'a> {
     fn new(schedule: &'a Schedule<'a>, is_thorough: bool, notes: Notes) -> Self {
         // An R-tree's nodes are as large as a page lets them be.
         let page_bytes = schedule.has_virtual_table.then_some(schedule.history.settings.page_size);
-        let file = schedule.history.start().map_or(&[][..], |it| &it.image);
+        let blank = Reference::blank_file(&schedule.history.settings.pragmas).unwrap_or_default();
+        let file = schedule.history.start().map_or(&blank, |it| &it.image);
         let mut reference = Reference::new(file, page_bytes, schedule.capabilities.dialect);
         if schedule.capabilities.replication {
             reference.learn_unsafe_functions();
@@ -246,6 +253,9 @@ impl<'a> Judge<'a> {
         if transaction.view != View::InDoubt && self.heads.len() == 1 {
             let seen_at = transaction.at.max(lines[transaction.lines[0]].record.end);
             self.versions.note_seen(version, seen_at);
+        }
+        if !transaction.view.may_commit() || !fits.outcomes[0].committed {
+            self.versions.set_side(head, |_| fits.outcomes[0].state.image.side.clone());
         }
         if transaction.view != View::Writer || fits.outcomes.iter().any(|fit| !fit.committed) {
             heads.push(head);

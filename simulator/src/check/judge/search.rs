@@ -22,7 +22,7 @@ use crate::content::{Object, objects};
 use crate::diagnosis::Diagnosis;
 use crate::promise::Check;
 use crate::sql::{Kind, quote_name};
-use crate::value::Row;
+use crate::value::{Row, Value};
 
 pub(super) struct Fits {
     /// One for each state that the transaction may leave. There is at least one.
@@ -139,8 +139,9 @@ impl Judge<'_> {
             }
             let kind = self.schedule.lines[line].record.sql().map(|sql| sql.kind);
             let has_rows = matches!(kind, Some(Kind::Query | Kind::Write | Kind::Define));
-            if has_rows && !is_treated && self.is_thorough && self.notes.grants(Allowance::RowOrder)
-            {
+            // With one connection a query has one version to fit, so no other pass need be awaited.
+            let may_search = self.is_thorough || self.schedule.is_solo && kind == Some(Kind::Query);
+            if has_rows && !is_treated && may_search && self.notes.grants(Allowance::RowOrder) {
                 let orders = if plan.order == Order::Natural {
                     &Order::OTHERS[..]
                 } else {
@@ -268,7 +269,15 @@ fn is_ruled_out(findings: &[&Finding]) -> bool {
             }
             // Under an ORDER BY, the orders have given the same rows wherever a run of ties ends.
             let is_ordered = matches!(first.actual, Shown::Ordered(_));
-            let mut ends = (0..found.len()).filter(|&end| is_ordered || end + 1 == found.len());
+            // No order breaks the tie between equal values of two types.
+            let rows = if let Shown::Ordered(rows) = &first.expected { &rows[..] } else { &[] };
+            let is_tie = |end: usize| {
+                rows.get(end..end + 2).is_some_and(|it| {
+                    it[0].iter().map(Value::folded).eq(it[1].iter().map(Value::folded))
+                })
+            };
+            let mut ends = (0..found.len())
+                .filter(|&end| is_ordered && !is_tie(end) || end + 1 == found.len());
             let is_shared = |end: usize| expected.iter().all(|sums| sums[end] == expected[0][end]);
             found.len() != expected[0].len()
                 || ends.any(|end| is_shared(end) && found[end] != expected[0][end])

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::allowance::Allowance;
+use crate::check::reference::Side;
 use crate::check::replay::State;
 use crate::world::Moment;
 
@@ -86,6 +87,12 @@ impl Versions {
     /// An audit has found all of its content, so nothing in it is open any more.
     pub fn note_audited(&mut self, id: VersionId) {
         self.0[id].state.open = Default::default();
+    }
+
+    /// A connection's own databases change with no commit of the main one.
+    pub fn set_side(&mut self, id: VersionId, change: impl FnOnce(&Side) -> Side) {
+        let side = &mut self.0[id].state.image.side;
+        *side = change(side);
     }
 
     pub fn next_id(&self) -> VersionId {

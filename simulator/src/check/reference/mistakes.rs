@@ -41,8 +41,28 @@ impl Reference {
     pub fn is_another_mistake(&self, sql: &str, expected: &SqlError, observed: &SqlError) -> bool {
         let complaint = Diagnosis::of(observed);
         expected.class == ErrorClass::Sql
-            && self.is_true(complaint, sql)
+            && (self.is_true(complaint, sql) || self.is_in_a_part(observed, sql))
             && self.are_distinct(Diagnosis::of(expected), complaint, sql)
+    }
+
+    /// Whether the reference makes the complaint of one of the subqueries alone, or for a mistake of
+    /// syntax, of the statement in an empty database.
+    fn is_in_a_part(&self, complaint: &SqlError, sql: &str) -> bool {
+        let words = Vec::from_iter(tokens(sql));
+        let starts = (1..words.len()).filter(|&at| words[at].is("SELECT") && words[at].depth > 0);
+        let mut subqueries = starts.filter_map(|at| {
+            let last = words[at..].iter().take_while(|it| it.depth >= words[at].depth).last()?;
+            Some(&sql[words[at].start..last.span().end])
+        });
+        let is_same = |refusal: Option<SqlError>| refusal.as_ref() == Some(complaint);
+        match Diagnosis::of(complaint) {
+            // A subquery alone lacks the names around it.
+            MissingColumn(_) | MissingTable(_) => false,
+            _ if complaint.message.ends_with("syntax error") => {
+                is_same(Self::new(&[], None, self.dialect).refusal(sql))
+            }
+            _ => subqueries.any(|it| is_same(self.refusal(it))),
+        }
     }
 
     fn are_distinct(&self, one: Diagnosis, other: Diagnosis, sql: &str) -> bool {

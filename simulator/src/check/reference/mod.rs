@@ -11,6 +11,7 @@ mod hooks;
 mod mistakes;
 mod returning;
 mod row_order;
+mod side;
 
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -21,12 +22,13 @@ use rusqlite::ffi;
 use crate::content::Content;
 use crate::diagnosis::Diagnosis;
 use crate::sql::{Dialect, FLAGS, HARNESS_FUNCTION};
-use crate::target::{Connection, Sqlite, SqliteConnection, query};
+use crate::target::{Connection, OPTIMISATIONS, Sqlite, SqliteConnection, query};
 use crate::value::{Row, Rows, SqlError, Value};
 pub(super) use footprint::Footprint;
 use hooks::Hooks;
 pub(super) use hooks::{Change, HookRow};
 pub(super) use row_order::Order;
+pub(super) use side::Side;
 
 /// The page size of a new database, and the unit in which images are shared.
 const PAGE_BYTES: usize = 1024;
@@ -38,8 +40,8 @@ const COOKIE: std::ops::Range<usize> = 40..44;
 /// The last byte of the header's text encoding.
 const ENCODING: usize = 59;
 
-/// Every optimisation but co-routines, without which a query may read an endless CTE to its end.
-const OPTIMISATIONS: u64 = !(1 << 25);
+/// The optimisation that plans by the samples of `sqlite_stat4`.
+const SAMPLES: u64 = 1 << 11;
 
 /// What the reference made of a statement: the rows that it gave, up to the error if there was one.
 #[derive(Debug, Default)]
@@ -75,6 +77,7 @@ pub(super) struct Image {
     pages: Rc<[Rc<[u8]>]>,
     /// Shared by images whose schemas are known to be equal. Equal cookies don't show that, across branches.
     schema: Rc<()>,
+    pub side: Side,
 }
 
 impl Image {
@@ -100,6 +103,8 @@ pub(super) struct Reference {
     keeps_forgetting: Cell<bool>,
     /// `defer_foreign_keys` may be on.
     may_defer: Cell<bool>,
+    /// A database beside the main one may have changed since the last image was taken.
+    has_touched_side: Cell<bool>,
     flags: [String; FLAGS.len()],
 }
 
@@ -107,7 +112,7 @@ impl Reference {
     /// The database in `file`, which is not in WAL mode, and may be empty. It then gets pages of
     /// `page_bytes`, if that matters.
     pub fn new(file: &[u8], page_bytes: Option<u32>, dialect: Dialect) -> Self {
-        let connection = Sqlite::bundled().in_memory().expect("memory for the reference");
+        let connection = connect(file);
         let mut reference = Self {
             dialect,
             connection,
@@ -115,15 +120,10 @@ impl Reference {
             image: Image::default(),
             keeps_forgetting: Cell::new(false),
             may_defer: Cell::new(false),
+            has_touched_side: Cell::new(false),
             flags: FLAGS.map(|(_, default)| default.to_owned()),
         };
-        // A connection keeps the first text encoding that it meets.
-        match file.get(ENCODING) {
-            Some(2) => drop(reference.must("PRAGMA encoding = 'UTF-16le'")),
-            Some(3) => drop(reference.must("PRAGMA encoding = 'UTF-16be'")),
-            _ => {}
-        }
-        reference.deserialize(file);
+        reference.switch_off(0);
         reference.hooks.install(reference.handle());
         let (name, function) = HARNESS_FUNCTION;
         reference.connection.register_function(name, function).expect("a valid function");
@@ -139,6 +139,17 @@ impl Reference {
         }
         reference.settle();
         reference
+    }
+
+    /// An empty database in UTF-16, if one of a case's pragmas asks for that.
+    pub fn blank_file(pragmas: &[String]) -> Option<Vec<u8>> {
+        let value = pragmas.iter().rev().find_map(|it| it.strip_prefix("encoding="))?;
+        let name = value.to_ascii_lowercase().replace(['-', '\'', '"'], "");
+        let code =
+            [("utf16", 2), ("utf16le", 2), ("utf16be", 3)].into_iter().find(|it| it.0 == name)?.1;
+        let mut file = Self::new(&[], None, Dialect::default()).bytes().to_vec();
+        file[ENCODING] = code;
+        Some(file)
     }
 
     pub fn handle(&self) -> *mut ffi::sqlite3 {
@@ -165,13 +176,16 @@ impl Reference {
     }
 
     fn unoptimised<T>(&self, work: impl FnOnce() -> T) -> T {
-        let switch_off = |mask: u64| unsafe {
-            ffi::sqlite3_test_control(ffi::SQLITE_TESTCTRL_OPTIMIZATIONS, self.handle(), mask)
-        };
-        switch_off(OPTIMISATIONS);
+        self.switch_off(OPTIMISATIONS);
         let result = work();
-        switch_off(0);
+        self.switch_off(0);
         result
+    }
+
+    /// With the target's statistics it makes the target's plans, and no other orders need be tried.
+    fn switch_off(&self, optimisations: u64) {
+        self.connection
+            .switch_off(optimisations | if self.dialect.takes_samples { 0 } else { SAMPLES });
     }
 
     pub fn ask(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>, SqlError> {
@@ -209,6 +223,11 @@ impl Reference {
     /// Notes that a statement may have left `defer_foreign_keys` on, for [`Self::settle`] to undo.
     pub fn note_deferral(&self) {
         self.may_defer.set(true);
+    }
+
+    /// Notes that a statement may change a database beside the main one.
+    pub fn note_side(&self) {
+        self.has_touched_side.set(true);
     }
 
     pub fn set_counters(&self, changes: u64, last_insert_rowid: i64) {
@@ -286,22 +305,39 @@ impl Reference {
             };
             let same_schema = old.pages.first().is_some_and(|first| first[COOKIE] == bytes[COOKIE]);
             let schema = if same_schema { old.schema.clone() } else { Rc::default() };
-            self.image =
-                Image { pages: bytes.chunks(PAGE_BYTES).enumerate().map(page).collect(), schema };
+            self.image = Image {
+                pages: bytes.chunks(PAGE_BYTES).enumerate().map(page).collect(),
+                schema,
+                side: old.side.clone(),
+            };
+        }
+        if self.has_touched_side.take() {
+            self.image.side = self.read_side();
         }
         self.image.clone()
     }
 
     /// Goes to another state. The reference must be settled.
     pub fn load(&mut self, image: &Image) {
+        if !image.side.is(&self.image.side) {
+            self.load_side(&image.side);
+            self.image.side = image.side.clone();
+        }
         if image.is(&self.image) {
             return;
         }
         let counts_alike = image.pages[0][COUNTER] == self.image.pages[0][COUNTER];
         if image.has_schema_of(&self.image) && !counts_alike {
             self.overwrite(image);
+        } else if image.pages[0][ENCODING] > 1 {
+            // SQLite takes what it deserializes for UTF-8, once it has read any schema.
+            let (handle, nothing) = (self.handle(), std::ptr::null_mut());
+            let reset = ffi::SQLITE_FCNTL_RESET_CACHE;
+            unsafe { ffi::sqlite3_file_control(handle, c"main".as_ptr(), reset, nothing) };
+            self.overwrite(image);
+            self.forget_schema();
         } else {
-            self.deserialize(&image.pages.concat());
+            deserialize(&self.connection, &image.pages.concat());
         }
         self.image = image.clone();
     }
@@ -357,23 +393,30 @@ impl Reference {
         assert!(!start.is_null(), "the reference is a non-empty memory database");
         unsafe { std::slice::from_raw_parts(start, length as usize) }
     }
+}
 
-    fn deserialize(&self, bytes: &[u8]) {
-        let (length, room) = (bytes.len() as i64, bytes.len() as i64 + 32 * PAGE_BYTES as i64);
-        let flags = ffi::SQLITE_DESERIALIZE_FREEONCLOSE | ffi::SQLITE_DESERIALIZE_RESIZEABLE;
-        let code = unsafe {
-            let copy = ffi::sqlite3_malloc64(room as u64).cast::<u8>();
-            assert!(!copy.is_null(), "memory for the reference");
-            copy.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            ffi::sqlite3_deserialize(
-                self.connection.handle(),
-                c"main".as_ptr(),
-                copy,
-                length,
-                room,
-                flags,
-            )
-        };
-        self.connection.check(code).expect("the reference loads its own image");
-    }
+fn deserialize(connection: &SqliteConnection, bytes: &[u8]) {
+    let (length, room) = (bytes.len() as i64, bytes.len() as i64 + 32 * PAGE_BYTES as i64);
+    let flags = ffi::SQLITE_DESERIALIZE_FREEONCLOSE | ffi::SQLITE_DESERIALIZE_RESIZEABLE;
+    let code = unsafe {
+        let copy = ffi::sqlite3_malloc64(room as u64).cast::<u8>();
+        assert!(!copy.is_null(), "memory for the reference");
+        copy.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        ffi::sqlite3_deserialize(connection.handle(), c"main".as_ptr(), copy, length, room, flags)
+    };
+    connection.check(code).expect("the reference loads its own image");
+}
+
+/// A new connection to a copy of the file.
+fn connect(file: &[u8]) -> SqliteConnection {
+    let connection = Sqlite::bundled().in_memory().expect("memory for the reference");
+    // A connection keeps the first text encoding that it meets.
+    let encoding = match file.get(ENCODING) {
+        Some(2) => "UTF-16le",
+        Some(3) => "UTF-16be",
+        _ => "UTF-8",
+    };
+    query(&connection, &format!("PRAGMA encoding = '{encoding}'")).expect("a valid pragma");
+    deserialize(&connection, file);
+    connection
 }

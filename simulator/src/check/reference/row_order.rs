@@ -8,10 +8,13 @@
 //! same name that sorts them. That takes the indexes away too, and reaches into any subquery.
 
 use super::{Answer, Footprint, Reference};
+use crate::content::Object;
 use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
 use crate::sql::{Kind, Token, is_ordered, quote_name, tokens};
-use crate::value::Value;
+use crate::value::{Rows, Value};
+
+const ROWIDS: [&str; 3] = ["rowid", "_rowid_", "oid"];
 
 /// One of the orders in which an engine may meet a statement's rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +65,23 @@ impl Reference {
         }
     }
 
+    /// Whether a query gives other rows as it meets them in other orders. Only answers that have
+    /// the same indexes and optimisations are compared, so a bug of the planner doesn't pass for this.
+    pub fn depends_on_order(&self, sql: &Sql) -> bool {
+        let rows = |order: &Order| {
+            let Answer { result: Rows { mut rows, .. }, error, .. } = self.try_order(*order, sql).0;
+            rows.sort_unstable();
+            (rows, error)
+        };
+        let alike: [&[Order]; 2] = [
+            &[Order::Natural, Order::Reversed],
+            &[Order::Falling, Order::EvenFirst, Order::OddFirst],
+        ];
+        alike.iter().any(|orders| {
+            Vec::from_iter(orders.iter().map(rows)).windows(2).any(|it| it[0] != it[1])
+        })
+    }
+
     fn try_order(&self, order: Order, sql: &Sql) -> (Answer, u64) {
         let run = |text: &str| match sql.kind {
             Kind::Write => self.answer_with_reals(text, &sql.params),
@@ -76,27 +96,48 @@ impl Reference {
         }
         let untied = is_ordered(&sql.text).then(|| with_ties_broken(self, &sql.text, backwards));
         let text = untied.flatten().unwrap_or_else(|| sql.text.to_string());
-        let views = self.hide_tables(order, &text);
+        let plain = without_placing(&text);
+        let views = self.hide_tables(order, &plain);
+        let text = if views.is_empty() { text } else { plain };
         // A reversed scan of a sorted view would undo the sort.
         let reverses = backwards && views.is_empty();
         let was_reversed = self.must("PRAGMA reverse_unordered_selects").concat().remove(0);
         self.must(&format!("PRAGMA reverse_unordered_selects = {}", u8::from(reverses)));
-        let answer =
-            if order == Order::Rising { self.unoptimised(|| run(&text)) } else { run(&text) };
+        let mut answer = match order {
+            Order::Rising => self.unoptimised(|| self.without_automatic_index(|| run(&text))),
+            _ => run(&text),
+        };
         let changes = self.connection().changes();
         self.must(&format!("PRAGMA reverse_unordered_selects = {was_reversed}"));
         self.drop_views(&views);
+        // A column may be named after the text that was changed.
+        if let Ok(statement) = self.connection().prepare(&sql.text)
+            && answer.error.is_none()
+        {
+            answer.result.columns = statement.column_names();
+        }
         (answer, changes)
     }
 
-    /// Gives the names of the TEMP views that it has made. A view has no rowid and no index, so it
-    /// makes none for a statement that needs those.
+    /// Gives the names of the TEMP views that it has made. A view has a rowid only as one more
+    /// column, so it makes none for a statement that names a rowid and also takes all columns.
     fn hide_tables(&self, order: Order, sql: &str) -> Vec<String> {
-        let names_rowid =
-            tokens(sql).any(|it| ["rowid", "_rowid_", "oid"].iter().any(|name| it.is(name)));
-        let Some(terms) = order.terms("row_number() OVER ()").filter(|_| !names_rowid) else {
-            return Vec::new();
+        let Some(terms) = order.terms("row_number() OVER ()") else { return Vec::new() };
+        let stored = self.must("SELECT sql FROM main.sqlite_schema WHERE type = 'view'").concat();
+        let is_read = |view: &&str| {
+            tokens(view).nth(2).is_some_and(|name| tokens(sql).any(|it| it.text == name.text))
         };
+        let texts =
+            Vec::from_iter(stored.iter().filter_map(Value::as_str).filter(is_read).chain([sql]));
+        let rowids = Vec::from_iter(
+            ROWIDS
+                .iter()
+                .filter(|name| texts.iter().any(|text| tokens(text).any(|it| it.is(name)))),
+        );
+        if !rowids.is_empty() && texts.iter().any(|text| takes_all_columns(text)) {
+            return Vec::new();
+        }
+        let rowids = String::from_iter(rowids.iter().map(|name| format!(", _rowid_ AS {name}")));
         let Footprint { reads, writes, .. } = self.footprint(sql);
         let objects = "SELECT name, rootpage, sql FROM main.sqlite_schema \
             WHERE (type = 'view' OR type = 'table' AND rootpage > 0) AND name NOT LIKE 'sqlite%'";
@@ -105,14 +146,21 @@ impl Reference {
         for object in &objects {
             let name = object[0].as_str().unwrap_or_default();
             let (key, quoted) = (name.to_ascii_lowercase(), quote_name(name));
+            let table = Object {
+                kind: "table",
+                name,
+                table: name,
+                sql: object[2].as_str().unwrap_or_default(),
+            };
+            let rowids = if table.has_rowid() { rowids.as_str() } else { "" };
             // A view in the file reads the file's own tables, so it needs a TEMP copy.
             let definition = match object[2].as_str().and_then(|it| it.strip_prefix("CREATE VIEW"))
             {
                 _ if writes.contains(&key) => continue,
-                Some(view) => view.to_owned(),
+                Some(view) => without_placing(view),
                 None if !reads.contains_key(&key) => continue,
                 None => format!(
-                    "{quoted} AS SELECT * FROM main.{quoted} NOT INDEXED ORDER BY {terms} LIMIT -1"
+                    "{quoted} AS SELECT *{rowids} FROM main.{quoted} NOT INDEXED ORDER BY {terms} LIMIT -1"
                 ),
             };
             if self.aside(&format!("CREATE TEMP VIEW {definition}")) {
@@ -131,6 +179,15 @@ impl Reference {
         }
     }
 
+    /// Such an index would sort the rows, whatever order they came in.
+    fn without_automatic_index<T>(&self, work: impl FnOnce() -> T) -> T {
+        let before = self.must("PRAGMA automatic_index").concat().remove(0);
+        self.must("PRAGMA automatic_index = 0");
+        let result = work();
+        self.must(&format!("PRAGMA automatic_index = {before}"));
+        result
+    }
+
     /// Runs a statement whose commit is none of the replay's. Returns whether it succeeded.
     fn aside(&self, sql: &str) -> bool {
         let committed = self.hooks.committed.get();
@@ -138,6 +195,29 @@ impl Reference {
         self.hooks.committed.set(committed);
         has_succeeded
     }
+}
+
+/// The SQL without the words that name a table's database or its index, which a view has neither of.
+fn without_placing(sql: &str) -> String {
+    let (words, mut text) = (Vec::from_iter(tokens(sql)), sql.to_owned());
+    for place in (0..words.len()).rev() {
+        let count = match &words[place..] {
+            [indexed, by, _, ..] if indexed.is("INDEXED") && by.is("BY") => 3,
+            [not, indexed, ..] if not.is("NOT") && indexed.is("INDEXED") => 2,
+            [main, dot, ..] if main.is("main") && dot.is(".") => 2,
+            _ => continue,
+        };
+        text.replace_range(words[place].start..words[place + count - 1].span().end, "");
+    }
+    text
+}
+
+fn takes_all_columns(sql: &str) -> bool {
+    let is_star =
+        |before: &Token| ["SELECT", "DISTINCT", "ALL", ",", "."].iter().any(|it| before.is(it));
+    tokens(sql)
+        .zip(tokens(sql).skip(1))
+        .any(|(before, word)| word.is("NATURAL") || word.is("*") && is_star(&before))
 }
 
 /// Other schema changes than CREATE TABLE AS scan with SQL of their own, in an order of their own.

@@ -68,6 +68,14 @@ impl<'a> Executor<'a> {
             .unwatched(|| self.reference.ask(&format!("DELETE FROM {}", quote_name(table)), &[]));
     }
 
+    /// Gives the reference the connection's settings, counters and clock.
+    pub fn adopt(&mut self, line: &Line) {
+        let record = line.record;
+        self.reference.set_flags(line.session.flags.iter().map(String::as_str));
+        self.reference.set_counters(record.before.changes, record.before.last_insert_rowid);
+        world::with(|world| world.current().clock = record.clock);
+    }
+
     pub fn execute(
         &mut self,
         line: &Line,
@@ -77,15 +85,16 @@ impl<'a> Executor<'a> {
     ) -> Effect {
         let (record, target) = (line.record, self.schedule.capabilities);
         let sql = if target.replication { without_delayed(sql) } else { Cow::Borrowed(sql) };
-        self.reference.set_flags(line.session.flags.iter().map(String::as_str));
-        self.reference.set_counters(record.before.changes, record.before.last_insert_rowid);
-        world::with(|world| world.current().clock = record.clock);
+        self.adopt(line);
         if self.reference.connection().is_autocommit() {
             self.first_records = FirstRecords::default();
         }
 
         let mut effect =
             Effect { last_insert_rowid: record.before.last_insert_rowid, ..Effect::default() };
+        if self.schedule.has_side && sql.kind != Kind::Query {
+            self.reference.note_side();
+        }
         let pragma = sql.pragma();
         let is_named = |name: &str| pragma.as_ref().is_some_and(|it| it.name == name);
         if is_named("defer_foreign_keys") {

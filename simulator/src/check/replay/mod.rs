@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::cdc::Sightings;
 use super::compare::outcome::{self, Observed};
+use super::equivalence::{Discrepancy, differs_in_equal_values, discrepancy};
+use super::evaluation::may_be_skipped;
 use super::finding::{Finding, Gap, Held, Problem, Shown};
 use super::notes::Notes;
 use super::open::{OpenTables, Openness};
@@ -186,6 +188,7 @@ impl<'a> Replay<'a> {
             None if sql.kind == Kind::Query => Order::Natural,
             None => self.plan.order,
         };
+        self.cross_check(id, line)?;
         let had_snapshot = self.executor.reference.connection().holds_snapshot() == Some(true);
         let (effect, openness) = self.execute(line, sql, order);
         let committed = effect.committed;
@@ -195,11 +198,38 @@ impl<'a> Replay<'a> {
                 let is_write = matches!(sql.kind, Kind::Write | Kind::Define);
                 let footprint = (!is_write).then(|| self.footprint(line, sql)).flatten();
                 let openness = openness.or(footprint.and_then(|it| self.openness(sql, &it)));
+                let is_skipped = self.plan.tracks_openness
+                    && self.notes.grants(Allowance::SkippedExpression)
+                    && may_be_skipped(sql, &finding);
+                let openness = openness.or(is_skipped.then_some(Openness::Evaluation));
                 let openness = openness.filter(|_| may_rest_on_rows(line, sql, &finding));
                 let finding = self.blame(line, sql, *finding).in_record(line.record);
                 Err(Box::new(Mismatch { line: id, finding, openness }))
             }
         }
+    }
+
+    /// A statement must agree with its rewritten forms, unless their rows are open.
+    fn cross_check(&mut self, id: LineId, line: &Line) -> Result<(), Box<Mismatch>> {
+        let Some(Discrepancy { finding, queries }) = discrepancy(self.executor.schedule, id) else {
+            return Ok(());
+        };
+        if differs_in_equal_values(self.executor.schedule, &queries, &finding)
+            && self.notes.allow(Allowance::EqualValue)
+        {
+            return Ok(());
+        }
+        self.executor.adopt(line);
+        if queries.iter().any(|sql| self.executor.reference.depends_on_order(sql))
+            && self.notes.allow(Allowance::OpenResult)
+        {
+            return Ok(());
+        }
+        Err(Box::new(Mismatch {
+            line: id,
+            finding: finding.in_record(line.record),
+            openness: None,
+        }))
     }
 
     /// A commit tests the deferred keys of all that its transaction has written.
@@ -298,8 +328,9 @@ impl<'a> Replay<'a> {
         if let (Some(expected), Outcome::Rejected(observed) | Outcome::Failed(observed)) =
             (&mut answer.error, &*line.observed)
             && expected != observed
-            && self.executor.reference.is_another_mistake(&sql.text, expected, observed)
-            && notes.allow(Allowance::OtherMistake)
+            && (self.executor.reference.is_another_mistake(&sql.text, expected, observed) && notes.allow(Allowance::OtherMistake)
+                // There may have been no memory for its message.
+                || record.marks.allocation_failed && expected.class == observed.class && notes.allow(Allowance::IoError))
         {
             expected.clone_from(observed);
         }

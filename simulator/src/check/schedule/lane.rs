@@ -19,6 +19,8 @@ pub(super) struct Lane {
     /// Half-read queries that nothing has disturbed, by the line that started them.
     pub queries: BTreeMap<Slot, LineId>,
     pub after_fault: bool,
+    /// One of those faults was a read that SQLite takes for damage.
+    pub after_corrupt_read: bool,
     /// Since the connection was last at rest, an ALTER TABLE has failed, or another schema change
     /// beside an open query, which keeps SQLite from loading the schema again.
     pub after_failed_change: bool,
@@ -45,6 +47,7 @@ impl Lane {
             previous: None,
             queries: BTreeMap::new(),
             after_fault: false,
+            after_corrupt_read: false,
             after_failed_change: false,
             after_failed_release: false,
             defers_early: false,
@@ -64,6 +67,9 @@ impl Lane {
         }
         self.after_fault = record.faulted
             || self.after_fault && (record.before.in_transaction || record.before.has_open_query);
+        self.after_corrupt_read = record.marks.read_corrupt
+            || self.after_corrupt_read
+                && (record.before.in_transaction || record.before.has_open_query);
         let may_write = record.executed().is_some_and(may_write);
         // An implicit transaction lasts until the last statement finishes. After a fault, SQLite
         // may put off its rollback until then, and keep the lock meanwhile.

@@ -17,7 +17,7 @@ use std::rc::Rc;
 use crate::case::{ConnectionId, JournalMode, Synchronous};
 use crate::content::objects;
 use crate::history::{History, Operation, Origin, Outcome, Record, Sql};
-use crate::sql::{Kind, NOISE_COLUMN, Pragma, tokens};
+use crate::sql::{Kind, NOISE_COLUMN, Pragma, makes_side_database, tokens};
 use crate::target::Capabilities;
 use crate::world::Moment;
 use lane::Lane;
@@ -39,6 +39,12 @@ pub(super) struct Schedule<'a> {
     /// Whether the run keeps what can't be predicted in a [`NOISE_COLUMN`].
     pub has_noise: bool,
     pub has_virtual_table: bool,
+    /// Whether the run makes a TEMP object, or a database beside the main one.
+    pub has_side: bool,
+    /// Whether it has one connection and no faults.
+    pub is_solo: bool,
+    /// The SQL of each schema change, and of each object that the run began with.
+    pub definitions: Vec<&'a str>,
 }
 
 pub(super) struct Line<'a> {
@@ -125,6 +131,10 @@ impl<'a> Schedule<'a> {
             has_virtual_table: definitions
                 .iter()
                 .any(|it| tokens(it).take(2).any(|it| it.is("VIRTUAL"))),
+            has_side: definitions.iter().any(|it| makes_side_database(it)),
+            is_solo: history.faults.is_empty()
+                && history.records.windows(2).all(|it| it[0].conn == it[1].conn),
+            definitions,
         };
         let mut first_session = Rc::new(Session::new(history.settings.journal_mode));
         for pragma in history.settings.statements().iter().filter_map(|sql| Pragma::parse(sql)) {
@@ -176,7 +186,8 @@ impl<'a> Schedule<'a> {
             self.logs.extend(lane.session.log.as_ref().map(|log| log.to_ascii_lowercase()));
         }
         let after_virtual_fault = lane.after_virtual_fault;
-        let role = Role::of(record, lane.after_fault || after_virtual_fault);
+        let role =
+            Role::of(record, lane.after_fault || after_virtual_fault, lane.after_corrupt_read);
         // The error stays, and the lock with it, until a statement has read the database.
         let keeps_error = self.has_virtual_table && self.capabilities.shares_sqlite_bugs;
         lane.after_virtual_fault = match role {

@@ -1,7 +1,7 @@
 //! Sorts records by the check that judges their outcome. Each has one, or says why it needs none.
 
 use crate::diagnosis::Diagnosis;
-use crate::history::{Operation, Outcome, Record, Sql};
+use crate::history::{Operation, Origin, Outcome, Record, Sql};
 use crate::sql::{FLAGS, Kind, names_binlog};
 use crate::value::ErrorClass;
 
@@ -17,6 +17,10 @@ pub(in crate::check) enum Role {
     Joined,
     /// It reads on in a query whose connection has changed something meanwhile.
     Disturbed,
+    /// It is another form of the next statement, and is compared with that alone.
+    Rewritten,
+    /// It reads in a transaction that met damage, which can't commit and may hold half a statement.
+    Doomed,
     /// It has no outcome to judge, unless it failed: a close, a reset, or a statement cut short.
     Silent,
 }
@@ -34,12 +38,23 @@ pub(in crate::check) enum Hindrance {
 impl Role {
     /// `after_fault` tells whether a fault has hit the connection since it was last at rest: SQLite
     /// can stay in an error state until its transaction and statements have ended.
-    pub(super) fn of(record: &Record, after_fault: bool) -> Self {
+    pub(super) fn of(record: &Record, after_fault: bool, after_corrupt_read: bool) -> Self {
+        if after_corrupt_read && record.error_class() == Some(ErrorClass::Corrupt) {
+            return Self::Hindered(Hindrance::Fault);
+        }
         if let Some(hindrance) = Hindrance::of(record, after_fault) {
             return Self::Hindered(hindrance);
         }
         match &record.operation {
             _ if record.outcome == Outcome::Interrupted => Self::Silent,
+            _ if matches!(record.origin, Origin::Rewrite(_)) => Self::Rewritten,
+            Operation::Execute(sql) | Operation::Start(_, sql)
+                if after_corrupt_read
+                    && sql.kind == Kind::Query
+                    && record.before.in_transaction =>
+            {
+                Self::Doomed
+            }
             Operation::Connect => Self::Setting,
             Operation::Execute(sql) | Operation::Start(_, sql) if is_setting(sql) => Self::Setting,
             Operation::Execute(_) | Operation::Start(..) => Self::Replayed,
@@ -57,6 +72,8 @@ impl Hindrance {
         match error.class {
             ErrorClass::Busy => Some(Self::Rival),
             ErrorClass::Io => Some(Self::Fault),
+            // Not every part of SQLite has a code of its own for that.
+            ErrorClass::Sql if record.marks.allocation_failed => Some(Self::Fault),
             // Without a fault, it may be a table that has run out of rowids.
             ErrorClass::Full if after_fault => Some(Self::Fault),
             ErrorClass::Locked if before.has_open_query || before.in_transaction && is_physical => {

@@ -75,8 +75,8 @@ impl Workload<'_> {
         // A fault or a lost race for the lock may have made the guess wrong.
         if !fixtures.has_tables || self.choices.percent(3) {
             for sql in tables() {
-                self.change(true, |author| {
-                    author.schema.fixtures.has_tables = true;
+                self.change(true, |it| {
+                    it.schema.fixtures.has_tables = true;
                     sql
                 });
             }
@@ -96,8 +96,8 @@ impl Workload<'_> {
         let statements: Rc<[String]> = builder.statements().into();
         let (definitions, mut route) = (builder.definitions, Some(statements.clone()));
         for sql in definitions {
-            self.change(true, |author| {
-                author.schema.fixtures.routes.extend(route.take());
+            self.change(true, |it| {
+                it.schema.fixtures.routes.extend(route.take());
                 sql
             });
         }

@@ -1,7 +1,7 @@
 //! Expressions, for the column that takes what can't be predicted.
 
 use super::Builder;
-use crate::generate::author::commas;
+use crate::generate::tree::List;
 use crate::sql::UNDECLARED_FUNCTION;
 
 const UNSAFE_CALLS: [&str; 9] = [
@@ -105,7 +105,7 @@ impl Builder<'_> {
             from += &format!(" WHERE {} {test}", field(self));
         }
         let (value, count) = (field(self), self.choices.below(3));
-        let keys = commas((0..count).map(|_| field(self)));
+        let keys = List(&Vec::from_iter((0..count).map(|_| field(self)))).to_string();
         let clause =
             |name: &str| if count == 0 { String::new() } else { format!(" {name} {keys}") };
         let (order, group) = (clause("ORDER BY"), clause("GROUP BY"));

@@ -4,16 +4,21 @@ mod recorder;
 mod transaction;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::stage::{Stage, Work};
 use crate::case::{Action, ConnectionId, Slot};
 use crate::content::{self, Ask, Audit, Content};
+use crate::feature::Feature;
 use crate::history::{ConnectionState, Inspection, Occasion, Operation, Origin, Outcome, Sql};
-use crate::sql::{Capture, Kind, Pragma, quote_name};
-use crate::target::{Connection, Statement, drain, query};
+use crate::sql::{Capture, Dialect, Kind, Pragma, Rewrite, quote_name, rewrites};
+use crate::target::{Connection, Statement, drain, query, read_on};
 use crate::value::{ErrorClass, Row, Rows, SqlError, Value};
-use crate::world::{self, World};
+use crate::world::{self, Host, World};
 use recorder::Recorder;
+
+/// About as long as a small commit takes.
+const RETRY_PAUSE: Duration = Duration::from_micros(400);
 
 /// Opens the connection for its first job, and serves until it is closed or the process dies.
 pub(super) fn serve(stage: &Stage, conn: ConnectionId) {
@@ -50,6 +55,27 @@ fn is_dead() -> bool {
     world::with(|world| world.death.is_some())
 }
 
+/// Runs a statement to its end. A busy error finds it stepped again, up to `retries` times.
+fn finish(statement: &mut dyn Statement, params: &[Value], retries: u8) -> Result<Rows, SqlError> {
+    let is_busy = |result: &Result<_, SqlError>| {
+        result.as_ref().is_err_and(|it| it.class == ErrorClass::Busy)
+    };
+    let mut result = drain(statement, params);
+    for _ in 0..retries {
+        if is_busy(&result) {
+            Host::CURRENT.sleep(RETRY_PAUSE);
+            result = read_on(statement);
+        }
+    }
+    result.inspect_err(|_| give_up(statement))
+}
+
+/// After a busy error a statement stays active, waiting to be stepped again.
+fn give_up(statement: &mut dyn Statement) {
+    // The error that counts has been given.
+    let _ = statement.restart(&[]);
+}
+
 struct Session<'a, 'stage> {
     recorder: &'a mut Recorder<'stage>,
     connection: &'a dyn Connection,
@@ -68,7 +94,19 @@ struct Prepared<'a> {
 impl Session<'_, '_> {
     fn perform(&mut self, work: Work) {
         match work {
-            Work::Act(Action::Sql { sql, params }) => self.run(Sql::new(&sql, &params), None),
+            Work::Act(Action::Sql { sql, params }) => {
+                if self.recorder.job(|job| job.cross_check) && self.is_undisturbed() {
+                    self.run_rewrites(&sql, &params);
+                }
+                self.run(Sql::new(&sql, &params), None);
+            }
+            Work::Act(Action::Audit) => {
+                let state = self.recorder.state;
+                if self.is_undisturbed() && !state.in_transaction && !state.has_open_query {
+                    world::with(|world| world.current().shielded = true);
+                    self.audit(Audit::take);
+                }
+            }
             Work::Act(Action::Prepare { slot, sql }) => self.prepare(slot, sql),
             Work::Act(Action::Fetch { slot, rows, params }) => self.fetch(slot, rows, &params),
             Work::Act(Action::Reset { slot }) => self.reset(slot),
@@ -77,7 +115,10 @@ impl Session<'_, '_> {
             Work::Act(Action::Invariants) => self.read_invariants(),
             Work::Act(_) => unreachable!("the run keeps events of the whole process to itself"),
             Work::WindDown => self.wind_down(),
-            Work::Audit => self.audit(),
+            Work::Audit => {
+                self.audit(Audit::take_with_indexes);
+                self.probe(Origin::LivenessProbe, |ask| ask("PRAGMA user_version = -1").map(drop));
+            }
         }
     }
 
@@ -124,12 +165,15 @@ impl Session<'_, '_> {
         slot: Option<Slot>,
         look: impl FnOnce(&Outcome) -> T,
     ) -> T {
+        let may_retry = origin == Origin::Workload
+            && self.recorder.stage.capabilities.offers.contains(&Feature::Retry);
+        let retries = if may_retry { self.recorder.job(|job| job.retries) } else { 0 };
         let body = |session: &mut Self| {
             let held = slot.and_then(|slot| session.slots.get_mut(&slot)?.statement.as_mut());
             let result = match held {
-                Some(statement) => drain(statement.as_mut(), &sql.params),
+                Some(statement) => finish(statement.as_mut(), &sql.params, retries),
                 None => match session.connection.prepare(&sql.text) {
-                    Ok(mut statement) => drain(statement.as_mut(), &sql.params),
+                    Ok(mut statement) => finish(statement.as_mut(), &sql.params, retries),
                     Err(error) => return Outcome::Rejected(error),
                 },
             };
@@ -274,21 +318,29 @@ impl Session<'_, '_> {
         });
     }
 
-    fn audit(&mut self) {
-        let audit = Audit::take_with_indexes(
-            &mut |sql| Ok(query(self.connection, sql)?.rows),
-            self.recorder.stage.capabilities.dialect,
-        );
-        let at = world::with(World::stamp);
-        let inspection = Inspection {
-            occasion: Occasion::End,
-            step: None,
-            at,
-            by_target: Some(audit),
-            by_sqlite: None,
-        };
+    fn audit(&mut self, take: fn(Ask, Dialect) -> Audit) {
+        let dialect = self.recorder.stage.capabilities.dialect;
+        let by_target = Some(take(&mut |sql| Ok(query(self.connection, sql)?.rows), dialect));
+        let (at, step) = (world::with(World::stamp), self.recorder.job(|job| job.step));
+        let inspection =
+            Inspection { occasion: Occasion::Live, step, at, by_target, by_sqlite: None };
         self.recorder.stage.note_inspection(inspection);
-        self.probe(Origin::LivenessProbe, |ask| ask("PRAGMA user_version = -1").map(drop));
+    }
+
+    /// Whether nothing else can change the database, or end the process, before this step is done.
+    fn is_undisturbed(&self) -> bool {
+        self.recorder.stage.has_one_connection() && self.recorder.job(|job| job.timing.is_none())
+    }
+
+    /// They come before the statement, which may change what they read.
+    fn run_rewrites(&mut self, sql: &str, params: &[Value]) {
+        world::with(|world| world.current().shielded = true);
+        for (rewrite, text) in rewrites(sql) {
+            self.connection.set_optimising(matches!(rewrite, Rewrite::Rest | Rewrite::Whole));
+            self.execute(Origin::Rewrite(rewrite), Sql::new(&text, params), None, |_| ());
+        }
+        self.connection.set_optimising(true);
+        world::with(|world| world.current().shielded = false);
     }
 }
 
@@ -302,7 +354,10 @@ impl Prepared<'_> {
         match rows.map(|rows| Rows { columns: statement.column_names(), rows }) {
             Ok(rows) if self.half_read => Outcome::Paused(rows),
             Ok(rows) => Outcome::Done(rows),
-            Err(error) => Outcome::Failed(error),
+            Err(error) => {
+                give_up(statement.as_mut());
+                Outcome::Failed(error)
+            }
         }
     }
 

@@ -19,13 +19,18 @@ impl Recorder<'_> {
     pub fn next_job(&self) -> Option<Work> {
         while !is_dead() {
             if let Some(job) = self.stage.queue(self.conn, |queue| queue.front().cloned()) {
-                let Job { step, clock, work, faults, timing } = job;
+                let Job { step, clock, work, faults, timing, .. } = job;
                 world::with(|world| *world.current() = Activity::new(step, clock, timing, faults));
                 return Some(work);
             }
             world::pause();
         }
         None
+    }
+
+    /// Something about the job that the connection is working on.
+    pub fn job<T: Default>(&self, part: impl FnOnce(&Job) -> T) -> T {
+        self.stage.queue(self.conn, |queue| queue.front().map(part)).unwrap_or_default()
     }
 
     pub fn end_job(&self) {

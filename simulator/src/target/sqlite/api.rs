@@ -1,6 +1,6 @@
 //! SQLite's C interface as a table of functions, so that one target serves the bundled build and any other.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -10,7 +10,7 @@ use rusqlite::ffi::{
     sqlite3_value, sqlite3_vfs,
 };
 
-use super::{real_files, vfs};
+use super::{memory, real_files, vfs};
 
 /// The first release with all the functions below, and with the SQL that every run may use.
 const OLDEST_VERSION: c_int = 3_035_000;
@@ -53,21 +53,55 @@ pub enum LibraryError {
     },
 }
 
+/// The functions that a target can do without.
+pub(super) struct Optional {
+    pub sqlite3_config: Option<unsafe extern "C" fn(c_int, ...) -> c_int>,
+    pub sqlite3_db_config: Option<unsafe extern "C" fn(*mut sqlite3, c_int, ...) -> c_int>,
+    pub sqlite3_test_control: Option<unsafe extern "C" fn(c_int, ...) -> c_int>,
+    sqlite3_compileoption_used: Option<unsafe extern "C" fn(*const c_char) -> c_int>,
+}
+
+impl Optional {
+    fn linked() -> Self {
+        Self {
+            sqlite3_config: Some(ffi::sqlite3_config),
+            sqlite3_db_config: Some(ffi::sqlite3_db_config),
+            sqlite3_test_control: Some(ffi::sqlite3_test_control),
+            sqlite3_compileoption_used: Some(ffi::sqlite3_compileoption_used),
+        }
+    }
+
+    fn find_in(library: &Library) -> Self {
+        fn find<T: Copy>(library: &Library, name: &str) -> Option<T> {
+            // SAFETY: the types are those of SQLite's interface, which never change.
+            unsafe { library.get::<T>(name.as_bytes()) }.ok().map(|symbol| *symbol)
+        }
+        Self {
+            sqlite3_config: find(library, "sqlite3_config"),
+            sqlite3_db_config: find(library, "sqlite3_db_config"),
+            sqlite3_test_control: find(library, "sqlite3_test_control"),
+            sqlite3_compileoption_used: find(library, "sqlite3_compileoption_used"),
+        }
+    }
+}
+
 macro_rules! functions {
     ($($name:ident($($parameter:ty),*) $(-> $result:ty)?;)*) => {
         pub(super) struct Api {
             $(pub $name: unsafe extern "C" fn($($parameter),*) $(-> $result)?,)*
+            pub optional: Optional,
         }
 
         impl Api {
             fn linked() -> Self {
-                Self { $($name: ffi::$name,)* }
+                Self { $($name: ffi::$name,)* optional: Optional::linked() }
             }
 
             fn find_in(library: &Library) -> Result<Self, &'static str> {
                 // SAFETY: the types are those of SQLite's interface, which never change.
                 Ok(Self {
                     $($name: *unsafe { library.get(stringify!($name).as_bytes()) }.map_err(|_| stringify!($name))?,)*
+                    optional: Optional::find_in(library),
                 })
             }
         }
@@ -125,7 +159,7 @@ impl Api {
     /// The SQLite that is linked into this program.
     pub fn bundled() -> &'static Self {
         static BUNDLED: LazyLock<Api> = LazyLock::new(|| {
-            let api = Api::linked().with_vfs();
+            let api = Api::linked().on_host();
             real_files::guard_bundled(&api);
             api
         });
@@ -153,7 +187,7 @@ impl Api {
             .map_err(|symbol| LibraryError::MissingSymbol { path: path.into(), symbol })?;
         std::mem::forget(library);
         let _turn = take_turn();
-        let api = api.with_vfs();
+        let api = api.on_host();
         // SAFETY: the VFS was just registered. Now it becomes the default.
         unsafe { (api.sqlite3_vfs_register)((api.sqlite3_vfs_find)(vfs::NAME.as_ptr()), 1) };
         real_files::strip_loaded(&api);
@@ -164,7 +198,17 @@ impl Api {
         std::ptr::eq(self, Self::bundled())
     }
 
-    fn with_vfs(self) -> Self {
+    /// None if the build doesn't tell.
+    pub fn is_built_with(&self, option: &CStr) -> Option<bool> {
+        // SAFETY: the name outlives the call.
+        self.optional
+            .sqlite3_compileoption_used
+            .map(|is_used| unsafe { is_used(option.as_ptr()) } != 0)
+    }
+
+    /// Gives the library the simulated machine's memory and files.
+    fn on_host(self) -> Self {
+        memory::install(&self);
         // SAFETY: the VFS is leaked, so it outlives its registration.
         unsafe { (self.sqlite3_vfs_register)(Box::leak(Box::new(vfs::methods())), 0) };
         self

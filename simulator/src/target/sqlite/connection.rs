@@ -11,9 +11,13 @@ use rusqlite::ffi::{self, sqlite3, sqlite3_context, sqlite3_stmt, sqlite3_value}
 
 use super::api::Api;
 use super::real_files::{self, fenced};
-use super::vfs;
+use super::{memory, vfs};
 use crate::target::{Connection, Function, Statement};
 use crate::value::{ErrorClass, Row, SqlError, Value};
+use crate::world::Host;
+
+/// Every optimisation but co-routines, without which a query may read an endless CTE to its end.
+pub(crate) const OPTIMISATIONS: u64 = !(1 << 25);
 
 const UTF8: u8 = ffi::SQLITE_UTF8 as u8;
 
@@ -46,6 +50,7 @@ impl SqliteConnection {
             (api.sqlite3_open_v2)(path.as_ptr(), &mut connection.handle, flags, vfs::NAME.as_ptr())
         };
         connection.check(code)?;
+        unsafe { memory::expose(api, connection.handle) };
         unsafe { real_files::strip_connection(api, connection.handle) };
         // An extension may register its VFS only now.
         if !api.is_bundled() {
@@ -57,6 +62,13 @@ impl SqliteConnection {
     /// For calls that only the reference makes, and only to the bundled library.
     pub fn handle(&self) -> *mut sqlite3 {
         self.handle
+    }
+
+    /// Leaves just these of the planner's optimisations off.
+    pub fn switch_off(&self, optimisations: u64) {
+        if let Some(control) = self.api.optional.sqlite3_test_control {
+            unsafe { control(ffi::SQLITE_TESTCTRL_OPTIMIZATIONS, self.handle, optimisations) };
+        }
     }
 
     pub fn check(&self, code: c_int) -> Result<(), SqlError> {
@@ -75,7 +87,7 @@ impl Connection for SqliteConnection {
     fn prepare(&self, sql: &str) -> Result<Box<dyn Statement + '_>, SqlError> {
         let length = c_int::try_from(sql.len()).unwrap_or(c_int::MAX);
         let mut handle = ptr::null_mut();
-        self.check(fenced(|| unsafe {
+        self.check(statement_call(|| unsafe {
             (self.api.sqlite3_prepare_v2)(
                 self.handle,
                 sql.as_ptr().cast(),
@@ -101,9 +113,13 @@ impl Connection for SqliteConnection {
 
     fn holds_snapshot(&self) -> Option<bool> {
         Some(
-            unsafe { (self.api.sqlite3_txn_state)(self.handle, c"main".as_ptr()) }
+            unsafe { (self.api.sqlite3_txn_state)(self.handle, ptr::null()) }
                 != ffi::SQLITE_TXN_NONE,
         )
+    }
+
+    fn set_optimising(&self, is_on: bool) {
+        self.switch_off(if is_on { 0 } else { OPTIMISATIONS });
     }
 
     fn register_function(&self, name: &str, function: Function) -> Result<(), SqlError> {
@@ -172,7 +188,7 @@ impl Statement for SqliteStatement<'_> {
             return Ok(None);
         }
         STEPPING.set(Some(api));
-        match fenced(|| unsafe { (api.sqlite3_step)(handle) }) {
+        match statement_call(|| unsafe { (api.sqlite3_step)(handle) }) {
             ffi::SQLITE_DONE => Ok(None),
             ffi::SQLITE_ROW => {
                 let columns = 0..unsafe { (api.sqlite3_column_count)(handle) };
@@ -182,12 +198,7 @@ impl Statement for SqliteStatement<'_> {
                         .collect(),
                 ))
             }
-            code => {
-                let error = self.connection.error(code);
-                // After a busy error the statement would stay active, waiting to be stepped again.
-                unsafe { (api.sqlite3_reset)(handle) };
-                Err(error)
-            }
+            code => Err(self.connection.error(code)),
         }
     }
 
@@ -202,6 +213,11 @@ impl Drop for SqliteStatement<'_> {
     fn drop(&mut self) {
         unsafe { (self.connection.api.sqlite3_finalize)(self.handle) };
     }
+}
+
+/// A call that compiles or runs a statement: it opens no real file, and its allocations may fail.
+fn statement_call(call: impl FnOnce() -> c_int) -> c_int {
+    fenced(|| Host::CURRENT.allocating(call))
 }
 
 unsafe extern "C" fn call_function(

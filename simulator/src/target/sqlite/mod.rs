@@ -2,6 +2,7 @@
 
 mod api;
 mod connection;
+mod memory;
 mod real_files;
 mod vfs;
 
@@ -9,9 +10,9 @@ use std::path::Path;
 
 pub use api::LibraryError;
 pub(crate) use api::take_turn;
-pub(crate) use connection::SqliteConnection;
+pub(crate) use connection::{OPTIMISATIONS, SqliteConnection};
 
-use super::{Capabilities, Connection, Database, Target};
+use super::{Capabilities, Connection, Database, Dialect, Target};
 use crate::case::JournalMode;
 use crate::feature::Feature;
 use crate::value::{SqlError, Value};
@@ -62,12 +63,21 @@ impl Target for Sqlite {
     }
 
     fn capabilities(&self) -> Capabilities {
-        use Feature::{AutoVacuum, GeneratedColumn, Tuning, Vacuum, Window};
+        let is_built_with = |option| self.api.is_built_with(option);
+        let is_offered = |feature: &Feature| match feature {
+            Feature::Handover | Feature::OddFiles => false,
+            Feature::Math => is_built_with(c"ENABLE_MATH_FUNCTIONS") == Some(true),
+            Feature::Json => is_built_with(c"OMIT_JSON") == Some(false),
+            Feature::BlobPattern => is_built_with(c"LIKE_DOESNT_MATCH_BLOBS") == Some(false),
+            _ => true,
+        };
+        let takes_samples = is_built_with(c"ENABLE_STAT4") == Some(true);
         use JournalMode::{Delete, Persist, Truncate, Wal};
         Capabilities {
             sql_version: self.api.version_number().unsigned_abs(),
             journal_modes: vec![Wal, Delete, Truncate, Persist],
-            offers: vec![Window, GeneratedColumn, Vacuum, AutoVacuum, Tuning],
+            offers: Feature::OPTIONAL.iter().copied().filter(is_offered).collect(),
+            dialect: Dialect { has_schemas: true, takes_samples, ..Dialect::default() },
             registered_functions: true,
             // Releases reword their errors, but builds of one release don't.
             exact_texts: self.api.version_number() == rusqlite::version_number(),

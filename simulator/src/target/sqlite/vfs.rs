@@ -112,7 +112,8 @@ unsafe extern "C" fn open(
         path => HOST.open(path, flags & SQLITE_OPEN_CREATE != 0),
     };
     let Ok(host_file) = opened else { return SQLITE_CANTOPEN };
-    let is_log = flags & (SQLITE_OPEN_MAIN_JOURNAL | SQLITE_OPEN_WAL) != 0;
+    let is_log =
+        flags & (SQLITE_OPEN_MAIN_JOURNAL | SQLITE_OPEN_SUPER_JOURNAL | SQLITE_OPEN_WAL) != 0;
     let owes_directory_sync = is_log && flags & SQLITE_OPEN_CREATE != 0;
     let methods = sqlite3_file { pMethods: &FILE_METHODS };
     let opened = File {
@@ -213,6 +214,7 @@ unsafe extern "C" fn read(
             buffer[count..].fill(0);
             SQLITE_IOERR_SHORT_READ
         }
+        Err(error) if error.kind() == ErrorKind::InvalidData => SQLITE_IOERR_CORRUPTFS,
         Err(_) => SQLITE_IOERR_READ,
     }
 }

@@ -2,8 +2,12 @@
 
 use crate::target::{CommitLog, Dialect};
 
-pub(super) const DIALECT: Dialect =
-    Dialect { private_prefix: Some("__turso_internal_"), commit_log: Some(&LOG) };
+pub(super) const DIALECT: Dialect = Dialect {
+    private_prefix: Some("__turso_internal_"),
+    commit_log: Some(&LOG),
+    has_schemas: false,
+    takes_samples: false,
+};
 
 /// A record of type 2 marks each commit.
 const LOG: CommitLog = CommitLog {

@@ -1,0 +1,101 @@
+//! Compares a statement with its own [rewritten forms](crate::sql::Rewrite), all as the target
+//! answered them. No reference has a say, so this finds the bugs that the reference shares.
+//!
+//! A difference is a finding unless the statement's outcome is open, which the replay finds out.
+
+use super::finding::{Finding, Problem, Shown};
+use super::schedule::{LineId, Schedule};
+use crate::history::{Origin, Record, Sql};
+use crate::promise::Check;
+use crate::sql::{Kind, Rewrite, tokens};
+use crate::value::{Row, Value};
+
+/// A difference, and the queries whose rows it rests on.
+pub(super) struct Discrepancy<'a> {
+    pub finding: Finding,
+    pub queries: Vec<&'a Sql>,
+}
+
+/// The forms are run just before their statement. One that fails says nothing: which expressions
+/// are evaluated is each plan's choice.
+pub(super) fn discrepancy<'a>(schedule: &Schedule<'a>, id: LineId) -> Option<Discrepancy<'a>> {
+    let record = schedule.lines[id].record;
+    let earlier = schedule.lines[..id].iter().rev().map(|line| line.record);
+    let forms = Vec::from_iter(earlier.map_while(|it| match it.origin {
+        Origin::Rewrite(rewrite) if it.step == record.step => Some((rewrite, it)),
+        _ => None,
+    }));
+    let of = |wanted| Vec::from_iter(forms.iter().filter(|it| it.0 == wanted).map(|it| it.1));
+    let differ = |problem, expected: Vec<&'a Record>, actual: Vec<&'a Record>| {
+        let sides = (sorted_rows(&expected)?, sorted_rows(&actual)?);
+        let queries = expected.iter().chain(&actual).filter_map(|it| it.sql()).collect();
+        let finding = || Finding::new(Check::Equivalence, problem);
+        (sides.0 != sides.1).then(|| Discrepancy {
+            finding: finding().showing(Shown::Sorted(sides.0), Shown::Sorted(sides.1)),
+            queries,
+        })
+    };
+    if forms.is_empty() {
+        return None;
+    }
+    if record.sql()?.kind == Kind::Write {
+        return miscount(schedule, record, of(Rewrite::Selection).first()?);
+    }
+    differ(Problem::PlanChangesRows, of(Rewrite::Unplanned), vec![record]).or_else(|| {
+        differ(
+            Problem::PartsDontAddUp,
+            of(Rewrite::Whole),
+            [of(Rewrite::Rest), vec![record]].concat(),
+        )
+    })
+}
+
+fn sorted_rows(records: &[&Record]) -> Option<Vec<Row>> {
+    let results = Option::<Vec<_>>::from_iter(records.iter().map(|it| it.rows()))?;
+    let mut rows = Vec::from_iter(results.iter().flat_map(|it| it.rows.iter().cloned()));
+    rows.sort_unstable();
+    (!records.is_empty()).then_some(rows)
+}
+
+fn miscount<'a>(
+    schedule: &Schedule,
+    write: &Record,
+    selection: &'a Record,
+) -> Option<Discrepancy<'a>> {
+    // A trigger, a foreign key or a conflict clause may take a row out of the write's way.
+    let meddles = |sql: &&str| {
+        tokens(sql).any(|it| ["TRIGGER", "REFERENCES", "CONFLICT"].iter().any(|word| it.is(word)))
+    };
+    let (selected, changed) =
+        (selection.rows()?.rows.len() as u64, write.rows().map(|_| write.after.changes)?);
+    let count = |count: u64| Shown::Ordered(vec![vec![Value::Integer(count as i64)]]);
+    (selected != changed && !schedule.definitions.iter().any(meddles)).then(|| Discrepancy {
+        finding: Finding::new(Check::Equivalence, Problem::WriteMissesRows)
+            .showing(count(selected), count(changed)),
+        queries: Vec::from_iter(selection.sql()),
+    })
+}
+
+/// Whether the two sides are the same but for which of several equal values stands for them all.
+pub(super) fn differs_in_equal_values(
+    schedule: &Schedule,
+    queries: &[&Sql],
+    finding: &Finding,
+) -> bool {
+    const MERGING: [&str; 7] = ["DISTINCT", "EXCEPT", "GROUP", "INTERSECT", "UNION", "max", "min"];
+    let views = schedule
+        .definitions
+        .iter()
+        .copied()
+        .filter(|sql| tokens(sql).take(3).any(|it| it.is("VIEW")));
+    let mut words = queries.iter().map(|it| &*it.text).chain(views).flat_map(tokens);
+    let plain_rows = |shown: &Shown| {
+        let Shown::Sorted(rows) = shown else { return None };
+        let mut rows: Vec<Row> =
+            rows.iter().map(|row| row.iter().map(Value::folded).collect()).collect();
+        rows.sort_unstable();
+        Some(rows)
+    };
+    plain_rows(&finding.expected).is_some_and(|rows| Some(rows) == plain_rows(&finding.actual))
+        && words.any(|word| MERGING.iter().any(|it| word.is(it)))
+}

@@ -1,0 +1,38 @@
+//! Which expressions are evaluated at all is each planner's choice, and so is whether one fails.
+
+use super::finding::{Finding, Shown};
+use crate::diagnosis::Diagnosis;
+use crate::history::Sql;
+use crate::sql::{Kind, Token, tokens};
+
+/// From any of these words on, a statement only says which rows it is about.
+const CHOOSING: [&str; 4] = ["FROM", "WHERE", "LIMIT", "ON"];
+
+/// Whether one side of a finding is an expression's error, which the other may rightly have missed.
+/// What gives a result's or a written row's own values must be evaluated by every plan.
+pub(super) fn may_be_skipped(sql: &Sql, finding: &Finding) -> bool {
+    let mut errors = [&finding.expected, &finding.actual].into_iter().filter_map(Shown::error);
+    if !errors.any(|error| Diagnosis::of(error) == Diagnosis::FailedExpression) {
+        return false;
+    }
+    let words = Vec::from_iter(tokens(&sql.text));
+    let is_choosing = |word: &Token| word.depth == 0 && CHOOSING.iter().any(|it| word.is(it));
+    let rest = &words[words.iter().position(is_choosing).unwrap_or(words.len())..];
+    let has_subquery =
+        words.iter().any(|word| word.depth > 0 && (word.is("SELECT") || word.is("VALUES")));
+    let is_cut = rest
+        .iter()
+        .any(|word| ["LIMIT", "HAVING", "EXCEPT", "INTERSECT"].iter().any(|it| word.is(it)));
+    match words.iter().any(may_fail) {
+        true => has_subquery || is_cut || rest.iter().any(may_fail),
+        // It is a view's, a trigger's or an index's.
+        false => {
+            sql.kind == Kind::Query || has_subquery || words.iter().any(|word| word.is("SELECT"))
+        }
+    }
+}
+
+fn may_fail(word: &Token) -> bool {
+    let names = ["abs", "sum", "unistr", "ESCAPE", "OVER", "->", "->>"];
+    word.text.starts_with("json") || names.iter().any(|name| word.is(name))
+}

@@ -1,0 +1,232 @@
+//! SQL's grammar, as rules that grow [trees](super::tree). Anything nests wherever SQL lets it.
+//!
+//! A blind walk of the grammar would give statements that find no rows and offer a planner nothing.
+//! Three things steer it:
+//!
+//! - **Pools.** A term is mostly one that the statement or the schema has used already, perhaps
+//!   changed a little ([`scope`]), and a constant one of the run's few values ([`values`]).
+//! - **Types.** An operand mostly has the [`Domain`](super::schema::Domain) that its place expects.
+//! - **Leanings.** Every choice has a name, and each run reweights each name's options.
+//!
+//! A statement may be *settled*: it then gets a total order wherever the order of rows could show.
+//! That is only thrift. Whether an outcome is open is for the judge to find out.
+//!
+//! A statement may also be *portable*: it then stays clear of what SQLite's documentation calls
+//! indeterminate and no order of rows explains, such as the affinity of a compound's column. Only
+//! SQLite's own release is given any other.
+
+mod aggregate;
+mod alter;
+mod call;
+mod column;
+mod condition;
+mod cte;
+mod define;
+mod expr;
+mod from;
+mod functions;
+mod index;
+mod insert;
+mod introspect;
+mod json;
+mod lookup;
+mod ordering;
+mod palette;
+mod patterns;
+mod query;
+mod scope;
+mod select;
+mod table;
+mod time;
+mod trigger;
+mod values;
+mod variant;
+mod window;
+mod write;
+
+use std::rc::Rc;
+
+pub(super) use cte::counter;
+pub(super) use palette::draw_palette;
+use scope::Level;
+
+use super::choices::Choices;
+use super::profile::Profile;
+use super::schema::{Column, Home, Schema, Table};
+use super::tree::Name;
+use crate::feature::Feature;
+use crate::value::Value;
+
+/// One way to make a `T`.
+type Rule<'a, T> = fn(&mut Grammar<'a>) -> T;
+
+/// The context in which one statement is grown.
+pub(super) struct Grammar<'a> {
+    pub choices: &'a mut Choices,
+    pub profile: &'a Profile,
+    /// As the statement's connection is thought to see it. Making a statement applies its effect.
+    pub schema: &'a mut Schema,
+    /// The values bound so far, each with the column that it is for, if the statement takes any.
+    pub params: Option<Vec<(Value, Column)>>,
+    place: Place,
+    /// The database of the view or trigger that is being made, whose objects alone it may name.
+    home: Option<Home>,
+    is_settled: bool,
+    is_portable: bool,
+    /// How much deeper expressions may nest.
+    depth: usize,
+    /// How many more queries may begin.
+    queries_left: usize,
+    /// The queries around the part that is being grown, the innermost last.
+    levels: Vec<Level>,
+    ctes: Vec<Rc<Table>>,
+    cost: Cost,
+    /// The most that any finished part has cost.
+    peak: Cost,
+    alias_count: usize,
+    cte_count: usize,
+    /// The tables and views that the statement has named.
+    named: Vec<Name>,
+}
+
+/// Where SQL will stand, which limits what it may hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Statement,
+    View,
+    Trigger,
+    /// In a table's or an index's definition, where a value may depend on its row alone.
+    Definition,
+}
+
+/// The loops around the part that is being grown.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Cost {
+    /// About how often that part is evaluated.
+    passes: usize,
+    loops: u32,
+}
+
+impl<'a> Grammar<'a> {
+    pub fn new(choices: &'a mut Choices, profile: &'a Profile, schema: &'a mut Schema) -> Self {
+        let depths = [(5, 1), (4, 2), (usize::from(profile.is_solo), 3)];
+        let queries = if profile.is_solo {
+            [(4, 0), (10, 1), (7, 2), (3, 3), (1, 5)]
+        } else {
+            [(5, 0), (5, 1), (2, 2), (0, 3), (0, 5)]
+        };
+        Self {
+            params: None,
+            place: Place::Statement,
+            home: None,
+            is_settled: true,
+            is_portable: !profile.capabilities.plans_as_reference(),
+            depth: choices.weighted(&depths),
+            queries_left: choices.weighted(&queries),
+            levels: Vec::new(),
+            ctes: Vec::new(),
+            cost: Cost { passes: 1, loops: 0 },
+            peak: Cost::default(),
+            alias_count: 0,
+            cte_count: 0,
+            named: Vec::new(),
+            choices,
+            profile,
+            schema,
+        }
+    }
+
+    pub fn portable(&mut self) -> &mut Self {
+        self.is_portable = true;
+        self
+    }
+
+    /// An option, as likely as its weight and the run's leanings say. The first is never ruled out.
+    fn pick<T: Clone>(&mut self, name: &str, options: &[(usize, T)]) -> T {
+        let leanings = self.profile.leanings(name);
+        let weight =
+            |index: usize| options[index].0 * leanings.of(index).max(usize::from(index == 0));
+        options[self.choices.index_by(options.len(), weight)].1.clone()
+    }
+
+    /// One of some options that are as likely as each other, but for the run's leanings.
+    fn any<T: Clone>(&mut self, name: &str, options: &[T]) -> T {
+        let leanings = self.profile.leanings(name);
+        options[self.choices.index_by(options.len(), |index| 1 + 4 * leanings.of(index))].clone()
+    }
+
+    fn rule<T>(&mut self, name: &str, rules: &[(usize, Rule<'a, T>)]) -> T {
+        self.pick(name, rules)(self)
+    }
+
+    /// True about this many times in a hundred, over many runs.
+    fn chance(&mut self, name: &str, percent: usize) -> bool {
+        let (odds, usual) = self.profile.leanings(name).odds();
+        self.choices
+            .weighted(&[(100usize.saturating_sub(percent) * usual, false), (percent * odds, true)])
+    }
+
+    /// Whether to use a feature here, which a usual run does this many times in a hundred.
+    pub fn wants(&mut self, feature: Feature, percent: usize) -> bool {
+        self.profile.has(feature) && self.choices.percent(self.share(feature, percent).min(90))
+    }
+
+    /// `text` about this many times in a hundred, or else nothing.
+    fn maybe(&mut self, percent: usize, text: &'static str) -> &'static str {
+        if self.chance(text, percent) { text } else { "" }
+    }
+
+    fn share(&self, feature: Feature, usual: usize) -> usize {
+        self.profile.share(feature, usual)
+    }
+
+    /// A weight for what came with SQLite 3.`minor`.
+    fn since(&self, minor: u32, weight: usize) -> usize {
+        when(self.profile.knows(minor), weight)
+    }
+
+    /// A weight for what releases answer differently, none of them wrongly.
+    fn if_current(&self, weight: usize) -> usize {
+        when(self.profile.is_current(), weight)
+    }
+
+    /// A count from 1 to `most`, the lower the likelier.
+    fn few(&mut self, name: &str, most: usize) -> usize {
+        self.pick(name, &[(12, 1), (7, 2), (3, 3), (1, 4), (1, 5)][..most.min(5)])
+    }
+
+    fn repeat<T>(&mut self, count: usize, mut item: impl FnMut(&mut Self) -> T) -> Vec<T> {
+        (0..count).map(|_| item(self)).collect()
+    }
+
+    /// Grows a part that is one level deeper.
+    fn nested<T>(&mut self, grow: impl FnOnce(&mut Self) -> T) -> T {
+        self.at_depth(self.depth.saturating_sub(1), grow)
+    }
+
+    fn at_depth<T>(&mut self, depth: usize, grow: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.depth, depth);
+        let part = grow(self);
+        self.depth = outer;
+        part
+    }
+
+    /// The tables that the statement may name.
+    fn tables(&self) -> impl Iterator<Item = &Rc<Table>> {
+        self.schema.tables.iter().filter(|table| self.can_name(table))
+    }
+
+    fn can_name(&self, table: &Table) -> bool {
+        self.home.is_none_or(|home| home == Home::Temp || home == table.home)
+    }
+
+    pub fn any_table(&mut self) -> Rc<Table> {
+        let tables = Vec::from_iter(self.tables().cloned());
+        let table = self.choices.any_of(tables);
+        table.unwrap_or_else(|| self.choices.one_of(&self.schema.tables))
+    }
+}
+
+fn when(condition: bool, weight: usize) -> usize {
+    if condition { weight } else { 0 }
+}

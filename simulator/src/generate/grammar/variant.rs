@@ -1,0 +1,87 @@
+//! Small changes to an expression. What is true of the original is often, and not always, true of
+//! its variant, which is where a planner's proofs go wrong.
+
+use super::Grammar;
+use crate::feature::Feature;
+use crate::generate::tree::{Expr, Set};
+
+impl Grammar<'_> {
+    /// The expression with one of its parts changed.
+    pub(super) fn variant_of(&mut self, mut expr: Expr) -> Expr {
+        let mut count = 0;
+        expr.visit(&mut |_| count += 1);
+        // The whole is visited last.
+        let chosen = if self.choices.percent(35) { count - 1 } else { self.choices.below(count) };
+        let mut index = 0;
+        expr.visit(&mut |part| {
+            if index == chosen {
+                *part = self.changed(part.clone());
+            }
+            index += 1;
+        });
+        expr
+    }
+
+    fn changed(&mut self, part: Expr) -> Expr {
+        let is_reversed = self.choices.percent(40);
+        match part {
+            Expr::Value(value) => Expr::Value(self.neighbour(value)),
+            Expr::Binary(left, operator, right) if is_reversed => right.with(operator, *left),
+            Expr::Binary(left, operator @ ("AND" | "OR"), right) => {
+                let other = if operator == "AND" { "OR" } else { "AND" };
+                self.choices.one_of(&[*left.clone(), *right.clone(), left.with(other, *right)])
+            }
+            Expr::Binary(left, "=" | "<>" | "<" | "<=" | ">" | ">=" | "IS" | "IS NOT", right) => {
+                left.with(self.comparison_operator(), *right)
+            }
+            Expr::Postfix(inner, _) => Expr::Postfix(inner, self.test_operator()),
+            Expr::Prefix(_, inner) | Expr::Cast(inner, _) => *inner,
+            Expr::Collate(inner, _) if is_reversed => *inner,
+            Expr::Collate(inner, _) => inner.collate(self.collation()),
+            Expr::In(inner, operator, Set::List(mut members))
+                if is_reversed && members.len() > 1 =>
+            {
+                members.pop();
+                Expr::In(inner, operator, Set::List(members))
+            }
+            Expr::In(inner, operator, set) => {
+                Expr::In(inner, if operator == "IN" { "NOT IN" } else { "IN" }, set)
+            }
+            Expr::Word(_) | Expr::Row(_) | Expr::Subquery(_) => part,
+            _ => self.disguised(part),
+        }
+    }
+
+    /// The same value, with another affinity or collation, or out of the planner's sight.
+    pub(super) fn disguised(&mut self, expr: Expr) -> Expr {
+        #[derive(Clone, Copy)]
+        enum Disguise {
+            Plus,
+            Collation,
+            Cast,
+            Hint,
+        }
+        let disguises = [
+            (3, Disguise::Plus),
+            (self.share(Feature::Collation, 5), Disguise::Collation),
+            (3, Disguise::Cast),
+            (self.share(Feature::Function, 1), Disguise::Hint),
+        ];
+        match self.pick("disguise", &disguises) {
+            Disguise::Plus => expr.after("+"),
+            Disguise::Collation => expr.collate(self.collation()),
+            Disguise::Cast => expr.cast(self.cast_type()),
+            Disguise::Hint => self.hinted(expr),
+        }
+    }
+
+    pub(super) fn hinted(&mut self, expr: Expr) -> Expr {
+        match self.choices.one_of(&["likely", "unlikely", "likelihood"]) {
+            "likelihood" => {
+                let odds = self.choices.one_of(&["0.0", "0.001", "0.5", "1.0"]);
+                Expr::call("likelihood", [expr, Expr::word(odds)])
+            }
+            name => Expr::call(name, [expr]),
+        }
+    }
+}
