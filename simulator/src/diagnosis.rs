@@ -23,6 +23,8 @@ pub(crate) enum Diagnosis<'a> {
     Violation(Constraint),
     /// A function has refused the values that it was given.
     FailedExpression,
+    /// The schema calls a function that the connection lacks.
+    StoredFunctionMissing,
     TriggerDepth,
     PlannerFailure,
     /// A load of the schema has tripped over the first thing that a load defines.
@@ -95,6 +97,9 @@ impl<'a> Diagnosis<'a> {
                 if FAILED_EXPRESSIONS.iter().any(|it| message.contains(it)) =>
             {
                 Self::FailedExpression
+            }
+            (ErrorClass::Sql, message) if message.starts_with("unknown function: ") => {
+                Self::StoredFunctionMissing
             }
             (ErrorClass::Sql, message) => Self::of_mistake(message),
             (ErrorClass::Constraint, message) => {

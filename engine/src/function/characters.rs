@@ -64,6 +64,6 @@ pub fn take_code_point(text: &mut &[u8]) -> Option<u32> {
     let character = text.split_off(..first_length(text))?;
     let leading = u32::from(first) & (0xFF >> (first.leading_ones() + 1));
     let code = character[1..].iter().fold(leading, |code, byte| code << 6 | u32::from(byte & 0x3F));
-    let invalid = matches!(code, ..0x80 | 0xD800..=0xDFFF | 0xFFFE | 0xFFFF);
+    let invalid = matches!(code, ..0x80 | 0xD800..=0xDFFF);
     Some(if invalid { REPLACEMENT } else { code })
 }

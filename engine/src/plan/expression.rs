@@ -132,6 +132,8 @@ pub(crate) struct Subquery {
     pub slot: Slot,
     pub root: Node,
     pub output: Registers,
+    /// That of its first column, which a view of it shows.
+    pub declared_type: SmolStr,
     /// What it reads of the queries around it. If nothing, it runs only once.
     pub outer: Vec<Register>,
     /// After IN: how each column is compared.

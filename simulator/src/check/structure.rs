@@ -10,7 +10,7 @@ use crate::coverage::Counter;
 use crate::diagnosis::Diagnosis;
 use crate::history::{Auditor, OddFile, Oddity};
 use crate::promise::Check;
-use crate::value::{ErrorClass, Row, Value};
+use crate::value::{ErrorClass, Row, SqlError, Value};
 
 /// Every audit finds the database sound.
 pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
@@ -31,7 +31,13 @@ pub(super) fn check_odd_files(schedule: &Schedule, notes: &mut Notes) -> Option<
 
 fn odd_file(file: &OddFile) -> Option<Finding> {
     let (by_target, by_sqlite) = (&file.by_target, file.by_sqlite.as_ref()?);
+    let lacks_function =
+        |error: &SqlError| Diagnosis::of(error) == Diagnosis::StoredFunctionMissing;
     let finding = match file.oddity {
+        // A byte of a function's name has changed. Such a file is sound, and another program's.
+        Oddity::Damage { .. } if by_sqlite.integrity.as_ref().is_err_and(lacks_function) => {
+            return None;
+        }
         Oddity::Damage { .. } => integrity(Auditor::Sqlite, by_sqlite).map(|found| {
             let (problem, expected, actual) = (Problem::MissedDamage, found.actual, found.expected);
             Finding { problem, expected, actual, ..found }

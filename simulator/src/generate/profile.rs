@@ -78,7 +78,7 @@ impl Profile {
         for &feature in &banned {
             strengths[feature as usize] = 0;
         }
-        for (feature, minor) in [(Feature::Json, 38), (Feature::Utf16, 55)] {
+        for (feature, minor) in [(Feature::Json, 45), (Feature::Utf16, 55)] {
             strengths[feature as usize] *= usize::from(knows(capabilities, minor));
         }
         // What a fault leaves in a connection's own databases can't be judged.
@@ -348,7 +348,8 @@ fn draw_solo_strengths(choices: &mut Choices, focus: Focus) -> Vec<usize> {
         let percent = match (feature, feature.area()) {
             _ if feature == favourite => return 16,
             (_, Area::Details) => return 4,
-            (LongValue, _) => 0,
+            (LongValue, _) if focus.has(Area::Queries) => 0,
+            (LongValue, _) => 20,
             (Reconnect, _) => 40,
             (_, Area::Contention | Area::Faults | Area::Capture) => 0,
             (Attach | Utf16 | AutoVacuum | LowMemory, _) => 6,

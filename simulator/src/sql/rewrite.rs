@@ -91,7 +91,7 @@ fn partition(sql: &str, words: &[Token]) -> Option<[(Rewrite, String); 3]> {
     if rest.any(|it| it.depth == 0 && is_among(it, GATHERING) || is_among(it, AGGREGATES)) {
         return None;
     }
-    let (head, test) = (sql[..words[filter].start].trim_end(), &sql[span]);
+    let (head, test) = (&sql[..words[filter - 1].span().end], &sql[span]);
     Some([
         (Rewrite::Rest, format!("{head} WHERE NOT ({test})")),
         (Rewrite::Rest, format!("{head} WHERE ({test}) IS NULL")),

@@ -204,3 +204,16 @@ fn a_target_that_hangs_or_eats_memory_is_stopped_and_its_case_shrunk() {
         assert_eq!(only_failure(&shrunk)["steps"], 1);
     }
 }
+
+#[test]
+fn a_statement_that_is_too_heavy_for_the_reference_too_is_no_hang() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "heavy.sql",
+        "CREATE TABLE t(x);
+        -- @transaction count
+        INSERT INTO t WITH c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c) SELECT max(x) FROM c;",
+    );
+    let line = "--workload heavy.sql --target engine --seeds 0..2 --hang-after 0.2";
+    sandbox.says(line, 4, &["too much work, for the reference too"]);
+}

@@ -13,9 +13,8 @@ use simulator::{Case, Simulator};
 const MOST_STEPS: usize = 30;
 
 /// Cases of SQLite's that need what the engine refuses.
-const BEYOND_THE_ENGINE: [&str; 12] = [
+const BEYOND_THE_ENGINE: [&str; 11] = [
     "json-subtype-damages-index",
-    "update-changes-least-integer",
     "attached-file-outlives-detach",
     "failed-commit-repeats-its-error",
     "fault-in-virtual-table",

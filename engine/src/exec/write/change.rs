@@ -41,11 +41,18 @@ impl Writer<'_, '_> {
             return Err(ErrorCode::Constraint.into());
         }
         let layout = self.tables[table].layout;
+        let retyped = before.zip(after).filter(|&(old, new)| is_retyped(frame, old, new));
         for index in
             (0..layout.table.indexes.len()).filter(|&index| Some(index) != layout.clustered)
         {
             let is_passed_over = match upkeep.map(|upkeep| upkeep[index]) {
-                Some(Upkeep::Untouched) => true,
+                Some(Upkeep::Untouched) => match retyped {
+                    Some((_, new)) => {
+                        compute_entry(frame, self.context, &new.entries[index])?;
+                        false
+                    }
+                    None => true,
+                },
                 Some(Upkeep::RowMoves) => planted!(IndexKeepsOldRowid),
                 Some(Upkeep::KeyChanges) => cause == Cause::Upsert && planted!(UpsertSkipsIndexes),
                 None => false,
@@ -119,6 +126,12 @@ impl Writer<'_, '_> {
         let key = table.key_of(&frame[new.slots]);
         table.indexes[index].insert(pager, &key, encode(fields, self.record)?)
     }
+}
+
+/// Whether an update has made an integer of the real -2⁶³, which it does in the columns that it keeps too.
+fn is_retyped(frame: &Frame, old: &Row, new: &Row) -> bool {
+    let mut pairs = frame[old.slots].iter().zip(&frame[new.slots]);
+    pairs.any(|pair| matches!(pair, (Value::Real(_), Value::Integer(i64::MIN))))
 }
 
 /// As in SQLite, a REAL column stores a whole number as an integer if that is shorter.

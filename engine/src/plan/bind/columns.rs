@@ -237,7 +237,16 @@ impl Binder<'_> {
     ) -> Result<Heading> {
         let mut heading = match &expr.kind {
             ExprKind::Column(name) => self.column_heading(name, text)?,
-            _ => Heading::new(text, &NOTHING, self.typed(expr)?, false),
+            kind => {
+                let value = self.typed(expr)?;
+                let declared_type = match (kind, &value.expr) {
+                    (ExprKind::Subquery(_), Expr::Apply(Operator::Scalar(subquery, _), _)) => {
+                        subquery.declared_type.clone()
+                    }
+                    _ => SmolStr::default(),
+                };
+                Heading::new(text, &declared_type, value, false)
+            }
         };
         let column = &mut heading.column;
         match (alias, &expr.without_collation().0.kind) {
@@ -265,9 +274,13 @@ impl Binder<'_> {
         let Some((scope, found)) = self.find(name)? else {
             return Ok(Heading::new(text, &NOTHING, self.column(name)?, false));
         };
-        let is_merged = matches!(found.value.expr, Expr::Apply(Operator::Coalesce, _));
-        let is_respelled = is_merged && text.eq_ignore_ascii_case(found.name);
-        let shown = if found.name.is_empty() || is_respelled { text } else { found.name };
+        // What a FULL JOIN merges is no table's column.
+        let merges =
+            |it: &ScopeTable| it.join == ast::JoinKind::Full && it.is_joined_by(found.name);
+        let is_merged = name.table.is_none()
+            && matches!(found.value.expr, Expr::Apply(Operator::Coalesce, _))
+            && self.scopes[scope].tables.iter().any(merges);
+        let shown = if found.name.is_empty() || is_merged { text } else { found.name };
         let heading = Heading::new(shown, found.declared_type, found.value, false);
         self.note_use(name, scope, &heading.value.expr)?;
         Ok(heading)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::call::sort_key;
 use super::collation::Collations;
-use super::columns::Naming;
+use super::columns::{Naming, compound_affinity};
 use super::common::Entry;
 use super::query::{Core, Ordering, Rows, check_term_count};
 use super::select::{Body, BoundSelect, LimitClause, Purpose, output_columns, plan_rows};
@@ -23,7 +23,8 @@ fn is_plain_union_all(select: &ast::Select, cores: &[Core]) -> bool {
         && cores.iter().all(|core| matches!(core.rows, Rows::Query(_)))
 }
 
-/// SQLite sorts such a compound as a subquery, which shows in the names of its columns.
+/// SQLite sorts such a compound as a subquery, which shows in the names of its columns, and in how
+/// they compare.
 fn is_wrapped(select: &ast::Select) -> bool {
     select.order_by.iter().any(|term| term.expr.without_collation().1.is_some())
         && select.compounds.iter().any(|(operator, _)| *operator != CompoundOperator::UnionAll)
@@ -151,8 +152,14 @@ impl Binder<'_> {
             }
             seen_columns = Some(columns);
         };
-        for column in columns.iter_mut().filter(|_| is_wrapped) {
+        for (position, column) in columns.iter_mut().enumerate().filter(|_| is_wrapped) {
             column.name.clone_from(&column.table_name);
+            if purpose.is_operand() {
+                let values = || cores.iter().map(|core| &core.headings[position].value);
+                let collation = cores[0].headings[position].value.collation.unwrap_or_default();
+                (column.affinity, column.collation, column.is_explicit) =
+                    (compound_affinity(values()), Some(collation), false);
+            }
         }
         let shape = self.shape_of_compound(select, &cores, recursion.is_some());
         if limit.is_none() && recursion.is_none() && is_plain_union_all(select, &cores) {

@@ -326,6 +326,11 @@ impl Binder<'_> {
             slot: self.size.allocate_slot(),
             root: select.root,
             output: select.output,
+            declared_type: select
+                .columns
+                .first()
+                .map(|it| it.declared_type.clone())
+                .unwrap_or_default(),
             outer: self.registers_read_since(mark),
             rules: Vec::new(),
             reads: self.survey.reads[first_read..].to_vec(),

@@ -60,6 +60,11 @@ impl Planner<'_> {
         let filter = filter.transpose()?;
         self.binder.pop_rows();
 
+        // SQLite looks through one COLLATE here, and no more.
+        let is_collated_twice = |term: &ast::OrderingTerm| matches!(&term.expr.kind, ExprKind::Collate { operand, .. } if operand.without_collation().1.is_some());
+        if upsert.target.iter().any(is_collated_twice) {
+            return Ok(None);
+        }
         if let ([(term, None)], [written]) = (&terms[..], &upsert.target[..])
             && matches!(written.expr.kind, ExprKind::Column(_))
             && *term == Expr::Register(slots.get(table.columns.len()))

@@ -22,7 +22,7 @@ pub(crate) use serve::serve;
 pub(crate) use watchdog::Limits;
 
 use super::timeline::Timeline;
-use super::{Error, Plan, Result, Source, Tally, TargetSpec};
+use super::{Error, Plan, Result, Source, Tally, TargetKind, TargetSpec};
 use crate::case::Case;
 use crate::generate::Recipe;
 use crate::promise::Check;
@@ -33,6 +33,9 @@ use protocol::{Order, Reply, Request, WireCase};
 
 /// The hidden subcommand that makes the program a worker.
 pub(crate) const SUBCOMMAND: &str = "worker";
+
+/// A target may take this many times the reference's time over a statement before it has hung.
+const SLOWEST_TARGET: u32 = 4;
 
 pub(crate) struct Worker {
     target: TargetSpec,
@@ -108,7 +111,7 @@ impl Worker {
         match self.ask::<Batch>(Order::Seeds { plan: plan.clone(), positions }, self.limits)? {
             Answer::Given(batch) => {
                 let rest = start + batch.tally.seeds..end;
-                Ok((batch, [start..start, rest]))
+                Ok((self.unless_too_heavy(plan, batch)?, [start..start, rest]))
             }
             Answer::Refused(reason) => Err(Error::Harness(reason)),
             // The sum of the seeds before the fatal one died with the process, so they are left too.
@@ -118,7 +121,7 @@ impl Worker {
                     .fatal_seed(plan, seed, &death)
                     .map_err(|error| error.at(&Source::Seed(seed)))?;
                 let fatal = plan.position(seed);
-                Ok((batch, [start..fatal, fatal + 1..end]))
+                Ok((self.unless_too_heavy(plan, batch)?, [start..fatal, fatal + 1..end]))
             }
         }
     }
@@ -148,6 +151,36 @@ impl Worker {
             tally,
             failure: verdict.failure.map(|failure| FailedSeed { seed, steps, failure }),
         })
+    }
+
+    /// A statement that the reference can't get through either is no hang of the target's.
+    fn unless_too_heavy(&mut self, plan: &Plan, mut batch: Batch) -> Result<Batch> {
+        let hung_at = |failure: &Failure| failure.step.filter(|_| failure.check == Check::Hang);
+        let Some((seed, Some(step))) =
+            batch.failure.as_ref().map(|it| (it.seed, hung_at(&it.failure)))
+        else {
+            return Ok(batch);
+        };
+        let case = self.generate(seed, &plan.recipe)?;
+        if !case.steps.get(step).is_some_and(|it| it.action.has_connection()) {
+            return Ok(batch);
+        }
+        let reference = TargetSpec {
+            kind: TargetKind::Sqlite,
+            library: None,
+            plant: None,
+            ..self.target.clone()
+        };
+        let limits = Limits { hang: self.limits.hang / SLOWEST_TARGET, ..self.limits };
+        let verdict = Self::start(&reference, limits, false)?.run(&case, false, limits)?;
+        if verdict.failure.as_ref().and_then(hung_at) == Some(step) {
+            let reason = format!("step {} is too much work, for the reference too", step + 1);
+            let unjudged = Verdict { inconclusive: Some(reason), ..Verdict::default() };
+            batch.tally += Tally { seeds: 0, ..Tally::of(Source::Seed(seed), &unjudged) };
+            batch.tally.failed -= 1;
+            batch.failure = None;
+        }
+        Ok(batch)
     }
 
     fn run(&mut self, case: &Case, twice: bool, limits: Limits) -> Result<Verdict> {

@@ -6,10 +6,13 @@
 //! Two complaints about the same name must still be worded alike, unless the SQL spells that name
 //! in both ways, as `a` and `t.a`.
 
+use rusqlite::ffi::SQLITE_DBCONFIG_ENABLE_FKEY;
+
 use super::Reference;
 use crate::diagnosis::Diagnosis::{
     self, MissingColumn, MissingStoredTable, MissingTable, UnmatchedKey, UnsharedColumn,
 };
+use crate::diagnosis::is_bad_syntax;
 use crate::sql::{quote_name, tokens};
 use crate::value::{ErrorClass, SqlError, Value};
 
@@ -40,8 +43,12 @@ impl Reference {
     /// Whether `observed` names another mistake than `expected` does, and one that is really there.
     pub fn is_another_mistake(&self, sql: &str, expected: &SqlError, observed: &SqlError) -> bool {
         let complaint = Diagnosis::of(observed);
+        let is_behind_key = || {
+            matches!(Diagnosis::of(expected), UnmatchedKey { .. })
+                && self.refusal_without_keys(sql).as_ref() == Some(observed)
+        };
         expected.class == ErrorClass::Sql
-            && (self.is_true(complaint, sql) || self.is_in_a_part(observed, sql))
+            && (self.is_true(complaint, sql) || self.is_in_a_part(observed, sql) || is_behind_key())
             && self.are_distinct(Diagnosis::of(expected), complaint, sql)
     }
 
@@ -58,11 +65,19 @@ impl Reference {
         match Diagnosis::of(complaint) {
             // A subquery alone lacks the names around it.
             MissingColumn(_) | MissingTable(_) => false,
-            _ if complaint.message.ends_with("syntax error") => {
+            _ if is_bad_syntax(complaint) => {
                 is_same(Self::new(&[], None, self.dialect).refusal(sql))
             }
             _ => subqueries.any(|it| is_same(self.refusal(it))),
         }
+    }
+
+    fn refusal_without_keys(&self, sql: &str) -> Option<SqlError> {
+        let has_keys = self.must("PRAGMA foreign_keys")[0][0] == Value::Integer(1);
+        self.configure(SQLITE_DBCONFIG_ENABLE_FKEY, false);
+        let refusal = self.refusal(sql);
+        self.configure(SQLITE_DBCONFIG_ENABLE_FKEY, has_keys);
+        refusal
     }
 
     fn are_distinct(&self, one: Diagnosis, other: Diagnosis, sql: &str) -> bool {

@@ -214,15 +214,29 @@ impl Grammar<'_> {
 
     fn same_operands(&mut self) -> Expr {
         let known = self.level().conditions.clone();
-        match self.choices.any_of(known).map(|it| self.local(it)) {
+        match self
+            .choices
+            .any_of(known)
+            .filter(|_| self.choices.percent(60))
+            .map(|it| self.local(it))
+        {
             Some(condition) => self.recompared(condition),
             None => self.pair_of_comparisons(),
         }
     }
 
     fn pair_of_comparisons(&mut self) -> Expr {
-        let first = self.comparison();
-        first.clone().with(self.choices.one_of(&["OR", "AND"]), self.recompared(first))
+        let first = match self.choices.percent(50) {
+            true => self.comparison(),
+            false => self.field().expr.with(self.comparison_operator(), self.field().expr),
+        };
+        let pair = [first.clone(), self.recompared(first)];
+        let has_more = self.chance("AND within OR", 35);
+        let [first, second] = pair.map(|it| match has_more {
+            true => it.with("AND", self.at_depth(0, Self::null_test)),
+            false => it,
+        });
+        first.with(self.choices.one_of(&["OR", "OR", "AND"]), second)
     }
 
     /// Another comparison of the two operands that one in this condition has.

@@ -80,7 +80,8 @@ impl Grammar<'_> {
         let has_right = self.profile.knows(39)
             && self.profile.allows(Feature::RightJoin)
             && self.chance("RIGHT JOIN", 50);
-        for _ in 0..self.pick("joins", &[(20, 1), (12, 2), (4, 3), (1, 5)]) {
+        let single = if self.level().is_indexed { 50 } else { 20 };
+        for _ in 0..self.pick("joins", &[(single, 1), (12, 2), (4, 3), (1, 5)]) {
             let left = self.relations().len();
             let Some(mut source) = self.source() else { break };
             let operator = self.join_operator(has_right);
@@ -90,6 +91,7 @@ impl Grammar<'_> {
             {
                 *index = index.filter(|named| named.is_none() || !self.is_portable);
             }
+            self.level().has_late_rows |= matches!(operator, "RIGHT JOIN" | "FULL JOIN");
             let constraint = self.join_constraint(left, operator, has_right);
             from.joins.push(Join { operator, source, constraint });
         }
@@ -123,6 +125,7 @@ impl Grammar<'_> {
 
     /// For the join of the first `left` relations with the rest.
     fn join_constraint(&mut self, left: usize, operator: Operator, has_right: bool) -> Constraint {
+        self.level().joined_by = None;
         let relations = self.relations().to_vec();
         let (left, right) = relations.split_at(left);
         // Beside a RIGHT JOIN, a name that stands twice on the left is refused, unless it was merged.
@@ -168,7 +171,8 @@ impl Grammar<'_> {
             it.note_term(&field);
             field.expr
         };
-        let first = match self.choices.below(10) {
+        let form = if self.level().is_indexed { 4 } else { self.choices.below(10) };
+        let first = match form {
             0..4 => {
                 let field = self.field_of(&own);
                 self.note_term(&field);
@@ -177,6 +181,7 @@ impl Grammar<'_> {
             }
             4 | 5 => {
                 let index = self.index_of(&own);
+                self.level().joined_by = Some(index.clone());
                 self.lookup_in(index, other)
             }
             6 => self.constant_condition(),
@@ -197,7 +202,7 @@ impl Grammar<'_> {
     /// Adds its relations to the innermost level.
     fn source(&mut self) -> Option<Source> {
         let is_cheap = self.cost.passes * 4 <= MOST_PASSES;
-        let nests = when(self.queries_left > 0 && is_cheap, 1);
+        let nests = when(self.queries_left > 0 && is_cheap && !self.level().is_indexed, 1);
         // SQLite's ALTER TABLE can't follow the names in a stored join in parentheses.
         let may_nest_joins = !self.is_portable || self.place == Place::Statement;
         let functions = when(is_cheap && self.place != Place::Definition, 1);
@@ -223,7 +228,9 @@ impl Grammar<'_> {
     }
 
     pub(super) fn table_source(&mut self) -> Option<Source> {
-        let table = self.readable(|_| true)?;
+        let is_indexed = self.level().is_indexed;
+        let indexed = is_indexed.then(|| self.readable(|it| !it.indexes.is_empty()));
+        let table = indexed.flatten().or_else(|| self.readable(|_| true))?;
         self.add_loop(self.rows_of(&table), table.loops.max(1));
         let is_taken =
             self.levels.iter().flat_map(|it| &it.relations).any(|it| it.alias == table.name);

@@ -49,8 +49,15 @@ impl Grammar<'_> {
             let field = if is_formula { self.formula(&table) } else { Field::of(column, None) };
             terms.push(self.index_term(field));
         }
+        // A twin differs only in the rows that it holds, or in being unique.
+        let twin = self.choices.any_of(&table.indexes).filter(|_| self.chance("twin index", 15));
+        let is_computed = twin.map_or(is_computed, |twin| {
+            terms.clone_from(&twin.terms);
+            terms.iter().any(|it| !matches!(it.field.expr, Expr::Column(..)))
+        });
+        let percent = if twin.is_some_and(|it| it.filter.is_none()) { 70 } else { 30 };
         let filter =
-            self.wants(Feature::ExoticIndex, 30).then(|| self.index_filter(&table, &terms));
+            self.wants(Feature::ExoticIndex, percent).then(|| self.index_filter(&table, &terms));
         let is_unique = self.wants(Feature::Unique, 22);
         let unique = if is_unique { "UNIQUE INDEX" } else { "INDEX" };
         // An index is in its table's database, which needs saying only for an attached one.
@@ -88,6 +95,7 @@ impl Grammar<'_> {
                 // Planners prove the first from many other conditions, and read a value out of the second.
                 0 | 1 => Expr::Postfix(Box::new(expr), "IS NOT NULL"),
                 2 | 3 => expr.with(it.choices.one_of(&["=", "=", "IS"]), it.operand_for(&column)),
+                4 | 5 => it.computed().expr,
                 _ => it.filter(100).unwrap_or(expr),
             }
         })

@@ -75,8 +75,13 @@ impl Grammar<'_> {
         let is_computed = self.place == Place::Trigger
             || self.chance("computed rows", self.profile.computed_percent / 2);
         let mut rows = self.repeat(count, |it| {
-            let value =
-                |column| if is_computed { it.term_for(column) } else { it.value_for(column) };
+            let value = |column| {
+                if is_computed {
+                    return it.term_for(column);
+                }
+                let value = it.value_for(column);
+                it.roundabout(value)
+            };
             Vec::from_iter(columns.iter().map(value))
         });
         // Rows of one statement that collide with each other.
@@ -89,6 +94,23 @@ impl Grammar<'_> {
             rows[count - 1][0] = overflow_if(Expr::integer(1));
         }
         let insert = self.insert_of(table, mode, &columns, Some(Query::of(Core::Values(rows))));
+        self.with_upserts(table, insert)
+    }
+
+    /// Several versions of one row, so that the statement meets what it has just written.
+    pub(super) fn insert_versions(&mut self, table: &Rc<Table>) -> Write {
+        let mut columns = self.inserted_columns(table);
+        let keys = table.key_columns();
+        columns.retain(|it| keys.iter().all(|key| key.name != it.name));
+        let key = Vec::from_iter(keys.iter().map(|column| self.value_for(column)));
+        let count = self.choices.between(2, 5);
+        let rows = self.repeat(count, |it| {
+            key.iter().cloned().chain(columns.iter().map(|column| it.value_for(column))).collect()
+        });
+        self.grow(table, |rows| rows + 1);
+        let mode = self.lenient_mode(&[" OR REPLACE", " OR REPLACE", " OR IGNORE"]);
+        let rows = Some(Query::of(Core::Values(rows)));
+        let insert = self.insert_of(table, mode, &[keys, columns].concat(), rows);
         self.with_upserts(table, insert)
     }
 
@@ -207,6 +229,8 @@ impl Grammar<'_> {
         ]);
         if !column.is_unique {
             number = number.with("%", of(self.profile.key_limit));
+        } else if self.chance("series that repeats", 20) {
+            number = number.with("%", self.count(1, 3));
         }
         match column.domain {
             _ if column.parent.is_some() => Expr::NULL,
@@ -214,9 +238,11 @@ impl Grammar<'_> {
             Domain::Text => Expr::text("w").with("||", number),
             Domain::Blob => number.cast("BLOB"),
             Domain::Long => {
-                let most = self.long_length().min(self.profile.settings.page_size as usize * 2);
+                let pages = if self.profile.is_solo { 12 } else { 2 };
+                let most = self.long_length().min(self.profile.settings.page_size as usize * pages);
                 let spread = self.choices.one_of(&[13, most / 2 + 1]);
-                let extra = counter().with("*", of(37)).with("%", of(spread));
+                let stride = self.choices.one_of(&[37, 509]);
+                let extra = counter().with("*", of(stride)).with("%", of(spread));
                 let width = of((most / 2).saturating_sub(spread / 2)).with("+", extra);
                 Expr::call("printf", [Expr::text("%0*d"), width, number])
             }

@@ -11,7 +11,10 @@ use crate::feature::Feature;
 
 impl Grammar<'_> {
     pub fn introspection(&mut self) -> String {
-        let view = self.choices.any_of(&self.schema.views).filter(|_| self.choices.percent(30));
+        // Releases differ in the types that they show for a view's columns.
+        let percent = self.if_current(30);
+        let view =
+            self.choices.any_of(&self.schema.views).filter(|_| self.choices.percent(percent));
         let (table, view) = (
             self.schema.tables[self.choices.below(self.schema.tables.len())].name,
             view.map(|it| it.name),

@@ -61,7 +61,8 @@ impl Grammar<'_> {
 
     /// Whether to follow an index here, which a query that isn't built around one does this often.
     pub(super) fn follows_index(&mut self, name: &str, percent: usize) -> bool {
-        let is_built_around = self.levels.last().is_some_and(|level| level.index.is_some());
+        let is_built_around =
+            self.levels.last().is_some_and(|level| level.index.is_some() || level.is_indexed);
         self.chance(name, if is_built_around { 65 } else { percent })
     }
 
@@ -81,6 +82,25 @@ impl Grammar<'_> {
 
     pub(super) fn index_fields(&mut self) -> Vec<Field> {
         self.any_index().terms.into_iter().map(|term| term.field).collect()
+    }
+
+    /// Terms in whose order the rows may come: those of an index, or in a join, of one for each loop.
+    pub(super) fn ordered_fields(&mut self) -> Vec<Field> {
+        let relations = self.relations().to_vec();
+        let percent = if self.level().is_indexed { 85 } else { 30 };
+        if relations.len() < 2 || !self.chance("order of several loops", percent) {
+            return self.index_fields();
+        }
+        let mut fields = Vec::new();
+        for relation in &relations[..relations.len() - 1] {
+            let terms = self.index_of(relation).terms.into_iter().map(|term| term.field);
+            let is_keyed = relation.table.key != Key::None && self.choices.percent(65);
+            fields.extend(if is_keyed { relation.identity() } else { terms.take(1).collect() });
+        }
+        let last = self.level().joined_by.clone();
+        let last = last.unwrap_or_else(|| self.index_of(&relations[relations.len() - 1]));
+        fields.extend(last.terms.into_iter().map(|term| term.field));
+        fields
     }
 
     pub(super) fn lookup(&mut self) -> Expr {

@@ -3,7 +3,7 @@
 use super::Grammar;
 use super::scope::Relation;
 use crate::feature::Feature;
-use crate::generate::schema::{Column, Domain, IndexTerm};
+use crate::generate::schema::{Column, Domain, Field, IndexTerm};
 use crate::generate::tree::{Expr, Limit, Ordering, ResultColumn};
 use crate::value::Value;
 
@@ -35,6 +35,12 @@ impl Grammar<'_> {
                 let expr = it.sort_key();
                 it.ordering(expr)
             });
+        }
+        if self.relations().len() > 1 && self.level().is_indexed {
+            let (fields, is_descending) = (self.ordered_fields(), self.choices.percent(35));
+            let ordering =
+                |it: Field| Ordering(no_position(it.expr), self.direction(is_descending));
+            return fields.into_iter().map(ordering).collect();
         }
         let (mut terms, is_backwards) = (self.any_index().terms, self.choices.percent(35));
         if self.choices.percent(25) {

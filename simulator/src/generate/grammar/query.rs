@@ -3,7 +3,7 @@
 use super::{Grammar, Rule, when};
 use crate::feature::Feature;
 use crate::generate::schema::{Column, Domain, Field, Key, Table};
-use crate::generate::tree::{Core, Expr, Name, Query, ResultColumn, Select, Source};
+use crate::generate::tree::{Core, Expr, Name, Ordering, Query, ResultColumn, Select, Source};
 
 /// The names of a query's columns. They are those of tables too, for NATURAL and USING to match.
 pub(super) const COLUMN_NAMES: [Name; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
@@ -130,7 +130,9 @@ impl Grammar<'_> {
         } else {
             self.simple_query(shape, needs_order)
         };
-        if shape.usage != Usage::Statement {
+        // SQLite makes a subquery of a compound that is sorted under a collation.
+        let is_collated = |term: &Ordering| matches!(term.0, Expr::Collate(..));
+        if shape.usage != Usage::Statement || query.order.iter().any(is_collated) {
             self.agree_on_affinity(&mut query);
         }
         query.with = with;
@@ -161,7 +163,14 @@ impl Grammar<'_> {
         }
         // The last arm can't be VALUES, which takes neither ORDER BY nor LIMIT.
         if self.chance("VALUES in a compound", 6) {
-            query.rest.insert(0, (operator, self.values(Some(width)).0));
+            let mut values = self.values(Some(width)).0;
+            // Whether several rows give the compound a collation depends on how SQLite compiles them.
+            if let Core::Values(rows) = &mut values
+                && self.is_portable
+            {
+                rows.truncate(1);
+            }
+            query.rest.insert(0, (operator, values));
         }
         self.cost = self.cost.max(most);
         if has_order {

@@ -10,7 +10,11 @@ use crate::feature::Feature;
 use crate::generate::schema::{Column, Domain, Field, Index, Key, Table};
 use crate::generate::tree::{Expr, Name, Window};
 
-const ALIASES: [Name; 12] = ["x", "y", "z", "u", "v", "w", "x2", "y2", "z2", "u2", "v2", "w2"];
+const ALIASES: [Name; 42] = [
+    "x", "y", "z", "u", "v", "w", "x2", "y2", "z2", "u2", "v2", "w2", "x3", "y3", "z3", "u3", "v3",
+    "w3", "x4", "y4", "z4", "u4", "v4", "w4", "x5", "y5", "z5", "u5", "v5", "w5", "x6", "y6", "z6",
+    "u6", "v6", "w6", "x7", "y7", "z7", "u7", "v7", "w7",
+];
 
 /// One SELECT, or the row that a write or a definition is about.
 #[derive(Default)]
@@ -25,11 +29,17 @@ pub(super) struct Level {
     pub conditions: Vec<Expr>,
     /// The index that it is built around, if any.
     pub index: Option<Index>,
+    /// Each of its loops is to have an index to use, and its rows an order that they give.
+    pub is_indexed: bool,
+    /// The index that the condition of its last join was made for.
+    pub joined_by: Option<Index>,
     /// Once its rows are grouped: the keys, and the aggregates so far.
     pub groups: Option<Vec<Field>>,
     pub key_count: usize,
     /// The columns that its last join has merged, by USING or NATURAL.
     pub merged: Vec<Name>,
+    /// A RIGHT or FULL JOIN gives it rows that come last in SQLite, whatever their tables' order.
+    pub has_late_rows: bool,
     pub takes_windows: bool,
     /// The part that is being grown can hold an aggregate of the query around.
     pub takes_outer_aggregates: bool,
@@ -206,6 +216,12 @@ impl Grammar<'_> {
         field
     }
 
+    /// Whether a group may show a column of any one of its rows.
+    pub(super) fn takes_bare_columns(&mut self) -> bool {
+        let has_query = self.relations().iter().any(|it| it.table.key == Key::None);
+        !(self.is_settled || self.is_portable && (has_query || self.level().has_late_rows))
+    }
+
     /// A key, an aggregate, or where the outcome may be open, a column of any row of the group.
     fn group_field(&mut self, index: usize) -> Field {
         let known = self.levels[index].groups.as_ref().map_or(0, Vec::len);
@@ -224,7 +240,7 @@ impl Grammar<'_> {
         if known > 0 && self.chance("group term again", 55) {
             return self.choices.one_of(self.levels[index].groups.as_deref().unwrap_or_default());
         }
-        if !self.is_settled && self.chance("bare column", 20) {
+        if self.takes_bare_columns() && self.chance("bare column", 20) {
             return self.row_field(index);
         }
         let field = self.aggregate();

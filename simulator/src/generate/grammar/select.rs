@@ -46,11 +46,13 @@ impl Grammar<'_> {
         self.within(Level::default(), |it| {
             let mut select = Select::default();
             let is_top = shape.usage == Usage::Statement;
+            let is_indexed = it.wants(Feature::Lookup, if is_top { 14 } else { 5 });
+            it.level().is_indexed = is_indexed;
             if !it.chance("no FROM", if is_top { 2 } else { 10 }) {
                 select.from = it.from(if is_top { 55 } else { 22 });
                 it.level().is_bare = it.relations().len() == 1 && it.choices.percent(50);
             }
-            if it.wants(Feature::Lookup, 25) {
+            if is_indexed && it.relations().len() == 1 || it.wants(Feature::Lookup, 18) {
                 it.choose_index();
             }
             let totals = if shape.usage == Usage::Value { 25 } else { 5 };
@@ -62,7 +64,9 @@ impl Grammar<'_> {
             let kind = it.pick("kind of SELECT", &kinds);
             let has_windows = it.wants(Feature::Window, 9);
             let named = it.rows_and_groups(&mut select, kind, shape, has_windows);
-            select.quantifier = it.pick("quantifier", &[(50, ""), (9, "DISTINCT "), (1, "ALL ")]);
+            let distinct = if is_indexed && kind == Kind::Rows { 35 } else { 9 };
+            select.quantifier =
+                it.pick("quantifier", &[(50, ""), (distinct, "DISTINCT "), (1, "ALL ")]);
             it.level().takes_windows = has_windows;
             let is_total = sorting.as_ref().is_some_and(|it| it.is_total);
             it.level().takes_outer_aggregates =
@@ -108,8 +112,9 @@ impl Grammar<'_> {
         }
         let percent = match shape.usage {
             _ if select.from.is_none() => 15,
-            // Windows and groups need rows to work on.
             _ if self.level().index.is_some() => 70,
+            _ if self.level().is_indexed => 30,
+            // Windows and groups need rows to work on.
             _ if has_windows || kind == Kind::Groups => 25,
             _ if kind == Kind::Totals && shape.usage != Usage::Value => 40,
             Usage::Table | Usage::Rows => 30,
@@ -138,7 +143,7 @@ impl Grammar<'_> {
     fn group_keys(&mut self) -> Vec<Field> {
         let count = self.few("terms of GROUP BY", 3);
         let mut keys = if self.follows_index("groups of an index", 25) {
-            self.index_fields()
+            self.ordered_fields()
         } else {
             Vec::new()
         };
@@ -170,7 +175,7 @@ impl Grammar<'_> {
                 .all(|it| !it.table.is_padded || shape.usage == Usage::Statement)
             && (self.place != Place::View || is_plain || self.relations().len() == 1);
         let star_percent = when(
-            may_star && (kind == Kind::Rows || kind == Kind::Groups && !self.is_settled),
+            may_star && (kind == Kind::Rows || kind == Kind::Groups && self.takes_bare_columns()),
             if kind == Kind::Rows { 22 } else { 4 },
         );
         let columns = if self.chance("star", star_percent) {
@@ -178,10 +183,16 @@ impl Grammar<'_> {
         } else {
             // An aggregate by itself may be read from an index, or from a tree's size.
             let lone = when(kind == Kind::Totals, 16);
-            let width = shape
-                .width
-                .unwrap_or_else(|| self.pick("width", &[(5 + lone, 1), (8, 2), (6, 3), (2, 4)]));
-            let mut fields = self.result_fields(width, kind);
+            // Rows that come in order are made distinct in a way of their own.
+            let percent = if select.quantifier == "DISTINCT " { 30 } else { 8 };
+            let is_covered =
+                kind == Kind::Rows && self.follows_index("columns of an index", percent);
+            let ordered = if is_covered { self.ordered_fields() } else { Vec::new() };
+            let exact = when(is_covered, 20);
+            let widths =
+                [(5 + lone, 1), (8, 2), (6, 3), (2, 4), (exact, ordered.len().clamp(1, 4))];
+            let width = shape.width.unwrap_or_else(|| self.pick("width", &widths));
+            let mut fields = self.result_fields(ordered, width, kind);
             if shape.usage == Usage::Existence && kind == Kind::Rows && self.choices.percent(50) {
                 fields = vec![Field::computed(Expr::integer(1), Domain::Integer)];
             }
@@ -192,9 +203,8 @@ impl Grammar<'_> {
         columns
     }
 
-    fn result_fields(&mut self, width: usize, kind: Kind) -> Vec<Field> {
-        let is_covered = kind == Kind::Rows && self.follows_index("columns of an index", 8);
-        let mut fields = if is_covered { self.index_fields() } else { Vec::new() };
+    /// Cuts the fields down to the width, or fills them up.
+    fn result_fields(&mut self, mut fields: Vec<Field>, width: usize, kind: Kind) -> Vec<Field> {
         let has_windows = self.level().takes_windows;
         fields.truncate(width - usize::from(has_windows));
         if has_windows {
@@ -248,7 +258,9 @@ impl Grammar<'_> {
         let is_distinct = select.quantifier == "DISTINCT ";
         let mut order = Vec::new();
         if self.chance("ORDER BY", percent) {
-            order = if is_distinct && self.is_settled || self.chance("order by position", 25) {
+            order = if is_distinct && (self.is_settled || self.is_portable)
+                || self.chance("order by position", 25)
+            {
                 self.by_position(&select.columns)
             } else if kind == Kind::Groups && self.choices.percent(40) {
                 select.group.iter().map(|key| self.ordering(key.clone())).collect()

@@ -38,6 +38,8 @@ impl Grammar<'_> {
     /// A value to store in a column.
     pub(super) fn value_for(&mut self, column: &Column) -> Expr {
         let null_percent = match column.domain {
+            // NULL asks for a new rowid.
+            Domain::Integer if column.is_key && column.is_typed => self.profile.null_percent,
             _ if column.is_required => 1,
             Domain::Reference => 30,
             _ => self.profile.null_percent,

@@ -3,7 +3,7 @@
 
 use super::Grammar;
 use crate::feature::Feature;
-use crate::generate::tree::{Expr, Set};
+use crate::generate::tree::{Expr, Select, Set};
 
 impl Grammar<'_> {
     /// The expression with one of its parts changed.
@@ -72,6 +72,39 @@ impl Grammar<'_> {
             Disguise::Collation => expr.collate(self.collation()),
             Disguise::Cast => expr.cast(self.cast_type()),
             Disguise::Hint => self.hinted(expr),
+        }
+    }
+
+    /// Now and then, the same value as the outcome of a choice. Code for a place such as a rowid or
+    /// a key is often written with a plain constant in mind.
+    pub(super) fn roundabout(&mut self, expr: Expr) -> Expr {
+        #[derive(Clone, Copy)]
+        enum Way {
+            Then,
+            Else,
+            Coalesce,
+            Subquery,
+        }
+        if !self.chance("roundabout value", self.profile.computed_percent / 4) {
+            return expr;
+        }
+        let ways = [
+            (4, Way::Then),
+            (2, Way::Else),
+            (self.share(Feature::Function, 2), Way::Coalesce),
+            (self.share(Feature::Subquery, 1), Way::Subquery),
+        ];
+        let (way, other) = (self.pick("way to a value", &ways), self.count(0, 3));
+        let case = |holds: bool, then, otherwise: Option<Expr>| Expr::Case {
+            operand: None,
+            arms: vec![[Expr::integer(usize::from(holds)).with("=", Expr::integer(1)), then]],
+            otherwise: otherwise.map(Box::new),
+        };
+        match way {
+            Way::Then => case(true, expr, self.choices.percent(50).then_some(other)),
+            Way::Else => case(false, other, Some(expr)),
+            Way::Coalesce => Expr::call("coalesce", [Expr::NULL, expr]),
+            Way::Subquery => Expr::subquery(Select::of(vec![expr], None, None).into_query()),
         }
     }
 

@@ -39,7 +39,7 @@ impl<'a> Grammar<'a> {
         match view.filter(|_| self.choices.percent(25)) {
             Some((view, Event::Insert)) => self.insert(&view),
             // Its rows come in any order, and each fires the trigger.
-            Some((view, _)) if self.is_settled && view.loops > 1 => self.insert(&view),
+            Some((view, _)) if view.loops > 1 + u32::from(!self.is_settled) => self.insert(&view),
             Some((view, Event::Update)) => self.update_many(&view),
             Some((view, Event::Delete)) => self.delete_many(&view),
             None => {
@@ -54,7 +54,7 @@ impl<'a> Grammar<'a> {
         let has_room = is_free && table.rows < self.profile.most_rows;
         let (one, many) = if self.profile.is_solo { (1, 3) } else { (2, 1) };
         let sweeps = when(is_free || !self.schema.has_triggers(table.name), many);
-        let forms: [(usize, fn(&mut Self, &Rc<Table>) -> Write); 10] = [
+        let forms: [(usize, fn(&mut Self, &Rc<Table>) -> Write); 11] = [
             (if table.rows < self.profile.least_rows { 90 } else { 30 }, Self::insert),
             (
                 when(has_room, self.share(Feature::Bulk, if self.profile.is_solo { 1 } else { 5 })),
@@ -64,6 +64,7 @@ impl<'a> Grammar<'a> {
                 when(has_room || !is_free, self.share(Feature::InsertSelect, 4 * many)),
                 Self::insert_select,
             ),
+            (when(is_free, self.share(Feature::ConflictMode, 2 * many)), Self::insert_versions),
             (10 * one, |it, table| it.update_one(table, false)),
             (8 * sweeps, Self::update_many),
             (self.share(Feature::KeyChange, 4 * one), |it, table| it.update_one(table, true)),
@@ -178,7 +179,10 @@ impl<'a> Grammar<'a> {
                 self.choices.one_of(&[Expr::call("zeroblob", [length]), digits])
             }
             (Some(own), _) if self.choices.percent(20) => own,
-            _ => self.value_for(column),
+            _ => {
+                let value = self.value_for(column);
+                self.roundabout(value)
+            }
         }
     }
 
@@ -259,20 +263,23 @@ impl<'a> Grammar<'a> {
         self.is_settled && (table.is_entangled || self.schema.has_triggers(table.name))
     }
 
+    /// A table whose every row a trigger may change must get no trigger that writes.
+    fn note_sweep(&mut self, table: &Table) {
+        if let Some(table) = self.schema.table_mut(table.name) {
+            table.is_swept |= self.place == Place::Trigger;
+        }
+    }
+
     /// The WHERE of a write to many rows.
     fn many_rows(&mut self, table: &Table) -> Option<Expr> {
-        if let Some(table) =
-            self.schema.table_mut(table.name).filter(|_| self.place == Place::Trigger)
-        {
-            table.is_swept = true;
-        }
+        self.note_sweep(table);
         // Each row may fire triggers that insert more, so the next such write has more to do.
         let fired = when(self.schema.has_triggers(table.name), self.rows_of(table));
         let is_avoided = self.is_order_sensitive(table) && self.choices.percent(85);
         if table.key != Key::None && (is_avoided || fired > 4 * self.profile.most_rows) {
             return Some(self.one_row(table));
         }
-        if table.key == Key::None && self.is_settled {
+        if table.key == Key::None && (self.is_settled || fired > 4 * self.profile.most_rows) {
             let column = self.choices.one_of(&table.columns);
             return Some(Expr::Column(None, column.name).with("=", self.operand_for(&column)));
         }
@@ -360,6 +367,7 @@ impl<'a> Grammar<'a> {
         let Some(other) = other.filter(|_| !self.is_order_sensitive(table) && !collides) else {
             return self.update_many(table);
         };
+        self.note_sweep(table);
         let mode = if self.is_settled { "" } else { self.conflict_mode() };
         self.changing((table, mode), |it| {
             it.level().is_bare = false;

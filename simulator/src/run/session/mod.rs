@@ -63,6 +63,8 @@ fn finish(statement: &mut dyn Statement, params: &[Value], retries: u8) -> Resul
     let mut result = drain(statement, params);
     for _ in 0..retries {
         if is_busy(&result) {
+            // A try that met a lock has committed nothing, whatever it did to the journal.
+            world::with(|world| world.current().effects.logged_at = None);
             Host::CURRENT.sleep(RETRY_PAUSE);
             result = read_on(statement);
         }

@@ -1,0 +1,4 @@
+-- note: A conflict target with two COLLATEs names no index.
+CREATE TABLE t(a, b);
+CREATE UNIQUE INDEX i ON t(a COLLATE NOCASE);
+INSERT INTO t VALUES (0, 0) ON CONFLICT (a COLLATE RTRIM COLLATE NOCASE) DO NOTHING;
