@@ -42,10 +42,13 @@ impl<'w> Writer<'w, '_> {
         };
         if !reactions.before.is_empty() {
             frame[rowid_slot] = Value::Integer(given.unwrap_or(ROWID_NOT_CHOSEN));
+            // An affinity that is applied twice can change a value twice.
+            let as_given = frame[new.slots].to_vec();
             apply_types(&layout.table, constraints, &mut frame[new.slots])?;
             if self.fire(&reactions.before, frame, images)? == Flow::SkipRow {
                 return Ok(());
             }
+            frame[new.slots].iter_mut().zip(as_given).for_each(|(slot, value)| *slot = value);
         }
         let rowid = match layout.clustered {
             Some(_) => None,

@@ -282,7 +282,6 @@ impl Binder<'_> {
             && self.scopes[scope].tables.iter().any(merges);
         let shown = if found.name.is_empty() || is_merged { text } else { found.name };
         let heading = Heading::new(shown, found.declared_type, found.value, false);
-        self.note_use(name, scope, &heading.value.expr)?;
-        Ok(heading)
+        Ok(Heading { value: self.note_use(name, scope, heading.value)?, ..heading })
     }
 }

@@ -78,7 +78,9 @@ impl Scope {
             if self.aggregate_use == AggregateUse::Forbidden {
                 return Err(Error::sql(format!("misuse of aliased aggregate {alias}")));
             }
-            self.aggregate_use.check(&call.name)?;
+            if self.aggregate_use != AggregateUse::Misplaced {
+                self.aggregate_use.check(&call.name)?;
+            }
         }
         Ok(Some(value.clone()))
     }
@@ -163,15 +165,27 @@ impl Binder<'_> {
     }
 
     /// Takes note that `name` has been found in a scope, and stands for `value`.
-    pub(super) fn note_use(&mut self, name: &ColumnName, scope: usize, value: &Expr) -> Result<()> {
-        if let Expr::Apply(..) = value {
+    pub(super) fn note_use(
+        &mut self,
+        name: &ColumnName,
+        scope: usize,
+        value: Typed,
+    ) -> Result<Typed> {
+        let owner = &self.scopes[scope];
+        if owner.aggregate_use == AggregateUse::Misplaced
+            && let Some(call) = owner.aggregate_in(&value.expr)
+            && let Err(error) = AggregateUse::Misplaced.check(&call.name)
+        {
+            return self.invalid(error);
+        }
+        if let Expr::Apply(..) = value.expr {
             // An alias is a copy of its expression, which may hold copies of others.
-            let (height, size) = value.dimensions();
+            let (height, size) = value.expr.dimensions();
             self.reach_depth(height)?;
             self.count_expansions(&name.column.text, size / 32)?;
         }
-        self.note_reference(scope, value);
-        Ok(())
+        self.note_reference(scope, &value.expr);
+        Ok(value)
     }
 
     pub(super) fn column(&mut self, name: &ColumnName) -> Result<Typed> {
@@ -179,8 +193,7 @@ impl Binder<'_> {
             self.place.prohibit("the \".\" operator")?;
         }
         if let Some((scope, Found { value, .. })) = self.find(name)? {
-            self.note_use(name, scope, &value.expr)?;
-            return Ok(value);
+            return self.note_use(name, scope, value);
         }
         match (&name.table, name.column.quote, name.column.truth()) {
             (None, Quote::Double, _) => {

@@ -59,7 +59,12 @@ impl Grammar<'_> {
         // With only another query's columns, it would be that query's aggregate.
         if !call.arguments.iter().any(|it| it.has(is_own)) {
             call = self.uncorrelated(|it| it.call_of(function));
-            let relation = self.choices.any_of(&own).filter(|_| self.choices.percent(70));
+            // The pool may hold such terms too.
+            let has_column =
+                call.arguments.iter().any(|it| it.has(|part| matches!(part, Expr::Column(..))));
+            let is_foreign = has_column && !call.arguments.iter().any(|it| it.has(is_own));
+            let relation =
+                self.choices.any_of(&own).filter(|_| is_foreign || self.choices.percent(70));
             if let Some((first, relation)) = call.arguments.first_mut().zip(relation) {
                 let field = self.field_of(relation);
                 *first = self.local(field.expr);

@@ -57,7 +57,8 @@ impl Grammar<'_> {
         }
         let (mut column, mut sql) = self.typed_column(name, table.is_strict);
         let has_base = table.columns.iter().any(|it| !it.is_generated && it.domain != Domain::Long);
-        if has_base && self.wants(Feature::GeneratedColumn, 14) {
+        let may_generate = has_base && (!table.is_strict || self.profile.knows(51));
+        if may_generate && self.wants(Feature::GeneratedColumn, 14) {
             let is_alias = self.choices.percent(20);
             let formula =
                 if is_alias { self.over_own_row(table, Self::leaf) } else { self.formula(table) };

@@ -142,7 +142,10 @@ impl Grammar<'_> {
         let shared = Vec::from_iter(
             common.iter().copied().filter(is_shared).filter(|it| count_in(right, it) == 1).copied(),
         );
-        let is_natural = shared.len() == common.len() && self.chance("NATURAL", 30);
+        // Older releases let a column be renamed out of a stored NATURAL JOIN.
+        let may_be_natural = self.place == Place::Statement || self.profile.is_current();
+        let is_natural =
+            may_be_natural && shared.len() == common.len() && self.chance("NATURAL", 30);
         if !shared.is_empty()
             && self.wants(Feature::JoinUsing, if merged.is_empty() { 15 } else { 60 })
         {

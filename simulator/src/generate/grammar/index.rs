@@ -140,7 +140,10 @@ impl Grammar<'_> {
             }
         }
         rows.push([Value::text("gone"), Value::text("gone"), Value::text("1 1")]);
-        let rows = Vec::from_iter(rows.iter().map(|row| format!("({})", List(row))));
-        format!("INSERT INTO main.sqlite_stat1 VALUES {}", List(&rows))
+        // Releases differ in how many rows ANALYZE has left there.
+        let rows = Vec::from_iter(
+            rows.iter().zip(100..).map(|(row, id)| format!("({id}, {})", List(row))),
+        );
+        format!("REPLACE INTO main.sqlite_stat1(rowid, tbl, idx, stat) VALUES {}", List(&rows))
     }
 }

@@ -80,7 +80,7 @@ const WIDTHS: Family = Family {
         1 << 47,
         -(1 << 47) - 1,
     ],
-    reals: &[2_147_483_648.0, 140_737_488_355_328.0],
+    reals: &[2_147_483_648.0, 4_294_967_296.0],
     texts: &["2147483648"],
     blobs: &[],
 };
@@ -95,7 +95,15 @@ const DIGIT_LIMITS: Family = Family {
         1 << 51,
         1,
     ],
-    reals: &[TWO_TO_THE_53 as f64, -TWO_TO_THE_53 as f64, 1e15, 1e16, 0.1, 4_503_599_627_370_495.5],
+    reals: &[
+        140_737_488_355_328.0,
+        TWO_TO_THE_53 as f64,
+        -TWO_TO_THE_53 as f64,
+        1e15,
+        1e16,
+        0.1,
+        4_503_599_627_370_495.5,
+    ],
     texts: &["9007199254740993", "9007199254740993.0", "9007199254740992"],
     blobs: &[],
 };
@@ -153,6 +161,10 @@ pub(in crate::generate) fn draw_palette(choices: &mut Choices, profile: &Profile
             .chain(family.reals.iter().copied().map(Value::Real))
             .chain(family.texts.iter().copied().map(Value::text))
             .chain(family.blobs.iter().map(|bytes| Value::Blob(bytes.to_vec())));
+        // Older releases make an integer of the negative zero in a numeric column.
+        let is_negative_zero =
+            |it: &Value| matches!(it, Value::Real(real) if *real == 0.0 && real.is_sign_negative());
+        let members = members.filter(|it| profile.is_current() || !is_negative_zero(it));
         let count = choices.between(3, 7);
         palette.extend(choices.some_of(members, count));
     }

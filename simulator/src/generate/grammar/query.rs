@@ -128,7 +128,7 @@ impl Grammar<'_> {
             }
             (Query::of(values), columns)
         } else {
-            self.simple_query(shape, needs_order)
+            self.simple_query(shape, needs_order, shows_order)
         };
         // SQLite makes a subquery of a compound that is sorted under a collation.
         let is_collated = |term: &Ordering| matches!(term.0, Expr::Collate(..));

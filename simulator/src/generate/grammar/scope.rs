@@ -218,8 +218,13 @@ impl Grammar<'_> {
 
     /// Whether a group may show a column of any one of its rows.
     pub(super) fn takes_bare_columns(&mut self) -> bool {
+        !self.is_settled && self.may_show_order()
+    }
+
+    /// The judge tries other orders of a table's rows. It can't of a compound's arms, or of a RIGHT JOIN's parts.
+    pub(super) fn may_show_order(&mut self) -> bool {
         let has_query = self.relations().iter().any(|it| it.table.key == Key::None);
-        !(self.is_settled || self.is_portable && (has_query || self.level().has_late_rows))
+        !(self.is_portable && (has_query || self.level().has_late_rows))
     }
 
     /// A key, an aggregate, or where the outcome may be open, a column of any row of the group.

@@ -19,12 +19,19 @@ enum Kind {
 /// The ORDER BY of a query that is no compound, which sees what its SELECT does.
 pub(super) struct Sorting {
     is_total: bool,
+    /// The order of the rows decides which of them count.
+    is_shown: bool,
     terms: Vec<Ordering>,
 }
 
 impl Grammar<'_> {
-    pub(super) fn simple_query(&mut self, shape: Shape, needs_order: bool) -> (Query, Vec<Column>) {
-        let mut sorting = Sorting { is_total: needs_order, terms: Vec::new() };
+    pub(super) fn simple_query(
+        &mut self,
+        shape: Shape,
+        is_total: bool,
+        is_shown: bool,
+    ) -> (Query, Vec<Column>) {
+        let mut sorting = Sorting { is_total, is_shown, terms: Vec::new() };
         let (select, columns) = self.select(shape, Some(&mut sorting));
         (Query { order: sorting.terms, ..select.into_query() }, columns)
     }
@@ -35,7 +42,8 @@ impl Grammar<'_> {
         sorting: Option<&mut Sorting>,
     ) -> (Select, Vec<Column>) {
         if shape.usage != Usage::Statement && self.chance("plain subquery", 22) {
-            let needs_order = sorting.as_ref().is_some_and(|it| it.is_total);
+            let needs_order =
+                sorting.as_ref().is_some_and(|it| it.is_total || it.is_shown && self.is_portable);
             if let Some(plain) = (!needs_order)
                 .then(|| self.within(Level::default(), |it| it.plain_select(shape)))
                 .flatten()
@@ -68,7 +76,9 @@ impl Grammar<'_> {
             select.quantifier =
                 it.pick("quantifier", &[(50, ""), (distinct, "DISTINCT "), (1, "ALL ")]);
             it.level().takes_windows = has_windows;
-            let is_total = sorting.as_ref().is_some_and(|it| it.is_total);
+            let may_show = it.may_show_order();
+            let is_total =
+                sorting.as_ref().is_some_and(|it| it.is_total || it.is_shown && !may_show);
             it.level().takes_outer_aggregates =
                 kind == Kind::Rows && !has_windows && matches!(shape.usage, Usage::Value);
             let columns = it.result_columns(&mut select, (shape, kind), named, is_total);
