@@ -13,6 +13,10 @@ pub(crate) enum Diagnosis<'a> {
     MissingColumn(&'a str),
     /// One that USING names, and that one side of the join lacks.
     UnsharedColumn(&'a str),
+    /// Several tables have the column, which is named without its table.
+    AmbiguousColumn(&'a str),
+    /// Likewise, one that USING names.
+    AmbiguousUsing(&'a str),
     /// A foreign key has no matching key in its parent. Both names are quoted.
     UnmatchedKey {
         child: &'a str,
@@ -125,6 +129,14 @@ impl<'a> Diagnosis<'a> {
             .or_else(|| after("no such table: ").map(Self::MissingTable))
             .or_else(|| column().map(Self::MissingColumn))
             .or_else(|| unshared().map(Self::UnsharedColumn))
+            .or_else(|| {
+                after("ambiguous column name: ")?.rsplit('.').next().map(Self::AmbiguousColumn)
+            })
+            .or_else(|| {
+                after("ambiguous reference to ")?
+                    .strip_suffix(" in USING()")
+                    .map(Self::AmbiguousUsing)
+            })
             .or_else(|| key().map(|(child, parent)| Self::UnmatchedKey { child, parent }))
             .unwrap_or_else(|| if is_other() { Self::OtherSchema } else { Self::Other })
     }

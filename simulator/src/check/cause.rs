@@ -5,12 +5,12 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Detail, Finding, Shown};
+use super::finding::{Detail, Finding, Gap, Shown};
 use super::notes::Notes;
 use super::schedule::{Line, Schedule};
 use crate::allowance::Allowance;
 use crate::case::{FaultKind, JournalMode, Synchronous};
-use crate::content::objects;
+use crate::content::{Audit, objects};
 use crate::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag};
 use crate::history::{Inspection, Occasion, Operation, Outcome, Record, Sql};
 use crate::promise::Check;
@@ -21,7 +21,7 @@ use crate::world::Moment;
 type Marks = fn(&Scene) -> bool;
 
 /// The bugs after which no replay can follow the target.
-const BUGS: [(Allowance, Marks); 11] = [
+const BUGS: [(Allowance, Marks); 12] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::PaddedCommit, padded_commit),
@@ -30,6 +30,7 @@ const BUGS: [(Allowance, Marks); 11] = [
     (Allowance::OvertakenAlter, overtaken_alter),
     (Allowance::Utf16Blob, utf16_blob),
     (Allowance::JsonSubtype, json_subtype),
+    (Allowance::KeyCheck, key_check),
     (Allowance::KeptRows, kept_rows),
     (Allowance::SpilledSavepoint, spilled_savepoint),
     (Allowance::WalResetRace, wal_reset_race),
@@ -39,6 +40,10 @@ const BUGS: [(Allowance, Marks); 11] = [
 pub(super) fn name(schedule: &Schedule, finding: Finding, notes: &mut Notes) -> Option<Finding> {
     if finding.named.is_some() {
         return Some(finding);
+    }
+    if is_corrupt(&finding.expected) && !is_corrupt(&finding.actual) && !schedule.may_do_damage() {
+        notes.gap.get_or_insert(Gap::ReferenceFailed { step: finding.step });
+        return None;
     }
     let scene = Scene { schedule, finding: &finding };
     let (mode, synchronous) = schedule.laxest_before(finding.at);
@@ -52,6 +57,10 @@ pub(super) fn name(schedule: &Schedule, finding: Finding, notes: &mut Notes) -> 
         Some((bug, _)) => notes.allow_or(bug, || finding).err().map(|finding| *finding),
         None => Some(finding),
     }
+}
+
+fn is_corrupt(shown: &Shown) -> bool {
+    shown.error().is_some_and(|it| it.class == ErrorClass::Corrupt)
 }
 
 struct Scene<'a> {
@@ -234,6 +243,27 @@ fn json_subtype(scene: &Scene) -> bool {
     let is_stored = |sql: &&&str| tokens(sql).take(3).any(|it| it.is("TABLE") || it.is("INDEX"));
     matches!(scene.finding.check, Check::Integrity | Check::Index)
         && scene.schedule.definitions.iter().filter(is_stored).any(|sql| tokens(sql).any(asks))
+}
+
+/// A write under foreign keys reports damage that no audit finds, and a parent table has a partial index.
+fn key_check(scene: &Scene) -> bool {
+    let Schedule { definitions, history, .. } = scene.schedule;
+    let after = |sql: &str, keyword: &str| {
+        let words = Vec::from_iter(tokens(sql));
+        let named = words.windows(2).filter(|it| it[0].is(keyword));
+        Vec::from_iter(named.map(|it| it[1].unquoted().to_ascii_lowercase()))
+    };
+    let parents = Vec::from_iter(definitions.iter().flat_map(|sql| after(sql, "REFERENCES")));
+    let is_exposed = |sql: &&str| {
+        !after(sql, "INDEX").is_empty()
+            && !after(sql, "WHERE").is_empty()
+            && after(sql, "ON").iter().any(|table| parents.contains(table))
+    };
+    let last = scene.recent().next_back().and_then(Record::executed);
+    is_corrupt(&scene.finding.actual)
+        && last.is_some_and(|sql| sql.kind == Kind::Write)
+        && definitions.iter().any(is_exposed)
+        && history.inspections.iter().flat_map(|it| &it.by_sqlite).all(Audit::is_sound)
 }
 
 /// A write failed inside a transaction, in one of the ways for which SQLite had no statement journal.

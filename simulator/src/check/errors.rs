@@ -10,10 +10,13 @@ use crate::sql::Kind;
 use crate::value::ErrorClass;
 
 pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
-    schedule.lines.iter().find_map(|line| Some(outcome(line, notes).err()?.in_record(line.record)))
+    schedule
+        .lines
+        .iter()
+        .find_map(|line| Some(outcome(schedule, line, notes).err()?.in_record(line.record)))
 }
 
-fn outcome(line: &Line, notes: &mut Notes) -> Held {
+fn outcome(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Held {
     let record = line.record;
     let Some(error) = record.error() else { return success(line, notes) };
     let finding = |problem| Finding::of_error(Check::Error, problem, error);
@@ -22,6 +25,14 @@ fn outcome(line: &Line, notes: &mut Notes) -> Held {
             return Err(Finding::of_error(Check::Hang, Problem::CannotCommit, error).into());
         }
         Role::Doomed => Allowance::IoError,
+        // The reference may share the bug, and then agrees.
+        Role::Replayed
+            if error.class == ErrorClass::Corrupt
+                && schedule.is_solo
+                && !schedule.may_do_damage() =>
+        {
+            return Err(finding(Problem::ErrorWithoutReason).into());
+        }
         Role::Replayed
         | Role::Rewritten
         | Role::Joined

@@ -1,6 +1,7 @@
 //! Which expressions are evaluated at all is each planner's choice, and so is whether one fails.
 
 use super::finding::{Finding, Shown};
+use super::schedule::Schedule;
 use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
 use crate::sql::{Kind, Token, tokens};
@@ -10,7 +11,7 @@ const CHOOSING: [&str; 4] = ["FROM", "WHERE", "LIMIT", "ON"];
 
 /// Whether one side of a finding is an expression's error, which the other may rightly have missed.
 /// What gives a result's or a written row's own values must be evaluated by every plan.
-pub(super) fn may_be_skipped(sql: &Sql, finding: &Finding) -> bool {
+pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) -> bool {
     let mut errors = [&finding.expected, &finding.actual].into_iter().filter_map(Shown::error);
     if !errors.any(|error| Diagnosis::of(error) == Diagnosis::FailedExpression) {
         return false;
@@ -24,12 +25,29 @@ pub(super) fn may_be_skipped(sql: &Sql, finding: &Finding) -> bool {
         .iter()
         .any(|word| ["LIMIT", "HAVING", "EXCEPT", "INTERSECT"].iter().any(|it| word.is(it)));
     match words.iter().any(may_fail) {
-        true => has_subquery || is_cut || rest.iter().any(may_fail),
+        true => {
+            has_subquery
+                || is_cut
+                || rest.iter().any(may_fail)
+                || reads_failing_view(schedule, rest)
+        }
         // It is a view's, a trigger's or an index's.
         false => {
             sql.kind == Kind::Query || has_subquery || words.iter().any(|word| word.is("SELECT"))
         }
     }
+}
+
+/// Whether the words name a view, in a run in which some view has an expression that may fail.
+fn reads_failing_view(schedule: &Schedule, words: &[Token]) -> bool {
+    let definitions = schedule.definitions.iter().map(|sql| Vec::from_iter(tokens(sql)));
+    let views =
+        Vec::from_iter(definitions.filter(|it| it.iter().take(3).any(|word| word.is("VIEW"))));
+    let is_named = |view: &Vec<Token>| {
+        let head = view.iter().take_while(|word| !word.is("AS") && !word.is("("));
+        head.last().is_some_and(|name| words.iter().any(|it| it.unquoted() == name.unquoted()))
+    };
+    views.iter().any(is_named) && views.iter().flatten().any(may_fail)
 }
 
 fn may_fail(word: &Token) -> bool {

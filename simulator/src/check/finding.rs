@@ -257,6 +257,10 @@ pub(super) enum Gap {
     },
     /// TEMP or attached databases, in a run with faults or several connections.
     SideDatabases,
+    /// The reference, whose database is sound, reported damage.
+    ReferenceFailed {
+        step: Option<usize>,
+    },
     /// The target doesn't have the mode that the case asks for.
     JournalMode(JournalMode),
     /// SQLite's error, as it compared the database before and after a migration.

@@ -30,9 +30,11 @@ pub(super) fn failure(finding: &Finding) -> Failure {
 }
 
 pub(super) fn gap(gap: &Gap) -> String {
+    let place =
+        |step: Option<usize>| step.map_or("the run".to_owned(), |it| format!("step {}", it + 1));
     match gap {
         Gap::OpenTable { name, step } => {
-            let place = step.map_or("the run".to_owned(), |step| format!("step {}", step + 1));
+            let place = place(*step);
             format!(
                 "the rows of {name} aren't judged, as {place} depends on row order or chance. \
                  Give it an ORDER BY, or fixed values"
@@ -44,6 +46,9 @@ pub(super) fn gap(gap: &Gap) -> String {
         Gap::SideDatabases => {
             "TEMP objects and attached databases are judged only with one connection and no faults"
                 .to_owned()
+        }
+        Gap::ReferenceFailed { step } => {
+            format!("a bug of the reference made it report damage in {}", place(*step))
         }
         Gap::Unreviewed(cause) => format!("what the migration did can't be read: {cause}"),
         Gap::JournalMode(mode) => format!(

@@ -50,8 +50,9 @@ impl Workload<'_> {
 
     fn write_for_sqlite(&mut self) {
         let is_heavy = self.choices.percent(60);
-        let (sql, params) =
-            self.compose(false, |it| if is_heavy { it.heavy_write() } else { it.write() });
+        let (sql, params) = self.compose(false, |it| {
+            if is_heavy { it.heavy_write() } else { it.write_without_returning() }
+        });
         self.steps.push(Step::new(0, Action::Sql { sql, params: values(&params) }));
     }
 }

@@ -12,8 +12,9 @@ use simulator::{Case, Simulator};
 /// A case that is longer than this wasn't shrunk.
 const MOST_STEPS: usize = 30;
 
-/// Cases of SQLite's that need what the engine refuses.
-const BEYOND_THE_ENGINE: [&str; 11] = [
+/// Cases of SQLite's that need what the engine refuses, or that the reference can't judge.
+const BEYOND_THE_ENGINE: [&str; 12] = [
+    "key-check-feigns-corruption",
     "json-subtype-damages-index",
     "attached-file-outlives-detach",
     "failed-commit-repeats-its-error",

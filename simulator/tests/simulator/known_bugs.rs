@@ -15,7 +15,8 @@ use crate::flawed::{
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 18] = [
+const BUNDLED: [(Allowance, &str); 19] = [
+    (Allowance::KeyCheck, "key-check-feigns-corruption.sql"),
     (Allowance::JsonSubtype, "json-subtype-damages-index.json"),
     (Allowance::NegativeZero, "partial-index-negative-zero.sql"),
     (Allowance::LeastInteger, "update-changes-least-integer.json"),
@@ -90,6 +91,13 @@ pub fn example(bug: Allowance) -> Option<Example> {
         Allowance::FailedRollback => (
             answering("PRAGMA user_version", instead(&["SELECT 46 AS user_version"])),
             changed(|it| drop(it.steps.remove(4))),
+        ),
+        Allowance::KeyCheck => (
+            answering(
+                "UPDATE t SET b = 1, a = 0",
+                failing(ErrorClass::Corrupt, "database disk image is malformed"),
+            ),
+            changed(|it| it.steps[2] = Step::sql(0, "CREATE INDEX i ON t(0 || a)")),
         ),
         Allowance::FailedLoad => same(answering(
             "UPDATE t SET a = 0",
@@ -221,6 +229,14 @@ fn the_reference_gives_the_documented_answer_where_its_release_has_a_bug() {
         assert_quiet(&planning, &corpus("planner-error.json")).allowed,
         [(Allowance::PlannerError, 1)].into()
     );
+}
+
+#[test]
+fn a_run_in_which_the_reference_reports_damage_is_inconclusive() {
+    let verdict =
+        Simulator::new(Engine::default()).replay(&corpus("key-check-feigns-corruption.sql"));
+    assert_eq!(verdict.failure, None);
+    assert!(verdict.inconclusive.unwrap().contains("a bug of the reference"));
 }
 
 #[test]

@@ -52,6 +52,8 @@ pub struct Moment {
     written: Option<Civil>,
     /// The days by which the last change of month overran, which `floor` takes back.
     excess_days: i64,
+    /// It is still `24:00` without a date, whose day starts on 1 January.
+    ends_first_day: bool,
     zone: Zone,
 }
 
@@ -98,7 +100,14 @@ impl Moment {
     }
 
     fn at(instant: Instant) -> Self {
-        Self { instant, subsecond: false, written: None, excess_days: 0, zone: Zone::Unknown }
+        Self {
+            instant,
+            subsecond: false,
+            written: None,
+            excess_days: 0,
+            ends_first_day: false,
+            zone: Zone::Unknown,
+        }
     }
 
     fn from_julian_day(days: f64) -> Option<Self> {
@@ -124,7 +133,9 @@ impl Moment {
         if subsecond || text.eq_ignore_ascii_case(b"now") {
             return Some(Self { subsecond, zone: Zone::Utc, ..Self::at(environment.now()) });
         }
-        let (civil, zone_ms) = Scanner(text).date_and_time().or_else(|| {
+        let dated = Scanner(text).date_and_time();
+        let has_date = dated.is_some();
+        let (civil, zone_ms) = dated.or_else(|| {
             let clock = Scanner(text).clock()?;
             Some((Civil { year: 2000, month: 1, day: 1, time_ms: clock.time_ms }, clock.zone_ms))
         })?;
@@ -137,6 +148,7 @@ impl Moment {
             offset_ms if civil.time_ms == DAY_MS => {
                 moment.instant.checked()?;
                 moment.settle(-offset_ms);
+                moment.ends_first_day = !has_date && offset_ms == 0;
             }
             0 => {}
             offset_ms => moment.shift(-offset_ms),
@@ -169,6 +181,9 @@ impl Moment {
     }
 
     fn modify(&mut self, modifier: &[u8], environment: &Environment<'_>) -> Option<()> {
+        if std::mem::take(&mut self.ends_first_day) && modifier == b"start of day" {
+            self.shift(-DAY_MS);
+        }
         match modifier {
             b"subsec" | b"subsecond" => self.subsecond = true,
             b"floor" => self.settle(-self.excess_days * DAY_MS),

@@ -6,7 +6,7 @@ use smol_str::StrExt;
 
 use super::collation::Collations;
 use super::expression::apply;
-use super::scope::AggregateUse;
+use super::scope::{AggregateUse, misplaced};
 use super::{Binder, Place, Typed};
 use crate::function::{Aggregate, Blobs, Body, Function, Lazy};
 use crate::plan::Expr;
@@ -163,12 +163,14 @@ impl Binder<'_> {
         let has_rows = |&scope: &usize| self.scopes[scope].is_query || self.scopes[scope].is_target;
         let owner = read.filter(has_rows).max().unwrap_or(innermost);
         let scope = &mut self.scopes[owner];
-        match scope.aggregate_use {
-            AggregateUse::Forbidden => AggregateUse::Misplaced.check(name)?,
-            other => other.check(name)?,
+        if let Err(error) = scope.aggregate_use.check(name) {
+            return match scope.aggregate_use {
+                AggregateUse::InGroupBy => Err(error),
+                _ => self.invalid(misplaced(name)),
+            };
         }
         if let Some(inner) = bound.exprs().find_map(|expr| scope.aggregate_in(expr)) {
-            AggregateUse::Misplaced.check(&inner.name)?;
+            return Err(misplaced(&inner.name));
         }
         let same = scope.aggregates.iter().find(|other| is_same_call(other, &bound));
         let expr = Expr::Register(same.unwrap_or(&bound).result);

@@ -38,12 +38,17 @@ pub(super) enum AggregateUse {
     InGroupBy,
 }
 
+/// SQLite finds this only as it makes code, after every mistake in a name.
+pub(super) fn misplaced(function: &str) -> Error {
+    Error::sql(format!("misuse of aggregate: {function}()"))
+}
+
 impl AggregateUse {
     pub(super) fn check(self, function: &str) -> Result<()> {
         Err(Error::sql(match self {
             Self::Allowed => return Ok(()),
             Self::Forbidden => format!("misuse of aggregate function {function}()"),
-            Self::Misplaced => format!("misuse of aggregate: {function}()"),
+            Self::Misplaced => return Err(misplaced(function)),
             Self::InGroupBy => "aggregate functions are not allowed in the GROUP BY clause".into(),
         }))
     }
@@ -174,8 +179,8 @@ impl Binder<'_> {
         let owner = &self.scopes[scope];
         if owner.aggregate_use == AggregateUse::Misplaced
             && let Some(call) = owner.aggregate_in(&value.expr)
-            && let Err(error) = AggregateUse::Misplaced.check(&call.name)
         {
+            let error = misplaced(&call.name);
             return self.invalid(error);
         }
         if let Expr::Apply(..) = value.expr {

@@ -106,7 +106,11 @@ impl Parser<'_> {
 
     fn upsert(&mut self) -> Result<Upsert> {
         let (target, target_filter) = if self.at(Kind::LeftParen) {
-            (self.parenthesized(Self::conflict_target)?, self.clause(Keyword::Where)?)
+            // It must come out as the definition of its index does.
+            let was_stored = std::mem::replace(&mut self.stored, true);
+            let target = (self.parenthesized(Self::conflict_target)?, self.clause(Keyword::Where)?);
+            self.stored = was_stored;
+            target
         } else {
             (Vec::new(), None)
         };

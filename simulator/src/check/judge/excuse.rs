@@ -60,7 +60,7 @@ impl Judge<'_> {
             }
             Allowance::SkippedExpression => {
                 (class == Some(ErrorClass::Sql) || sql.kind == Kind::Query)
-                    && may_be_skipped(sql, &mismatch.finding)
+                    && may_be_skipped(self.schedule, sql, &mismatch.finding)
             }
             Allowance::PlannerError => diagnosis == Some(Diagnosis::PlannerFailure),
             Allowance::FailedAlter => {

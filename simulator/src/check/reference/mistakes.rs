@@ -10,7 +10,8 @@ use rusqlite::ffi::SQLITE_DBCONFIG_ENABLE_FKEY;
 
 use super::Reference;
 use crate::diagnosis::Diagnosis::{
-    self, MissingColumn, MissingStoredTable, MissingTable, UnmatchedKey, UnsharedColumn,
+    self, AmbiguousColumn, AmbiguousUsing, MissingColumn, MissingStoredTable, MissingTable,
+    UnmatchedKey, UnsharedColumn,
 };
 use crate::diagnosis::is_bad_syntax;
 use crate::sql::{quote_name, tokens};
@@ -47,6 +48,10 @@ impl Reference {
             matches!(Diagnosis::of(expected), UnmatchedKey { .. })
                 && self.refusal_without_keys(sql).as_ref() == Some(observed)
         };
+        if let (AmbiguousUsing(one), AmbiguousColumn(other)) = (Diagnosis::of(expected), complaint)
+        {
+            return one == other;
+        }
         expected.class == ErrorClass::Sql
             && (self.is_true(complaint, sql) || self.is_in_a_part(observed, sql) || is_behind_key())
             && self.are_distinct(Diagnosis::of(expected), complaint, sql)

@@ -200,7 +200,7 @@ impl<'a> Replay<'a> {
                 let openness = openness.or(footprint.and_then(|it| self.openness(sql, &it)));
                 let is_skipped = self.plan.tracks_openness
                     && self.notes.grants(Allowance::SkippedExpression)
-                    && may_be_skipped(sql, &finding);
+                    && may_be_skipped(self.executor.schedule, sql, &finding);
                 let openness = openness.or(is_skipped.then_some(Openness::Evaluation));
                 let openness = openness.filter(|_| may_rest_on_rows(line, sql, &finding));
                 let finding = self.blame(line, sql, *finding).in_record(line.record);

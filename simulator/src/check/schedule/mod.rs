@@ -156,6 +156,14 @@ impl<'a> Schedule<'a> {
         schedule
     }
 
+    /// Whether the run's own SQL can lead to a true report of damage.
+    pub fn may_do_damage(&self) -> bool {
+        let mut pragmas = self.history.records.iter().filter_map(Record::pragma);
+        self.has_virtual_table
+            || self.history.settings.application.is_some()
+            || pragmas.any(|it| it.name == "writable_schema")
+    }
+
     pub fn is_log(&self, name: &str) -> bool {
         self.logs.contains(&name.to_ascii_lowercase())
     }

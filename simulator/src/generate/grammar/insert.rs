@@ -145,12 +145,27 @@ impl Grammar<'_> {
                 ..Index::default()
             });
         }
+        // SQLite keeps the value of a subquery for each key that a clause without a target meets.
+        let is_one_row =
+            matches!(&rows.first, Core::Values(it) if it.len() == 1) && rows.rest.is_empty();
+        let may_omit = is_one_row || !self.is_portable || targets.len() < 2;
         let count = self.pick("upsert clauses", &[(10, 1), (4, 2), (2, 3)]);
         for place in 1..=count {
             // Only the last clause may go without a target.
             let target =
                 self.choices.any_of(&targets).filter(|_| place < count || self.choices.percent(65));
-            upserts.push(self.upsert(table, target));
+            let mut upsert = self.upsert(table);
+            let has_query =
+                |part: &Expr| matches!(part, Expr::Subquery(_) | Expr::Exists(_) | Expr::In(..));
+            let mut terms = upsert.assignments.iter().map(|it| &it.1).chain(&upsert.filter);
+            let needs_target = !may_omit && terms.any(|it| it.has(has_query));
+            let target = target.or(targets.first().filter(|_| needs_target));
+            upsert.target = target.iter().flat_map(|it| &it.terms).map(spelled).collect();
+            upsert.target_filter = target.and_then(|it| it.filter.clone());
+            if self.choices.percent(15) {
+                upsert.target.reverse();
+            }
+            upserts.push(upsert);
             if target.is_none() {
                 break;
             }
@@ -163,19 +178,9 @@ impl Grammar<'_> {
         write
     }
 
-    fn upsert(&mut self, table: &Rc<Table>, target: Option<&Index>) -> Upsert {
-        let spell = |term: &IndexTerm| {
-            let expr = term.field.expr.clone();
-            Ordering(term.collation.into_iter().fold(expr, Expr::collate), "")
-        };
-        let mut upsert = Upsert {
-            target: target.iter().flat_map(|it| &it.terms).map(spell).collect(),
-            target_filter: target.and_then(|it| it.filter.clone()),
-            ..Upsert::default()
-        };
-        if self.choices.percent(15) {
-            upsert.target.reverse();
-        }
+    /// Without its target.
+    fn upsert(&mut self, table: &Rc<Table>) -> Upsert {
+        let mut upsert = Upsert::default();
         // Older releases give the new row its columns' types and collations only if it goes in.
         let is_typed = self.profile.is_current();
         if self.choices.percent(25) || !is_typed && table.is_strict {
@@ -297,4 +302,8 @@ impl Grammar<'_> {
         };
         Write::of(self.conflict_mode(), Source::table(table.name, table.name), change)
     }
+}
+
+fn spelled(term: &IndexTerm) -> Ordering {
+    Ordering(term.collation.into_iter().fold(term.field.expr.clone(), Expr::collate), "")
 }

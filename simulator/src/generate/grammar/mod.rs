@@ -73,6 +73,7 @@ pub(super) struct Grammar<'a> {
     home: Option<Home>,
     is_settled: bool,
     is_portable: bool,
+    may_return: bool,
     /// How much deeper expressions may nest.
     depth: usize,
     /// How many more queries may begin.
@@ -120,6 +121,7 @@ impl<'a> Grammar<'a> {
             place: Place::Statement,
             home: None,
             is_settled: true,
+            may_return: true,
             is_portable: !profile.capabilities.plans_as_reference(),
             depth: choices.weighted(&depths),
             queries_left: choices.weighted(&queries),

@@ -28,6 +28,12 @@ impl<'a> Grammar<'a> {
         write
     }
 
+    /// For real SQLite in another target's run, which isn't excused SQLite's bugs in RETURNING.
+    pub fn write_without_returning(&mut self) -> Write {
+        self.may_return = false;
+        self.write()
+    }
+
     /// A write that can stand in a trigger too.
     pub(super) fn write_to_any(&mut self) -> Write {
         let views = self.schema.views.iter().filter(|view| self.can_name(view));
@@ -75,7 +81,11 @@ impl<'a> Grammar<'a> {
         ];
         self.named.push(table.name);
         let mut write = self.pick("write", &forms)(self, table);
-        if is_free && write.with.tables.is_empty() && self.wants(Feature::Returning, 14) {
+        if is_free
+            && self.may_return
+            && write.with.tables.is_empty()
+            && self.wants(Feature::Returning, 14)
+        {
             write.returning = self.returning(table);
         }
         write

@@ -4,7 +4,7 @@ use crate::case::{Action, Step};
 use crate::history::{BreakdownCause, FileFormat};
 use crate::run::inspect::on_copy;
 use crate::run::{DATABASE_PATH, start};
-use crate::sql::Kind;
+use crate::sql::{Kind, tokens};
 use crate::target::drain;
 use crate::world::{self, Dice, Files};
 
@@ -35,6 +35,10 @@ pub(super) fn fill(
         }
         _ => None,
     });
+    // In UTF-16, SQLite's `concat` reads past the end of a blob, and stores what it finds there.
+    let is_utf16 = matches!(format, FileFormat::Utf16 { .. });
+    let joins = |sql: &str| tokens(sql).any(|it| it.is("concat") || it.is("concat_ws"));
+    let writes = writes.filter(|(sql, _)| !(is_utf16 && joins(sql)));
     let writes = Vec::from_iter(writes.take(MOST_STATEMENTS));
     let filled = on_copy(&start::bundled(), &files, move |_, connection| {
         for (sql, params) in writes {
