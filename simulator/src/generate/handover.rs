@@ -26,13 +26,12 @@ impl Workload<'_> {
         for _ in 0..self.choices.between(1, 6) {
             self.write_for_sqlite();
         }
+        // The guess keeps its rows, as the commit may get through.
         if self.choices.percent(80) {
-            let committed = self.committed.clone();
             self.say("BEGIN", Traffic::None);
             for _ in 0..self.choices.between(1, 3) {
                 self.write_for_sqlite();
             }
-            self.committed = committed;
         }
         // SQLite's own faults and races are for its own campaigns.
         for step in &mut self.steps {

@@ -97,7 +97,7 @@ fn finish_in_list(mut operands: Vec<Typed>, orders: &Collations) -> Typed {
         && !only.expr.reads_any(|_| true)
         && !only.expr.has_subquery()
     {
-        let only = Typed { affinity: None, ..operands.remove(1) };
+        let only = Typed::from(operands.remove(1).expr);
         return compare(Comparison::Equal, operands.remove(0), only, orders);
     }
     let rule = rule_for(&operands[0], &Expr::NULL.into(), orders);

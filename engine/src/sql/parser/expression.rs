@@ -380,14 +380,21 @@ fn membership_in_list(negated: bool, mut operand: Box<Expr>, mut list: Vec<Expr>
     ExprKind::InList { negated, operand, list }
 }
 
+/// Whether it is a literal other than NULL, with any signs before it.
+fn is_signed_literal(mut expr: &Expr) -> bool {
+    while let ExprKind::Unary(UnaryOperator::Plus | UnaryOperator::Negate, operand) = &expr.kind {
+        expr = operand;
+    }
+    matches!(&expr.kind, ExprKind::Literal(value) if *value != Value::Null)
+}
+
 /// Whether SQLite reads `left AND right` as `0`, without looking up the names in it.
 fn is_false_conjunction(left: &Expr, right: &Expr) -> bool {
     let is_false = |expr: &Expr| match &expr.kind {
         ExprKind::Literal(Value::Integer(0)) => true,
         ExprKind::InList { negated: false, list, .. } => list.is_empty(),
         ExprKind::Binary(BinaryOperator::Is, operand, null) => {
-            matches!(null.kind, ExprKind::Literal(Value::Null))
-                && matches!(&operand.kind, ExprKind::Literal(value) if *value != Value::Null)
+            matches!(null.kind, ExprKind::Literal(Value::Null)) && is_signed_literal(operand)
         }
         _ => false,
     };

@@ -15,6 +15,13 @@ use crate::verdict::{Failure, Verdict};
 /// How many lines of a dead target's output a failure shows.
 const SHOWN_LINES: usize = 6;
 
+const TOO_MUCH_MEMORY: &str = "the target used too much memory";
+
+/// The step at which the target ran out of time or memory, if that is the failure.
+pub(super) fn exhausted_at(failure: &Failure) -> Option<usize> {
+    failure.step.filter(|_| failure.check == Check::Hang || failure.symptom == TOO_MUCH_MEMORY)
+}
+
 pub(super) struct Death {
     /// The seed that was running, if seeds were.
     pub seed: u64,
@@ -77,7 +84,7 @@ impl Death {
         match self.alarm()? {
             Alarm::Spinning => Some("the target ran without any I/O"),
             Alarm::Blocked => Some("the target blocked its thread"),
-            Alarm::Memory => Some("the target used too much memory"),
+            Alarm::Memory => Some(TOO_MUCH_MEMORY),
             _ => None,
         }
     }

@@ -27,7 +27,7 @@ use crate::case::Case;
 use crate::generate::Recipe;
 use crate::promise::Check;
 use crate::verdict::{Failure, Verdict};
-use death::Death;
+use death::{Death, exhausted_at};
 use process::{Heard, Process};
 use protocol::{Order, Reply, Request, WireCase};
 
@@ -153,11 +153,10 @@ impl Worker {
         })
     }
 
-    /// A statement that the reference can't get through either is no hang of the target's.
+    /// A statement that the reference can't get through either is no failure of the target's.
     fn unless_too_heavy(&mut self, plan: &Plan, mut batch: Batch) -> Result<Batch> {
-        let hung_at = |failure: &Failure| failure.step.filter(|_| failure.check == Check::Hang);
         let Some((seed, Some(step))) =
-            batch.failure.as_ref().map(|it| (it.seed, hung_at(&it.failure)))
+            batch.failure.as_ref().map(|it| (it.seed, exhausted_at(&it.failure)))
         else {
             return Ok(batch);
         };
@@ -173,7 +172,7 @@ impl Worker {
         };
         let limits = Limits { hang: self.limits.hang / SLOWEST_TARGET, ..self.limits };
         let verdict = Self::start(&reference, limits, false)?.run(&case, false, limits)?;
-        if verdict.failure.as_ref().and_then(hung_at) == Some(step) {
+        if verdict.failure.as_ref().and_then(exhausted_at) == Some(step) {
             let reason = format!("step {} is too much work, for the reference too", step + 1);
             let unjudged = Verdict { inconclusive: Some(reason), ..Verdict::default() };
             batch.tally += Tally { seeds: 0, ..Tally::of(Source::Seed(seed), &unjudged) };

@@ -14,7 +14,7 @@ use crate::diagnosis::Diagnosis::{
     UnmatchedKey, UnsharedColumn,
 };
 use crate::diagnosis::is_bad_syntax;
-use crate::sql::{quote_name, tokens};
+use crate::sql::{Token, quote_name, tokens};
 use crate::value::{ErrorClass, SqlError, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,10 +48,6 @@ impl Reference {
             matches!(Diagnosis::of(expected), UnmatchedKey { .. })
                 && self.refusal_without_keys(sql).as_ref() == Some(observed)
         };
-        if let (AmbiguousUsing(one), AmbiguousColumn(other)) = (Diagnosis::of(expected), complaint)
-        {
-            return one == other;
-        }
         expected.class == ErrorClass::Sql
             && (self.is_true(complaint, sql) || self.is_in_a_part(observed, sql) || is_behind_key())
             && self.are_distinct(Diagnosis::of(expected), complaint, sql)
@@ -136,6 +132,12 @@ impl Reference {
                 let tables = || tables.iter().filter_map(Value::as_str);
                 let reads_none = !tables().any(|table| mentions(sql, table));
                 (mentions(sql, name) || is_stored(name)) && (reads_none || tables().any(lacks))
+            }
+            // It takes two tables, or one twice, and a name that the statement or the schema has.
+            AmbiguousColumn(name) | AmbiguousUsing(name) => {
+                let is_join = |word: Token| word.is("JOIN") || word.is(",");
+                (mentions(sql, name) || is_stored(name))
+                    && tokens(sql).skip_while(|it| !it.is("FROM")).any(is_join)
             }
             UnmatchedKey { child, .. } => {
                 let refusal = self.refusal(&format!("PRAGMA foreign_key_check({child})"));
