@@ -117,6 +117,22 @@ impl Display for Value {
     }
 }
 
+/// Whether the rows differ from the others only in having integers for some whole reals.
+pub(crate) fn has_integers_for_reals(rows: &[Row], others: &[Row]) -> bool {
+    let whole = |value: &Value| match *value {
+        Value::Real(real) if real as i64 as f64 == real => Value::Integer(real as i64),
+        _ => value.clone(),
+    };
+    let [plain, other_plain] = [rows, others].map(|rows| {
+        let mut rows: Vec<Row> = rows.iter().map(|row| row.iter().map(whole).collect()).collect();
+        rows.sort_unstable();
+        rows
+    });
+    let reals =
+        |rows: &[Row]| rows.iter().flatten().filter(|it| matches!(it, Value::Real(_))).count();
+    plain == other_plain && reals(rows) < reals(others)
+}
+
 pub(crate) fn hex(bytes: &[u8]) -> String {
     let digit = |half: u8| char::from(b"0123456789abcdef"[usize::from(half)]);
     bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()

@@ -48,6 +48,8 @@ pub(crate) enum Ground {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Targets {
     Every,
+    /// The programs that `run` tests.
+    Programs,
     /// Those that don't claim this.
     Without(Claim),
     /// Builds of SQLite whose `SQLITE_VERSION_NUMBER` is in one of these ranges.
@@ -116,6 +118,7 @@ impl Targets {
     fn include(self, target: &Capabilities) -> bool {
         match self {
             Self::Every => true,
+            Self::Programs => false,
             Self::Without(Claim::ExactTexts) => !target.exact_texts,
             Self::Without(Claim::ExactSchema) => !target.exact_schema,
             Self::Without(Claim::FreshSchema) => !target.fresh_schema,
@@ -169,6 +172,7 @@ impl Display for Targets {
         };
         match self {
             Self::Every => out.write_str("every target"),
+            Self::Programs => out.write_str("programs"),
             Self::Without(Claim::ExactTexts) => out.write_str("targets without exact_texts"),
             Self::Without(Claim::ExactSchema) => out.write_str("targets without exact_schema"),
             Self::Without(Claim::FreshSchema) => out.write_str("targets without fresh_schema"),

@@ -20,6 +20,12 @@ pub(crate) struct Permits {
 }
 
 impl Policy {
+    /// A user's own program is owed its commits, and puts up with no bug that harms data.
+    pub fn grants_program(&self, allowance: Allowance) -> bool {
+        let is_open = matches!(allowance.terms().ground, Ground::Sqlite(_) | Ground::Manual(_));
+        self.0.get(&allowance).copied().unwrap_or(is_open && allowance != Allowance::LostCommits)
+    }
+
     pub fn permits(&self, target: &Capabilities, settings: &Settings) -> Permits {
         let by_default = |allowance: Allowance| match allowance.terms().ground {
             _ if allowance == Allowance::LostCommits => {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Claim::{ExactSchema, ExactTexts, FreshSchema, SamePlans};
 use super::Ground::{Bug, Loss, Manual, Mended, OnRequest, Sqlite};
-use super::Targets::{self, Every, Without};
+use super::Targets::{self, Every, Programs, Without};
 use super::{Effect, Scope, Terms, UNMENDED};
 
 /// The oldest release that can be a target.
@@ -114,6 +114,12 @@ allowances! {
     JournalReturns "journal-returns": Accept Transaction, Every, Sqlite("pragma.html#pragma_synchronous"),
         "Power loss takes the newest commit, as journal_mode=DELETE with synchronous=FULL allows";
 
+    // What a program may do otherwise, when it is run again.
+    VaryingValue "varying-value": Skip Value, Programs, Manual("programs.md"),
+        "A column holds times or random values, which differ between two undisturbed runs";
+    RenumberedRows "renumbered-rows": Skip Value, Programs, Sqlite("autoinc.html"),
+        "Rows have other AUTOINCREMENT keys than in an undisturbed run, as an insert that is ignored uses one up";
+
     // What a target doesn't claim.
     StaleSchema "stale-schema": Accept Statement, Without(FreshSchema), Sqlite("rescode.html#schema"),
         "A statement is compiled against the schema that its connection last loaded";
@@ -151,6 +157,10 @@ allowances! {
         "A query through a partial index on `x = -0.0` gives a real for the integer 0 that the row holds";
     LeastInteger "update-changes-least-integer": Accept Value, LATEST_RELEASES, Bug("update-changes-least-integer.json"),
         "An UPDATE turns the real -2^63 in another column into an integer, and leaves the real in its index";
+    IndexLosesReal "index-case-loses-real": Accept Value, ALL_RELEASES, Bug("index-case-loses-real.sql"),
+        "An index on a CASE gives an integer for a whole number from a generated REAL column";
+    WindowSum "window-sum-stays-real": Accept Value, ALL_RELEASES, Bug("window-sum-stays-real.json"),
+        "A window's sum stays a real after the last real has left its frame";
     PlannerError "planner-error": Skip Statement, LATER_RELEASES, Bug("planner-error.json"),
         "A query that reads a generated column through a partial index fails with an internal error";
     FailedAlter "failed-alter-stays-in-memory": Skip Statement, ALL_RELEASES, Bug("failed-alter-stays-in-memory.sql"),
@@ -217,6 +227,11 @@ allowances! {
             cure: "In an index or a generated column, give a JSON function json(x) or x || '', and not a bare column",
         },
         "A value that a JSON function has made counts as JSON while its row is written, and as text afterwards, which can damage an index";
+    QuotedText "added-column-damages-index": Skip Run, ALL_RELEASES, Loss {
+            case: "added-column-damages-index.json",
+            cure: "Write text in single quotes, or run REINDEX after ADD COLUMN",
+        },
+        "An index takes a word in double quotes for text, and ADD COLUMN makes that a column's name without building the index again";
     WalResetRace "wal-reset-race": Skip Run,
         Targets::Sqlite(&[OLDEST..3_044_006, 3_045_000..3_050_007, 3_051_000..3_051_003]),
         Mended { case: "wal-reset-race.json", cure: "Upgrade to SQLite 3.51.3, 3.50.7 or 3.44.6" },

@@ -26,6 +26,6 @@ pub(super) fn ignore() {
     }
 }
 
-pub(super) fn is_requested() -> bool {
+pub(crate) fn is_requested() -> bool {
     REQUESTED.load(Ordering::Relaxed)
 }

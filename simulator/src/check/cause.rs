@@ -21,7 +21,7 @@ use crate::world::Moment;
 type Marks = fn(&Scene) -> bool;
 
 /// The bugs after which no replay can follow the target.
-const BUGS: [(Allowance, Marks); 12] = [
+const BUGS: [(Allowance, Marks); 13] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::PaddedCommit, padded_commit),
@@ -31,6 +31,7 @@ const BUGS: [(Allowance, Marks); 12] = [
     (Allowance::Utf16Blob, utf16_blob),
     (Allowance::JsonSubtype, json_subtype),
     (Allowance::KeyCheck, key_check),
+    (Allowance::QuotedText, quoted_text),
     (Allowance::KeptRows, kept_rows),
     (Allowance::SpilledSavepoint, spilled_savepoint),
     (Allowance::WalResetRace, wal_reset_race),
@@ -264,6 +265,24 @@ fn key_check(scene: &Scene) -> bool {
         && last.is_some_and(|sql| sql.kind == Kind::Write)
         && definitions.iter().any(is_exposed)
         && history.inspections.iter().flat_map(|it| &it.by_sqlite).all(Audit::is_sound)
+}
+
+/// An index is unsound, and one had a word in double quotes before a column of that name was added.
+fn quoted_text(scene: &Scene) -> bool {
+    let done =
+        scene.lines_since(Moment(0)).filter_map(|it| it.record.rows().and(it.record.executed()));
+    let mut quoted = BTreeSet::new();
+    let mut captures = |sql: &Sql| {
+        let words = Vec::from_iter(tokens(&sql.text));
+        let name = |word: &Token| word.unquoted().to_ascii_lowercase();
+        if words.iter().take(3).any(|it| it.is("INDEX")) {
+            quoted.extend(words.iter().filter(|it| it.text.starts_with('"')).map(name));
+        }
+        let added = words.iter().skip_while(|it| !it.is("ADD")).skip(1).find(|it| !it.is("COLUMN"));
+        sql.begins_with("ALTER") && added.is_some_and(|it| quoted.contains(&name(it)))
+    };
+    matches!(scene.finding.check, Check::Integrity | Check::Index | Check::Equivalence)
+        && done.filter(|it| it.kind == Kind::Define).any(&mut captures)
 }
 
 /// A write failed inside a transaction, in one of the ways for which SQLite had no statement journal.

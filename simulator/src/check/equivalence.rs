@@ -8,7 +8,7 @@ use super::schedule::{LineId, Schedule};
 use crate::history::{Origin, Record, Sql};
 use crate::promise::Check;
 use crate::sql::{Kind, Rewrite, tokens};
-use crate::value::{Row, Value};
+use crate::value::{Row, Value, has_integers_for_reals};
 
 /// A difference, and the queries whose rows it rests on.
 pub(super) struct Discrepancy<'a> {
@@ -98,4 +98,19 @@ pub(super) fn differs_in_equal_values(
     };
     plain_rows(&finding.expected).is_some_and(|rows| Some(rows) == plain_rows(&finding.actual))
         && words.any(|word| MERGING.iter().any(|it| word.is(it)))
+}
+
+/// Whether a window's sum is a real where, added up afresh for each row, it is the equal integer.
+pub(super) fn differs_in_window_sum(
+    schedule: &Schedule,
+    queries: &[&Sql],
+    finding: &Finding,
+) -> bool {
+    let (Shown::Sorted(afresh), Shown::Sorted(sliding)) = (&finding.expected, &finding.actual)
+    else {
+        return false;
+    };
+    let slides = |sql: &str| ["sum", "OVER"].iter().all(|word| tokens(sql).any(|it| it.is(word)));
+    let mut texts = queries.iter().map(|it| &*it.text).chain(schedule.definitions.iter().copied());
+    has_integers_for_reals(afresh, sliding) && texts.any(slides)
 }

@@ -10,7 +10,11 @@ use crate::coverage::Counter;
 use crate::diagnosis::Diagnosis;
 use crate::history::{Auditor, OddFile, Oddity};
 use crate::promise::Check;
-use crate::value::{ErrorClass, Row, SqlError, Value};
+use crate::sql::tokens;
+use crate::value::{ErrorClass, Row, SqlError, Value, has_integers_for_reals};
+
+/// What passes one of its operands on as it is.
+const CHOOSING: [&str; 5] = ["CASE", "coalesce", "if", "ifnull", "iif"];
 
 /// Every audit finds the database sound.
 pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
@@ -68,7 +72,10 @@ fn index(probe: &IndexProbe, notes: &mut Notes) -> Option<Finding> {
                 .filter(|(bug, _)| probe.is_partial || *bug != Allowance::NegativeZero);
             let bug =
                 bugs.find(|&(_, it)| as_integer(it, from_index) == as_integer(it, from_table));
-            (Shown::Sorted(from_index.clone()), bug.map(|(bug, _)| bug))
+            let chooses = tokens(&probe.sql).any(|it| CHOOSING.iter().any(|word| it.is(word)));
+            let loses_real = chooses && has_integers_for_reals(from_index, from_table);
+            let bug = bug.map(|(bug, _)| bug).or(loses_real.then_some(Allowance::IndexLosesReal));
+            (Shown::Sorted(from_index.clone()), bug)
         }
         Err(error) => {
             let allowance = match Diagnosis::of(error) {

@@ -8,6 +8,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::application::ApplicationOptions;
+use super::program::{self, RunOptions};
 use super::sweep::SweepOptions;
 use crate::allowance::{Allowance, Policy};
 use crate::campaign::{
@@ -19,6 +20,7 @@ use crate::feature::Feature;
 
 const EXAMPLES: &str = "\
 Examples:
+  shakedown run -- python manage.py migrate    your program, killed and cut off at every point
   shakedown --seed 7                           one run, on Shakedown's own engine
   shakedown --time 60 --target sqlite          a minute's campaign on the bundled SQLite
   shakedown --seeds 0..1000 --plant ddl-commits --out out
@@ -80,6 +82,9 @@ pub(super) enum Command {
     /// Try a crash and each I/O error at every I/O call of a script or case
     #[command(after_help = "Example:\n  shakedown sweep migration.sql --from app.db")]
     Sweep(SweepOptions),
+    /// Crash-test any program that keeps its data in SQLite, unmodified
+    #[command(after_help = program::ABOUT)]
+    Run(RunOptions),
     /// Report the shards of a campaign as one
     #[command(after_help = "Example:\n  shakedown merge shard-* --out all")]
     Merge {
@@ -157,9 +162,9 @@ pub(super) struct TargetOptions {
     /// Withdraw these allowances, so that what they let go is a failure
     #[arg(long, global = true, value_name = "NAME,...", value_delimiter = ',')]
     deny: Vec<Allowance>,
-    /// The CPU time without any I/O after which a target has hung [default: 5]
+    /// The CPU time without any I/O after which a target has hung [default: 5]; for `run`, the time without a write [default: 60]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
-    hang_after: Option<Duration>,
+    pub hang_after: Option<Duration>,
     /// The memory that a run may use [default: 2048]
     #[arg(long, global = true, value_name = "MIB", value_parser = clap::value_parser!(u64).range(Limits::LEAST_MEMORY_MIB..))]
     memory_limit: Option<u64>,
@@ -179,6 +184,22 @@ pub(super) struct OutputOptions {
 }
 
 impl Cli {
+    /// One of the options given that say what to simulate, if there is one.
+    pub fn option_of_simulations(&self) -> Option<String> {
+        let mut words = [self.target.words(None), self.application.words()].concat();
+        words.extend(
+            (!self.target.pragmas.is_empty())
+                .then(|| ["--pragma".to_owned(), String::new()])
+                .into_iter()
+                .flatten(),
+        );
+        words.extend(self.output.embed_database.then(|| "--embed-database".to_owned()));
+        words
+            .into_iter()
+            .step_by(2)
+            .find(|it| !["--allow", "--deny", "--hang-after"].contains(&it.as_str()))
+    }
+
     /// Where the command's results go.
     pub fn folder(&self) -> Folder {
         let (purpose, inputs) = match &self.command {
@@ -243,7 +264,7 @@ impl TargetOptions {
         Worker::start(&target, limits, echo)
     }
 
-    fn policy(&self) -> Result<Policy> {
+    pub fn policy(&self) -> Result<Policy> {
         if let Some(both) = self.allow.iter().find(|it| self.deny.contains(it)) {
             return Err(Error::Input(format!("--allow and --deny both name `{both}`")));
         }

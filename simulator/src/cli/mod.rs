@@ -3,6 +3,7 @@
 mod application;
 mod args;
 mod cases;
+mod program;
 mod scope;
 mod seeds;
 mod settings;
@@ -82,6 +83,10 @@ fn run(cli: &Cli) -> Result<u8> {
     if let Some(text) = listing {
         return print(&text).map(|()| 0);
     }
+    if let Some(Command::Run(options)) = &cli.command {
+        let (conclusion, text, trouble) = program::run(cli, options)?;
+        return trouble.and(print(&text)).map(|()| status(conclusion));
+    }
     settings::Stated::on_command_line(cli)?;
     let folder = cli.folder();
     if cli.output.out.is_some() {
@@ -124,11 +129,15 @@ fn conclude(
     let trouble =
         trouble.or_else(|it| if matches!(it, Error::Interrupted) { Ok(()) } else { Err(it) });
     trouble.and(written).and(printed)?;
-    Ok(match summary.conclusion() {
+    Ok(status(summary.conclusion()))
+}
+
+fn status(conclusion: Conclusion) -> u8 {
+    match conclusion {
         Conclusion::Passed => 0,
         Conclusion::Failed => CHECK_FAILED,
         Conclusion::Incomplete => INCOMPLETE,
-    })
+    }
 }
 
 fn merge(paths: &[PathBuf], out: Option<&Folder>) -> Result<Outcome> {

@@ -52,6 +52,13 @@ fn recipe(plan: &Plan) -> Vec<String> {
 }
 
 fn command(summary: &Summary, words: impl Iterator<Item = String>) -> String {
+    let program = own_name(summary.options.windows(2).any(|it| it == ["--target", "turso"]));
+    let words = words.chain(summary.options.iter().cloned());
+    words.fold(program, |line, word| format!("{line} {}", quote(&word)))
+}
+
+/// The words that start this program, as the user did.
+pub(super) fn own_name(has_turso: bool) -> String {
     // Cargo sets this for the programs that it runs.
     let by_cargo =
         std::env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == env!("CARGO_PKG_NAME"));
@@ -61,21 +68,19 @@ fn command(summary: &Summary, words: impl Iterator<Item = String>) -> String {
         (false, _) => "shakedown",
     };
     // An alias takes no options of cargo's own.
-    let needs_turso = by_cargo && summary.options.windows(2).any(|it| it == ["--target", "turso"]);
+    let needs_turso = by_cargo && has_turso;
     let program = match (needs_turso, cfg!(debug_assertions)) {
         (true, true) => "cargo run -p simulator --features turso --",
         (true, false) => "cargo run --release -p simulator --features turso --",
         (false, _) => program,
     };
     let own = std::env::args_os().next().filter(|_| outside::is_adopted());
-    let program = own.map_or(program.to_owned(), |path| quote(&path.to_string_lossy()));
-    let words = words.chain(summary.options.iter().cloned());
-    words.fold(program, |line, word| format!("{line} {}", quote(&word)))
+    own.map_or(program.to_owned(), |path| quote(&path.to_string_lossy()))
 }
 
-fn quote(word: &str) -> String {
+pub(super) fn quote(word: &str) -> String {
     let is_plain = |letter: char| letter.is_alphanumeric() || "-_./=:,+@".contains(letter);
-    if word.chars().all(is_plain) {
+    if !word.is_empty() && word.chars().all(is_plain) {
         word.to_owned()
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))

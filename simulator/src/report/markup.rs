@@ -11,6 +11,8 @@ use crate::allowance::Allowance;
 use crate::campaign::{Error, Finding, Result, Summary};
 use crate::case::Step;
 
+pub(super) const STYLE: &str = include_str!("templates/report.css");
+
 /// A longer case is left to its file.
 const MAX_STEPS: usize = 300;
 const MAX_CHARACTERS: usize = 2000;
@@ -22,7 +24,7 @@ pub(super) fn html(summary: &Summary) -> Result<String> {
         tally.coverage.iter().partition(|it| it.0.starts_with("sql_"));
     let sql = sql.into_iter().map(|(name, count)| (name.trim_start_matches("sql_"), count));
     let page = context! {
-        style => Value::from_safe_string(include_str!("templates/report.css").to_owned()),
+        style => Value::from_safe_string(STYLE.to_owned()),
         figures => figures(summary),
         counters => [counters("Faults", faults), counters("Events", events), counters("SQL", sql)],
         ..common(summary)
@@ -41,7 +43,7 @@ pub(super) fn junit(summary: &Summary) -> Result<String> {
     render(include_str!("templates/junit.xml"), &page)
 }
 
-fn render(template: &str, page: &Value) -> Result<String> {
+pub(super) fn render(template: &str, page: &Value) -> Result<String> {
     let mut templates = Environment::new();
     templates.set_trim_blocks(true);
     templates.set_lstrip_blocks(true);

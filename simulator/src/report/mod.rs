@@ -6,6 +6,9 @@ mod gaps;
 mod lanes;
 mod markup;
 mod migration;
+mod page;
+mod program;
+mod program_words;
 mod progress;
 mod text;
 mod transactions;
@@ -13,7 +16,8 @@ mod warnings;
 mod words;
 
 pub(crate) use allowances::allowances;
-pub(crate) use progress::Progress;
+pub(crate) use program::ProgramReport;
+pub(crate) use progress::{ProgramProgress, Progress};
 pub(crate) use text::{Extras, text};
 pub(crate) use words::{counted, settings};
 

@@ -9,6 +9,8 @@ use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use super::words::{counted, number, printable, size};
 use crate::campaign::{Finding, Observer};
+use crate::program::Stage;
+use crate::program::summary::Share;
 use crate::verdict::Failure;
 
 /// The time between plain lines.
@@ -39,6 +41,15 @@ impl Progress {
         Self { bar, lines: AtomicU64::new(0) }
     }
 
+    fn set_status(&self, status: String) {
+        let seconds = self.bar.elapsed().as_secs();
+        let due = seconds / LINE_SECONDS;
+        if self.bar.is_hidden() && self.lines.fetch_max(due, Relaxed) < due {
+            self.say(&format!("{seconds} s: {status}"));
+        }
+        self.bar.set_message(status);
+    }
+
     fn say(&self, line: &str) {
         // News that nobody can read is no reason to stop.
         self.bar.suspend(|| drop(writeln!(io::stderr(), "{}", printable(line))));
@@ -50,12 +61,8 @@ impl Observer for Progress {
         let elapsed = self.bar.elapsed();
         let rate = number((seeds as f64 / elapsed.as_secs_f64()) as u64);
         let status = format!("{}, {rate}/s, {} failed", counted(seeds, "seed"), number(failed));
-        let due = elapsed.as_secs() / LINE_SECONDS;
-        if self.bar.is_hidden() && self.lines.fetch_max(due, Relaxed) < due {
-            self.say(&format!("{} s: {status}", elapsed.as_secs()));
-        }
         self.bar.set_position(seeds);
-        self.bar.set_message(status);
+        self.set_status(status);
     }
 
     fn found(&self, seed: u64, failure: &Failure) {
@@ -68,6 +75,26 @@ impl Observer for Progress {
         if let Some(seed) = finding.seed {
             self.say(&format!("seed {seed} is {}", size(finding)));
         }
+    }
+}
+
+/// The same, for the stages of a program's test.
+pub(crate) struct ProgramProgress(Progress);
+
+impl ProgramProgress {
+    pub fn new() -> Self {
+        Self(Progress::new(None, None))
+    }
+
+    pub fn show(&self, stage: Stage, Share { tried, all }: Share, failed: usize) {
+        let [tried, all, failed] = [tried, all, failed].map(|it| number(it as u64));
+        self.0.set_status(match stage {
+            Stage::Recording => "recording the program".to_owned(),
+            Stage::Crashes => format!("crashing it at {tried} of {all} points"),
+            Stage::Trials(check) => {
+                format!("{}: {tried} of {all} runs, {failed} failed", check.name())
+            }
+        });
     }
 }
 

@@ -1,25 +1,13 @@
-//! The verdict on a terminal. Its colours are stripped on the way out wherever they aren't wanted.
+//! A campaign's verdict on a terminal.
 
 use std::collections::BTreeSet;
 
-use anstyle::{AnsiColor, Style};
-
+use super::page::{BAD, FAINT, MAX_LINES, ODD, Page, STRONG, one_line, wrapped};
 use super::words::{self, counted, number, printable, seconds};
 use super::{command, gaps, migration, transactions, warnings};
-use crate::campaign::{Conclusion, Finding, Migrated, Summary};
+use crate::campaign::{Finding, Migrated, Summary};
 use crate::case::Case;
 
-const GOOD: Style = AnsiColor::Green.on_default().bold();
-const BAD: Style = AnsiColor::Red.on_default().bold();
-const ODD: Style = AnsiColor::Yellow.on_default();
-const STRONG: Style = Style::new().bold();
-const FAINT: Style = Style::new().dimmed();
-
-/// Lists wrap at this width, labels aside.
-const WIDTH: usize = 86;
-/// A longer value is cut. The JSON and the case have all of it.
-const MAX_CHARACTERS: usize = 400;
-const MAX_LINES: usize = 12;
 const MAX_CAVEATS: usize = 40;
 /// A longer case is left to its file.
 const MAX_STEPS: usize = 30;
@@ -64,25 +52,15 @@ pub(crate) fn text(summary: &Summary, extras: &Extras) -> String {
     page.0
 }
 
-#[derive(Default)]
-struct Page(String);
-
 impl Page {
     fn headline(&mut self, summary: &Summary) {
         let tally = &summary.tally;
-        let word = words::verdict(summary);
-        let style = match summary.conclusion() {
-            Conclusion::Passed => GOOD,
-            Conclusion::Failed => BAD,
-            Conclusion::Incomplete => ODD.bold(),
-        };
         let mut what = format!("{} on {}", words::subject(summary), summary.target);
         if tally.failed > 0 && tally.seeds > 1 {
             what = format!("{} of {what}", number(tally.failed));
         }
         let ending = words::ending(summary).map(|it| format!(", {it}")).unwrap_or_default();
-        self.0 +=
-            &format!("{style}{word}{style:#} {STRONG}{}{STRONG:#}{ending}\n", printable(&what));
+        self.verdict(summary.conclusion(), &what, &ending);
     }
 
     /// What wasn't tested, and what is probably not meant.
@@ -245,50 +223,4 @@ impl Page {
         }
         self.0.push('\n');
     }
-
-    /// A label, and a line for each value.
-    fn field(&mut self, label: &str, values: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.all(label, values, MAX_LINES);
-    }
-
-    /// The same, with a limit of its own on the lines.
-    fn all(&mut self, label: &str, values: impl IntoIterator<Item = impl AsRef<str>>, most: usize) {
-        let mut lines: Vec<String> =
-            values.into_iter().map(|value| one_line(value.as_ref())).collect();
-        if let more @ 2.. = lines.len().saturating_sub(most) {
-            lines.splice(most.., [format!("… and {more} more")]);
-        }
-        for (index, line) in lines.iter().enumerate() {
-            self.command(if index == 0 { label } else { "" }, line);
-        }
-    }
-
-    /// A label, and its items with commas, wrapped.
-    fn list(&mut self, label: &str, items: impl IntoIterator<Item = String>) {
-        self.field(label, wrapped(items));
-    }
-
-    /// A label, and a line that is never cut.
-    fn command(&mut self, label: &str, line: &str) {
-        self.0 += &format!("  {FAINT}{label:<9}{FAINT:#} {}\n", printable(line));
-    }
-}
-
-fn wrapped(items: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for item in items {
-        match lines.last_mut() {
-            Some(line) if line.len() + item.len() + 2 <= WIDTH => *line += &format!(", {item}"),
-            Some(line) => {
-                line.push(',');
-                lines.push(item);
-            }
-            None => lines.push(item),
-        }
-    }
-    lines
-}
-
-fn one_line(text: &str) -> String {
-    printable(&words::shorten(text, MAX_CHARACTERS).replace('\n', " "))
 }

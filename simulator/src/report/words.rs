@@ -40,7 +40,11 @@ pub(super) fn shorten(text: &str, characters: usize) -> String {
 
 /// The whole summary in a word.
 pub(super) fn verdict(summary: &Summary) -> &'static str {
-    match summary.conclusion() {
+    verdict_of(summary.conclusion())
+}
+
+pub(super) fn verdict_of(conclusion: Conclusion) -> &'static str {
+    match conclusion {
         Conclusion::Passed => "PASSED",
         Conclusion::Failed => "FAILED",
         Conclusion::Incomplete => "INCOMPLETE",

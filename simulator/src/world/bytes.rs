@@ -2,20 +2,49 @@
 //!
 //! A run holds each file several times: as written, as durable, and in the copies that audits and
 //! replicas read. Large pages are mostly zeros, too. So a block is copied only when it changes, and
-//! one that has held nothing but zeros takes no memory.
+//! one that has held nothing but zeros takes no memory. The list of blocks is shared too, in
+//! extents, so that copying or hashing a large file costs little more than what has changed in it.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use xxhash_rust::xxh3::Xxh3Default;
+
 const BLOCK_BYTES: usize = 2048;
+const EXTENT_BLOCKS: usize = 64;
 static ZEROS: Block = [0; BLOCK_BYTES];
 
 type Block = [u8; BLOCK_BYTES];
 
+/// It has a place for each block up to the last that was written.
+#[derive(Clone, Debug, Default)]
+struct Extent {
+    blocks: Vec<Option<Rc<Block>>>,
+    hash: Cell<Option<u128>>,
+}
+
+impl Extent {
+    fn hash(&self) -> u128 {
+        let hash = self.hash.get().unwrap_or_else(|| {
+            let mut hasher = Xxh3Default::new();
+            for (place, block) in self.blocks.iter().enumerate() {
+                if let Some(block) = block.as_deref().filter(|it| **it != ZEROS) {
+                    hasher.update(&[place as u8]);
+                    hasher.update(block);
+                }
+            }
+            hasher.digest128()
+        });
+        self.hash.set(Some(hash));
+        hash
+    }
+}
+
 /// Past `length`, the last block holds zeros.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Bytes {
-    blocks: Vec<Option<Rc<Block>>>,
+    extents: Vec<Rc<Extent>>,
     length: usize,
 }
 
@@ -58,7 +87,7 @@ impl Bytes {
     pub fn copy_from(&mut self, other: &Self, range: Range<usize>) {
         for (index, part) in pieces(range) {
             if part.len() == BLOCK_BYTES {
-                self.blocks[index].clone_from(&other.blocks[index]);
+                *self.slot_mut(index) = other.slot(index).cloned();
             } else {
                 self.write_piece(index, part.clone(), &other.block(index)[part]);
             }
@@ -70,7 +99,14 @@ impl Bytes {
         for (index, part) in pieces(cut) {
             self.write_piece(index, part.clone(), &ZEROS[part]);
         }
-        self.blocks.resize(length.div_ceil(BLOCK_BYTES), None);
+        let blocks = length.div_ceil(BLOCK_BYTES);
+        self.extents.resize_with(blocks.div_ceil(EXTENT_BLOCKS), Rc::default);
+        let kept = blocks.saturating_sub(1) % EXTENT_BLOCKS + 1;
+        if let Some(last) = self.extents.last_mut().filter(|it| it.blocks.len() > kept) {
+            let last = Rc::make_mut(last);
+            last.blocks.truncate(kept);
+            last.hash.set(None);
+        }
         self.length = length;
     }
 
@@ -80,13 +116,33 @@ impl Bytes {
         bytes
     }
 
+    /// Equal for equal bytes.
+    pub fn hash(&self) -> u128 {
+        let mut hasher = Xxh3Default::new();
+        hasher.update(&self.length.to_le_bytes());
+        self.extents.iter().for_each(|extent| hasher.update(&extent.hash().to_le_bytes()));
+        hasher.digest128()
+    }
+
+    fn slot(&self, index: usize) -> Option<&Rc<Block>> {
+        self.extents[index / EXTENT_BLOCKS].blocks.get(index % EXTENT_BLOCKS)?.as_ref()
+    }
+
+    fn slot_mut(&mut self, index: usize) -> &mut Option<Rc<Block>> {
+        let (extent, place) =
+            (Rc::make_mut(&mut self.extents[index / EXTENT_BLOCKS]), index % EXTENT_BLOCKS);
+        extent.hash.set(None);
+        extent.blocks.resize(extent.blocks.len().max(place + 1), None);
+        &mut extent.blocks[place]
+    }
+
     fn block(&self, index: usize) -> &Block {
-        self.blocks[index].as_deref().unwrap_or(&ZEROS)
+        self.slot(index).map_or(&ZEROS, |block| block)
     }
 
     fn write_piece(&mut self, index: usize, part: Range<usize>, piece: &[u8]) {
         if self.block(index)[part.clone()] != *piece {
-            let block = self.blocks[index].get_or_insert_with(|| Rc::new([0; BLOCK_BYTES]));
+            let block = self.slot_mut(index).get_or_insert_with(|| Rc::new([0; BLOCK_BYTES]));
             Rc::make_mut(block)[part].copy_from_slice(piece);
         }
     }
@@ -112,11 +168,12 @@ mod tests {
         #[test]
         fn bytes_behave_as_a_vector_and_leave_their_copies_alone(
             edits in prop::collection::vec((0..3u8, 0..9000usize, 0..5000usize, 0..3u8), 1..12),
+            base in prop::sample::select(vec![0, EXTENT_BLOCKS * BLOCK_BYTES - 4000]),
         ) {
             let (mut bytes, mut model) = (Bytes::default(), Vec::new());
             let mut copies = vec![(bytes.clone(), model.clone())];
             for (kind, offset, length, filling) in edits {
-                let end = offset + length;
+                let (offset, end) = (base + offset, base + offset + length);
                 if kind == 0 {
                     bytes.resize(offset);
                     model.resize(offset, 0);
@@ -134,6 +191,7 @@ mod tests {
                 let mut buffer = vec![9; length];
                 let count = bytes.read(&mut buffer, offset);
                 prop_assert_eq!(&buffer[..count], &model[offset.min(model.len())..end.min(model.len())]);
+                prop_assert_eq!(bytes.hash(), Bytes::from(&model[..]).hash());
                 copies.push((bytes.clone(), model.clone()));
             }
             for (bytes, model) in copies {

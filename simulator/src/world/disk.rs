@@ -3,7 +3,7 @@
 //! Reads see the written bytes. A sync copies the written sectors to the durable ones. Power loss
 //! starts from the durable bytes, picks a length that the file has had since its last sync, and
 //! lets each unsynced sector land or not, on its own, as the last write left it or as an earlier one
-//! did. Names work alike: a creation, removal or renaming may be undone until the directory is synced.
+//! did. [Names](super::names) work alike.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
@@ -12,6 +12,7 @@ use std::rc::Rc;
 
 use super::bytes::Bytes;
 use super::dice::Dice;
+use super::names::Names;
 
 /// The unit in which writes are kept or lost.
 pub(crate) const SECTOR_BYTES: usize = 512;
@@ -49,6 +50,15 @@ pub(crate) enum Tearing {
 }
 
 impl Inode {
+    pub fn durable(bytes: Bytes) -> Self {
+        Self { written: bytes.clone(), durable: bytes, ..Self::default() }
+    }
+
+    /// What is left if nothing lands that wasn't synced.
+    pub fn synced_bytes(&self) -> &Bytes {
+        &self.durable
+    }
+
     pub fn bytes(&self) -> &Bytes {
         &self.written
     }
@@ -97,7 +107,7 @@ impl Inode {
     }
 
     /// The content after power loss, and whether garbage is part of it.
-    fn survivor(&self, dice: &mut Dice, tearing: Tearing) -> (Bytes, bool) {
+    pub fn survivor(&self, dice: &mut Dice, tearing: Tearing) -> (Bytes, bool) {
         let mut image = self.surviving_extent(dice);
         let end = image.len().min(self.written.len());
         // A long write only survives whole if the odds are sometimes extreme.
@@ -192,80 +202,50 @@ fn within(range: Range<usize>, length: usize) -> Range<usize> {
 
 /// One directory of files.
 #[derive(Debug, Default)]
-pub(crate) struct Disk {
-    names: BTreeMap<String, SharedInode>,
-    durable_names: BTreeMap<String, SharedInode>,
-    /// The groups of names that unsynced renamings have tied together, to land or be lost as one.
-    renamed: Vec<Vec<String>>,
-}
+pub(crate) struct Disk(Names<String, SharedInode>);
 
 impl Disk {
     /// A disk on which these files are durable.
     pub fn with_files(files: impl IntoIterator<Item = (String, Bytes)>) -> Self {
-        let inode =
-            |bytes: Bytes| Inode { written: bytes.clone(), durable: bytes, ..Inode::default() };
-        let names: BTreeMap<_, _> = files
-            .into_iter()
-            .map(|(name, bytes)| (name, Rc::new(RefCell::new(inode(bytes)))))
-            .collect();
-        Self { durable_names: names.clone(), names, renamed: Vec::new() }
+        let shared = |(name, bytes)| (name, Rc::new(RefCell::new(Inode::durable(bytes))));
+        Self(Names::new(files.into_iter().map(shared).collect()))
     }
 
     /// The files as a reader would find them now.
     pub fn files(&self) -> impl Iterator<Item = (String, Bytes)> {
-        self.names.iter().map(|(name, inode)| (name.clone(), inode.borrow().written.clone()))
+        self.0.current.iter().map(|(name, inode)| (name.clone(), inode.borrow().written.clone()))
     }
 
     pub fn find(&self, name: &str) -> Option<SharedInode> {
-        self.names.get(name).cloned()
+        self.0.current.get(name).cloned()
     }
 
     pub fn create(&mut self, name: &str) -> SharedInode {
         let inode = Rc::new(RefCell::new(Inode { is_new: true, ..Inode::default() }));
-        self.names.insert(name.to_owned(), inode.clone());
+        self.0.insert(name.to_owned(), inode.clone());
         inode
     }
 
     pub fn remove(&mut self, name: &str) -> bool {
-        self.names.remove(name).is_some()
+        self.0.remove(name.to_owned()).is_some()
     }
 
     /// Gives a file another name, in place of any file that had it.
     pub fn rename(&mut self, from: &str, to: &str) -> bool {
-        let Some(inode) = self.names.remove(from) else { return false };
-        self.names.insert(to.to_owned(), inode);
-        let tied =
-            self.renamed.extract_if(.., |group| group.iter().any(|it| it == from || it == to));
-        let group = tied.flatten().chain([from, to].map(str::to_owned)).collect();
-        self.renamed.push(group);
-        true
+        let is_there = self.0.current.contains_key(from);
+        self.0.rename(vec![(from.to_owned(), to.to_owned())]);
+        is_there
     }
 
     pub fn sync_directory(&mut self) {
-        self.durable_names = self.names.clone();
-        self.renamed.clear();
+        self.0.sync(|_| true);
     }
 
     /// Cuts the power. Returns whether garbage was left.
     pub fn lose_power(&mut self, dice: &mut Dice, tearing: Tearing) -> bool {
-        let mut names: Vec<&String> = self.names.keys().chain(self.durable_names.keys()).collect();
-        names.sort_unstable();
-        names.dedup();
-        let mut any_torn = false;
-        let mut survivors = Vec::new();
-        let mut fates = BTreeMap::new();
-        for name in names {
-            let (own, group) =
-                (dice.below(2), self.renamed.iter().position(|it| it.contains(name)));
-            let fate = group.map_or(own, |group| *fates.entry(group).or_insert(own));
-            let directory = [&self.durable_names, &self.names][fate];
-            if let Some(inode) = directory.get(name) {
-                let (bytes, torn) = inode.borrow().survivor(dice, tearing);
-                any_torn |= torn;
-                survivors.push((name.clone(), bytes));
-            }
-        }
-        *self = Self::with_files(survivors);
+        let left = self.0.survivors(dice, |inode, dice| inode.borrow().survivor(dice, tearing));
+        let any_torn = left.iter().any(|(_, (_, torn))| *torn);
+        *self = Self::with_files(left.into_iter().map(|(name, (bytes, _))| (name, bytes)));
         any_torn
     }
 }

@@ -14,6 +14,7 @@ mod dice;
 mod disk;
 mod host;
 mod locks;
+mod names;
 mod task;
 
 use std::cell::{Cell, RefCell};
@@ -24,14 +25,15 @@ use std::io;
 use xxhash_rust::xxh3::Xxh3Default;
 
 pub(crate) use activity::{Activity, Effects, Marks, Waits};
+pub(crate) use bytes::Bytes;
 pub(crate) use dice::Dice;
-pub(crate) use disk::{Disk, Files};
+pub(crate) use disk::{Disk, Files, Inode, Tearing};
 pub use host::{Host, HostFile};
 pub use locks::Lock;
+pub(crate) use names::Names;
 pub(crate) use task::{Panic, Progress, Task, pause};
 
 use crate::case::{Call, ConnectionId, Fault, FaultKind, FileRole};
-use disk::Tearing;
 
 /// The wall clock at the first step: 2024-01-01 00:00:00 UTC.
 pub(crate) const EPOCH_SECONDS: i64 = 1_704_067_200;

@@ -13,7 +13,9 @@ use simulator::{Case, Simulator};
 const MOST_STEPS: usize = 30;
 
 /// Cases of SQLite's that need what the engine refuses, or that the reference can't judge.
-const BEYOND_THE_ENGINE: [&str; 12] = [
+const BEYOND_THE_ENGINE: [&str; 14] = [
+    "index-case-loses-real",
+    "window-sum-stays-real",
     "key-check-feigns-corruption",
     "json-subtype-damages-index",
     "attached-file-outlives-detach",

@@ -15,7 +15,10 @@ use crate::flawed::{
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 19] = [
+const BUNDLED: [(Allowance, &str); 22] = [
+    (Allowance::IndexLosesReal, "index-case-loses-real.sql"),
+    (Allowance::WindowSum, "window-sum-stays-real.json"),
+    (Allowance::QuotedText, "added-column-damages-index.json"),
     (Allowance::KeyCheck, "key-check-feigns-corruption.sql"),
     (Allowance::JsonSubtype, "json-subtype-damages-index.json"),
     (Allowance::NegativeZero, "partial-index-negative-zero.sql"),
@@ -63,11 +66,11 @@ pub fn example(bug: Allowance) -> Option<Example> {
             let flaw = instead(&["INSERT INTO t VALUES (1) RETURNING CAST(b AS INTEGER) AS b"]);
             (answering(PLAIN, flaw), case(&["CREATE TABLE t(b REAL)", PLAIN]))
         }
-        Allowance::NegativeZero | Allowance::LeastInteger => {
+        Allowance::NegativeZero | Allowance::LeastInteger | Allowance::IndexLosesReal => {
             let halving = |request: &Request| match request.sql.contains("INDEXED BY") {
                 true => request.obey().map(|mut answer| {
                     answer.rows.iter_mut().flatten().for_each(|it| {
-                        if matches!(it, Value::Real(_)) {
+                        if matches!(it, Value::Real(_) | Value::Integer(0)) {
                             *it = Value::Real(0.5);
                         }
                     });
@@ -79,6 +82,15 @@ pub fn example(bug: Allowance) -> Option<Example> {
         }
         Allowance::JsonSubtype => {
             (damaged(), changed(|it| it.steps[0] = Step::sql(0, "CREATE TABLE t(a, b AS (a))")))
+        }
+        Allowance::WindowSum => {
+            const TOTAL: &str = "SELECT sum(a) OVER () FROM t WHERE a = 0";
+            let case =
+                changed(|it| it.steps[2] = Step { cross_check: true, ..Step::sql(0, TOTAL) });
+            (answering(TOTAL, instead(&["SELECT 0.5 AS \"sum(a) OVER ()\""])), case)
+        }
+        Allowance::QuotedText => {
+            (damaged(), changed(|it| it.steps[3] = Step::sql(0, "ALTER TABLE t ADD c")))
         }
         Allowance::Utf16Blob => (damaged(), changed(|it| it.settings.pragmas.clear())),
         Allowance::PlannerError => {

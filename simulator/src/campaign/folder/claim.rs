@@ -1,8 +1,9 @@
 //! One command's hold on its folder: the lock, the names that it uses, and what it moved aside.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use super::manifest::{Entry, Manifest, is_intact};
@@ -137,6 +138,13 @@ impl Claim {
         self.manifest.files.insert(name.to_owned(), Entry::new(text.as_bytes(), report));
         self.manifest.write(&self.path)?;
         Ok(path.display().to_string())
+    }
+
+    /// Makes a folder under the first free variant of a name.
+    pub fn make_folder(&self, name: &str) -> io::Result<PathBuf> {
+        let mut paths = variants(name.to_owned()).map(|it| self.path.join(it));
+        let path = paths.find(|it| it.symlink_metadata().is_err()).expect("names don't run out");
+        DirBuilder::new().mode(0o700).create(&path).map(|()| path)
     }
 
     /// Removes a file, if this command wrote it.

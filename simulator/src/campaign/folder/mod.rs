@@ -79,7 +79,7 @@ impl Folder {
 
     /// Moves earlier results out of a named folder as the work begins. If this process were killed,
     /// they would pass for its own.
-    pub(super) fn begin(&self) -> Result<()> {
+    pub fn begin(&self) -> Result<()> {
         if self.usage.is_named { self.writing(|_| Ok(())) } else { Ok(()) }
     }
 
@@ -114,6 +114,18 @@ impl Folder {
         finding.script = self.put(name, "sql", script.and_then(|it| it.to_script()))?;
         let timeline = evidence.timeline.as_ref().map(|it| serde_json::json!(it).to_string());
         self.put(name, TIMELINE_EXTENSION, timeline).map(drop)
+    }
+
+    /// Has `fill` fill a new folder that only its owner can enter, and returns its path. No later command moves it.
+    pub fn save_folder(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> Result<String> {
+        self.writing(|claim| {
+            let path = claim.make_folder(name)?;
+            fill(&path.canonicalize()?).map(|()| path.display().to_string())
+        })
     }
 
     /// Removes what `save` wrote for a finding that another now stands for.

@@ -7,7 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::cdc::Sightings;
 use super::compare::outcome::{self, Observed};
-use super::equivalence::{Discrepancy, differs_in_equal_values, discrepancy};
+use super::equivalence::{
+    Discrepancy, differs_in_equal_values, differs_in_window_sum, discrepancy,
+};
 use super::evaluation::may_be_skipped;
 use super::finding::{Finding, Gap, Held, Problem, Shown};
 use super::notes::Notes;
@@ -219,6 +221,11 @@ impl<'a> Replay<'a> {
         {
             return Ok(());
         }
+        let finding = match differs_in_window_sum(self.executor.schedule, &queries, &finding) {
+            true if self.notes.allow(Allowance::WindowSum) => return Ok(()),
+            true => self.notes.name(Allowance::WindowSum, finding),
+            false => finding,
+        };
         self.executor.adopt(line);
         if queries.iter().any(|sql| self.executor.reference.depends_on_order(sql))
             && self.notes.allow(Allowance::OpenResult)

@@ -24,7 +24,12 @@ const ESCAPED_TEXTS: &[&str] = &[
 impl Grammar<'_> {
     /// One of the functions that the target's release has.
     pub(super) fn function(&mut self, name: &str, functions: &[Function]) -> Function {
-        let known = Vec::from_iter(functions.iter().map(|it| (self.since(it.since, 1), *it)));
+        // In UTF-16, the reference's `concat` reads past the end of a blob, so no run would repeat.
+        let is_safe =
+            |it: &Function| !(self.profile.has(Feature::Utf16) && it.name.starts_with("concat"));
+        let known = Vec::from_iter(
+            functions.iter().map(|it| (self.since(it.since, is_safe(it).into()), *it)),
+        );
         self.pick(name, &known)
     }
 

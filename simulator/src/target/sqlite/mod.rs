@@ -8,6 +8,8 @@ mod vfs;
 
 use std::path::Path;
 
+use rusqlite::OpenFlags;
+
 pub use api::LibraryError;
 pub(crate) use api::take_turn;
 pub(crate) use connection::{OPTIMISATIONS, SqliteConnection};
@@ -48,6 +50,14 @@ impl Sqlite {
     /// Copies a value that this library made and that is still alive.
     pub(crate) unsafe fn read_value(self, value: *mut rusqlite::ffi::sqlite3_value) -> Value {
         unsafe { connection::read(self.api, value) }
+    }
+
+    /// A plain connection of the bundled build to a file of the thread's world. Unlike a target's,
+    /// it may be made on several threads at once.
+    pub(crate) fn connect_to_world(path: &str) -> rusqlite::Result<rusqlite::Connection> {
+        Api::bundled();
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        rusqlite::Connection::open_with_flags_and_vfs(path, flags, vfs::NAME)
     }
 
     /// An empty database in memory, whose time and randomness still come from the host.

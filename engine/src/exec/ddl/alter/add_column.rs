@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::refuse_rowid_name;
 use super::rewrite::Draft;
-use crate::catalog::{Column, Schema, Table};
+use crate::catalog::{Column, Index, Schema, Table};
 use crate::exec::ddl::create::{check_table, refuse, row_binder};
-use crate::exec::{Context, pragma};
+use crate::exec::{Context, pragma, write};
 use crate::limits::MAX_COLUMNS;
 use crate::plan::Place;
 use crate::sql::ast::{ColumnDefinition, TableDefinition};
@@ -77,8 +77,26 @@ impl AddColumn {
         let (text, definition) = draft.table(&table.name)?;
         text.insert_str(definition.columns_end as usize, &format!(", {}", self.text));
         draft.install(context, WHEN)?;
-        let altered = context.schema.table(&table.name).map(Arc::clone);
-        altered.map_or(Ok(()), |altered| self.check_rows(context, &altered))
+        let Some(altered) = context.schema.table(&table.name).map(Arc::clone) else {
+            return Ok(());
+        };
+        self.check_rows(context, &altered)?;
+        // A word in double quotes was text to such an index, and is the new column from now on.
+        for index in
+            altered.indexes.iter().filter(|it| !it.is_table && self.is_quoted_in(it, &draft))
+        {
+            context.pager.clear_tree(index.root)?;
+            write::fill_index(context, &altered, index)?;
+        }
+        Ok(())
+    }
+
+    fn is_quoted_in(&self, index: &Index, draft: &Draft) -> bool {
+        let quoted = format!("\"{}\"", self.column.name.replace('"', "\"\"")).to_ascii_lowercase();
+        let entry = draft.entries.iter().find(|entry| entry.name == index.name);
+        entry
+            .and_then(|entry| entry.sql.as_ref())
+            .is_some_and(|sql| sql.to_ascii_lowercase().contains(&quoted))
     }
 
     /// Why the column can't be added to a table that has rows.

@@ -1,0 +1,149 @@
+//! `run`: any program, crashed at every point.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZeroUsize;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+use regex::Regex;
+use tempfile::NamedTempFile;
+
+use super::args::{Cli, jobs, seconds};
+use crate::campaign::{Conclusion, Error, Folder, Result, Usage, interrupt};
+use crate::privacy;
+use crate::program::{self, Request};
+use crate::report::{ProgramProgress, ProgramReport};
+
+pub(super) const ABOUT: &str = "\
+The program runs many times, each in a scratch copy of the folder. Only what it does to that folder is
+contained: its other effects, such as on the network, are real every time.
+
+Examples:
+  shakedown run -- python manage.py migrate
+  shakedown run --check ./books-balance.sh --ack '^saved' -- ./importer orders.csv";
+
+/// A pipe that stays silent this long is one that a CI system has left open.
+const INPUT_WAIT_MS: i32 = 300;
+
+#[derive(Args)]
+pub(super) struct RunOptions {
+    /// The folder to run in a copy of
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    dir: PathBuf,
+    /// A shell command that must exit with 0 in every state's folder
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// A line of output that matches promises the commits before it
+    #[arg(long, value_name = "REGEX")]
+    ack: Option<Regex>,
+    /// Don't run the program again from what a crash has left
+    #[arg(long)]
+    no_resume: bool,
+    /// The most runs for each of resume, error and invariant [default: what fits into 45 seconds]
+    #[arg(long, value_name = "N")]
+    runs: Option<NonZeroUsize>,
+    /// Plan for this long, and stop after it
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time: Option<Duration>,
+    /// How many runs at once [default: one for each core]
+    #[arg(long, short, value_name = "N", value_parser = jobs)]
+    jobs: Option<NonZeroUsize>,
+    /// Stop at the first failure
+    #[arg(long)]
+    fail_fast: bool,
+    /// The program, and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    program: Vec<OsString>,
+}
+
+/// Gives the text for standard output, and what went wrong after there was something to report.
+pub(super) fn run(cli: &Cli, options: &RunOptions) -> Result<(Conclusion, String, Result<()>)> {
+    if let Some(option) = cli.option_of_simulations() {
+        return Err(Error::Input(format!(
+            "{option} isn't for `run`, as the program brings its own SQLite, SQL and database"
+        )));
+    }
+    let unusable = |cause| Error::Input(format!("--dir {}: {cause}", options.dir.display()));
+    let dir = options.dir.read_dir().and_then(|_| options.dir.canonicalize()).map_err(unusable)?;
+    let folder = results_folder(cli, &dir)?;
+    privacy::note_database();
+    folder.begin()?;
+    let input = keep_input()
+        .map_err(|cause| Error::Input(format!("can't keep standard input: {cause}")))?;
+    let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+    let request = Request {
+        folder: dir,
+        program: options.program.clone(),
+        input: input.as_ref().map_or("/dev/null".into(), |it| it.path().to_owned()),
+        check: options.check.clone(),
+        acknowledgement: options.ack.clone(),
+        resumes: !options.no_resume,
+        jobs: options.jobs.unwrap_or(cores).get(),
+        time: options.time,
+        runs: options.runs.map(NonZeroUsize::get),
+        hang_after: cli.target.hang_after,
+        fail_fast: options.fail_fast,
+        policy: cli.target.policy()?,
+    };
+    interrupt::listen();
+    let _ = writeln!(
+        io::stderr(),
+        "note: the program is run many times, in copies of the folder. Its other effects, such as on the network, are real"
+    );
+    let progress = ProgramProgress::new();
+    let (summary, trouble) = program::test(&request, &folder, &|stage, share, failed| {
+        progress.show(stage, share, failed)
+    })?;
+    drop(progress);
+    let report = ProgramReport::new(
+        &summary,
+        &options.program,
+        &Vec::from_iter(std::env::args_os().skip(1)),
+    );
+    let written = (cli.output.out.is_some() || !summary.findings.is_empty())
+        .then(|| report.write_all(&folder))
+        .transpose();
+    folder.notes().iter().for_each(|note| drop(writeln!(io::stderr(), "note: {note}")));
+    let text = if cli.output.json {
+        report.json()
+    } else {
+        report.text(written.iter().flatten().next().map(String::as_str))
+    };
+    Ok((summary.conclusion(), text, trouble.and(written.map(drop))))
+}
+
+/// The usual `out` won't do if it would lie in the folder that is to stay as it is.
+fn results_folder(cli: &Cli, dir: &Path) -> Result<Folder> {
+    let is_inside = std::env::current_dir().is_ok_and(|it| it.starts_with(dir));
+    match &cli.output.out {
+        Some(out) if out.canonicalize().is_ok_and(|it| it == dir) => Err(Error::Input(
+            "--out names the program's own folder, which is to stay as it is".into(),
+        )),
+        None if is_inside => {
+            let name = format!(
+                "shakedown-out-{}-{}",
+                std::process::id(),
+                std::time::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_nanos()
+            );
+            Ok(Folder::used(std::env::temp_dir().join(name), Usage::default()))
+        }
+        _ => Ok(cli.folder()),
+    }
+}
+
+/// Saves what is piped in, as every run needs it.
+fn keep_input() -> io::Result<Option<NamedTempFile<File>>> {
+    let mut input = io::stdin().lock();
+    let mut waiting = libc::pollfd { fd: input.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the one entry outlives the call.
+    if input.is_terminal() || unsafe { libc::poll(&mut waiting, 1, INPUT_WAIT_MS) } < 1 {
+        return Ok(None);
+    }
+    let mut file = NamedTempFile::new()?;
+    io::copy(&mut input, &mut file)?;
+    Ok(Some(file))
+}

@@ -1,0 +1,257 @@
+//! Puts a failure in the terms of the program's own commits, tables and files, and tells like failures from others.
+
+use std::path::PathBuf;
+
+use super::execution::{Action, Errno, FailableCall};
+use super::states::Harmed;
+use super::summary::{Cure, FileChange, Mishap, Occasion, Problem, Progress};
+use super::workspace::Workspace;
+use crate::allowance::Allowance;
+use crate::recording::content::Content;
+use crate::recording::crashes::{Harm, Timeline};
+use crate::recording::database::belongs_to;
+use crate::recording::replay::{Crash, Cut, Replay, State};
+use crate::recording::varying::{Difference, Leeway, Varying};
+use crate::recording::{Event, Kind, Recording};
+
+pub(super) struct Explainer<'a> {
+    pub recording: &'a Recording,
+    pub timelines: &'a mut [Timeline],
+    pub workspace: &'a Workspace,
+}
+
+impl Explainer<'_> {
+    pub fn harm(&mut self, Harmed { crash, database, harm }: &Harmed) -> (Problem, Cure) {
+        let timeline = &mut self.timelines[*database];
+        let (database, last) =
+            (self.workspace.shown(&timeline.database.name), timeline.commit_at(crash.point));
+        let cure = cure_of_harm(timeline, *crash, harm);
+        let problem = match harm {
+            Harm::Damaged(words) | Harm::Shrunk(words) => {
+                Problem::Damaged { database, words: words.clone() }
+            }
+            Harm::NoCommit(content) => {
+                let differences = differences(&timeline.inspect(last).unwrap_or_default(), content);
+                Problem::NoCommit { database, differences }
+            }
+            Harm::Lost { left, owed, line } => Problem::Lost {
+                database,
+                left: *left,
+                line: line.clone(),
+                differences: between(timeline, *left, *owed),
+            },
+        };
+        (problem, cure)
+    }
+
+    /// Also gives the state.
+    pub fn crash(&mut self, Crash { point, cut }: Crash) -> (Occasion, State) {
+        let mut replay = Replay::new(self.recording);
+        replay.advance(point);
+        let next = self.recording.events[point..].iter().find_map(|event| call_of(event, &replay));
+        let call = next.map(|(action, name)| (action, self.workspace.shown(&name)));
+        let (mishap, state) =
+            (if cut == Cut::Kill { Mishap::Kill } else { Mishap::PowerLoss }, replay.state(cut));
+        (
+            Occasion {
+                mishap,
+                point,
+                call,
+                progress: self.progress(point),
+                files: self.files(&state),
+            },
+            state,
+        )
+    }
+
+    /// For an explainer of the run that met the error.
+    pub fn error(
+        &mut self,
+        call: &FailableCall,
+        error: Errno,
+        cut: Option<Cut>,
+    ) -> (Occasion, State) {
+        let mishap =
+            if cut.is_some() { Mishap::ErrorAndPowerLoss(error) } else { Mishap::Error(error) };
+        let state = Replay::whole(self.recording).state(cut.unwrap_or(Cut::Kill));
+        let (point, call) =
+            (call.point, Some((call.site.action, self.workspace.shown(&call.name))));
+        (
+            Occasion {
+                mishap,
+                point,
+                call,
+                progress: self.progress(point),
+                files: self.files(&state),
+            },
+            state,
+        )
+    }
+
+    pub fn progress(&mut self, point: usize) -> Vec<Progress> {
+        let progress = |timeline: &mut Timeline| {
+            let (commit, commits) = (timeline.commit_at(point), timeline.commits.len() - 1);
+            let (last, next) = (
+                between(timeline, commit.saturating_sub(1), commit),
+                between(timeline, commit, commits.min(commit + 1)),
+            );
+            Progress {
+                database: self.workspace.shown(&timeline.database.name),
+                commit,
+                commits,
+                last,
+                next,
+            }
+        };
+        self.timelines.iter_mut().filter(|it| it.commits.len() > 1).map(progress).collect()
+    }
+
+    fn files(&self, state: &State) -> Vec<(String, FileChange)> {
+        let start = Replay::new(self.recording).state(Cut::Kill);
+        let is_other = |name: &&PathBuf| {
+            self.workspace.is_in_folder(name)
+                && !self.timelines.iter().any(|it| belongs_to(name, &it.database.name))
+        };
+        let change = |name: &PathBuf| {
+            let change = match (start.get(name), state.get(name)) {
+                (None, Some(now)) => FileChange::New(now.bytes.len()),
+                (Some(_), None) => FileChange::Gone,
+                (Some(then), Some(now))
+                    if now.kind == Kind::Plain && then.bytes.hash() != now.bytes.hash() =>
+                {
+                    FileChange::Changed(now.bytes.len())
+                }
+                _ => return None,
+            };
+            Some((self.workspace.shown(name), change))
+        };
+        self.recording.start.keys().filter(is_other).filter_map(change).collect()
+    }
+}
+
+fn differences(before: &Content, after: &Content) -> Vec<Difference> {
+    Varying::default().differences(before, after, Leeway { varying: false, numbers: false })
+}
+
+/// What has changed from one commit to another, with the rows.
+fn between(timeline: &mut Timeline, from: usize, to: usize) -> Vec<Difference> {
+    let (Ok(before), Ok(after)) = (timeline.inspect(from), timeline.inspect(to)) else {
+        return Vec::new();
+    };
+    let changed = before.differing(&after);
+    let read = |commit: usize| {
+        timeline.database.read(&timeline.commits[commit].state, &|it| changed.contains(it))
+    };
+    differences(&read(from).unwrap_or_default(), &read(to).unwrap_or_default())
+}
+
+fn call_of(event: &Event, replay: &Replay) -> Option<(Action, PathBuf)> {
+    let named = |action, file| Some((action, replay.name(file)?.to_owned()));
+    match event {
+        Event::Create { name, .. } => Some((Action::Create, name.clone())),
+        Event::Remove { name } => Some((Action::Remove, name.clone())),
+        Event::Rename { from, .. } => Some((Action::Rename, from.clone())),
+        Event::Write { file, .. } => named(Action::Write, *file),
+        Event::Resize { file, .. } => named(Action::Resize, *file),
+        Event::Sync { file } => named(Action::Sync, *file),
+        Event::SyncFolder { name } => Some((Action::SyncFolder, name.clone())),
+        Event::SyncAll | Event::Acknowledge { .. } => None,
+    }
+}
+
+pub(super) fn cure_of_harm(timeline: &Timeline, crash: Crash, harm: &Harm) -> Cure {
+    let last = timeline.commit_at(crash.point);
+    let (is_replaced, near) =
+        (timeline.commits[last].is_replacement, timeline.commits.iter().skip(last));
+    match harm {
+        Harm::Shrunk(_) => Cure::Known(Allowance::ShrinkingCommit),
+        Harm::Lost { owed, .. } if timeline.commits[*owed].is_replacement => Cure::SyncAfterRename,
+        Harm::Lost { .. } => Cure::SyncCommits,
+        _ if crash.cut != Cut::Kill && is_replaced => Cure::SyncBeforeRename,
+        _ if crash.cut == Cut::Kill || near.take(2).any(|it| it.is_unguarded) => Cure::KeepJournal,
+        _ => Cure::SyncCommits,
+    }
+}
+
+pub(super) fn cure(problem: &Problem, occasion: &Occasion) -> Option<Cure> {
+    let is_done = occasion.progress.iter().all(|it| it.commit == it.commits)
+        && matches!(occasion.mishap, Mishap::Kill | Mishap::PowerLoss);
+    Some(match problem {
+        Problem::Stuck { is_next: false, .. } => return None,
+        Problem::Unfinished { is_next: false, .. } | Problem::FalsePromise { .. } => {
+            Cure::CheckResults
+        }
+        _ if matches!(occasion.mishap, Mishap::ErrorAndPowerLoss(_)) => Cure::CheckResults,
+        Problem::Damaged { .. } | Problem::NoCommit { .. } | Problem::Lost { .. } => return None,
+        Problem::Broken { .. } if occasion.files.is_empty() => Cure::OneTransaction,
+        _ if is_done
+            && occasion.call.is_none()
+            && occasion.mishap == Mishap::Kill
+            && !matches!(problem, Problem::Broken { .. }) =>
+        {
+            Cure::NotRepeatable
+        }
+        _ if !occasion.files.is_empty()
+            && (occasion.mishap == Mishap::PowerLoss
+                || occasion.progress.iter().all(|it| it.commit == 0)
+                || is_done) =>
+        {
+            Cure::CopeWithFiles
+        }
+        Problem::Unfinished { differences, .. }
+            if differences.iter().any(|it| it.counts[1] > it.counts[0]) =>
+        {
+            Cure::SkipWhatIsDone
+        }
+        _ => Cure::OneTransaction,
+    })
+}
+
+/// Equal for failures that are alike but for their names and numbers.
+pub(super) fn likeness(problem: &Problem) -> String {
+    let tables = |differences: &[Difference]| {
+        let is_alone = differences.len() == 1;
+        Vec::from_iter(differences.iter().filter(|_| is_alone).map(|it| it.table.as_str())).concat()
+    };
+    let detail = match problem {
+        Problem::Damaged { database, .. }
+        | Problem::NoCommit { database, .. }
+        | Problem::Lost { database, .. } => database.clone(),
+        Problem::Unfinished { is_next: false, database, .. } => database.clone(),
+        Problem::Unfinished { database, differences, .. } => {
+            format!("{database} {}", tables(differences))
+        }
+        Problem::Stuck { ending, output, .. } => {
+            format!("{:?} {}", std::mem::discriminant(ending), gist(output))
+        }
+        Problem::Broken { .. } | Problem::FalsePromise { .. } => String::new(),
+    };
+    format!("{:?} {:?} {detail}", problem.check(), std::mem::discriminant(problem))
+}
+
+/// What SQLite says of a step that was done before, or is yet to be. A program may wrap it in much else.
+const COMPLAINTS: [&str; 7] = [
+    "already exists",
+    "duplicate column",
+    "no such table",
+    "no such column",
+    "no such index",
+    "constraint failed",
+    "is locked",
+];
+
+/// SQLite's complaint if the output has one, and else the plain words of its last line.
+fn gist(output: &[String]) -> String {
+    let complaint = COMPLAINTS.iter().position(|it| output.iter().any(|line| line.contains(it)));
+    let is_plain =
+        |word: &&str| word.trim_end_matches([':', ',', '.']).chars().all(char::is_alphabetic);
+    match complaint {
+        // Each is how a step fails when it is made a second time.
+        Some(0..5) => "repeated".to_owned(),
+        Some(place) => COMPLAINTS[place].to_owned(),
+        None => Vec::from_iter(
+            output.last().into_iter().flat_map(|it| it.split_whitespace()).filter(is_plain),
+        )
+        .join(" "),
+    }
+}

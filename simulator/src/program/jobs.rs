@@ -1,0 +1,66 @@
+//! Makes trials side by side, each job in a workspace of its own.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
+use super::execution::Ending;
+use super::summary::Problem;
+use super::trial::{Bench, Outcome, Trial};
+use super::workspace::Workspace;
+use crate::campaign::{Error, Result};
+
+/// Each takes long, and a few tell all that there is to tell.
+const MOST_HANGS: usize = 2;
+
+/// The outcomes of the trials that were made, in their order, and what kept the others from being
+/// made. `advanced` is told how many are done, and how many of them have failed.
+pub(super) fn attempt_all(
+    bench: &Bench,
+    workspaces: &[Workspace],
+    trials: &[Trial],
+    advanced: &(dyn Fn(usize, usize) + Sync),
+) -> (Vec<(Trial, Outcome)>, Result<()>) {
+    let [next, failed, hung] = [const { AtomicUsize::new(0) }; 3];
+    let (outcomes, trouble) = (Mutex::new(Vec::new()), Mutex::new(Ok(())));
+    let work = |workspace| {
+        while let Some((place, &trial)) =
+            trials.iter().enumerate().nth(next.fetch_add(1, Ordering::Relaxed))
+        {
+            let attempt = if bench.runner.is_stopped() {
+                Err(Error::Interrupted)
+            } else {
+                bench.attempt(workspace, trial)
+            };
+            let mut is_last = attempt.is_err();
+            match attempt {
+                Ok(outcome) => {
+                    let has_hung = matches!(
+                        outcome.problem,
+                        Some(
+                            Problem::Stuck { ending: Ending::Hung(_), .. }
+                                | Problem::Broken { ending: Ending::Hung(_), .. }
+                        )
+                    );
+                    failed.fetch_add(outcome.problem.is_some().into(), Ordering::Relaxed);
+                    is_last |= has_hung && hung.fetch_add(1, Ordering::Relaxed) + 1 >= MOST_HANGS;
+                    is_last |= outcome.problem.is_some() && bench.runner.request.fail_fast;
+                    let mut outcomes = outcomes.lock().unwrap_or_else(PoisonError::into_inner);
+                    outcomes.push((place, trial, Outcome { recording: None, ..outcome }));
+                    advanced(outcomes.len(), failed.load(Ordering::Relaxed));
+                }
+                Err(error) => *trouble.lock().unwrap_or_else(PoisonError::into_inner) = Err(error),
+            }
+            if is_last {
+                next.store(trials.len(), Ordering::Relaxed);
+            }
+        }
+    };
+    thread::scope(|scope| {
+        workspaces.iter().for_each(|workspace| drop(scope.spawn(|| work(workspace))))
+    });
+    let mut outcomes = outcomes.into_inner().unwrap_or_else(PoisonError::into_inner);
+    outcomes.sort_by_key(|it| it.0);
+    let outcomes = outcomes.into_iter().map(|(_, trial, outcome)| (trial, outcome));
+    (outcomes.collect(), trouble.into_inner().unwrap_or_else(PoisonError::into_inner))
+}

@@ -1,0 +1,152 @@
+//! Keeps a recording in step with real files: which inode is which file, and what each name stood for at first.
+
+use std::collections::HashMap;
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::recording::replay::{Cut, Replay};
+use crate::recording::{Event, File, FileId, JOURNAL, Kind, Recording, WAL, beside, owner};
+
+/// What an event takes in memory, beside the bytes of a write.
+const EVENT_BYTES: u64 = 100;
+
+pub(super) struct Ledger {
+    pub recording: Recording,
+    inodes: HashMap<(u64, u64), FileId>,
+    /// About how much memory the recording takes.
+    pub bytes: u64,
+}
+
+fn inode(metadata: &Metadata) -> (u64, u64) {
+    (metadata.dev(), metadata.ino())
+}
+
+impl Ledger {
+    pub fn new(root: &Path) -> Self {
+        let recording = Recording { root: root.to_owned(), ..Recording::default() };
+        Self { recording, inodes: HashMap::new(), bytes: 0 }
+    }
+
+    pub fn add(&mut self, event: Event) {
+        self.bytes += EVENT_BYTES
+            + if let Event::Write { bytes, .. } = &event { bytes.len() as u64 } else { 0 };
+        self.recording.events.push(event);
+    }
+
+    pub fn file(&self, metadata: &Metadata) -> Option<FileId> {
+        self.inodes.get(&inode(metadata)).copied()
+    }
+
+    pub fn metadata(&self, name: &Path) -> Option<Metadata> {
+        self.recording.root.join(name).symlink_metadata().ok()
+    }
+
+    /// The size of what [`Self::keep`] would read.
+    pub fn cost(&self, name: &Path) -> u64 {
+        self.metadata(name).filter(|it| self.file(it).is_none()).map_or(0, |it| it.len())
+    }
+
+    /// Notes what a name stands for before the program first changes that. A database comes with its journal and its WAL.
+    pub fn keep(&mut self, name: &Path) -> io::Result<()> {
+        if self.recording.start.contains_key(name) {
+            return Ok(());
+        }
+        let file = match self.metadata(name) {
+            Some(metadata) => self
+                .file(&metadata)
+                .map_or_else(|| self.load(name, &metadata), |it| Ok(Some(it)))?,
+            None => None,
+        };
+        self.recording.start.insert(name.to_owned(), file);
+        let others = [JOURNAL, WAL]
+            .map(|suffix| owner(name, suffix).unwrap_or_else(|| beside(name, suffix)));
+        let others = Vec::from_iter(others.into_iter().filter(|it| self.metadata(it).is_some()));
+        others.iter().try_for_each(|it| self.keep(it))
+    }
+
+    /// A name, and all that are below it, each without its start.
+    pub fn tree(&self, name: &Path) -> io::Result<Vec<PathBuf>> {
+        let mut names = vec![PathBuf::new()];
+        if self.metadata(name).is_some_and(|it| it.is_dir()) {
+            for entry in fs::read_dir(self.recording.root.join(name))? {
+                let own = PathBuf::from(entry?.file_name());
+                let below = self.tree(&name.join(&own))?.into_iter();
+                names.extend(below.map(|rest| PathBuf::from_iter(own.iter().chain(&rest))));
+            }
+        }
+        Ok(names)
+    }
+
+    /// Adds a file that the program has just made, or brought in from elsewhere with all its bytes.
+    pub fn create(&mut self, name: &Path) -> io::Result<()> {
+        let Some(metadata) = self.metadata(name) else { return Ok(()) };
+        let linked = self.file(&metadata).filter(|_| metadata.is_file());
+        if let Some(file) = linked.map_or_else(|| self.load(name, &metadata), |it| Ok(Some(it)))? {
+            self.recording.files[file.0].modified.take_if(|_| linked.is_none());
+            self.add(Event::Create { name: name.to_owned(), file });
+        }
+        Ok(())
+    }
+
+    /// Adds a file that has no name yet.
+    pub fn create_unnamed(&mut self, metadata: &Metadata) {
+        self.push(
+            metadata,
+            File { kind: Kind::Plain, mode: metadata.mode(), modified: None, bytes: Vec::new() },
+        );
+    }
+
+    /// The file has lost a name. If that was its last, its inode may go to another.
+    pub fn release(&mut self, before: &Metadata) {
+        if before.is_dir() || before.nlink() <= 1 {
+            self.inodes.remove(&inode(before));
+        }
+    }
+
+    /// A file that the program has made keeps the mode that it gave it last.
+    pub fn note_mode(&mut self, metadata: &Metadata) {
+        let file = self.file(metadata).map(|it| &mut self.recording.files[it.0]);
+        if let Some(file) = file.filter(|it| it.modified.is_none()) {
+            file.mode = metadata.mode();
+        }
+    }
+
+    /// A file that isn't as the events would have left it, if there is one.
+    pub fn stray(&self) -> Option<PathBuf> {
+        let end = Replay::whole(&self.recording).state(Cut::Kill);
+        let differs = |name: &&PathBuf| match (end.get(*name), self.metadata(name)) {
+            (Some(entry), Some(metadata)) if metadata.is_file() => {
+                fs::read(self.recording.root.join(name)).is_ok_and(|it| it != entry.bytes.to_vec())
+            }
+            (None, Some(metadata)) => metadata.is_file(),
+            (entry, metadata) => entry.is_some() && metadata.is_none(),
+        };
+        self.recording.start.keys().find(differs).cloned()
+    }
+
+    /// None for a socket, a pipe or a device.
+    fn load(&mut self, name: &Path, metadata: &Metadata) -> io::Result<Option<FileId>> {
+        let path = self.recording.root.join(name);
+        let (kind, bytes) = match metadata.file_type() {
+            it if it.is_dir() => (Kind::Folder, Vec::new()),
+            it if it.is_symlink() => (Kind::Link(path.read_link()?), Vec::new()),
+            it if it.is_file() && metadata.len() == 0 => (Kind::Plain, Vec::new()),
+            it if it.is_file() => (Kind::Plain, fs::read(&path)?),
+            _ => return Ok(None),
+        };
+        Ok(Some(self.push(
+            metadata,
+            File { kind, mode: metadata.mode(), modified: Some(metadata.modified()?), bytes },
+        )))
+    }
+
+    fn push(&mut self, metadata: &Metadata, file: File) -> FileId {
+        let id = FileId(self.recording.files.len());
+        self.bytes += file.bytes.len() as u64;
+        self.recording.files.push(file);
+        self.inodes.insert(inode(metadata), id);
+        id
+    }
+}

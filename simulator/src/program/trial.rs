@@ -1,0 +1,255 @@
+//! One further run: of the program or the check from a crash state, or of the program into an error.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use super::execution::{Action, Ending, Execution, FailableCall, Injection};
+use super::goal::{Goal, Miss};
+use super::runner::{Purpose, Runner, admit, in_scratch};
+use super::states::Surroundings;
+use super::summary::Problem;
+use super::workspace::Workspace;
+use crate::allowance::Allowance;
+use crate::campaign::Result;
+use crate::recording::Recording;
+use crate::recording::commits::commits;
+use crate::recording::crashes::acknowledgements;
+use crate::recording::database::{Database, belongs_to};
+use crate::recording::replay::{Crash, Cut, Replay, State};
+
+/// What power loss may do to the files at the end of a run that has ignored a failed sync.
+const LOSSES: [Cut; 3] = [
+    Cut::PowerLoss { keeps_names: true, keeps_bytes: false },
+    Cut::RandomLoss(0),
+    Cut::RandomLoss(1),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Trial {
+    Resume(Crash),
+    Check(Crash),
+    Inject(Injection),
+}
+
+/// All that a trial is held against.
+pub(super) struct Bench<'a> {
+    pub runner: &'a Runner<'a>,
+    pub recording: &'a Recording,
+    pub databases: &'a [PathBuf],
+    pub goal: &'a Goal,
+    /// The outlines of the states that errors have left, if one of each is enough to go on from.
+    pub seen: Option<&'a Mutex<HashSet<(Vec<u64>, u64, u64)>>>,
+}
+
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub problem: Option<Problem>,
+    pub injected: Option<FailableCall>,
+    /// The problem shows only after power loss at the run's end.
+    pub cut: Option<Cut>,
+    pub allowed: BTreeSet<Allowance>,
+    /// Of a run into an error.
+    pub recording: Option<Recording>,
+}
+
+impl Bench<'_> {
+    /// Leaves the workspace as it was.
+    pub fn attempt(&self, workspace: &Workspace, trial: Trial) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        match trial {
+            Trial::Resume(crash) | Trial::Check(crash) => {
+                let mut replay = Replay::new(self.recording);
+                replay.advance(crash.point);
+                let state = replay.state(crash.cut);
+                outcome.problem = match trial {
+                    Trial::Resume(_) => {
+                        self.resume(workspace, (self.recording, &state), &mut outcome.allowed)?
+                    }
+                    _ => self.check(workspace, (self.recording, &state))?,
+                };
+            }
+            Trial::Inject(injection) => {
+                let mut run = self.run(workspace, Purpose::Inject(injection))?;
+                outcome.injected = run.injected.take();
+                if outcome.injected.is_some() {
+                    outcome.problem = self.judge_error(workspace, &run, injection, &mut outcome)?;
+                }
+                outcome.recording = Some(run.recording);
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn run(&self, workspace: &Workspace, purpose: Purpose) -> Result<Execution> {
+        let run = admit(self.runner.program(workspace, purpose)?, workspace)?;
+        in_scratch(workspace.undo(&run.recording)).map(|()| run)
+    }
+
+    fn resume(
+        &self,
+        workspace: &Workspace,
+        (recording, state): (&Recording, &State),
+        allowed: &mut BTreeSet<Allowance>,
+    ) -> Result<Option<Problem>> {
+        in_scratch(workspace.put(recording, state))?;
+        let run = self.run(workspace, Purpose::Repeat)?;
+        in_scratch(workspace.undo(recording))?;
+        if run.ending != Ending::Exited(0) {
+            return Ok(Some(Problem::Stuck {
+                is_next: true,
+                ending: run.ending,
+                output: run.output.lines.into(),
+            }));
+        }
+        let end = self.end_of(&run.recording, Cut::Kill, Some((recording, state)));
+        Ok(self.miss(workspace, &run, &end, true, allowed))
+    }
+
+    pub fn check(
+        &self,
+        workspace: &Workspace,
+        (recording, state): (&Recording, &State),
+    ) -> Result<Option<Problem>> {
+        let Some(command) = &self.runner.request.check else { return Ok(None) };
+        // A check may open a database only to read it, and then can't recover it.
+        let mut state = state.clone();
+        for name in self.databases {
+            let bytes = Database::new(&recording.root, name).recover(&state);
+            state.retain(|other, _| other == name || !belongs_to(other, name));
+            state.entry(name.clone()).and_modify(|it| it.bytes = bytes);
+        }
+        state.retain(|name, _| recording.start.contains_key(name));
+        in_scratch(workspace.put(recording, &state))?;
+        let run = admit(self.runner.check(workspace, command)?, workspace)?;
+        in_scratch(workspace.undo(&run.recording).and_then(|()| workspace.undo(recording)))?;
+        Ok((run.ending != Ending::Exited(0))
+            .then(|| Problem::Broken { ending: run.ending, output: run.output.lines.into() }))
+    }
+
+    fn judge_error(
+        &self,
+        workspace: &Workspace,
+        run: &Execution,
+        injection: Injection,
+        outcome: &mut Outcome,
+    ) -> Result<Option<Problem>> {
+        if let Ending::Hung(_) = run.ending {
+            let (ending, output) = (run.ending.clone(), run.output.lines.clone().into());
+            return Ok(Some(Problem::Stuck { is_next: false, ending, output }));
+        }
+        let end = self.end_of(&run.recording, Cut::Kill, None);
+        let outline = match self.outline(workspace, &end) {
+            Ok(outline) => outline,
+            Err(damage) => return Ok(Some(damage)),
+        };
+        let has_succeeded = run.ending == Ending::Exited(0);
+        let miss =
+            has_succeeded.then(|| self.miss(workspace, run, &end, false, &mut outcome.allowed));
+        if let Some(problem) = miss.flatten().or_else(|| self.false_promise(&run.recording)) {
+            return Ok(Some(problem));
+        }
+        for cut in
+            LOSSES.into_iter().filter(|_| has_succeeded && injection.site.action == Action::Sync)
+        {
+            // The undisturbed run must be safe from the same loss, or else this is no news.
+            let damage =
+                |recording| self.outline(workspace, &self.end_of(recording, cut, None)).err();
+            if let Some(problem) =
+                damage(&run.recording).filter(|_| damage(self.recording).is_none())
+            {
+                outcome.cut = Some(cut);
+                return Ok(Some(problem));
+            }
+        }
+        if self
+            .seen
+            .is_some_and(|it| !it.lock().unwrap_or_else(PoisonError::into_inner).insert(outline))
+        {
+            return Ok(None);
+        }
+        let left = Replay::whole(&run.recording).state(Cut::Kill);
+        match self.check(workspace, (&run.recording, &left))? {
+            None if !has_succeeded && self.runner.request.resumes => {
+                self.resume(workspace, (&run.recording, &left), &mut outcome.allowed)
+            }
+            problem => Ok(problem),
+        }
+    }
+
+    /// The files after a run, which began in a state of an earlier recording or else at the start.
+    pub fn end_of(
+        &self,
+        run: &Recording,
+        cut: Cut,
+        earlier: Option<(&Recording, &State)>,
+    ) -> State {
+        let mut state = Replay::new(self.recording).state(Cut::Kill);
+        let end = Replay::whole(run).state(cut);
+        for (recording, later) in earlier.into_iter().chain([(run, &end)]) {
+            state.retain(|name, _| !recording.start.contains_key(name));
+            state.extend(later.clone());
+        }
+        state
+    }
+
+    pub fn outline(
+        &self,
+        workspace: &Workspace,
+        state: &State,
+    ) -> std::result::Result<(Vec<u64>, u64, u64), Problem> {
+        let outline =
+            |name: &PathBuf| match Database::new(workspace.root(), name).read(state, &|_| false) {
+                Ok(content) => Ok(self.goal.outline(name, &content)),
+                Err(words) => Err(Problem::Damaged { database: workspace.shown(name), words }),
+            };
+        let contents = self.databases.iter().map(outline).collect::<std::result::Result<_, _>>()?;
+        let Surroundings { names, bytes, .. } = Surroundings::of(state, self.databases, workspace);
+        // A log of the error would make every state a new one, which only a check is cheap enough for.
+        Ok((contents, names, if self.runner.request.check.is_some() { bytes } else { 0 }))
+    }
+
+    fn miss(
+        &self,
+        workspace: &Workspace,
+        run: &Execution,
+        end: &State,
+        is_next: bool,
+        allowed: &mut BTreeSet<Allowance>,
+    ) -> Option<Problem> {
+        match self.goal.compare(workspace.root(), end, &self.runner.request.policy) {
+            Ok(used) => {
+                allowed.extend(used);
+                None
+            }
+            Err(Miss::Damaged(name, words)) => {
+                Some(Problem::Damaged { database: workspace.shown(&name), words })
+            }
+            Err(Miss::Differs(name, differences)) => {
+                let (database, output) = (workspace.shown(&name), run.output.lines.clone().into());
+                Some(Problem::Unfinished { is_next, database, differences, output })
+            }
+        }
+    }
+
+    /// A line that follows a commit in the undisturbed run, and none in this one, up to which both have said the same.
+    fn false_promise(&self, run: &Recording) -> Option<Problem> {
+        self.runner.request.acknowledgement.as_ref()?;
+        let promises = |recording| {
+            let commits =
+                self.databases.iter().flat_map(|name| commits(recording, name).into_iter().skip(1));
+            let points = BTreeSet::from_iter(commits.map(|it| it.point));
+            let mut since = 0;
+            let promise = |(point, line)| {
+                (line, points.range(std::mem::replace(&mut since, point)..point).next().is_some())
+            };
+            Vec::<(&str, bool)>::from_iter(acknowledgements(recording).into_iter().map(promise))
+        };
+        let mut pairs = promises(self.recording)
+            .into_iter()
+            .zip(promises(run))
+            .take_while(|(usual, own)| usual.0 == own.0);
+        let (_, (line, _)) = pairs.find(|(usual, own)| usual.1 && !own.1)?;
+        Some(Problem::FalsePromise { line: line.to_owned() })
+    }
+}
