@@ -14,7 +14,19 @@ use crate::recording::{JOURNAL, Recording, WAL, owner};
 /// A recording is kept in memory.
 pub(crate) const MOST_RECORDED_BYTES: u64 = 2 << 30;
 
-const KEPT_LINES: usize = 8;
+/// What SQLite says of a step that was done before, or is yet to be. A program may wrap it in much else.
+pub(super) const COMPLAINTS: [&str; 7] = [
+    "already exists",
+    "duplicate column",
+    "no such table",
+    "no such column",
+    "no such index",
+    "constraint failed",
+    "is locked",
+];
+
+const KEPT_LINES: usize = 200;
+const SHOWN_LINES: usize = 4;
 /// The rest of a longer line is dropped.
 const MOST_LINE_BYTES: usize = 4096;
 
@@ -159,33 +171,44 @@ impl Injection {
 /// The end of what a program has printed.
 #[derive(Default)]
 pub(super) struct Output {
-    pub lines: VecDeque<String>,
+    lines: VecDeque<String>,
     unfinished: Vec<u8>,
-    /// The unfinished line is an acknowledgement already.
-    has_matched: bool,
 }
 
 impl Output {
-    /// Gives the lines that match. One counts as soon as it does, though it may not be finished.
+    /// Gives the lines that the bytes have finished, and that match.
     pub fn add(&mut self, bytes: &[u8], pattern: Option<&Regex>) -> Vec<String> {
-        let mut matches = Vec::new();
-        for piece in bytes.split_inclusive(|byte| b"\r\n".contains(byte)) {
+        let (is_end, mut matches) = (|byte: &u8| b"\r\n".contains(byte), Vec::new());
+        for piece in bytes.split_inclusive(is_end) {
             let room = MOST_LINE_BYTES.saturating_sub(self.unfinished.len());
-            self.unfinished.extend(piece.iter().take(room));
-            let text = String::from_utf8_lossy(&self.unfinished);
-            let line =
-                anstream::adapter::strip_str(text.trim_end_matches(['\r', '\n'])).to_string();
-            if !self.has_matched && !line.is_empty() && pattern.is_some_and(|it| it.is_match(&line))
-            {
-                self.has_matched = true;
-                matches.push(line.clone());
+            self.unfinished.extend(piece.iter().filter(|it| !is_end(it)).take(room));
+            if !piece.last().is_some_and(is_end) {
+                continue;
             }
-            if piece.last().is_some_and(|byte| b"\r\n".contains(byte)) {
-                self.lines.extend((!line.trim().is_empty()).then_some(line));
-                self.lines.drain(..self.lines.len().saturating_sub(KEPT_LINES));
-                (self.unfinished, self.has_matched) = (Vec::new(), false);
+            let bytes = std::mem::take(&mut self.unfinished);
+            let line = anstream::adapter::strip_str(&String::from_utf8_lossy(&bytes)).to_string();
+            if !line.trim().is_empty() {
+                matches.extend(pattern.filter(|it| it.is_match(&line)).map(|_| line.clone()));
+                self.lines.drain(..usize::from(self.lines.len() == KEPT_LINES));
+                self.lines.push_back(line);
             }
         }
         matches
+    }
+
+    /// The last lines. Where a trace of the stack follows the error, the error's line comes first.
+    pub fn excerpt(&self) -> Vec<String> {
+        let start = self.lines.len().saturating_sub(SHOWN_LINES);
+        let last_with = |words: &[&str]| {
+            self.lines
+                .iter()
+                .rposition(|line| words.iter().any(|it| line.to_ascii_lowercase().contains(it)))
+        };
+        let error =
+            last_with(&COMPLAINTS).or_else(|| last_with(&["error:", "exception:", "fatal:"]));
+        let earlier =
+            error.filter(|&it| it < start).map(|it| [self.lines[it].clone(), "…".to_owned()]);
+        let skipped = if earlier.is_some() { start + SHOWN_LINES / 2 } else { start };
+        earlier.into_iter().flatten().chain(self.lines.iter().skip(skipped).cloned()).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::execution::{Action, Errno, FailableCall};
+use super::execution::{Action, COMPLAINTS, Errno, FailableCall};
 use super::states::Harmed;
 use super::summary::{Cure, FileChange, Mishap, Occasion, Problem, Progress};
 use super::workspace::Workspace;
@@ -229,28 +229,24 @@ pub(super) fn likeness(problem: &Problem) -> String {
     format!("{:?} {:?} {detail}", problem.check(), std::mem::discriminant(problem))
 }
 
-/// What SQLite says of a step that was done before, or is yet to be. A program may wrap it in much else.
-const COMPLAINTS: [&str; 7] = [
-    "already exists",
-    "duplicate column",
-    "no such table",
-    "no such column",
-    "no such index",
-    "constraint failed",
-    "is locked",
-];
-
-/// SQLite's complaint if the output has one, and else the plain words of its last line.
+/// SQLite's complaint if the output has one, and else the plain words of its error or its last line.
 fn gist(output: &[String]) -> String {
     let complaint = COMPLAINTS.iter().position(|it| output.iter().any(|line| line.contains(it)));
     let is_plain =
         |word: &&str| word.trim_end_matches([':', ',', '.']).chars().all(char::is_alphabetic);
+    let is_marked = output.get(1).is_some_and(|it| it == "…");
     match complaint {
         // Each is how a step fails when it is made a second time.
         Some(0..5) => "repeated".to_owned(),
         Some(place) => COMPLAINTS[place].to_owned(),
         None => Vec::from_iter(
-            output.last().into_iter().flat_map(|it| it.split_whitespace()).filter(is_plain),
+            output
+                .first()
+                .filter(|_| is_marked)
+                .or(output.last())
+                .into_iter()
+                .flat_map(|it| it.split_whitespace())
+                .filter(is_plain),
         )
         .join(" "),
     }

@@ -89,7 +89,7 @@ impl Runner<'_> {
             injection: None,
             verifies: false,
             most_idle: self.request.hang_after.or(by_usual).unwrap_or(MOST_IDLE),
-            most_time: by_usual.map(|it| it.max(self.request.hang_after.unwrap_or_default())),
+            most_time: by_usual.map(|it| it + self.request.hang_after.unwrap_or_default()),
             deadline: self.deadline.filter(|_| usual.is_none()),
         }
     }

@@ -99,7 +99,7 @@ impl Bench<'_> {
             return Ok(Some(Problem::Stuck {
                 is_next: true,
                 ending: run.ending,
-                output: run.output.lines.into(),
+                output: run.output.excerpt(),
             }));
         }
         let end = self.end_of(&run.recording, Cut::Kill, Some((recording, state)));
@@ -124,7 +124,7 @@ impl Bench<'_> {
         let run = admit(self.runner.check(workspace, command)?, workspace)?;
         in_scratch(workspace.undo(&run.recording).and_then(|()| workspace.undo(recording)))?;
         Ok((run.ending != Ending::Exited(0))
-            .then(|| Problem::Broken { ending: run.ending, output: run.output.lines.into() }))
+            .then(|| Problem::Broken { ending: run.ending, output: run.output.excerpt() }))
     }
 
     fn judge_error(
@@ -135,7 +135,7 @@ impl Bench<'_> {
         outcome: &mut Outcome,
     ) -> Result<Option<Problem>> {
         if let Ending::Hung(_) = run.ending {
-            let (ending, output) = (run.ending.clone(), run.output.lines.clone().into());
+            let (ending, output) = (run.ending.clone(), run.output.excerpt());
             return Ok(Some(Problem::Stuck { is_next: false, ending, output }));
         }
         let end = self.end_of(&run.recording, Cut::Kill, None);
@@ -226,7 +226,7 @@ impl Bench<'_> {
                 Some(Problem::Damaged { database: workspace.shown(&name), words })
             }
             Err(Miss::Differs(name, differences)) => {
-                let (database, output) = (workspace.shown(&name), run.output.lines.clone().into());
+                let (database, output) = (workspace.shown(&name), run.output.excerpt());
                 Some(Problem::Unfinished { is_next, database, differences, output })
             }
         }

@@ -49,7 +49,7 @@ fn succeeded(run: Execution, workspace: &Workspace, when: &str) -> Result<Execut
         return Ok(run);
     }
     let mut message =
-        format!("the program {} {when}{}", run.ending, quoted(run.output.lines.iter()));
+        format!("the program {} {when}{}", run.ending, quoted(run.output.excerpt().iter()));
     if let Ending::Hung(_) = run.ending {
         message += "\nIt must end by itself. If it only needs longer between two writes, raise --hang-after";
     }

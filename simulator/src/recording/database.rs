@@ -146,7 +146,9 @@ fn damage(database: &Connection, lacks_collation: &Cell<bool>) -> Result<Option<
     };
     let mut found = check("integrity_check");
     if lacks_collation.get() || is_lack(&found) {
-        found = check("quick_check");
+        // It reports on the pages first, and then holds a table's rows to the made-up order.
+        let is_real = |it: &String| !(lacks_collation.get() && it.contains("PRIMARY KEY order"));
+        found = check("quick_check").map(|it| it.filter(is_real));
     }
     if is_lack(&found) { Ok(None) } else { found }
 }

@@ -106,11 +106,7 @@ fn what(problem: &Problem) -> String {
 
 fn when(occasion: &Occasion) -> Vec<String> {
     let commits = occasion.progress.iter().map(|it| match it.commit {
-        0 => format!(
-            "before the first of {} to {}",
-            counted(it.commits as u64, "commit"),
-            it.database
-        ),
+        0 => format!("before the first commit to {}", it.database),
         commit => format!(
             "after commit {} of {} to {}",
             number(commit as u64),
@@ -131,6 +127,9 @@ fn when(occasion: &Occasion) -> Vec<String> {
                 Action::Write => "a write to",
                 Action::Resize => "a change of the size of",
                 Action::Sync => "a sync of",
+                Action::SyncFolder if name == "." => {
+                    return format!("{place} a sync of the folder");
+                }
                 Action::SyncFolder => "a sync of the folder",
                 Action::Rename => "the renaming of",
                 Action::Remove => "the removal of",
@@ -250,7 +249,7 @@ fn shortfall(it: &Difference) -> Vec<String> {
             let count = (due != own)
                 .then(|| format!("{table} has {}, not {}", counted(own, "row"), number(due)));
             let told = |rows: &[Row], verb, rest| {
-                (!rows.is_empty()).then(|| {
+                (!rows.is_empty() && own > 0).then(|| {
                     format!(
                         "{table} {verb} {}{rest}{}",
                         counted(rows.len() as u64, "row"),
@@ -292,7 +291,7 @@ pub(super) fn cure(cure: Cure) -> String {
             "Keep a journal on disk: no journal_mode of OFF or MEMORY. To replace a database, write another file, sync it and rename it"
         }
         Cure::SyncCommits => {
-            "Use PRAGMA synchronous = FULL on every connection that writes, or EXTRA with journal_mode=DELETE"
+            "Use PRAGMA synchronous = FULL on every connection that writes, or EXTRA with journal_mode=DELETE. Some drivers make NORMAL the default"
         }
         Cure::OneTransaction => {
             "Put the steps that belong together, and the record that they are done, in one transaction"

@@ -10,7 +10,7 @@ use crate::flawed::{
     instead,
 };
 use crate::program::Sandbox;
-use crate::{known_bugs, migrations, replica};
+use crate::{known_bugs, migrations, programs, replica};
 
 /// A target, and a case for it.
 pub type Run = (Simulator, Case);
@@ -38,7 +38,7 @@ pub fn with(mut case: Case, change: impl FnOnce(&mut Case)) -> Case {
 #[test]
 fn each_is_needed_and_a_bug_beside_it_is_still_caught() {
     let mut faults = Vec::new();
-    for &allowance in Allowance::ALL {
+    for &allowance in Allowance::ALL.iter().filter(|it| !programs::ALLOWANCES.contains(it)) {
         let Example { needed: (target, case), beside: (buggy, other) } = example(allowance);
         let verdict = target.clone().allow(allowance).replay(&case);
         if verdict.failure.is_some() || !verdict.allowed.contains_key(&allowance) {

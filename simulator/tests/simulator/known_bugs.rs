@@ -85,8 +85,7 @@ pub fn example(bug: Allowance) -> Option<Example> {
         }
         Allowance::WindowSum => {
             const TOTAL: &str = "SELECT sum(a) OVER () FROM t WHERE a = 0";
-            let case =
-                changed(|it| it.steps[2] = Step { cross_check: true, ..Step::sql(0, TOTAL) });
+            let case = changed(|it| it.steps[2].action = Step::sql(0, TOTAL).action);
             (answering(TOTAL, instead(&["SELECT 0.5 AS \"sum(a) OVER ()\""])), case)
         }
         Allowance::QuotedText => {
@@ -249,6 +248,23 @@ fn a_run_in_which_the_reference_reports_damage_is_inconclusive() {
         Simulator::new(Engine::default()).replay(&corpus("key-check-feigns-corruption.sql"));
     assert_eq!(verdict.failure, None);
     assert!(verdict.inconclusive.unwrap().contains("a bug of the reference"));
+}
+
+#[test]
+fn a_run_that_switches_like_beside_an_open_query_leaves_later_runs_alone() {
+    let mut switching = case(&[CREATE, FILL, "PRAGMA case_sensitive_like = 1"]);
+    let open = [
+        Action::Prepare { slot: 0, sql: "SELECT * FROM t".into() },
+        Action::Fetch { slot: 0, rows: 1, params: Vec::new() },
+    ];
+    switching.steps.splice(2..2, open.map(|it| Step::new(0, it)));
+    assert_quiet(&honest(), &switching);
+    let later = [
+        "CREATE TABLE t(b TEXT UNIQUE)",
+        "INSERT INTO t VALUES ('A')",
+        "SELECT * FROM t WHERE b LIKE 'a%'",
+    ];
+    assert_quiet(&Simulator::new(Engine::default()), &case(&later));
 }
 
 #[test]

@@ -15,6 +15,7 @@ mod libraries;
 mod migrations;
 mod open_outcomes;
 mod program;
+mod programs;
 mod properties;
 mod real_files;
 mod replica;

@@ -187,6 +187,12 @@ impl Session<'_, '_> {
     /// Runs one of the workload's statements, then the probes that it calls for.
     fn run(&mut self, sql: Sql, slot: Option<Slot>) {
         let (kind, text) = (sql.kind, sql.text.clone());
+        // If SQLite can't replace its LIKE, beside an open query or for want of memory, it alters the
+        // one that the whole process shares. Every later run would then depend on this one.
+        if sql.pragma().is_some_and(|it| it.name == "case_sensitive_like") {
+            self.reset_all();
+            world::with(|world| world.current().shielded = true);
+        }
         let error = self.execute(Origin::Workload, sql, slot, |outcome| match outcome {
             Outcome::Rejected(error) | Outcome::Failed(error) => Some(error.class),
             _ => None,
@@ -302,10 +308,14 @@ impl Session<'_, '_> {
         }
     }
 
-    fn wind_down(&mut self) {
+    fn reset_all(&mut self) {
         for slot in self.slots.keys().copied().collect::<Vec<_>>() {
             self.reset(slot);
         }
+    }
+
+    fn wind_down(&mut self) {
+        self.reset_all();
         let in_transaction = self.recorder.state.in_transaction;
         let dialect = self.recorder.stage.capabilities.dialect;
         self.probe(Origin::Probe, |ask| {
