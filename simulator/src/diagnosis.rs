@@ -17,6 +17,8 @@ pub(crate) enum Diagnosis<'a> {
     AmbiguousColumn(&'a str),
     /// Likewise, one that USING names.
     AmbiguousUsing(&'a str),
+    /// A call of this aggregate names only the columns of a query that can't have one there.
+    MisplacedAggregate(&'a str),
     /// A foreign key has no matching key in its parent. Both names are quoted.
     UnmatchedKey {
         child: &'a str,
@@ -136,6 +138,9 @@ impl<'a> Diagnosis<'a> {
                 after("ambiguous reference to ")?
                     .strip_suffix(" in USING()")
                     .map(Self::AmbiguousUsing)
+            })
+            .or_else(|| {
+                after("misuse of aggregate: ")?.strip_suffix("()").map(Self::MisplacedAggregate)
             })
             .or_else(|| key().map(|(child, parent)| Self::UnmatchedKey { child, parent }))
             .unwrap_or_else(|| if is_other() { Self::OtherSchema } else { Self::Other })

@@ -157,7 +157,7 @@ allowances! {
         "A query through a partial index on `x = -0.0` gives a real for the integer 0 that the row holds";
     LeastInteger "update-changes-least-integer": Accept Value, LATEST_RELEASES, Bug("update-changes-least-integer.json"),
         "An UPDATE turns the real -2^63 in another column into an integer, and leaves the real in its index";
-    IndexLosesReal "index-case-loses-real": Accept Value, ALL_RELEASES, Bug("index-case-loses-real.sql"),
+    IndexLosesReal "index-case-loses-real": Accept Value, ALL_RELEASES, Bug("index-case-loses-real.json"),
         "An index on a CASE gives an integer for a whole number from a generated REAL column";
     WindowSum "window-sum-stays-real": Accept Value, ALL_RELEASES, Bug("window-sum-stays-real.json"),
         "A window's sum stays a real after the last real has left its frame";
@@ -169,7 +169,7 @@ allowances! {
         "After a rollback has failed beside an open query, user_version and schema_version are the undone ones";
     FailedLoad "failed-load-feigns-corruption": Accept Statement, LATER_RELEASES, Bug("failed-load-feigns-corruption.json"),
         "After a schema load has failed beside an open query, statements report a malformed schema";
-    KeyCheck "key-check-feigns-corruption": Skip Run, LATEST_RELEASES, Bug("key-check-feigns-corruption.sql"),
+    KeyCheck "key-check-feigns-corruption": Skip Run, LATEST_RELEASES, Bug("key-check-feigns-corruption.json"),
         "An UPDATE of a table that refers to itself, and has a partial index on an expression, reports a sound file as malformed";
     FaultInVirtualTable "fault-in-virtual-table": Accept Statement, ALL_RELEASES, Bug("fault-in-virtual-table.json"),
         "An I/O error or a lock that a virtual table meets comes back under another code, or again in the next statement";

@@ -76,13 +76,14 @@ fn miscount<'a>(
     })
 }
 
-/// Whether the two sides are the same but for which of several equal values stands for them all.
+/// Whether the two sides are the same but for which of several equal values stands for them all, or comes first.
 pub(super) fn differs_in_equal_values(
     schedule: &Schedule,
     queries: &[&Sql],
     finding: &Finding,
 ) -> bool {
-    const MERGING: [&str; 7] = ["DISTINCT", "EXCEPT", "GROUP", "INTERSECT", "UNION", "max", "min"];
+    const CHOOSING: [&str; 9] =
+        ["DISTINCT", "EXCEPT", "GROUP", "INTERSECT", "LIMIT", "OVER", "UNION", "max", "min"];
     let views = schedule
         .definitions
         .iter()
@@ -97,7 +98,7 @@ pub(super) fn differs_in_equal_values(
         Some(rows)
     };
     plain_rows(&finding.expected).is_some_and(|rows| Some(rows) == plain_rows(&finding.actual))
-        && words.any(|word| MERGING.iter().any(|it| word.is(it)))
+        && words.any(|word| CHOOSING.iter().any(|it| word.is(it)))
 }
 
 /// Whether a window's sum is a real where, added up afresh for each row, it is the equal integer.

@@ -55,7 +55,7 @@ pub(crate) struct Summary {
     pub applied: Vec<Check>,
     pub findings: Vec<Finding>,
     pub gaps: Vec<Gap>,
-    pub warnings: Vec<Warning>,
+    pub warnings: BTreeSet<Warning>,
     pub allowed: BTreeMap<Allowance, u64>,
     /// As `table.column`.
     pub varying: BTreeSet<String>,
@@ -95,7 +95,7 @@ pub(crate) enum Gap {
     Interrupted,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Warning {
     /// The line matches, and no commit has come since the last that did.
     EmptyPromise(String),
@@ -103,6 +103,8 @@ pub(crate) enum Warning {
     NotDurableAtEnd(String),
     /// It was kept from changing this file in the original folder, and did without.
     Refused(PathBuf),
+    /// It exits with 0 after an error that leaves this file incomplete.
+    CutShort(String),
     /// This many runs failed beside other runs, and not when they were repeated alone.
     Unconfirmed(usize),
 }

@@ -1,7 +1,7 @@
 //! One further run: of the program or the check from a crash state, or of the program into an error.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::execution::{Action, Ending, Execution, FailableCall, Injection};
@@ -17,6 +17,7 @@ use crate::recording::commits::commits;
 use crate::recording::crashes::acknowledgements;
 use crate::recording::database::{Database, belongs_to};
 use crate::recording::replay::{Crash, Cut, Replay, State};
+use crate::world::Bytes;
 
 /// What power loss may do to the files at the end of a run that has ignored a failed sync.
 const LOSSES: [Cut; 3] = [
@@ -32,6 +33,9 @@ pub(super) enum Trial {
     Inject(Injection),
 }
 
+/// Equal for states that a run would find alike: hashes of each database's content, and of the other files' names and bytes.
+type Outline = (Vec<u64>, u64, u64);
+
 /// All that a trial is held against.
 pub(super) struct Bench<'a> {
     pub runner: &'a Runner<'a>,
@@ -39,7 +43,7 @@ pub(super) struct Bench<'a> {
     pub databases: &'a [PathBuf],
     pub goal: &'a Goal,
     /// The outlines of the states that errors have left, if one of each is enough to go on from.
-    pub seen: Option<&'a Mutex<HashSet<(Vec<u64>, u64, u64)>>>,
+    pub seen: Option<&'a Mutex<HashSet<Outline>>>,
 }
 
 #[derive(Default)]
@@ -49,6 +53,8 @@ pub(super) struct Outcome {
     /// The problem shows only after power loss at the run's end.
     pub cut: Option<Cut>,
     pub allowed: BTreeSet<Allowance>,
+    /// A file that is no database, which a run that exits with 0 has left shorter than it should be.
+    pub cut_short: Option<PathBuf>,
     /// Of a run into an error.
     pub recording: Option<Recording>,
 }
@@ -149,6 +155,8 @@ impl Bench<'_> {
         if let Some(problem) = miss.flatten().or_else(|| self.false_promise(&run.recording)) {
             return Ok(Some(problem));
         }
+        let name = outcome.injected.as_ref().map(|it| &it.name).filter(|_| has_succeeded);
+        outcome.cut_short = name.filter(|name| self.is_cut_short(name, &end)).cloned();
         for cut in
             LOSSES.into_iter().filter(|_| has_succeeded && injection.site.action == Action::Sync)
         {
@@ -177,6 +185,12 @@ impl Bench<'_> {
         }
     }
 
+    fn is_cut_short(&self, name: &Path, end: &State) -> bool {
+        let is_other = !self.databases.iter().any(|it| belongs_to(name, it));
+        let whole = || Replay::whole(self.recording).bytes(name).map(Bytes::len);
+        is_other && end.get(name).map(|it| it.bytes.len()) < whole()
+    }
+
     /// The files after a run, which began in a state of an earlier recording or else at the start.
     pub fn end_of(
         &self,
@@ -197,7 +211,7 @@ impl Bench<'_> {
         &self,
         workspace: &Workspace,
         state: &State,
-    ) -> std::result::Result<(Vec<u64>, u64, u64), Problem> {
+    ) -> std::result::Result<Outline, Problem> {
         let outline =
             |name: &PathBuf| match Database::new(workspace.root(), name).read(state, &|_| false) {
                 Ok(content) => Ok(self.goal.outline(name, &content)),

@@ -100,6 +100,25 @@ impl Timeline {
         self.commits.partition_point(|it| it.point <= point) - 1
     }
 
+    /// The last commit that a line promises, which ends at the point. One that another thread has yet to sync is no part of that.
+    fn promised_at(&self, recording: &Recording, point: usize) -> usize {
+        let last = self.commit_at(point);
+        let Some(place) = self.commits[last].point.checked_sub(1) else { return last };
+        let (threads, events) = (&recording.threads, &recording.events);
+        let mut later = (place + 1..events.len()).filter(|&it| threads[it] == threads[place]);
+        let is_syncing = |next: usize| {
+            next >= point && matches!(events[next], Event::Sync { .. } | Event::SyncFolder { .. })
+        };
+        last - usize::from(
+            threads[place] != threads[point - 1] && later.next().is_some_and(is_syncing),
+        )
+    }
+
+    fn find_by_rows(&mut self, state: &State, mut among: impl Iterator<Item = usize>) -> bool {
+        let Ok(content) = self.database.inspect(state) else { return false };
+        among.any(|commit| self.inspect(commit).is_ok_and(|it| it.differing(&content).is_empty()))
+    }
+
     pub fn inspect(&mut self, commit: usize) -> Inspection {
         self.database.inspect(&self.commits[commit].state)
     }
@@ -128,6 +147,7 @@ impl Timeline {
 }
 
 pub(crate) struct Judge<'a> {
+    recording: &'a Recording,
     policy: &'a Policy,
     pub timelines: Vec<Timeline>,
     /// Each with the point after it.
@@ -144,6 +164,7 @@ impl<'a> Judge<'a> {
         let timelines =
             databases.iter().map(|name| Timeline::of(recording, name.as_ref())).collect();
         Self {
+            recording,
             policy,
             timelines,
             acknowledgements: acknowledgements(recording),
@@ -186,12 +207,12 @@ impl<'a> Judge<'a> {
         };
         let promises = &self.acknowledgements
             [..self.acknowledgements.partition_point(|it| it.0 <= crash.point)];
-        let owed = promises.last().map_or(0, |it| timeline.commit_at(it.0));
+        let owed = promises.last().map_or(0, |it| timeline.promised_at(self.recording, it.0));
         // Later commits may have changed nothing, or have led back to the same content.
         if left >= owed || timeline.find_by_rows(state, owed..=last) {
             return Ok(Some(left));
         }
-        let broken = promises.iter().find(|it| timeline.commit_at(it.0) > left);
+        let broken = promises.iter().find(|it| timeline.promised_at(self.recording, it.0) > left);
         let line = broken.map_or("", |it| it.1).to_owned();
         let is_undone =
             is_journal_back && left + 1 == owed && self.allow(Allowance::JournalReturns);
@@ -219,13 +240,6 @@ impl<'a> Judge<'a> {
         (0..self.acknowledgements.len())
             .filter(|&place| counts[place] == counts[place + 1])
             .collect()
-    }
-}
-
-impl Timeline {
-    fn find_by_rows(&mut self, state: &State, mut among: impl Iterator<Item = usize>) -> bool {
-        let Ok(content) = self.database.inspect(state) else { return false };
-        among.any(|commit| self.inspect(commit).is_ok_and(|it| it.differing(&content).is_empty()))
     }
 }
 

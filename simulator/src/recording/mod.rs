@@ -94,6 +94,8 @@ pub(crate) struct Recording {
     pub start: BTreeMap<PathBuf, Option<FileId>>,
     pub files: Vec<File>,
     pub events: Vec<Event>,
+    /// For each event, the thread whose call it was.
+    pub threads: Vec<i32>,
     /// The names that were opened as SQLite opens a database: to read and write what is there.
     pub updated: BTreeSet<PathBuf>,
 }

@@ -384,6 +384,9 @@ pub(super) fn warning(warning: &Warning) -> String {
         Warning::Refused(path) => {
             format!("the program was kept from changing {}, in the original folder", path.display())
         }
+        Warning::CutShort(name) => format!(
+            "after an error, the program exits with 0 and leaves {name} incomplete. If that file matters, have --check look at it"
+        ),
         Warning::Unconfirmed(count) => format!(
             "{} failed, and passed when repeated alone. If runs share something outside the folder, give --jobs 1",
             counted(*count as u64, "run")

@@ -212,7 +212,8 @@ fn a_statement_that_is_too_heavy_for_the_reference_too_is_no_hang() {
         "heavy.sql",
         "CREATE TABLE t(x);
         -- @transaction count
-        INSERT INTO t WITH c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c) SELECT max(x) FROM c;",
+        INSERT INTO t WITH c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c WHERE (SELECT count(*) FROM t) > 2)
+        SELECT max(x) FROM c;",
     );
     let line = "--workload heavy.sql --target engine --seeds 0..2 --hang-after 0.2";
     sandbox.says(line, 4, &["too much work, for the reference too"]);

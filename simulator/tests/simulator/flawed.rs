@@ -198,6 +198,10 @@ impl Connection for FlawedConnection {
     fn holds_snapshot(&self) -> Option<bool> {
         self.inner.holds_snapshot()
     }
+
+    fn set_optimising(&self, is_on: bool) {
+        self.inner.set_optimising(is_on);
+    }
 }
 
 impl Statement for FlawedStatement<'_> {

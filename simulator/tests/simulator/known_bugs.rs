@@ -16,10 +16,10 @@ use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
 const BUNDLED: [(Allowance, &str); 22] = [
-    (Allowance::IndexLosesReal, "index-case-loses-real.sql"),
+    (Allowance::IndexLosesReal, "index-case-loses-real.json"),
     (Allowance::WindowSum, "window-sum-stays-real.json"),
     (Allowance::QuotedText, "added-column-damages-index.json"),
-    (Allowance::KeyCheck, "key-check-feigns-corruption.sql"),
+    (Allowance::KeyCheck, "key-check-feigns-corruption.json"),
     (Allowance::JsonSubtype, "json-subtype-damages-index.json"),
     (Allowance::NegativeZero, "partial-index-negative-zero.sql"),
     (Allowance::LeastInteger, "update-changes-least-integer.json"),
@@ -108,7 +108,7 @@ pub fn example(bug: Allowance) -> Option<Example> {
                 "UPDATE t SET b = 1, a = 0",
                 failing(ErrorClass::Corrupt, "database disk image is malformed"),
             ),
-            changed(|it| it.steps[2] = Step::sql(0, "CREATE INDEX i ON t(0 || a)")),
+            changed(|it| it.steps[1] = Step::sql(0, "CREATE INDEX i ON t(0 || a)")),
         ),
         Allowance::FailedLoad => same(answering(
             "UPDATE t SET a = 0",
@@ -245,7 +245,7 @@ fn the_reference_gives_the_documented_answer_where_its_release_has_a_bug() {
 #[test]
 fn a_run_in_which_the_reference_reports_damage_is_inconclusive() {
     let verdict =
-        Simulator::new(Engine::default()).replay(&corpus("key-check-feigns-corruption.sql"));
+        Simulator::new(Engine::default()).replay(&corpus("key-check-feigns-corruption.json"));
     assert_eq!(verdict.failure, None);
     assert!(verdict.inconclusive.unwrap().contains("a bug of the reference"));
 }

@@ -172,7 +172,7 @@ impl Worker {
         };
         let limits = Limits { hang: self.limits.hang / SLOWEST_TARGET, ..self.limits };
         let verdict = Self::start(&reference, limits, false)?.run(&case, false, limits)?;
-        if verdict.failure.as_ref().and_then(exhausted_at) == Some(step) {
+        if verdict.failure.as_ref().and_then(exhausted_at).is_some() {
             let reason = format!("step {} is too much work, for the reference too", step + 1);
             let unjudged = Verdict { inconclusive: Some(reason), ..Verdict::default() };
             batch.tally += Tally { seeds: 0, ..Tally::of(Source::Seed(seed), &unjudged) };

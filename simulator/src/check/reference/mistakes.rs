@@ -10,8 +10,8 @@ use rusqlite::ffi::SQLITE_DBCONFIG_ENABLE_FKEY;
 
 use super::Reference;
 use crate::diagnosis::Diagnosis::{
-    self, AmbiguousColumn, AmbiguousUsing, MissingColumn, MissingStoredTable, MissingTable,
-    UnmatchedKey, UnsharedColumn,
+    self, AmbiguousColumn, AmbiguousUsing, MisplacedAggregate, MissingColumn, MissingStoredTable,
+    MissingTable, UnmatchedKey, UnsharedColumn,
 };
 use crate::diagnosis::is_bad_syntax;
 use crate::sql::{Token, quote_name, tokens};
@@ -133,6 +133,8 @@ impl Reference {
                 let reads_none = !tables().any(|table| mentions(sql, table));
                 (mentions(sql, name) || is_stored(name)) && (reads_none || tables().any(lacks))
             }
+            // SQLite goes on after this mistake, and a later message takes the place of its own.
+            MisplacedAggregate(name) => tokens(sql).any(|it| it.depth > 0 && it.is(name)),
             // It takes two tables, or one twice, and a name that the statement or the schema has.
             AmbiguousColumn(name) | AmbiguousUsing(name) => {
                 let is_join = |word: Token| word.is("JOIN") || word.is(",");

@@ -216,15 +216,18 @@ impl<'a> Replay<'a> {
         let Some(Discrepancy { finding, queries }) = discrepancy(self.executor.schedule, id) else {
             return Ok(());
         };
-        if differs_in_equal_values(self.executor.schedule, &queries, &finding)
+        let schedule = self.executor.schedule;
+        let finding = if differs_in_window_sum(schedule, &queries, &finding) {
+            let Err(named) = self.notes.allow_or(Allowance::WindowSum, || finding) else {
+                return Ok(());
+            };
+            *named
+        } else if differs_in_equal_values(schedule, &queries, &finding)
             && self.notes.allow(Allowance::EqualValue)
         {
             return Ok(());
-        }
-        let finding = match differs_in_window_sum(self.executor.schedule, &queries, &finding) {
-            true if self.notes.allow(Allowance::WindowSum) => return Ok(()),
-            true => self.notes.name(Allowance::WindowSum, finding),
-            false => finding,
+        } else {
+            finding
         };
         self.executor.adopt(line);
         if queries.iter().any(|sql| self.executor.reference.depends_on_order(sql))

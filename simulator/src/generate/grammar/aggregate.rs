@@ -51,9 +51,8 @@ impl Grammar<'_> {
         let mut call = self.at_depth(depth, |it| it.call_of(function));
         let own = self.relations().to_vec();
         let is_own = |part: &Expr| match part {
-            Expr::Column(table, _) => {
-                own.iter().any(|it| table.is_none_or(|table| it.alias == table))
-            }
+            Expr::Column(Some(table), _) => own.iter().any(|it| it.alias == *table),
+            Expr::Column(None, name) => own.iter().any(|it| it.table.has_column(name)),
             _ => false,
         };
         // With only another query's columns, it would be that query's aggregate.

@@ -16,7 +16,7 @@ impl Grammar<'_> {
         let old = self.any_table();
         let mut table = Table { is_altered: true, ..Table::clone(&old) };
         let constraints = self.since(53, self.share(Feature::AlterConstraint, 1));
-        let changes: [(usize, fn(&mut Self, &mut Table) -> String); 7] = [
+        let changes: [(usize, super::Edit<Table, String>); 7] = [
             (6, |it, table| {
                 let name = it.free_column_name(table);
                 format!("ADD{} {}", it.maybe(70, " COLUMN"), it.add_column(table, name, false))

@@ -66,7 +66,7 @@ impl Grammar<'_> {
     ) -> Vec<Name> {
         let is_known = query.first.width() == Some(table.columns.len())
             && table.columns.len() <= COLUMN_NAMES.len();
-        if !is_needed && !(is_known && self.choices.percent(35)) {
+        if !(is_needed || is_known && self.choices.percent(35)) {
             return Vec::new();
         }
         table.columns.iter_mut().zip(COLUMN_NAMES).for_each(|(column, name)| column.name = name);

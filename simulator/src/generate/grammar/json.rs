@@ -83,7 +83,8 @@ impl Grammar<'_> {
     pub(super) fn json_text(&mut self) -> String {
         let mut text = self.json_node(2);
         if self.profile.is_current() && self.chance("malformed JSON", 2) {
-            let place = text.floor_char_boundary(self.choices.below(text.len() + 1));
+            let places = text.char_indices().map(|it| it.0).chain([text.len()]);
+            let place = self.choices.any_of(places).unwrap_or(0);
             match self
                 .choices
                 .one_of(&["", "", ",", ":", "\"", "\\", "]", "}", "0", "-", ".", "e", "x", "/"])

@@ -60,6 +60,12 @@ use crate::value::Value;
 /// One way to make a `T`.
 type Rule<'a, T> = fn(&mut Grammar<'a>) -> T;
 
+/// One way to make a `T` of something.
+type RuleFor<'a, Of, T> = fn(&mut Grammar<'a>, &Of) -> T;
+
+/// One way to change something, which gives a `T`.
+type Edit<'a, Of, T> = fn(&mut Grammar<'a>, &mut Of) -> T;
+
 /// The context in which one statement is grown.
 pub(super) struct Grammar<'a> {
     pub choices: &'a mut Choices,

@@ -165,6 +165,13 @@ pub(in crate::generate) fn draw_palette(choices: &mut Choices, profile: &Profile
         let is_negative_zero =
             |it: &Value| matches!(it, Value::Real(real) if *real == 0.0 && real.is_sign_negative());
         let members = members.filter(|it| profile.is_current() || !is_negative_zero(it));
+        // Once the real -2⁶³ is in a numeric column, the reference's rows and indexes disagree on it.
+        let is_least_real = |it: &Value| match it {
+            Value::Integer(_) => false,
+            other => other.to_string().trim_matches('\'').parse() == Ok(i64::MIN as f64),
+        };
+        let members =
+            members.filter(|it| profile.capabilities.plans_as_reference() || !is_least_real(it));
         let count = choices.between(3, 7);
         palette.extend(choices.some_of(members, count));
     }

@@ -186,9 +186,13 @@ impl Grammar<'_> {
     pub(super) fn agree_on_affinity(&mut self, query: &mut Query) {
         let Some(width) = query.first.width() else { return };
         let is_single = query.rest.is_empty() && matches!(query.first, Core::Select(_));
+        // Whether the rows of a VALUES have any depends on how SQLite compiles them.
+        let has_list = matches!(&query.first, Core::Values(rows) if rows.len() > 1);
         for place in (0..width).filter(|_| self.is_portable && !is_single) {
-            let declared =
-                self.choices.percent(25).then(|| self.choices.one_of(&["INTEGER", "TEXT"]));
+            let declared = self
+                .choices
+                .percent(when(!has_list, 25))
+                .then(|| self.choices.one_of(&["INTEGER", "TEXT"]));
             let cores =
                 [&mut query.first].into_iter().chain(query.rest.iter_mut().map(|(_, core)| core));
             for expr in cores.flat_map(|core| core.column_mut(place)) {

@@ -53,7 +53,7 @@ impl Grammar<'_> {
         let mut draft =
             Draft { table, columns: Vec::new(), constraints: Vec::new(), is_clustered: false };
         let is_solo = self.profile.is_solo;
-        let forms: [(usize, fn(&mut Self, &mut Draft)); 5] = [
+        let forms: [(usize, super::Edit<Draft, ()>); 5] = [
             (if is_solo { 4 } else { 9 }, Self::with_rowid_alias),
             (if is_solo { 8 } else { 3 }, Self::add_columns),
             (self.share(Feature::WithoutRowid, if is_solo { 1 } else { 3 }), Self::with_own_key),

@@ -60,7 +60,7 @@ impl<'a> Grammar<'a> {
         let has_room = is_free && table.rows < self.profile.most_rows;
         let (one, many) = if self.profile.is_solo { (1, 3) } else { (2, 1) };
         let sweeps = when(is_free || !self.schema.has_triggers(table.name), many);
-        let forms: [(usize, fn(&mut Self, &Rc<Table>) -> Write); 11] = [
+        let forms: [(usize, super::RuleFor<Rc<Table>, Write>); 11] = [
             (if table.rows < self.profile.least_rows { 90 } else { 30 }, Self::insert),
             (
                 when(has_room, self.share(Feature::Bulk, if self.profile.is_solo { 1 } else { 5 })),

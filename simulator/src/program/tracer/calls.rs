@@ -44,6 +44,7 @@ pub(super) fn filter(watches_reads: bool) -> BpfProgram {
     rules.extend(watches_reads.then(|| (SYS_pread64, Vec::new())));
     rules.insert(SYS_open, WRITING_FLAGS.map(|flag| has(1, flag)).into());
     rules.insert(SYS_openat, WRITING_FLAGS.map(|flag| has(2, flag)).into());
+    rules.insert(SYS_prctl, vec![rule(0, SeccompCmpOp::Eq, PR_SET_DUMPABLE as u64)]);
     rules.insert(SYS_mmap, vec![has(3, MAP_SHARED)]);
     rules.insert(SYS_ioctl, [FICLONE, FICLONERANGE].map(|it| rule(1, SeccompCmpOp::Eq, it)).into());
     let filter = SeccompFilter::new(
@@ -103,6 +104,8 @@ pub(super) enum Call {
     },
     /// It would let the program do its I/O without system calls.
     Queue,
+    /// It would close the program's memory and descriptors to the tracer.
+    Hide,
 }
 
 #[derive(Debug)]
@@ -203,6 +206,7 @@ impl Call {
                 Self::MapToWrite { descriptor: integer(4) }
             }
             SYS_io_uring_setup | SYS_io_setup => Self::Queue,
+            SYS_prctl => Self::Hide,
             _ => return None,
         })
     }

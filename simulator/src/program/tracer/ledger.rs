@@ -1,6 +1,6 @@
 //! Keeps a recording in step with real files: which inode is which file, and what each name stood for at first.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -17,6 +17,10 @@ pub(super) struct Ledger {
     inodes: HashMap<(u64, u64), FileId>,
     /// About how much memory the recording takes.
     pub bytes: u64,
+    /// The files that were opened so that their writes go to the end, or sync themselves.
+    pub flagged: HashSet<FileId>,
+    /// The one whose call is being recorded.
+    pub thread: i32,
 }
 
 fn inode(metadata: &Metadata) -> (u64, u64) {
@@ -26,13 +30,14 @@ fn inode(metadata: &Metadata) -> (u64, u64) {
 impl Ledger {
     pub fn new(root: &Path) -> Self {
         let recording = Recording { root: root.to_owned(), ..Recording::default() };
-        Self { recording, inodes: HashMap::new(), bytes: 0 }
+        Self { recording, inodes: HashMap::new(), bytes: 0, flagged: HashSet::new(), thread: 0 }
     }
 
     pub fn add(&mut self, event: Event) {
         self.bytes += EVENT_BYTES
             + if let Event::Write { bytes, .. } = &event { bytes.len() as u64 } else { 0 };
         self.recording.events.push(event);
+        self.recording.threads.push(self.thread);
     }
 
     pub fn file(&self, metadata: &Metadata) -> Option<FileId> {
@@ -114,7 +119,7 @@ impl Ledger {
     }
 
     /// A file that isn't as the events would have left it, if there is one.
-    pub fn stray(&self) -> Option<PathBuf> {
+    pub fn stray(&self, counts: impl Fn(&Path) -> bool) -> Option<PathBuf> {
         let end = Replay::whole(&self.recording).state(Cut::Kill);
         let differs = |name: &&PathBuf| match (end.get(*name), self.metadata(name)) {
             (Some(entry), Some(metadata)) if metadata.is_file() => {
@@ -123,7 +128,7 @@ impl Ledger {
             (None, Some(metadata)) => metadata.is_file(),
             (entry, metadata) => entry.is_some() && metadata.is_none(),
         };
-        self.recording.start.keys().find(differs).cloned()
+        self.recording.start.keys().filter(|it| counts(it)).find(differs).cloned()
     }
 
     /// None for a socket, a pipe or a device.

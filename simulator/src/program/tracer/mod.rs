@@ -5,6 +5,8 @@
 //! one call is seen through at a time, while the others wait, so the recording has one order.
 
 mod calls;
+mod effects;
+mod guard;
 mod launch;
 mod ledger;
 mod recorder;
@@ -20,7 +22,9 @@ use std::time::{Duration, Instant};
 use super::execution::{Ending, Execution, Launch};
 use crate::campaign::interrupt;
 use calls::Call;
-use recorder::{Decision, Pending, Recorder};
+use effects::Pending;
+use guard::Decision;
+use recorder::Recorder;
 use thread::Thread;
 
 /// Once the program has ended, the processes that it has left behind may go this long without changing a file.
@@ -168,14 +172,14 @@ impl Tracer<'_> {
     fn enter(&mut self, thread: Thread) {
         let call =
             thread.call().and_then(|(number, arguments)| Call::of(thread, number, arguments));
-        match call.map_or(Decision::Pass, |call| self.recorder.enter(thread, call)) {
-            Decision::Pass => thread.resume(0),
-            Decision::Answer(result) => thread.answer(result),
-            Decision::SeeThrough(pending) => {
+        match call.ok_or(Decision::Pass).and_then(|call| self.recorder.enter(thread, call)) {
+            Err(Decision::Pass) => thread.resume(0),
+            Err(Decision::Answer(result)) => thread.answer(result),
+            Ok(pending) => {
                 self.in_flight = Some((thread, pending));
                 thread.step();
             }
-            Decision::Stop(ending) => lock(self.watch).stop(ending),
+            Err(Decision::Stop(ending)) => lock(self.watch).stop(ending),
         }
     }
 

@@ -1,104 +1,45 @@
 //! Decides what becomes of each call: it is recorded, failed on purpose, kept from the user's own files, or let pass.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ffi::c_int;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use libc::{O_APPEND, O_CREAT, O_DSYNC, O_RDWR, O_TMPFILE, O_TRUNC};
+use libc::{O_CREAT, O_RDWR, O_TMPFILE, O_TRUNC};
 
 use super::calls::{Call, Object, Source};
+use super::effects::{self, Pending};
+use super::guard::{Decision, Guard, Step, database_of, is_database};
 use super::ledger::Ledger;
 use super::thread::Thread;
 use crate::program::execution::{
     Action, Ending, Execution, FailableCall, Launch, MOST_RECORDED_BYTES, Output, Site, Unseen,
 };
 use crate::program::workspace::Place;
-use crate::recording::{Event, FileId, HEADER, JOURNAL, WAL, WAL_INDEX, owner};
-
-pub(super) enum Decision {
-    Pass,
-    Answer(i64),
-    SeeThrough(Pending),
-    Stop(Ending),
-}
-
-/// What to record if the call succeeds.
-pub(super) enum Pending {
-    Open {
-        name: PathBuf,
-        flags: c_int,
-        before: Option<Metadata>,
-    },
-    OpenUnnamed,
-    /// Makes a file outside the workspace.
-    OpenOutside(PathBuf),
-    Write {
-        file: FileId,
-        descriptor: c_int,
-        offset: Option<u64>,
-        source: Source,
-    },
-    Resize {
-        file: FileId,
-        path: PathBuf,
-    },
-    /// A name is None if it isn't one that is recorded. `below` is what moves, without that name.
-    Rename {
-        from: Option<PathBuf>,
-        to: Option<PathBuf>,
-        below: Vec<PathBuf>,
-        replaced: Option<Metadata>,
-    },
-    Create(PathBuf),
-    Remove {
-        name: PathBuf,
-        before: Metadata,
-    },
-    Describe(PathBuf),
-}
-
-/// Err is for a decision that comes early.
-type Step<T> = Result<T, Decision>;
+use crate::recording::{Event, HEADER, JOURNAL, WAL, WAL_INDEX, owner};
 
 pub(super) struct Recorder<'a> {
     launch: &'a Launch<'a>,
     terminal: PathBuf,
     ledger: Ledger,
     output: Output,
-    /// The files that were opened so that their writes go to the end, or sync themselves.
-    flagged: HashSet<FileId>,
-    made_outside: HashSet<PathBuf>,
+    guard: Guard<'a>,
     counts: HashMap<Site, usize>,
     calls: Vec<FailableCall>,
     injected: Option<FailableCall>,
     unseen: Option<Unseen>,
-    refused: Option<PathBuf>,
     trouble: Option<io::Error>,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(launch: &'a Launch<'a>, terminal: PathBuf) -> Self {
-        let (flagged, made_outside, counts, calls, injected, unseen, refused, trouble) =
-            Default::default();
-        let (ledger, output) = (Ledger::new(launch.workspace.root()), Output::default());
-        Self {
-            launch,
-            terminal,
-            ledger,
-            output,
-            flagged,
-            made_outside,
-            counts,
-            calls,
-            injected,
-            unseen,
-            refused,
-            trouble,
-        }
+        let (counts, calls, injected, unseen, trouble) = Default::default();
+        let (ledger, guard) = (Ledger::new(launch.workspace.root()), Guard::new(launch.workspace));
+        let output = Output::default();
+        Self { launch, terminal, ledger, output, guard, counts, calls, injected, unseen, trouble }
     }
 
     pub fn finish(mut self, ending: Ending, time: Duration) -> io::Result<Execution> {
@@ -107,10 +48,13 @@ impl<'a> Recorder<'a> {
             return Err(trouble);
         }
         let is_checked = self.launch.verifies && ending == Ending::Exited(0);
+        let stray = || self.ledger.stray(|name| self.launch.workspace.is_in_folder(name));
         let unseen = self
             .unseen
-            .or_else(|| is_checked.then(|| self.ledger.stray()).flatten().map(Unseen::Change));
-        let Self { ledger, output, calls, injected, refused, .. } = self;
+            .or(self.guard.in_cache.map(Unseen::Cache))
+            .or_else(|| is_checked.then(stray).flatten().map(Unseen::Change));
+        let Self { ledger, output, calls, injected, .. } = self;
+        let refused = self.guard.refused;
         Ok(Execution {
             recording: ledger.recording,
             ending,
@@ -123,18 +67,16 @@ impl<'a> Recorder<'a> {
         })
     }
 
-    pub fn enter(&mut self, thread: Thread, call: Call) -> Decision {
+    /// Gives what to record once the call is through, unless it needn't be seen through.
+    pub fn enter(&mut self, thread: Thread, call: Call) -> Step<Pending> {
         if self.ledger.bytes > MOST_RECORDED_BYTES {
-            return Decision::Stop(Ending::TooLarge);
+            return Err(Decision::Stop(Ending::TooLarge));
         }
-        self.decide(thread, call).map_or_else(|early| early, Decision::SeeThrough)
-    }
-
-    fn decide(&mut self, thread: Thread, call: Call) -> Step<Pending> {
+        self.ledger.thread = thread.0;
         match call {
             Call::Open { path, flags } => self.open(path, flags),
             Call::Read { descriptor } => {
-                let (name, _) = self.opened(thread, descriptor).ok_or(Decision::Pass)?;
+                let name = self.opened(thread, descriptor).ok_or(Decision::Pass)?;
                 self.may_fail(Action::Read, &name).and(Err(Decision::Pass))
             }
             Call::Write { descriptor, offset, source } => {
@@ -174,11 +116,13 @@ impl<'a> Recorder<'a> {
             }
             Call::Describe(object) => {
                 let (path, link) = locate(thread, object)?;
-                self.guard_original(&path).map(|()| Pending::Describe(link))
+                self.guard.original(&path).map(|()| Pending::Describe(link))
             }
             Call::MapToWrite { descriptor } => {
-                let opened = self.opened(thread, descriptor);
-                self.unseen = self.unseen.take().or(opened.map(|(name, _)| Unseen::Mapping(name)));
+                let opened = self
+                    .opened(thread, descriptor)
+                    .filter(|it| self.launch.workspace.is_in_folder(it));
+                self.unseen = self.unseen.take().or(opened.map(Unseen::Mapping));
                 Err(Decision::Pass)
             }
             Call::Unsupported { objects, error } => {
@@ -194,6 +138,7 @@ impl<'a> Recorder<'a> {
                     Decision::Pass
                 })
             }
+            Call::Hide => Err(Decision::Answer(0)),
             Call::Queue => Err(Decision::Answer(-i64::from(libc::ENOSYS))),
         }
     }
@@ -201,7 +146,7 @@ impl<'a> Recorder<'a> {
     fn open(&mut self, path: PathBuf, flags: c_int) -> Step<Pending> {
         let before = path.symlink_metadata().ok();
         if flags & O_TMPFILE == O_TMPFILE {
-            self.guard_original(&path)?;
+            self.guard.original(&path)?;
             let is_recorded = matches!(self.launch.workspace.place(&path), Place::Recorded(_));
             return is_recorded.then_some(Pending::OpenUnnamed).ok_or(Decision::Pass);
         }
@@ -212,7 +157,8 @@ impl<'a> Recorder<'a> {
         let is_outside = matches!(self.launch.workspace.place(&path), Place::Outside);
         // A reader opens a database so too, and makes its WAL.
         if is_outside && flags & O_TRUNC == 0 && owner(&path, JOURNAL).is_none() {
-            return before.is_none().then_some(Pending::OpenOutside(path)).ok_or(Decision::Pass);
+            self.guard.made.extend(before.is_none().then_some(path));
+            return Err(Decision::Pass);
         }
         let name = self.changing(&path)?;
         if flags & O_RDWR != 0 && flags & O_TRUNC == 0 {
@@ -253,7 +199,7 @@ impl<'a> Recorder<'a> {
         // Neither a temporary file nor a WAL's index holds anybody's data.
         if metadata.nlink() > 0 && owner(&path, WAL_INDEX).is_none() {
             let is_start = starts_database();
-            self.guard_database(database_of(&path).or(is_start.then_some(path)))?;
+            self.guard.database(database_of(&path).or(is_start.then_some(path)))?;
         }
         Err(Decision::Pass)
     }
@@ -299,7 +245,7 @@ impl<'a> Recorder<'a> {
     fn rename(&mut self, from: &Path, to: &Path) -> Step<Pending> {
         let is_outside = |path| matches!(self.launch.workspace.place(path), Place::Outside);
         if is_outside(to) && is_database(from) {
-            self.guard_database(Some(to.to_owned()))?;
+            self.guard.database(Some(to.to_owned()))?;
         }
         let (from_path, (from, to)) = (from, (self.recorded(from)?, self.recorded(to)?));
         let name = to.as_ref().or(from.as_ref()).ok_or(Decision::Pass)?.clone();
@@ -329,113 +275,17 @@ impl<'a> Recorder<'a> {
     /// Tells whether the call has changed a recorded file.
     pub fn leave(&mut self, thread: Thread, pending: Pending, result: u64) -> bool {
         let count = self.ledger.recording.events.len();
-        if let Err(cause) = self.record(thread, pending, result) {
+        if let Err(cause) = effects::record(&mut self.ledger, thread, pending, result) {
             self.trouble.get_or_insert(cause);
         }
         self.ledger.recording.events.len() > count
     }
 
-    fn record(&mut self, thread: Thread, pending: Pending, result: u64) -> io::Result<()> {
-        let ledger = &mut self.ledger;
-        match pending {
-            Pending::Open { name, flags, before } => {
-                if before.is_none() {
-                    ledger.create(&name)?;
-                }
-                let Some(file) = ledger.metadata(&name).and_then(|it| ledger.file(&it)) else {
-                    return Ok(());
-                };
-                if flags & O_TRUNC != 0 && before.is_some_and(|it| it.len() > 0) {
-                    ledger.add(Event::Resize { file, length: 0 });
-                }
-                self.flagged.extend((flags & (O_APPEND | O_DSYNC) != 0).then_some(file));
-            }
-            Pending::OpenUnnamed => {
-                ledger.create_unnamed(&fs::metadata(thread.descriptor(result as c_int))?)
-            }
-            Pending::OpenOutside(path) => drop(self.made_outside.insert(path)),
-            // It fails only if the thread has been killed, and then the last check of the files tells.
-            Pending::Write { file, descriptor, offset, source } => {
-                self.record_write(thread, (file, descriptor), offset, &source, result as usize);
-            }
-            Pending::Resize { file, path } => {
-                if let Ok(metadata) = fs::metadata(path) {
-                    ledger.add(Event::Resize { file, length: metadata.len() as usize });
-                }
-            }
-            Pending::Rename { from, to, below, replaced } => {
-                replaced.inspect(|it| ledger.release(it));
-                match (from, to) {
-                    (Some(from), Some(to)) => ledger.add(Event::Rename { from, to }),
-                    (Some(from), None) => {
-                        for rest in below.iter().rev() {
-                            ledger.add(Event::Remove {
-                                name: PathBuf::from_iter(from.iter().chain(rest)),
-                            });
-                        }
-                    }
-                    (None, to) => {
-                        let to = to.expect("one of the names is recorded");
-                        for rest in ledger.tree(&to)? {
-                            let name = PathBuf::from_iter(to.iter().chain(&rest));
-                            ledger.recording.start.entry(name.clone()).or_default();
-                            ledger.recording.updated.insert(name.clone());
-                            ledger.create(&name)?;
-                        }
-                    }
-                }
-            }
-            Pending::Create(name) => ledger.create(&name)?,
-            Pending::Remove { name, before } => {
-                ledger.release(&before);
-                ledger.add(Event::Remove { name });
-            }
-            Pending::Describe(path) => drop(fs::metadata(path).inspect(|it| ledger.note_mode(it))),
-        }
-        Ok(())
-    }
-
-    fn record_write(
-        &mut self,
-        thread: Thread,
-        (file, descriptor): (FileId, c_int),
-        offset: Option<u64>,
-        source: &Source,
-        length: usize,
-    ) -> Option<()> {
-        let is_plain = offset.is_some() && !self.flagged.contains(&file);
-        let position = if is_plain { None } else { Some(thread.position(descriptor)?) };
-        let flags = position.as_ref().map_or(0, |it| it.flags);
-        let link = thread.descriptor(descriptor);
-        let offset = match offset {
-            _ if flags & O_APPEND != 0 => {
-                fs::metadata(&link).ok()?.len().checked_sub(length as u64)?
-            }
-            Some(offset) => offset,
-            None => position?.offset.checked_sub(length as u64)?,
-        };
-        let bytes = match source {
-            Source::Memory(pieces) => thread.bytes(pieces, length)?,
-            Source::File => {
-                let mut bytes = vec![0; length];
-                File::open(&link).and_then(|it| it.read_exact_at(&mut bytes, offset)).ok()?;
-                bytes
-            }
-        };
-        if length > 0 {
-            self.ledger.add(Event::Write { file, offset: offset as usize, bytes });
-        }
-        if flags & O_DSYNC != 0 {
-            self.ledger.add(Event::Sync { file });
-        }
-        Some(())
-    }
-
-    /// The name and the file behind a descriptor, if that is recorded.
-    fn opened(&self, thread: Thread, descriptor: c_int) -> Option<(PathBuf, FileId)> {
+    /// The name of the file behind a descriptor, if that is recorded.
+    fn opened(&self, thread: Thread, descriptor: c_int) -> Option<PathBuf> {
         let (path, link) = locate(thread, Object::Descriptor(descriptor)).ok()?;
         let Place::Recorded(name) = self.launch.workspace.place(&path) else { return None };
-        Some((name, self.ledger.file(&fs::metadata(link).ok()?)?))
+        self.ledger.file(&fs::metadata(link).ok()?).map(|_| name)
     }
 
     /// The name of a file that is about to change. A call on any that isn't recorded just passes.
@@ -452,9 +302,9 @@ impl<'a> Recorder<'a> {
         let is_empty_wal =
             owner(path, WAL).is_some() && fs::metadata(path).is_ok_and(|it| it.len() == 0);
         if !is_empty_wal && owner(path, WAL_INDEX).is_none() {
-            self.guard_database(database_of(path))?;
+            self.guard.database(database_of(path))?;
         }
-        self.guard_original(path).map(|()| None)
+        self.guard.original(path).map(|()| None)
     }
 
     fn keep(&mut self, name: &Path) -> Step<()> {
@@ -465,31 +315,6 @@ impl<'a> Recorder<'a> {
             return Err(Decision::Stop(Ending::TooLarge));
         }
         self.ledger.keep(name).map_err(|cause| self.give_up(cause))
-    }
-
-    fn guard_original(&mut self, path: &Path) -> Step<()> {
-        if !matches!(self.launch.workspace.place(path), Place::Original) {
-            return Ok(());
-        }
-        // Python does without its cache.
-        if !path.iter().any(|part| part == "__pycache__") {
-            self.refused.get_or_insert(path.to_owned());
-        }
-        Err(Decision::Answer(-i64::from(libc::EROFS)))
-    }
-
-    /// For a change to a database that isn't recorded.
-    fn guard_database(&mut self, database: Option<PathBuf>) -> Step<()> {
-        let Some(path) = database else { return Ok(()) };
-        if let Place::Cache(name) = self.launch.workspace.place(&path) {
-            self.unseen.get_or_insert(Unseen::Cache(name));
-            return Ok(());
-        }
-        if self.made_outside.contains(&path) && fs::metadata(&path).is_ok_and(|it| it.len() == 0) {
-            // It is left only if it can't be removed, and it is empty.
-            let _ = fs::remove_file(&path);
-        }
-        Err(Decision::Stop(Ending::Outside(path)))
     }
 
     /// Counts a call that can be made to fail, and fails it if it is the one.
@@ -535,19 +360,4 @@ fn locate(thread: Thread, object: Object) -> Step<(PathBuf, PathBuf)> {
             Ok((link.read_link().map_err(|_| Decision::Pass)?, link))
         }
     }
-}
-
-fn is_database(path: &Path) -> bool {
-    let mut start = [0; HEADER.len()];
-    let is_read =
-        path.is_file() && File::open(path).and_then(|it| it.read_exact_at(&mut start, 0)).is_ok();
-    is_read && start == HEADER
-}
-
-/// The database that the file is, or is the journal or the WAL of.
-fn database_of(path: &Path) -> Option<PathBuf> {
-    let is_new = |path: &Path| fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() == 0);
-    let own = [JOURNAL, WAL].into_iter().find_map(|suffix| owner(path, suffix));
-    own.filter(|it| is_database(it) || is_new(it))
-        .or_else(|| is_database(path).then(|| path.to_owned()))
 }

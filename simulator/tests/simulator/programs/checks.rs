@@ -235,3 +235,17 @@ fn threads_and_child_processes_are_followed() {
         for thread in threads: thread.join()";
     assert_eq!(App::python(TABLE, script).passes(&[])["databases"]["app.db"]["commits"], 4);
 }
+
+#[test]
+fn a_line_does_not_promise_what_another_thread_is_still_committing() {
+    let script = "
+        import threading
+        def talk():
+            while is_busy: print('saved nothing new')
+        is_busy = True
+        threading.Thread(target=talk, daemon=True).start()
+        for id in range(5): run('INSERT OR IGNORE INTO t VALUES (?, 0)', [id])
+        is_busy = False; os._exit(0)";
+    let app = App::python(&format!("PRAGMA journal_mode = WAL; {TABLE}"), script);
+    app.passes(&["--ack", "^saved", "--runs", "1"]);
+}

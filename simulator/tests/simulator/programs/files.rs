@@ -175,3 +175,9 @@ fn each_run_gets_the_standard_input() {
     let input = std::fs::File::open(app.sandbox.path("input")).unwrap();
     assert_eq!(app.command(&[]).stdin(input).output().unwrap().status.code(), Some(0));
 }
+
+#[test]
+fn an_ignored_error_in_another_file_is_a_warning() {
+    let app = App::python(TABLE, &format!("{INSERT}; os.system('echo text > export')"));
+    assert_says(&app.run(&["--runs", "100"], 0).stdout, &["leaves export incomplete"]);
+}

@@ -12,7 +12,11 @@ fn is_aggregate(expr: &Expr) -> Option<bool> {
 }
 
 /// In a query that is inside no other, every aggregate is its own.
-pub(super) fn check_grouping(query: &Query, is_outermost: bool) -> Result<()> {
+pub(super) fn check_grouping(
+    query: &Query,
+    is_outermost: bool,
+    is_column: impl Fn(&str) -> bool,
+) -> Result<()> {
     let may_aggregate = |column: &ResultColumn| match column {
         ResultColumn::Expr { expr, .. } => expr
             .descendants()
@@ -25,7 +29,18 @@ pub(super) fn check_grouping(query: &Query, is_outermost: bool) -> Result<()> {
     {
         return Err(Error::sql("HAVING clause on a non-aggregate query"));
     }
-    let mut in_keys = query.group_by.iter().flat_map(Expr::descendants);
+    let aliased = |node: &Expr| {
+        let ExprKind::Column(name) = &node.kind else { return None };
+        let is_free = name.table.is_none() && !is_column(&name.column.text);
+        query.columns.iter().filter(|_| is_free).find_map(|column| match column {
+            ResultColumn::Expr { expr, alias: Some(alias), .. } if alias.is(&name.column.text) => {
+                Some(expr)
+            }
+            _ => None,
+        })
+    };
+    let keys = || query.group_by.iter().flat_map(Expr::descendants);
+    let mut in_keys = keys().chain(keys().filter_map(aliased).flat_map(Expr::descendants));
     if is_outermost && in_keys.any(|node| is_aggregate(node) == Some(true)) {
         return Err(Error::sql("aggregate functions are not allowed in the GROUP BY clause"));
     }

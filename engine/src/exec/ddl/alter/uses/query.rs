@@ -235,7 +235,10 @@ impl Finder<'_> {
         }
         self.object.scopes[level].aliases = aliases;
         if self.object.pass == Some(Pass::Columns) {
-            check_grouping(query, self.depth == 1)?;
+            let sources = &self.object.scopes[level].sources;
+            let is_column =
+                |name: &str| sources.iter().any(|it| it.is_opaque || has(&it.columns, name));
+            check_grouping(query, self.depth == 1, is_column)?;
         }
         self.expressions(query.having.iter().chain(&query.filter))?;
         self.join_conditions(&query.from)?;

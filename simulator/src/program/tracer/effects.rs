@@ -1,0 +1,145 @@
+//! Turns a call that has succeeded into events.
+
+use std::ffi::c_int;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use libc::{O_APPEND, O_DSYNC, O_TRUNC};
+
+use super::calls::Source;
+use super::ledger::Ledger;
+use super::thread::Thread;
+use crate::recording::{Event, FileId};
+
+/// What to record if the call succeeds.
+pub(super) enum Pending {
+    Open {
+        name: PathBuf,
+        flags: c_int,
+        before: Option<Metadata>,
+    },
+    OpenUnnamed,
+    Write {
+        file: FileId,
+        descriptor: c_int,
+        offset: Option<u64>,
+        source: Source,
+    },
+    Resize {
+        file: FileId,
+        path: PathBuf,
+    },
+    /// A name is None if it isn't one that is recorded. `below` is what moves, without that name.
+    Rename {
+        from: Option<PathBuf>,
+        to: Option<PathBuf>,
+        below: Vec<PathBuf>,
+        replaced: Option<Metadata>,
+    },
+    Create(PathBuf),
+    Remove {
+        name: PathBuf,
+        before: Metadata,
+    },
+    Describe(PathBuf),
+}
+
+/// `result` is what the call has given.
+pub(super) fn record(
+    ledger: &mut Ledger,
+    thread: Thread,
+    pending: Pending,
+    result: u64,
+) -> io::Result<()> {
+    match pending {
+        Pending::Open { name, flags, before } => {
+            if before.is_none() {
+                ledger.create(&name)?;
+            }
+            let Some(file) = ledger.metadata(&name).and_then(|it| ledger.file(&it)) else {
+                return Ok(());
+            };
+            if flags & O_TRUNC != 0 && before.is_some_and(|it| it.len() > 0) {
+                ledger.add(Event::Resize { file, length: 0 });
+            }
+            ledger.flagged.extend((flags & (O_APPEND | O_DSYNC) != 0).then_some(file));
+        }
+        Pending::OpenUnnamed => {
+            ledger.create_unnamed(&fs::metadata(thread.descriptor(result as c_int))?)
+        }
+        // It fails only if the thread has been killed, and then the last check of the files tells.
+        Pending::Write { file, descriptor, offset, source } => {
+            record_write(ledger, thread, (file, descriptor), offset, &source, result as usize);
+        }
+        Pending::Resize { file, path } => {
+            if let Ok(metadata) = fs::metadata(path) {
+                ledger.add(Event::Resize { file, length: metadata.len() as usize });
+            }
+        }
+        Pending::Rename { from, to, below, replaced } => {
+            replaced.inspect(|it| ledger.release(it));
+            match (from, to) {
+                (Some(from), Some(to)) => ledger.add(Event::Rename { from, to }),
+                (Some(from), None) => {
+                    for rest in below.iter().rev() {
+                        ledger.add(Event::Remove {
+                            name: PathBuf::from_iter(from.iter().chain(rest)),
+                        });
+                    }
+                }
+                (None, to) => {
+                    let to = to.expect("one of the names is recorded");
+                    for rest in ledger.tree(&to)? {
+                        let name = PathBuf::from_iter(to.iter().chain(&rest));
+                        ledger.recording.start.entry(name.clone()).or_default();
+                        ledger.recording.updated.insert(name.clone());
+                        ledger.create(&name)?;
+                    }
+                }
+            }
+        }
+        Pending::Create(name) => ledger.create(&name)?,
+        Pending::Remove { name, before } => {
+            ledger.release(&before);
+            ledger.add(Event::Remove { name });
+        }
+        Pending::Describe(path) => drop(fs::metadata(path).inspect(|it| ledger.note_mode(it))),
+    }
+    Ok(())
+}
+
+fn record_write(
+    ledger: &mut Ledger,
+    thread: Thread,
+    (file, descriptor): (FileId, c_int),
+    offset: Option<u64>,
+    source: &Source,
+    length: usize,
+) -> Option<()> {
+    let is_plain = offset.is_some() && !ledger.flagged.contains(&file);
+    let position = if is_plain { None } else { Some(thread.position(descriptor)?) };
+    let flags = position.as_ref().map_or(0, |it| it.flags);
+    let link = thread.descriptor(descriptor);
+    let offset = match offset {
+        _ if flags & O_APPEND != 0 => fs::metadata(&link).ok()?.len().checked_sub(length as u64)?,
+        Some(offset) => offset,
+        None => position?.offset.checked_sub(length as u64)?,
+    };
+    let bytes = match source {
+        Source::Memory(pieces) => thread.bytes(pieces, length)?,
+        Source::File => {
+            let mut bytes = vec![0; length];
+            File::open(&link).and_then(|it| it.read_exact_at(&mut bytes, offset)).ok()?;
+            bytes
+        }
+    };
+    if length > 0 {
+        ledger.add(Event::Write { file, offset: offset as usize, bytes });
+    }
+    if flags & O_DSYNC != 0 {
+        ledger.add(Event::Sync { file });
+    }
+    Some(())
+}
