@@ -232,6 +232,11 @@ allowances! {
             cure: "Write text in single quotes, or run REINDEX after ADD COLUMN",
         },
         "An index takes a word in double quotes for text, and ADD COLUMN makes that a column's name without building the index again";
+    LeastReal "least-real-damages-index": Skip Run, LATEST_RELEASES, Loss {
+            case: "least-real-damages-index.json",
+            cure: "Store no number at or below -2^63 as text in a numeric column",
+        },
+        "Text that reads as the real -2^63 is stored as a real, and is an integer to a generated column or an index";
     WalResetRace "wal-reset-race": Skip Run,
         Targets::Sqlite(&[OLDEST..3_044_006, 3_045_000..3_050_007, 3_051_000..3_051_003]),
         Mended { case: "wal-reset-race.json", cure: "Upgrade to SQLite 3.51.3, 3.50.7 or 3.44.6" },

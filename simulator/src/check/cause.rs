@@ -21,7 +21,7 @@ use crate::world::Moment;
 type Marks = fn(&Scene) -> bool;
 
 /// The bugs after which no replay can follow the target.
-const BUGS: [(Allowance, Marks); 13] = [
+const BUGS: [(Allowance, Marks); 14] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::PaddedCommit, padded_commit),
@@ -32,6 +32,7 @@ const BUGS: [(Allowance, Marks); 13] = [
     (Allowance::JsonSubtype, json_subtype),
     (Allowance::KeyCheck, key_check),
     (Allowance::QuotedText, quoted_text),
+    (Allowance::LeastReal, least_real),
     (Allowance::KeptRows, kept_rows),
     (Allowance::SpilledSavepoint, spilled_savepoint),
     (Allowance::WalResetRace, wal_reset_race),
@@ -283,6 +284,24 @@ fn quoted_text(scene: &Scene) -> bool {
     };
     matches!(scene.finding.check, Check::Integrity | Check::Index | Check::Equivalence)
         && done.filter(|it| it.kind == Kind::Define).any(&mut captures)
+}
+
+/// The target disagrees with itself, and a write has had text that reads as the real -2⁶³. The schema computes something.
+fn least_real(scene: &Scene) -> bool {
+    let is_it =
+        |text: &str| text.parse::<i64>().is_err() && text.trim().parse() == Ok(i64::MIN as f64);
+    let has_it = |sql: &Sql| {
+        tokens(&sql.text).any(|it| is_it(&it.unquoted()))
+            || sql.params.iter().filter_map(Value::as_str).any(is_it)
+    };
+    let mut statements = scene.lines_since(Moment(0)).filter_map(|line| line.record.sql());
+    matches!(scene.finding.check, Check::Integrity | Check::Index | Check::Equivalence)
+        && statements.any(|sql| sql.kind != Kind::Query && has_it(sql))
+        && scene
+            .schedule
+            .definitions
+            .iter()
+            .any(|sql| tokens(sql).any(|it| it.is("AS") || it.is("WHERE") || it.depth > 1))
 }
 
 /// A write failed inside a transaction, in one of the ways for which SQLite had no statement journal.

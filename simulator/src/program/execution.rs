@@ -39,8 +39,8 @@ pub(super) struct Launch<'a> {
     /// Reads are many and change nothing, so they are watched only to be failed, or listed for that.
     pub watches_reads: bool,
     pub injection: Option<Injection>,
-    /// The files are compared with the recording at the end.
-    pub verifies: bool,
+    /// It is the run that is recorded: no other is under way, and the files are compared with the recording at its end.
+    pub is_first: bool,
     /// How long it may go without changing a file, and how long it may take in all.
     pub most_idle: Duration,
     pub most_time: Option<Duration>,

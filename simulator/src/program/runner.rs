@@ -61,7 +61,7 @@ impl Runner<'_> {
             watches_reads: matches!(purpose, Purpose::Survey)
                 || injection.is_some_and(|it| it.is_read()),
             injection,
-            verifies: matches!(purpose, Purpose::Record),
+            is_first: matches!(purpose, Purpose::Record),
             ..self.launch(&self.request.program, workspace, self.program_time)
         };
         execute(&launch).map_err(cant_run)
@@ -87,7 +87,7 @@ impl Runner<'_> {
             acknowledgement: None,
             watches_reads: false,
             injection: None,
-            verifies: false,
+            is_first: false,
             most_idle: self.request.hang_after.or(by_usual).unwrap_or(MOST_IDLE),
             most_time: by_usual.map(|it| it + self.request.hang_after.unwrap_or_default()),
             deadline: self.deadline.filter(|_| usual.is_none()),

@@ -182,7 +182,9 @@ fn entries(difference: &Difference) -> Vec<(String, [Option<&Row>; 2])> {
     for (side, rows) in [&difference.missing, &difference.extra].into_iter().enumerate() {
         rows.iter().for_each(|row| entries.entry(name(row)).or_default()[side] = Some(row));
     }
-    entries.into_iter().collect()
+    let mut entries = Vec::from_iter(entries);
+    entries.sort_by_key(|it| !it.0.starts_with("table "));
+    entries
 }
 
 fn field(side: Option<&Row>) -> String {

@@ -15,7 +15,8 @@ use crate::flawed::{
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 22] = [
+const BUNDLED: [(Allowance, &str); 23] = [
+    (Allowance::LeastReal, "least-real-damages-index.json"),
     (Allowance::IndexLosesReal, "index-case-loses-real.json"),
     (Allowance::WindowSum, "window-sum-stays-real.json"),
     (Allowance::QuotedText, "added-column-damages-index.json"),
@@ -90,6 +91,9 @@ pub fn example(bug: Allowance) -> Option<Example> {
         }
         Allowance::QuotedText => {
             (damaged(), changed(|it| it.steps[3] = Step::sql(0, "ALTER TABLE t ADD c")))
+        }
+        Allowance::LeastReal => {
+            (damaged(), changed(|it| it.steps[1] = Step::sql(0, "INSERT INTO t VALUES ('-9')")))
         }
         Allowance::Utf16Blob => (damaged(), changed(|it| it.settings.pragmas.clear())),
         Allowance::PlannerError => {

@@ -94,8 +94,14 @@ fn the_planner_error_of_the_bundled_release_raises_no_alarm() {
 #[ignore = "needs SQLite 3.40.1"]
 fn the_cases_that_name_a_check_fail_it_on_3_40_1() {
     let simulator = Simulator::new(Sqlite::load(&old_release()).unwrap());
-    // That release has no concat(), and lacks two bugs that the reference can't be kept from.
-    let unlike = ["utf-16-blob", "update-changes-least-integer", "key-check-feigns"];
+    // That release has no concat(), and lacks the bugs that the reference can't be kept from.
+    let unlike = [
+        "utf-16-blob",
+        "json-subtype",
+        "least-real",
+        "update-changes-least-integer",
+        "key-check-feigns",
+    ];
     for (name, saved) in
         cases().into_iter().filter(|(name, _)| !unlike.iter().any(|it| name.starts_with(it)))
     {

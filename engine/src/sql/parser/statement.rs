@@ -234,7 +234,7 @@ impl Parser<'_> {
     fn alter_action(&mut self) -> Result<AlterAction> {
         if self.eat(Keyword::Add) {
             self.eat(Keyword::Column);
-            let mut column = self.column_definition(&mut None)?;
+            let mut column = self.column_definition(&mut None, &mut [])?;
             let blanks = &self.text[self.previous_end..self.token.start];
             column.span.end += length_through_block_comments(blanks) as u32;
             return Ok(AlterAction::AddColumn(column));

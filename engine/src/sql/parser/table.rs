@@ -36,7 +36,8 @@ impl Parser<'_> {
         let (mut columns, mut constraints) = (Vec::new(), Vec::new());
         let columns_end = loop {
             let mut last_name = None;
-            columns.push(self.column_definition(&mut last_name)?);
+            let column = self.column_definition(&mut last_name, &mut columns)?;
+            columns.push(column);
             let end = self.token.start as u32;
             if !self.eat(Kind::Comma) {
                 break end;
@@ -77,6 +78,7 @@ impl Parser<'_> {
     pub(super) fn column_definition(
         &mut self,
         last_name: &mut Option<Name>,
+        earlier: &mut [ColumnDefinition],
     ) -> Result<ColumnDefinition> {
         let column_start = self.token.start;
         let name = self.name()?;
@@ -92,7 +94,7 @@ impl Parser<'_> {
             } else if !self.at_not_null()
                 && let Some(deferred) = self.deferral()?
             {
-                defer_last_reference(&mut constraints, deferred, self.previous_end);
+                defer_last_reference(earlier, &mut constraints, deferred, self.previous_end);
             } else if let Some(kind) = self.column_constraint()? {
                 let span = self.span_from(start);
                 constraints.push(ColumnConstraint { name: last_name.clone(), kind, span });
@@ -331,12 +333,19 @@ fn word_value(word: Name) -> Value {
     )
 }
 
-/// In a column, DEFERRABLE is a constraint of its own, which modifies the last REFERENCES.
-fn defer_last_reference(constraints: &mut [ColumnConstraint], deferred: bool, end: usize) {
-    for (distance, constraint) in constraints.iter_mut().rev().enumerate() {
+/// In a column, DEFERRABLE is a constraint of its own, which modifies the last REFERENCES, even an earlier column's.
+fn defer_last_reference(
+    earlier: &mut [ColumnDefinition],
+    own: &mut [ColumnConstraint],
+    deferred: bool,
+    end: usize,
+) {
+    let has_own = !own.is_empty();
+    let all = earlier.iter_mut().flat_map(|column| &mut column.constraints).chain(own);
+    for (distance, constraint) in all.rev().enumerate() {
         if let ColumnConstraintKind::References(references) = &mut constraint.kind {
             references.deferred = deferred;
-            if distance == 0 {
+            if distance == 0 && has_own {
                 constraint.span.end = end as u32;
             }
             return;

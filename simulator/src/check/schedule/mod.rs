@@ -207,6 +207,8 @@ impl<'a> Schedule<'a> {
         let hides_rollback = self.capabilities.shares_sqlite_bugs
             && role == Role::Hindered(Hindrance::Fault)
             && record.after.in_transaction
+            // Memory may run out before the statement has begun.
+            && !(record.marks.allocation_failed && record.after.holds_snapshot)
             && record.executed().is_some_and(|sql| sql.begins_with("RELEASE"));
         let inspections = &self.history.inspections;
         let death = inspections.get(inspections.partition_point(|it| it.at <= record.end));

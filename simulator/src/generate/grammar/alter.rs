@@ -102,10 +102,11 @@ impl Grammar<'_> {
         let free =
             Vec::from_iter(table.columns.iter().copied().filter(|it| !it.is_key && !is_named(it)));
         let column = self.choices.any_of(free).filter(|_| self.choices.percent(85));
-        let stored = table.columns.iter().filter(|it| !it.is_generated).count();
+        let leaves_one =
+            |gone: &Column| table.columns.iter().any(|it| !it.is_generated && it.name != gone.name);
         // If a view or a trigger names the column, it stays. Either way it is best not named again.
         if let Some(column) =
-            column.filter(|_| stored > 1 && (!is_used || self.choices.percent(50)))
+            column.filter(|it| leaves_one(it) && (!is_used || self.choices.percent(50)))
         {
             table.columns.retain(|it| it.name != column.name);
         }

@@ -5,6 +5,7 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use crate::recording::replay::{Cut, Replay};
 use crate::recording::{Event, File, FileId, JOURNAL, Kind, Recording, WAL, beside, owner};
@@ -12,9 +13,21 @@ use crate::recording::{Event, File, FileId, JOURNAL, Kind, Recording, WAL, besid
 /// What an event takes in memory, beside the bytes of a write.
 const EVENT_BYTES: u64 = 100;
 
+const MOST_HELD: usize = 16;
+
+/// A file that the tracer has open too.
+pub(super) struct Held {
+    pub file: FileId,
+    pub name: PathBuf,
+    pub handle: fs::File,
+}
+
 pub(super) struct Ledger {
     pub recording: Recording,
     inodes: HashMap<(u64, u64), FileId>,
+    held: HashMap<FileId, Rc<Held>>,
+    /// How many of the events are no acknowledgements.
+    pub operations: usize,
     /// About how much memory the recording takes.
     pub bytes: u64,
     /// The files that were opened so that their writes go to the end, or sync themselves.
@@ -30,18 +43,35 @@ fn inode(metadata: &Metadata) -> (u64, u64) {
 impl Ledger {
     pub fn new(root: &Path) -> Self {
         let recording = Recording { root: root.to_owned(), ..Recording::default() };
-        Self { recording, inodes: HashMap::new(), bytes: 0, flagged: HashSet::new(), thread: 0 }
+        let (inodes, held, operations, bytes, flagged, thread) = Default::default();
+        Self { recording, inodes, held, operations, bytes, flagged, thread }
     }
 
     pub fn add(&mut self, event: Event) {
         self.bytes += EVENT_BYTES
             + if let Event::Write { bytes, .. } = &event { bytes.len() as u64 } else { 0 };
+        self.operations += usize::from(!matches!(event, Event::Acknowledge { .. }));
         self.recording.events.push(event);
         self.recording.threads.push(self.thread);
     }
 
     pub fn file(&self, metadata: &Metadata) -> Option<FileId> {
         self.inodes.get(&inode(metadata)).copied()
+    }
+
+    /// Opens the file at `path` to write, if it can.
+    pub fn hold(&mut self, file: FileId, name: PathBuf, path: &Path) {
+        if self.held.len() == MOST_HELD {
+            self.held.clear();
+        }
+        if let Ok(handle) = fs::File::options().write(true).open(path) {
+            self.held.insert(file, Rc::new(Held { file, name, handle }));
+        }
+    }
+
+    /// None also if the program's writes to it may append or sync.
+    pub fn held(&self, metadata: &Metadata) -> Option<Rc<Held>> {
+        self.held.get(&self.file(metadata).filter(|it| !self.flagged.contains(it))?).cloned()
     }
 
     pub fn metadata(&self, name: &Path) -> Option<Metadata> {

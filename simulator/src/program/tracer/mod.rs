@@ -29,6 +29,8 @@ use thread::Thread;
 
 /// Once the program has ended, the processes that it has left behind may go this long without changing a file.
 const GRACE: Duration = Duration::from_secs(1);
+/// With a core to spare, the tracer waits this long for the next call before it sleeps. Waking takes longer than a write.
+const SPIN: Duration = Duration::from_micros(200);
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What the tracer shares with the thread that keeps the time.
@@ -74,7 +76,7 @@ pub(super) fn execute(launch: &Launch) -> io::Result<Execution> {
                 keep_time(&mut lock(watch), launch, began);
             }
         });
-        tracer.trace();
+        tracer.trace(if launch.is_first { SPIN } else { Duration::ZERO });
     });
     let by_status = tracer.status.map(|status| match libc::WIFEXITED(status) {
         true => Ending::Exited(libc::WEXITSTATUS(status)),
@@ -117,9 +119,10 @@ struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    fn trace(&mut self) {
+    fn trace(&mut self, spin: Duration) {
         let mut is_followed = false;
-        while let Some((thread, status)) = Thread::wait() {
+        while let Some((thread, status)) = Thread::wait(spin) {
+            let operations = self.recorder.operations();
             if !libc::WIFSTOPPED(status) {
                 self.forget(thread);
                 if thread == self.first {
@@ -136,6 +139,9 @@ impl Tracer<'_> {
                 && let Some(thread) = self.waiting.pop_front()
             {
                 self.enter(thread);
+            }
+            if self.recorder.operations() > operations {
+                lock(self.watch).active_at = Instant::now();
             }
         }
     }
@@ -186,8 +192,8 @@ impl Tracer<'_> {
     fn leave(&mut self, thread: Thread) {
         let Some((_, pending)) = self.in_flight.take_if(|it| it.0 == thread) else { return };
         let result = thread.result().and_then(|it| u64::try_from(it).ok());
-        if result.is_some_and(|result| self.recorder.leave(thread, pending, result)) {
-            lock(self.watch).active_at = Instant::now();
+        if let Some(result) = result {
+            self.recorder.leave(thread, pending, result);
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::c_int;
 use std::fs::{self, Metadata};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -47,7 +47,7 @@ impl<'a> Recorder<'a> {
         if let Some(trouble) = self.trouble {
             return Err(trouble);
         }
-        let is_checked = self.launch.verifies && ending == Ending::Exited(0);
+        let is_checked = self.launch.is_first && ending == Ending::Exited(0);
         let stray = || self.ledger.stray(|name| self.launch.workspace.is_in_folder(name));
         let unseen = self
             .unseen
@@ -177,6 +177,9 @@ impl<'a> Recorder<'a> {
         offset: Option<u64>,
         source: Source,
     ) -> Step<Pending> {
+        if let (Some(offset), Source::Memory(pieces)) = (offset, &source) {
+            self.write_in_its_place(thread, descriptor, offset, pieces)?;
+        }
         let (path, link) = locate(thread, Object::Descriptor(descriptor))?;
         if path == self.terminal {
             return Err(self.take_output(thread, &source));
@@ -187,6 +190,9 @@ impl<'a> Recorder<'a> {
         if let Place::Recorded(name) = place {
             let file = self.ledger.file(&metadata).ok_or(Decision::Pass)?;
             self.may_fail(Action::Write, &name)?;
+            if offset.is_some() && self.ledger.recording.updated.contains(&name) {
+                self.ledger.hold(file, name, &thread.descriptor(descriptor));
+            }
             return Ok(Pending::Write { file, descriptor, offset, source });
         }
         let starts_database = || match &source {
@@ -202,6 +208,32 @@ impl<'a> Recorder<'a> {
             self.guard.database(database_of(&path).or(is_start.then_some(path)))?;
         }
         Err(Decision::Pass)
+    }
+
+    /// SQLite's writes are most of all calls. Making them here spares the program one of its two stops.
+    fn write_in_its_place(
+        &mut self,
+        thread: Thread,
+        descriptor: c_int,
+        offset: u64,
+        pieces: &[(u64, usize)],
+    ) -> Step<()> {
+        const MOST_BYTES: usize = 1 << 20;
+        let &[(_, length @ 1..=MOST_BYTES)] = pieces else { return Ok(()) };
+        let held =
+            fs::metadata(thread.descriptor(descriptor)).ok().and_then(|it| self.ledger.held(&it));
+        let Some((held, bytes)) = held.and_then(|it| Some((it, thread.bytes(pieces, length)?)))
+        else {
+            return Ok(());
+        };
+        self.may_fail(Action::Write, &held.name)?;
+        held.handle.write_all_at(&bytes, offset).map_err(|cause| self.give_up(cause))?;
+        self.ledger.add(Event::Write { file: held.file, offset: offset as usize, bytes });
+        Err(Decision::Answer(length as i64))
+    }
+
+    pub fn operations(&self) -> usize {
+        self.ledger.operations
     }
 
     fn take_output(&mut self, thread: Thread, source: &Source) -> Decision {
@@ -272,13 +304,10 @@ impl<'a> Recorder<'a> {
         self.may_fail(Action::Create, &name).map(|()| Pending::Create(name))
     }
 
-    /// Tells whether the call has changed a recorded file.
-    pub fn leave(&mut self, thread: Thread, pending: Pending, result: u64) -> bool {
-        let count = self.ledger.recording.events.len();
+    pub fn leave(&mut self, thread: Thread, pending: Pending, result: u64) {
         if let Err(cause) = effects::record(&mut self.ledger, thread, pending, result) {
             self.trouble.get_or_insert(cause);
         }
-        self.ledger.recording.events.len() > count
     }
 
     /// The name of the file behind a descriptor, if that is recorded.

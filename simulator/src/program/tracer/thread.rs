@@ -5,6 +5,7 @@
 
 use std::ffi::{c_int, c_long, c_uint, c_void};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 use std::{fs, io, ptr};
 
 use libc::{iovec, pid_t, user_regs_struct};
@@ -22,11 +23,16 @@ pub(super) struct Position {
 
 impl Thread {
     /// The next of this thread's own tracees to stop or end, with its status. None if there are no more.
-    pub fn wait() -> Option<(Self, c_int)> {
+    /// It polls at first, for as long as `spin` says.
+    pub fn wait(spin: Duration) -> Option<(Self, c_int)> {
+        let began = Instant::now();
         loop {
-            let mut status = 0;
+            let (mut status, polls) = (0, if began.elapsed() < spin { libc::WNOHANG } else { 0 });
             // SAFETY: the status outlives the call.
-            match unsafe { libc::waitpid(-1, &mut status, libc::__WALL | libc::__WNOTHREAD) } {
+            match unsafe {
+                libc::waitpid(-1, &mut status, libc::__WALL | libc::__WNOTHREAD | polls)
+            } {
+                0 => std::thread::yield_now(),
                 -1 if io::Error::last_os_error().kind() == io::ErrorKind::Interrupted => {}
                 -1 => return None,
                 id => return Some((Self(id), status)),
