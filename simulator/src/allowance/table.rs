@@ -158,7 +158,7 @@ allowances! {
     LeastInteger "update-changes-least-integer": Accept Value, LATEST_RELEASES, Bug("update-changes-least-integer.json"),
         "An UPDATE turns the real -2^63 in another column into an integer, and leaves the real in its index";
     IndexLosesReal "index-case-loses-real": Accept Value, ALL_RELEASES, Bug("index-case-loses-real.json"),
-        "An index on a CASE gives an integer for a whole number from a generated REAL column";
+        "An index on a CASE, or another expression that passes its operand on, gives an integer for a whole number from a generated REAL column";
     WindowSum "window-sum-stays-real": Accept Value, ALL_RELEASES, Bug("window-sum-stays-real.json"),
         "A window's sum stays a real after the last real has left its frame";
     PlannerError "planner-error": Skip Statement, LATER_RELEASES, Bug("planner-error.json"),

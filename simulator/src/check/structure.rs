@@ -5,16 +5,13 @@ use super::finding::{Detail, Finding, Problem, Shown, Witness};
 use super::notes::Notes;
 use super::schedule::Schedule;
 use crate::allowance::Allowance;
-use crate::content::{Audit, IndexProbe};
+use crate::content::{Audit, IndexProbe, Object, objects};
 use crate::coverage::Counter;
 use crate::diagnosis::Diagnosis;
 use crate::history::{Auditor, OddFile, Oddity};
 use crate::promise::Check;
 use crate::sql::tokens;
 use crate::value::{ErrorClass, Row, SqlError, Value, has_integers_for_reals};
-
-/// What passes one of its operands on as it is.
-const CHOOSING: [&str; 5] = ["CASE", "coalesce", "if", "ifnull", "iif"];
 
 /// Every audit finds the database sound.
 pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
@@ -57,10 +54,26 @@ fn odd_file(file: &OddFile) -> Option<Finding> {
 }
 
 pub(super) fn audit(auditor: Auditor, audit: &Audit, notes: &mut Notes) -> Option<Finding> {
-    audit.indexes.iter().find_map(|probe| index(probe, notes)).or_else(|| integrity(auditor, audit))
+    audit
+        .indexes
+        .iter()
+        .find_map(|probe| index(probe, audit, notes))
+        .or_else(|| integrity(auditor, audit))
 }
 
-fn index(probe: &IndexProbe, notes: &mut Notes) -> Option<Finding> {
+/// Whether the index has an expression, and its table a generated column.
+fn reads_generated(probe: &IndexProbe, audit: &Audit) -> bool {
+    let words = Vec::from_iter(tokens(&probe.sql));
+    let is_generating = |table: Object| {
+        words.iter().any(|it| it.unquoted() == table.name)
+            && tokens(table.sql).any(|it| it.depth == 1 && it.is("AS"))
+    };
+    let mut tables =
+        audit.content.iter().flat_map(|it| objects(&it.schema)).filter(|it| it.kind == "table");
+    words.iter().any(|it| it.is("(") || it.is("CASE") || it.is("+")) && tables.any(is_generating)
+}
+
+fn index(probe: &IndexProbe, audit: &Audit, notes: &mut Notes) -> Option<Finding> {
     // A table that can't be read is for the integrity check to report.
     let from_table = probe.from_table.as_ref().ok()?;
     let (actual, allowance) = match &probe.from_index {
@@ -72,8 +85,8 @@ fn index(probe: &IndexProbe, notes: &mut Notes) -> Option<Finding> {
                 .filter(|(bug, _)| probe.is_partial || *bug != Allowance::NegativeZero);
             let bug =
                 bugs.find(|&(_, it)| as_integer(it, from_index) == as_integer(it, from_table));
-            let chooses = tokens(&probe.sql).any(|it| CHOOSING.iter().any(|word| it.is(word)));
-            let loses_real = chooses && has_integers_for_reals(from_index, from_table);
+            let loses_real =
+                reads_generated(probe, audit) && has_integers_for_reals(from_index, from_table);
             let bug = bug.map(|(bug, _)| bug).or(loses_real.then_some(Allowance::IndexLosesReal));
             (Shown::Sorted(from_index.clone()), bug)
         }
