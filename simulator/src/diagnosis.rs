@@ -31,6 +31,8 @@ pub(crate) enum Diagnosis<'a> {
     FailedExpression,
     /// The schema calls a function that the connection lacks.
     StoredFunctionMissing,
+    /// A generated column is computed from itself, which ADD COLUMN lets pass.
+    ColumnLoop,
     TriggerDepth,
     PlannerFailure,
     /// A load of the schema has tripped over the first thing that a load defines.
@@ -106,6 +108,9 @@ impl<'a> Diagnosis<'a> {
             }
             (ErrorClass::Sql, message) if message.starts_with("unknown function: ") => {
                 Self::StoredFunctionMissing
+            }
+            (ErrorClass::Sql, message) if message.starts_with("generated column loop") => {
+                Self::ColumnLoop
             }
             (ErrorClass::Sql, message) => Self::of_mistake(message),
             (ErrorClass::Constraint, message) => {

@@ -47,6 +47,11 @@ pub(super) fn name(schedule: &Schedule, finding: Finding, notes: &mut Notes) -> 
         notes.gap.get_or_insert(Gap::ReferenceFailed { step: finding.step });
         return None;
     }
+    let has_loop = |shown: &Shown| shown.error().map(Diagnosis::of) == Some(Diagnosis::ColumnLoop);
+    if finding.check == Check::Integrity && has_loop(&finding.actual) {
+        notes.gap.get_or_insert(Gap::ColumnLoop);
+        return None;
+    }
     let scene = Scene { schedule, finding: &finding };
     let (mode, synchronous) = schedule.laxest_before(finding.at);
     // SQLite's page on `PRAGMA synchronous` allows for damage with these.

@@ -261,6 +261,8 @@ pub(super) enum Gap {
     ReferenceFailed {
         step: Option<usize>,
     },
+    /// A table can't be read, as a generated column is computed from itself.
+    ColumnLoop,
     /// The target doesn't have the mode that the case asks for.
     JournalMode(JournalMode),
     /// SQLite's error, as it compared the database before and after a migration.

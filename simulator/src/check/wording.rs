@@ -50,6 +50,9 @@ pub(super) fn gap(gap: &Gap) -> String {
         Gap::ReferenceFailed { step } => {
             format!("a bug of the reference made it report damage in {}", place(*step))
         }
+        Gap::ColumnLoop => {
+            "a table can't be read, as a generated column is computed from itself".to_owned()
+        }
         Gap::Unreviewed(cause) => format!("what the migration did can't be read: {cause}"),
         Gap::JournalMode(mode) => format!(
             "the target doesn't have journal_mode={}, and ran in a mode of its own",

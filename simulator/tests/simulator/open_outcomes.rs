@@ -213,3 +213,24 @@ fn foreign_keys_may_be_deferred_before_the_transaction() {
         assert_eq!(assert_quiet(&simulator, &case).statements, 10);
     }
 }
+
+#[test]
+fn a_table_that_its_own_definition_makes_unreadable_is_not_damaged() {
+    let simulator = Simulator::new(simulator::target::Sqlite::bundled());
+    let verdict = simulator.replay(&case(&["CREATE TABLE t(a)", "ALTER TABLE t ADD b AS (b)"]));
+    assert_eq!(verdict.failure, None);
+    assert!(verdict.inconclusive.unwrap().contains("computed from itself"));
+}
+
+#[test]
+fn an_open_table_is_read_also_where_only_a_natural_join_looks_at_it() {
+    let simulator = Simulator::new(simulator::target::Sqlite::bundled());
+    let verdict = simulator.replay(&case(&[
+        "CREATE TABLE t(a, b)",
+        "INSERT INTO t(rowid) VALUES (9223372036854775807)",
+        "INSERT INTO t VALUES (0, 0)",
+        "INSERT INTO t SELECT * FROM t",
+        "SELECT 1 FROM (t NATURAL LEFT JOIN t x)",
+    ]));
+    assert_eq!((verdict.failure, verdict.inconclusive.is_some()), (None, true));
+}

@@ -57,7 +57,9 @@ impl Grammar<'_> {
         }
         let (mut column, mut sql) = self.typed_column(name, table.is_strict);
         let has_base = table.columns.iter().any(|it| !it.is_generated && it.domain != Domain::Long);
-        let may_generate = has_base && (!table.is_strict || self.profile.knows(51));
+        // A name that seems to be taken may be free, and the formula would then read its own column.
+        let may_generate =
+            has_base && !table.has_column(name) && (!table.is_strict || self.profile.knows(51));
         if may_generate && self.wants(Feature::GeneratedColumn, 14) {
             let is_alias = self.choices.percent(20);
             let formula =

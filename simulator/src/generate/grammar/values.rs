@@ -54,7 +54,10 @@ impl Grammar<'_> {
             Domain::Long => return self.long_value(),
             // The lowest keys are the likeliest to exist, and to be referred to.
             Domain::Integer if column.is_unique && self.wants(Feature::ConflictMode, 20) => {
-                self.constant_for(&Column { domain: Domain::Reference, ..*column })
+                match self.constant_for(&Column { domain: Domain::Reference, ..*column }) {
+                    Value::Integer(number) => Value::Integer(number.min(LAST_ROWID)),
+                    other => other,
+                }
             }
             _ => self.storable(column),
         };
