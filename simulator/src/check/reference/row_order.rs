@@ -99,9 +99,12 @@ impl Reference {
         let plain = without_placing(&text);
         let views = self.hide_tables(order, &plain);
         let text = if views.is_empty() { text } else { plain };
-        // A reversed scan of a sorted view would undo the sort.
-        let reverses = backwards && views.is_empty();
         let was_reversed = self.must("PRAGMA reverse_unordered_selects").concat().remove(0);
+        let reverses = match order {
+            Order::Reversed => was_reversed == Value::Integer(0),
+            // A reversed scan of a sorted view would undo the sort.
+            _ => backwards && views.is_empty(),
+        };
         self.must(&format!("PRAGMA reverse_unordered_selects = {}", u8::from(reverses)));
         let mut answer = match order {
             Order::Rising => self.unoptimised(|| self.without_automatic_index(|| run(&text))),
