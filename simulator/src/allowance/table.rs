@@ -160,7 +160,7 @@ allowances! {
     IndexLosesReal "index-case-loses-real": Accept Value, ALL_RELEASES, Bug("index-case-loses-real.json"),
         "An index on a CASE, or another expression that passes its operand on, gives an integer for a whole number from a generated REAL column";
     WindowSum "window-sum-stays-real": Accept Value, ALL_RELEASES, Bug("window-sum-stays-real.json"),
-        "A window's sum stays a real after the last real has left its frame";
+        "A window's sum stays a real after the last real has left its frame, and is NULL after an infinity has";
     PlannerError "planner-error": Skip Statement, LATER_RELEASES, Bug("planner-error.json"),
         "A query that reads a generated column through a partial index fails with an internal error";
     FailedAlter "failed-alter-stays-in-memory": Skip Statement, ALL_RELEASES, Bug("failed-alter-stays-in-memory.sql"),

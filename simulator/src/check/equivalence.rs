@@ -101,7 +101,8 @@ pub(super) fn differs_in_equal_values(
         && words.any(|word| CHOOSING.iter().any(|it| word.is(it)))
 }
 
-/// Whether a window's sum is a real where, added up afresh for each row, it is the equal integer.
+/// Whether a window's sum is a real where, added up afresh for each row, it is the equal integer,
+/// or whether it has had to take an infinity away again.
 pub(super) fn differs_in_window_sum(
     schedule: &Schedule,
     queries: &[&Sql],
@@ -111,7 +112,11 @@ pub(super) fn differs_in_window_sum(
     else {
         return false;
     };
-    let slides = |sql: &str| ["sum", "OVER"].iter().all(|word| tokens(sql).any(|it| it.is(word)));
+    let has =
+        |sql: &str, words: &[&str]| tokens(sql).any(|it| words.iter().any(|word| it.is(word)));
+    let slides = |sql: &str| has(sql, &["avg", "sum", "total"]) && has(sql, &["OVER"]);
+    let is_infinite = |it: &Value| matches!(it, Value::Real(real) if real.is_infinite());
+    let has_infinity = afresh.iter().flatten().any(is_infinite) && afresh.len() == sliding.len();
     let mut texts = queries.iter().map(|it| &*it.text).chain(schedule.definitions.iter().copied());
-    has_integers_for_reals(afresh, sliding) && texts.any(slides)
+    (has_infinity || has_integers_for_reals(afresh, sliding)) && texts.any(slides)
 }

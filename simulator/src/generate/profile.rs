@@ -61,7 +61,7 @@ impl Profile {
     pub fn draw(choices: &mut Choices, recipe: &Recipe, capabilities: &Capabilities) -> Self {
         // Most of SQLite's bugs were wrong answers, and its own release can be asked anything at
         // no cost to the judge. Any other target is as likely to fail in its files and locks.
-        let is_solo = choices.percent(if capabilities.plans_as_reference() { 78 } else { 25 });
+        let is_solo = choices.percent(if capabilities.plans_as_reference() { 86 } else { 25 });
         let is_solo = is_solo
             && !super::replication::is_asked(&recipe.pragmas)
             && !recipe.without.contains(&Feature::Solo);
@@ -267,7 +267,7 @@ impl Focus {
 
     fn draw_solo(choices: &mut Choices) -> Self {
         use Area::{Queries, Schema, Writes};
-        Self([Some(choices.weighted(&[(13, Queries), (5, Writes), (2, Schema)])), None])
+        Self([Some(choices.weighted(&[(13, Queries), (5, Writes), (3, Schema)])), None])
     }
 
     fn has(self, area: Area) -> bool {

@@ -259,7 +259,7 @@ impl Workload<'_> {
         let mut grammar = Grammar::new(self.choices, self.profile, schema);
         grammar.params = binds.then(Vec::new);
         let (sql, params) = (writer(&mut grammar).to_string(), grammar.params.unwrap_or_default());
-        let percent = if self.profile.dwells_on(Area::Schema) && is_stored { 40 } else { 2 };
+        let percent = if self.profile.dwells_on(Area::Schema) && is_stored { 65 } else { 2 };
         let is_respelled = self.profile.is_solo
             && !sql.starts_with("PRAGMA")
             && self.choices.percent(self.profile.share(Feature::Spelling, percent));

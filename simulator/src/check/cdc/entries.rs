@@ -166,7 +166,12 @@ impl<'a> Watch<'a> {
             [] => Value::Integer(row.rowid),
             [single] => single.clone(),
             several => {
-                let literals = vec!["quote(?)"; several.len()].join(" || ',' || ");
+                // `quote` would end a text at its first NUL, and so give two keys one id.
+                let literal = |value: &Value| match value {
+                    Value::Text(_) => "'''' || replace(?, '''', '''''') || ''''",
+                    _ => "quote(?)",
+                };
+                let literals = Vec::from_iter(several.iter().map(literal)).join(" || ',' || ");
                 let spelled =
                     self.reference.ask(&format!("SELECT '(' || {literals} || ')'"), several);
                 spelled.ok().and_then(|rows| rows.concat().pop()).unwrap_or(Value::Null)

@@ -77,9 +77,11 @@ impl Reference {
             &[Order::Natural, Order::Reversed],
             &[Order::Falling, Order::EvenFirst, Order::OddFirst],
         ];
-        alike.iter().any(|orders| {
+        let differ = |orders: &[Order]| {
             Vec::from_iter(orders.iter().map(rows)).windows(2).any(|it| it[0] != it[1])
-        })
+        };
+        // Some optimisations keep a scan from being reversed.
+        alike.into_iter().any(differ) || self.unoptimised(|| differ(alike[0]))
     }
 
     fn try_order(&self, order: Order, sql: &Sql) -> (Answer, u64) {

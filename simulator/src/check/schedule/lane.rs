@@ -21,7 +21,7 @@ pub(super) struct Lane {
     pub after_fault: bool,
     /// One of those faults was a read that SQLite takes for damage.
     pub after_corrupt_read: bool,
-    /// Since the connection was last at rest, an ALTER TABLE has failed, or another schema change
+    /// Since the connection last loaded the schema at rest, an ALTER TABLE has failed, or another schema change
     /// beside an open query, which keeps SQLite from loading the schema again.
     pub after_failed_change: bool,
     /// An I/O error in RELEASE has left a transaction open, with nothing in it.
@@ -85,11 +85,11 @@ impl Lane {
     }
 
     pub fn end(&mut self, record: &Record) {
+        let was_stale = self.after_failed_change;
         self.after_failed_change |= matches!(record.outcome, Outcome::Failed(_))
             && record.executed().is_some_and(|sql| {
                 sql.begins_with("ALTER") || sql.kind == Kind::Define && record.after.has_open_query
             });
-        self.after_failed_change &= record.after.in_transaction || record.after.has_open_query;
         self.after_failed_release &= record.after.in_transaction;
         let checked_schema = record.rows().is_some()
             && record.executed().is_some_and(|sql| match sql.kind {
@@ -97,6 +97,11 @@ impl Lane {
                 Kind::Query => reads_a_table(&sql.text),
                 _ => false,
             });
+        // A commit leaves the schema in memory as it is, until a statement finds its cookie wrong.
+        let is_mended =
+            checked_schema || record.executed().is_some_and(|sql| sql.kind == Kind::Rollback);
+        self.after_failed_change &=
+            record.after.in_transaction || record.after.has_open_query || was_stale && !is_mended;
         if record.sql().is_some() {
             self.after_wait = record.waits.slept_at.is_some();
         }

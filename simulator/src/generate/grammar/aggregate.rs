@@ -21,6 +21,8 @@ impl Grammar<'_> {
             && self.chance("DISTINCT aggregate", 18);
         if may_order
             && !function.takes.is_empty()
+            // Of the rows with one value, any may be the one that is sorted.
+            && !(call.is_distinct && is_settled)
             && self.chance("ordered aggregate", if is_list { 50 } else { 4 })
         {
             call.order = self.uncorrelated(|it| it.nested(Self::orderings));

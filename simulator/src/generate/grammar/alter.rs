@@ -58,7 +58,7 @@ impl Grammar<'_> {
     fn free_column_name(&mut self, table: &Table) -> Name {
         let odd = self.choices.one_of(ODD_COLUMN_NAMES);
         let plain = COLUMN_NAMES.into_iter().find(|name| !table.has_column(name));
-        plain.filter(|_| !self.wants(Feature::OddName, 20)).unwrap_or(odd)
+        plain.filter(|_| !self.wants(Feature::OddName, 35)).unwrap_or(odd)
     }
 
     fn rename_column(&mut self, table: &mut Table) -> String {

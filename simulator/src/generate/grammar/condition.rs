@@ -71,7 +71,7 @@ impl Grammar<'_> {
                     let inner = it.nested(Self::condition);
                     it.hinted(inner)
                 }),
-                (4, Self::equality_chain),
+                (7, Self::equality_chain),
                 (when(has_rows, self.share(Feature::Lookup, 5)), Self::lookups),
                 (when(has_rows, 6), Self::same_operands),
                 (self.share(Feature::RowValue, 5), Self::row_comparison),
@@ -346,11 +346,11 @@ impl Grammar<'_> {
     }
 
     pub(super) fn in_query(&mut self) -> Expr {
-        let is_row = self.wants(Feature::RowValue, 25);
+        let is_row = self.wants(Feature::RowValue, 35);
         let mut members = if is_row { self.row_members() } else { vec![self.subject()] };
         for member in &mut members {
             if self.choices.percent(20) {
-                member.expr = if self.choices.percent(30) {
+                member.expr = if self.choices.percent(50) {
                     Expr::NULL
                 } else {
                     self.operand_for(&member.column)

@@ -35,9 +35,13 @@ pub(super) fn fill(
         }
         _ => None,
     });
-    // In UTF-16, SQLite's `concat` reads past the end of a blob, and stores what it finds there.
+    // A blob of odd length is no UTF-16. Joined to a text, it gives SQLite garbage, or what lies past its end.
     let is_utf16 = matches!(format, FileFormat::Utf16 { .. });
-    let joins = |sql: &str| tokens(sql).any(|it| it.is("concat") || it.is("concat_ws"));
+    let joins = |sql: &str| {
+        tokens(sql).any(|it| {
+            it.is("concat") || it.is("concat_ws") || it.is("||") && Kind::of(sql) == Kind::Define
+        })
+    };
     let writes = writes.filter(|(sql, _)| !(is_utf16 && joins(sql)));
     let writes = Vec::from_iter(writes.take(MOST_STATEMENTS));
     let filled = on_copy(&start::bundled(), &files, move |_, connection| {
