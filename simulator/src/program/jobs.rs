@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use super::execution::Ending;
 use super::summary::Problem;
@@ -14,13 +15,14 @@ use crate::campaign::{Error, Result};
 const MOST_HANGS: usize = 2;
 
 /// The outcomes of the trials that were made, in their order, and what kept the others from being
-/// made. `advanced` is told how many are done, and how many of them have failed.
+/// made. They were planned to take `time`. `advanced` is told how many are done, and how many of them have failed.
 pub(super) fn attempt_all(
     bench: &Bench,
     workspaces: &[Workspace],
-    trials: &[Trial],
+    (trials, time): (&[Trial], Duration),
     advanced: &(dyn Fn(usize, usize) + Sync),
 ) -> (Vec<(Trial, Outcome)>, Result<()>) {
+    let began = Instant::now();
     let [next, failed, hung] = [const { AtomicUsize::new(0) }; 3];
     let (outcomes, trouble) = (Mutex::new(Vec::new()), Mutex::new(Ok(())));
     let work = |workspace| {
@@ -44,7 +46,9 @@ pub(super) fn attempt_all(
                     );
                     failed.fetch_add(outcome.problem.is_some().into(), Ordering::Relaxed);
                     is_last |= has_hung && hung.fetch_add(1, Ordering::Relaxed) + 1 >= MOST_HANGS;
-                    is_last |= outcome.problem.is_some() && bench.runner.request.fail_fast;
+                    // A run that fails may first wait long, as for a lock, and then the plan doesn't hold.
+                    let is_enough = bench.runner.request.fail_fast || began.elapsed() > time;
+                    is_last |= outcome.problem.is_some() && is_enough;
                     let mut outcomes = outcomes.lock().unwrap_or_else(PoisonError::into_inner);
                     outcomes.push((place, trial, Outcome { recording: None, ..outcome }));
                     advanced(outcomes.len(), failed.load(Ordering::Relaxed));

@@ -236,7 +236,8 @@ impl Test<'_> {
                         failed,
                     )
                 };
-                let (outcomes, trouble) = jobs::attempt_all(&bench, workspaces, left, &advanced);
+                let (outcomes, trouble) =
+                    jobs::attempt_all(&bench, workspaces, (left, planned_time(request)), &advanced);
                 (done, left) = (done + outcomes.len(), &left[outcomes.len()..]);
                 count(summary, check, Share { tried: done, all: all.len() }, &outcomes);
                 let cut_short = outcomes.iter().filter_map(|it| it.1.cut_short.as_ref());
@@ -260,8 +261,12 @@ impl Test<'_> {
     }
 }
 
+fn planned_time(request: &Request) -> Duration {
+    request.time.map_or(TRIAL_TIME, |it| it / 4)
+}
+
 fn planned_runs(request: &Request, each: Duration) -> usize {
-    let time = request.time.map_or(TRIAL_TIME, |it| it / 4);
+    let time = planned_time(request);
     let cores = std::thread::available_parallelism().map_or(1, usize::from).min(request.jobs);
     // Laying a state out and judging the run take their time too.
     let fitting =
