@@ -259,10 +259,13 @@ impl Bench<'_> {
             };
             Vec::<(&str, bool)>::from_iter(acknowledgements(recording).into_iter().map(promise))
         };
-        let mut pairs = promises(self.recording)
-            .into_iter()
-            .zip(promises(run))
-            .take_while(|(usual, own)| usual.0 == own.0);
+        let usual = promises(self.recording);
+        // Lines that don't keep step with the commits, as another thread's needn't, can't be paired.
+        if usual.iter().filter(|(_, follows_commit)| !follows_commit).count() > 1 {
+            return None;
+        }
+        let mut pairs =
+            usual.into_iter().zip(promises(run)).take_while(|(usual, own)| usual.0 == own.0);
         let (_, (line, _)) = pairs.find(|(usual, own)| usual.1 && !own.1)?;
         Some(Problem::FalsePromise { line: line.to_owned() })
     }

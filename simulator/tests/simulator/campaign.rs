@@ -168,11 +168,11 @@ fn ctrl_c_keeps_and_reports_what_was_found() {
 #[test]
 fn a_target_that_dies_costs_only_its_own_seeds() {
     let sandbox = Sandbox::new();
-    let campaign = |plant| sandbox.json(&format!("--seeds 0..30 --steps 25 --plant {plant}"), 1);
+    let campaign = |plant| sandbox.json(&format!("--seeds 0..90 --steps 25 --plant {plant}"), 1);
     let (aborted, overflowed) =
         (campaign("drop-aborts --jobs 1"), campaign("drop-overflows-stack --jobs 2"));
-    assert_eq!(aborted["seeds"], 30);
-    assert!((1..30).contains(&number(&aborted["failed"])));
+    assert_eq!(aborted["seeds"], 90);
+    assert!((1..90).contains(&number(&aborted["failed"])));
     assert_eq!(totals(&aborted), totals(&overflowed));
     for (summary, signal) in [(aborted, "SIGABRT"), (overflowed, "SIGSEGV")] {
         for failure in summary["failures"].as_array().unwrap() {
