@@ -14,6 +14,9 @@ use memmap2::MmapRaw;
 
 use crate::case::ConnectionId;
 
+/// About what the history keeps of a step.
+const STEP_BYTES: u64 = 1024;
+
 static BEACON: OnceLock<SharedBeacon> = OnceLock::new();
 
 /// All zeros is a valid value.
@@ -25,6 +28,8 @@ pub(crate) struct Beacon {
     pub pulse: AtomicU64,
     /// The CPU time that the process has used.
     pub cpu_microseconds: AtomicU64,
+    /// The memory that is the harness's own doing, in the run at hand.
+    pub harness_mib: AtomicU64,
     /// The step's index plus one, or zero after the last step.
     step: AtomicU64,
     conn: AtomicU8,
@@ -61,6 +66,24 @@ impl Deref for SharedBeacon {
         // SAFETY: the mapping is page-aligned, long enough, and lasts until `self` is dropped.
         unsafe { &*self.0.as_ptr().cast() }
     }
+}
+
+/// Notes that a run of so many steps begins. Neither what the process has used so far, nor the
+/// history of those steps, is the target's memory.
+pub(crate) fn begin_run(steps: usize) {
+    if let Some(beacon) = BEACON.get() {
+        beacon.harness_mib.store(peak_memory_mib() + ((steps as u64 * STEP_BYTES) >> 20), Relaxed);
+    }
+}
+
+pub(crate) fn peak_memory_mib() -> u64 {
+    // SAFETY: all zeros is a valid `rusage`, and the pointer is to a live one.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage
+    };
+    usage.ru_maxrss as u64 >> if cfg!(target_os = "macos") { 20 } else { 10 }
 }
 
 /// Notes that control passes to the target's code, or back to the harness.

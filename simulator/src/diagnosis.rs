@@ -164,6 +164,13 @@ pub(crate) fn is_lack(error: &SqlError) -> bool {
     SIGNS_OF_LACK.iter().any(|sign| message.contains(sign))
 }
 
+/// Whether a message tells of a function, collation or module that an application may bring.
+pub(crate) fn is_own_code(message: &str) -> bool {
+    let kinds = ["function", "collation sequence", "module", "tokenizer"];
+    let has = |lack: &str| kinds.iter().any(|kind| message.contains(&format!("{lack} {kind}")));
+    has("no such") || has("unknown")
+}
+
 pub(crate) fn is_bad_syntax(error: &SqlError) -> bool {
     ["syntax error", "incomplete input", "unrecognized token"]
         .iter()

@@ -1,6 +1,6 @@
 //! What a run observed: all that the checks may read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crate::case::{ConnectionId, FaultKind, Settings, Slot};
@@ -260,11 +260,11 @@ pub(crate) enum FileFormat {
 pub(crate) struct Observations {
     /// Or why the user's files give none.
     pub start: Result<Rc<Start>, String>,
-    /// The content after an undisturbed migration, if the case writes nothing else.
-    pub migrated: Option<Content>,
     /// What an undisturbed migration does on real SQLite, or why that can't be read.
     pub review: Option<Result<Rc<Review>, String>>,
     pub readings: Vec<Reading>,
+    /// After the last step.
+    pub last_reading: Option<Reading>,
     pub attempts: Vec<Attempt>,
 }
 
@@ -279,13 +279,17 @@ pub(crate) struct Attempt {
 }
 
 /// The database with which a run began.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Start {
     /// As the target found them.
     pub files: Files,
     /// The database file by itself, after any recovery.
     pub image: Vec<u8>,
     pub content: Content,
+    /// The statements that give each connection the setup's TEMP objects.
+    pub temporaries: Vec<String>,
+    /// The full-text indexes that are out of step with their tables.
+    pub drifted: BTreeSet<String>,
 }
 
 /// Each invariant's result, at the inspection of that moment.
@@ -293,8 +297,8 @@ pub(crate) struct Start {
 pub(crate) struct Reading {
     pub at: Moment,
     pub results: Vec<Result<Rows, SqlError>>,
-    /// Whether it is the migration's, if that changes it.
-    pub has_new_application_id: Option<bool>,
+    /// The full-text indexes that are out of step with their tables.
+    pub drifted: BTreeSet<String>,
 }
 
 /// The target panicked or hung, which ends the run.

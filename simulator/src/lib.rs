@@ -22,6 +22,7 @@ mod generate;
 mod history;
 mod interference;
 mod migration;
+mod migrator;
 mod privacy;
 mod program;
 mod promise;

@@ -8,6 +8,7 @@ use crate::case::{Case, Settings};
 use crate::check::check;
 use crate::generate::{Recipe, generate, generate_from_bytes};
 use crate::history::History;
+use crate::migrator::Migrator;
 use crate::promise::Check;
 use crate::run::{Detail, rehearse, run};
 use crate::target::{Capabilities, Target, take_turn};
@@ -22,13 +23,15 @@ pub struct Simulator {
     target: Rc<dyn Target>,
     capabilities: Capabilities,
     policy: Policy,
+    migrator: Migrator,
 }
 
 impl Simulator {
     /// A simulator for `target`.
     pub fn new(target: impl Target + 'static) -> Self {
         let (capabilities, policy) = (target.capabilities(), Policy::default());
-        Self { target: Rc::new(target), capabilities, policy }
+        let target: Rc<dyn Target> = Rc::new(target);
+        Self { migrator: Migrator::new(target.clone()), target, capabilities, policy }
     }
 
     /// Accepts the finding that an allowance names, on a target that it applies to.
@@ -84,9 +87,28 @@ impl Simulator {
 
     /// Runs a case once, and applies every check but `determinism`.
     pub fn run_once(&self, case: &Case) -> Verdict {
+        if case.lone_migration().is_none() {
+            return self.compare(case);
+        }
+        // An engine that is no build of SQLite must also give the reference's results.
+        let is_compared =
+            !self.capabilities.shares_sqlite_bugs && self.rehearse(&case.settings, &[]).is_ok();
+        let compared = is_compared.then(|| self.compare(case)).filter(|it| it.failure.is_some());
+        compared.unwrap_or_else(|| {
+            let verdict = self.migrating(|migrator, policy| migrator.judge(case, policy));
+            verdict.unwrap_or_else(|it| Verdict { inconclusive: Some(it), ..Verdict::default() })
+        })
+    }
+
+    fn compare(&self, case: &Case) -> Verdict {
         let history = self.history(case, Detail::Results);
         let _turn = take_turn();
         check(&history, &self.capabilities, &self.policy)
+    }
+
+    pub(crate) fn migrating<T>(&self, work: impl FnOnce(&Migrator, &Policy) -> T) -> T {
+        let _turn = take_turn();
+        work(&self.migrator, &self.policy)
     }
 
     pub(crate) fn history(&self, case: &Case, detail: Detail) -> History {
@@ -105,6 +127,10 @@ impl Simulator {
     }
 
     fn repeat(&self, case: &Case, verdict: &mut Verdict) {
+        // It may hold any SQL, and so needn't repeat itself.
+        if case.lone_migration().is_some() {
+            return;
+        }
         let second = self.history(case, Detail::Results).trace_hash;
         if second != verdict.trace_hash {
             let hash = |hash: u64| vec![format!("trace hash {hash:016x}")];

@@ -116,7 +116,7 @@ allowances! {
 
     // What a program may do otherwise, when it is run again.
     VaryingValue "varying-value": Skip Value, Programs, Manual("programs.md"),
-        "A column holds times or random values, which differ between two undisturbed runs";
+        "A column, or the name of a database, holds times or random values, which differ between two undisturbed runs";
     RenumberedRows "renumbered-rows": Skip Value, Programs, Sqlite("autoinc.html"),
         "Rows have other AUTOINCREMENT keys than in an undisturbed run, as an insert that is ignored uses one up";
 
@@ -137,8 +137,8 @@ allowances! {
         "A replica can't follow, as the log was purged or switched off";
 
     // A user's migration.
-    Upkeep "upkeep": Accept Table, Every, Sqlite("lang_analyze.html"),
-        "A crash leaves a migration whole or absent but for the statistics of its ANALYZE";
+    Upkeep "upkeep": Accept Table, Every, Sqlite("lang_vacuum.html"),
+        "A crash leaves a migration whole or absent but for a commit that changes no content, such as VACUUM or ANALYZE";
     OwnFunction "own-function": Skip Statement, Every, Sqlite("appfunc.html"),
         "A view or trigger that a migration leaves needs a function or collation that SQLite lacks";
     UnstatedCascade "unstated-cascade": Accept Table, Every, Sqlite("foreignkeys.html#fk_enable"),
@@ -149,6 +149,8 @@ allowances! {
         "A migration leaves a view, trigger or foreign key that doesn't resolve";
     Orphans "orphans": Accept Table, Every, OnRequest("workloads.md"),
         "A migration leaves new foreign key violations";
+    SearchDrift "search-drift": Accept Index, Every, OnRequest("workloads.md"),
+        "A full-text index with external content doesn't match its table";
 
     // Bugs of SQLite that give a wrong answer.
     ReturningLosesReal "returning-case-loses-real": Accept Value, ALL_RELEASES, Bug("returning-case-loses-real.sql"),

@@ -16,7 +16,6 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::finding::Finding;
-use crate::case::application::MIGRATION;
 use crate::case::{Action, Case, Settings, Step};
 use crate::promise::Check;
 use crate::shrink::ingredients;
@@ -46,16 +45,6 @@ impl Core {
             _ => ingredients(case).into_iter().chain(transactions).collect(),
         };
         Self { ingredients, pattern: format!("{}: {}", failure.check.name(), failure.symptom) }
-    }
-
-    /// A migration that breaks an invariant only if it is disturbed has left a state between its
-    /// start and its end, and which invariant shows that is chance. `case` must have been shrunk.
-    pub(super) fn of_half_migration(case: &Case, failure: &Failure) -> Option<Self> {
-        let own = Self::of(case, failure);
-        let migration = BTreeSet::from([format!("transaction {MIGRATION}")]);
-        let is_disturbed = !ingredients(case).is_empty();
-        (failure.check == Check::Invariant && own.ingredients == migration && is_disturbed)
-            .then(|| Self { pattern: "the migration is not atomic".to_owned(), ..own })
     }
 
     /// The case without some steps, so that it lacks an ingredient of each `known` core that fails

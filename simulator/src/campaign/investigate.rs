@@ -126,7 +126,6 @@ impl Finding {
             return;
         }
         self.cores = [Core::of(case, failure)].into();
-        self.cores.extend(Core::of_half_migration(case, failure));
         // An application's SQL is not ours to restate.
         if !case.steps.iter().any(|step| matches!(step.action, Action::Transaction { .. })) {
             let cores = cores(case, failure, attempts(worker, failure.check, CORE_TIME));
@@ -137,6 +136,10 @@ impl Finding {
     /// Runs the case once more, for the picture in the report.
     pub fn trace(&mut self, worker: &mut Worker) -> Result<()> {
         let (case, failure) = (&self.evidence.saved.case, &self.failure);
+        // A migration by itself has one lane, and may make millions of calls.
+        if case.lone_migration().is_some() {
+            return Ok(());
+        }
         self.evidence.timeline = worker.timeline(case, failure)?;
         // A case that takes the process down can be traced up to its fatal step.
         if let (None, Some(step)) = (&self.evidence.timeline, failure.step) {

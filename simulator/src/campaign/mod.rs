@@ -16,6 +16,7 @@ pub(crate) mod interrupt;
 mod investigate;
 mod ledger;
 mod merge;
+mod migration;
 pub(crate) mod outside;
 mod plan;
 mod search;
@@ -28,9 +29,10 @@ pub(crate) use finding::{Effort, Finding};
 pub(crate) use folder::{Folder, Purpose, SHRUNK, SUMMARY_FILE, Usage, no_cases};
 pub(crate) use investigate::SHRINK_TIME;
 pub(crate) use merge::merge;
+pub(crate) use migration::MigrationSweep;
 pub(crate) use plan::{Plan, SeedRange, Shard, TargetKind, TargetSpec};
 pub(crate) use search::{Observer, Search};
-pub(crate) use summary::{Ending, Migrated, Replayed, Source, Summary, Swept, Tally};
+pub(crate) use summary::{Ending, Migrated, Replayed, Share, Source, Summary, Swept, Tally};
 pub(crate) use worker::{Limits, Worker};
 
 /// Why a command could not do its work. A failed check is a result, and none of these.

@@ -1,5 +1,6 @@
 //! What a campaign runs, and on what.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -132,6 +133,9 @@ pub(crate) struct TargetSpec {
     pub library: Option<PathBuf>,
     pub plant: Option<String>,
     pub policy: Policy,
+    pub extensions: Vec<PathBuf>,
+    /// The files of large databases, which its process reads for itself.
+    pub readable: BTreeSet<PathBuf>,
 }
 
 impl TargetSpec {
@@ -144,9 +148,11 @@ impl TargetSpec {
                 Some((one, other)) => Engine::with_both(plant(one)?, plant(other)?),
                 None => Engine::with_plant(plant(names)?),
             }),
-            (TargetKind::Sqlite, None, _) => Simulator::new(Sqlite::bundled()),
-            (TargetKind::Sqlite, Some(path), _) => {
-                Simulator::new(Sqlite::load(path).map_err(|error| error.to_string())?)
+            (TargetKind::Sqlite, library, _) => {
+                let sqlite = library.as_deref().map_or(Ok(Sqlite::bundled()), Sqlite::load);
+                let sqlite = sqlite.map_err(|error| error.to_string())?;
+                self.extensions.iter().try_for_each(|path| sqlite.load_extension(path))?;
+                Simulator::new(sqlite)
             }
             #[cfg(feature = "turso")]
             (TargetKind::Turso, ..) => Simulator::new(crate::target::Turso::new()),

@@ -12,6 +12,7 @@ use crate::attempts::Attempts;
 use crate::case::FaultKind;
 use crate::coverage::Coverage;
 use crate::migration::{Report, Warning};
+use crate::migrator::Cost;
 use crate::verdict::Verdict;
 
 /// How many inconclusive runs are listed. All are counted.
@@ -110,7 +111,7 @@ impl Ending {
 }
 
 /// What a sweep went through.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Swept {
     pub file: String,
     pub io_calls: u64,
@@ -118,6 +119,18 @@ pub(crate) struct Swept {
     pub runs: u64,
     /// The words of the command line that a saved case makes needless.
     pub words: Vec<String>,
+    /// Of a migration, the points at which it can be cut off, and the errors that its calls can meet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub points: Option<Share>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub errors: Option<Share>,
+}
+
+/// How many were tried, of how many there are.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Share {
+    pub tried: usize,
+    pub all: usize,
 }
 
 /// One file of a replay.
@@ -139,6 +152,9 @@ pub(crate) struct Migrated {
     pub foreign_keys: Option<bool>,
     #[serde(flatten)]
     pub report: Report,
+    /// Only if it has the database to itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
 }
 
 /// Where a case came from.

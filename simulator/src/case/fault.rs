@@ -124,6 +124,19 @@ impl FaultKind {
         matches!(self, Self::ProcessKill | Self::PowerLoss | Self::TornWrite)
     }
 
+    /// The errors that a sweep aims at such a call, each with whether it lasts until healed.
+    pub(crate) fn errors_at(
+        call: Call,
+        has_lossy_sync: bool,
+    ) -> impl Iterator<Item = (Self, bool)> {
+        let is_error = move |kind: &&Self| {
+            !kind.is_crash() && kind.can_hit(call) && (**kind != Self::LossySync || has_lossy_sync)
+        };
+        let errors = Self::ALL.iter().filter(is_error).flat_map(|&it| [(it, false), (it, true)]);
+        // A full disk stays full in any case.
+        errors.filter(|&it| it != (Self::DiskFull, true))
+    }
+
     /// Whether it can happen at this kind of call.
     pub fn can_hit(self, call: Call) -> bool {
         match self {
@@ -165,6 +178,12 @@ pub enum Call {
     Barrier,
     /// Waiting.
     Sleep,
+}
+
+impl Call {
+    /// A crash at any other call leaves what a crash at the next of these does.
+    pub(crate) const OF_DISK: [Self; 6] =
+        [Self::Write, Self::Sync, Self::Truncate, Self::Remove, Self::Read, Self::Inspect];
 }
 
 /// What a file is to the database.

@@ -22,6 +22,7 @@ pub(crate) use script::inline_parameters;
 pub use settings::{JournalMode, Settings, Synchronous};
 
 use crate::value::Value;
+use application::MIGRATION;
 
 /// The version of the case format that this build writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
@@ -46,6 +47,18 @@ impl Case {
     /// A case of the given steps.
     pub fn new(settings: Settings, steps: Vec<Step>) -> Self {
         Self { settings, steps }
+    }
+
+    /// The place of its migration, if no other step can change the database.
+    pub(crate) fn lone_migration(&self) -> Option<usize> {
+        use Action::{Close, Heal, Invariants, Reopen};
+        self.settings.application.as_ref()?.program().transaction(MIGRATION)?;
+        let is_idle =
+            |it: &Action| matches!(it, Close | Heal | Invariants | Reopen) || it.crash().is_some();
+        let mut others = self.steps.iter().enumerate().filter(|(_, step)| !is_idle(&step.action));
+        let ((index, only), None) = (others.next()?, others.next()) else { return None };
+        matches!(&only.action, Action::Transaction { name, .. } if name == MIGRATION)
+            .then_some(index)
     }
 }
 
@@ -162,6 +175,18 @@ impl Action {
     pub fn sql(&self) -> Option<&str> {
         match self {
             Self::Sql { sql, .. } | Self::Prepare { sql, .. } => Some(sql),
+            _ => None,
+        }
+    }
+
+    /// The fault that it stands for, if it is a crash.
+    pub(crate) fn crash(&self) -> Option<Fault> {
+        match *self {
+            Self::ProcessKill => Some(Fault::new(FaultKind::ProcessKill, 1)),
+            Self::PowerLoss { seed, torn } => {
+                let kind = if torn { FaultKind::TornWrite } else { FaultKind::PowerLoss };
+                Some(Fault { seed, ..Fault::new(kind, 1) })
+            }
             _ => None,
         }
     }

@@ -59,11 +59,13 @@ use crate::allowance::Policy;
 use crate::history::{Breakdown, BreakdownCause, History};
 use crate::promise::Check;
 use crate::target::Capabilities;
-use crate::verdict::Verdict;
+use crate::verdict::{Failure, Verdict};
 use crate::world::{Disk, World};
+pub(crate) use application::{breach_in, damage_in};
 use finding::{Finding, Problem};
 use notes::Notes;
 use schedule::Schedule;
+pub(crate) use wording::{abridge, after, risk};
 
 /// The earliest finding is reported. Of two at one moment, it is that of the check that stands first.
 const CHECKS: [fn(&Schedule, &mut Notes) -> Option<Finding>; 9] = [
@@ -85,7 +87,7 @@ pub(crate) fn check(history: &History, capabilities: &Capabilities, policy: &Pol
         ..Verdict::default()
     };
     if let Some(breakdown) = &history.breakdown {
-        return Verdict { failure: Some(wording::failure(&of_breakdown(breakdown))), ..verdict };
+        return Verdict { failure: Some(broken_down(breakdown)), ..verdict };
     }
     if let Some(Err(problem)) = history.observations.as_ref().map(|it| &it.start) {
         return Verdict { inconclusive: Some(problem.clone()), ..verdict };
@@ -118,12 +120,12 @@ pub(crate) fn check(history: &History, capabilities: &Capabilities, policy: &Pol
     }
 }
 
-fn of_breakdown(breakdown: &Breakdown) -> Finding {
+pub(crate) fn broken_down(breakdown: &Breakdown) -> Failure {
     let finding = match &breakdown.cause {
         BreakdownCause::Panic(panic) => {
             Finding::new(Check::Panic, Problem::Panicked { panic: panic.clone() })
         }
         BreakdownCause::Hang => Finding::new(Check::Hang, Problem::Hung),
     };
-    Finding { step: breakdown.step, conn: breakdown.conn, ..finding }
+    wording::failure(&Finding { step: breakdown.step, conn: breakdown.conn, ..finding })
 }

@@ -104,7 +104,7 @@ impl Display for Move {
     }
 }
 
-pub(super) fn after(occasion: Occasion, line: String) -> String {
+pub(crate) fn after(occasion: Occasion, line: String) -> String {
     match occasion {
         Occasion::Live => line,
         Occasion::Reopen => format!("after closing, {line}"),
@@ -123,7 +123,7 @@ fn entry(number: u64, form: EntryForm) -> String {
     format!("transaction {number} (logged as {form})")
 }
 
-fn risk(mode: JournalMode, synchronous: Synchronous) -> String {
+pub(crate) fn risk(mode: JournalMode, synchronous: Synchronous) -> String {
     let safe = if mode == JournalMode::Delete { "EXTRA" } else { "FULL" };
     let damage = format!("lets power loss undo commits and corrupt the database: use {safe}");
     match (synchronous, mode) {
@@ -248,7 +248,7 @@ pub(super) fn rows<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<String> {
     lines
 }
 
-pub(super) fn abridge(text: &str, chars: usize) -> String {
+pub(crate) fn abridge(text: &str, chars: usize) -> String {
     match text.char_indices().nth(chars) {
         Some((cut, _)) => format!("{}… ({} bytes)", &text[..cut], text.len()),
         None => text.to_owned(),

@@ -1,21 +1,31 @@
 //! `--workload` and `--from`: the user's files, made into a recipe or a case.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
+use clap::builder::BoolishValueParser;
 
 use super::args::Cli;
+use super::attached;
+use super::folder::MigrationFolder;
 use super::scope::Scope;
 use super::settings::{self, Stated};
 use crate::campaign::{Error, Gap, Result, TargetKind, Worker};
-use crate::case::application::{Application, Program, Snapshot, Sources, Statement, Text, refusal};
-use crate::case::{Case, SavedCase, Settings, Step};
+use crate::case::application::{
+    Application, MIGRATION, MOST_HELD_MIB, Migrations, Program, Snapshot, Sources, Statement, Text,
+    refusal,
+};
+use crate::case::{Action, Case, SavedCase, Settings, Step};
 use crate::generate::application::{Workload, once_each};
 use crate::generate::{Inputs, Recipe, Subject};
+use crate::migration::Applied;
 use crate::sql::Pragma;
 
 /// This many sets of values are tried, to find one with which each transaction commits.
 const DRAWS: u64 = 16;
+
+/// SQLite's default.
+const USUAL_CACHE_BYTES: u32 = 2000 << 10;
 
 #[derive(Args)]
 pub(super) struct ApplicationOptions {
@@ -25,6 +35,15 @@ pub(super) struct ApplicationOptions {
     /// Start from a copy of this database, which is never written to
     #[arg(long, global = true, value_name = "FILE.db")]
     from: Option<PathBuf>,
+    /// Whether your migration tool opens a transaction for each file [default: as the files suggest]
+    #[arg(long, global = true, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    file_transactions: Option<bool>,
+}
+
+/// What `replay` or `sweep` is given.
+pub(super) enum Input {
+    File(Text),
+    Folder(MigrationFolder),
 }
 
 impl ApplicationOptions {
@@ -36,16 +55,40 @@ impl ApplicationOptions {
     pub fn words(&self) -> Vec<String> {
         let options = [("--workload", &self.workload), ("--from", &self.from)].into_iter();
         let given = options.filter_map(|(name, path)| Some((name, path.as_ref()?.display())));
-        given.flat_map(|(name, path)| [name.to_owned(), path.to_string()]).collect()
+        let given = given.map(|(name, path)| [name.to_owned(), path.to_string()]);
+        let switch =
+            |is_on| ["--file-transactions", if is_on { "on" } else { "off" }].map(str::to_owned);
+        given.chain(self.file_transactions.map(switch)).flatten().collect()
     }
 
-    fn application(&self, script: Option<Text>) -> Result<Application> {
+    /// Those of the options alone.
+    fn sources(&self) -> Result<Sources> {
         let workload =
             self.workload.as_deref().map(Text::read).transpose().map_err(Error::Input)?;
         let from = self.from.as_deref().map(Snapshot::read).transpose().map_err(Error::Input)?;
-        let owes_commits = workload.is_some() || script.is_some();
-        Application::try_from(Sources { owes_commits, workload, script, from })
-            .map_err(Error::Input)
+        Ok(Sources { owes_commits: workload.is_some(), workload, from, ..Sources::default() })
+    }
+}
+
+impl Input {
+    pub fn read(path: &Path) -> Result<Self> {
+        let folder = || MigrationFolder::list(path).map(Self::Folder);
+        let file = || Text::read(path).map(Self::File);
+        if path.is_dir() { folder() } else { file() }.map_err(Error::Input)
+    }
+}
+
+/// With the databases that its migration attaches.
+fn application_of(cli: &Cli, sources: Sources) -> Result<Application> {
+    let application = Application::try_from(sources).map_err(Error::Input)?;
+    let attached = attached::files_of(&application).map_err(Error::Input)?;
+    let application = application.with(|sources| sources.attached = attached);
+    match application.snapshots().find(|it| it.is_large() && cli.output.embed_database) {
+        Some(large) => Err(Error::Input(format!(
+            "{} is larger than {MOST_HELD_MIB} MiB, which a case can't hold: leave out --embed-database",
+            large.name
+        ))),
+        None => Ok(application.clone()),
     }
 }
 
@@ -57,15 +100,23 @@ pub(super) struct Loaded {
 
 /// The target for a file, unless an option names one. A user's own SQL runs where their application
 /// does, and so does a case that puts up with SQLite's bugs. Any other is about the engine.
-pub(super) fn usual_target(cli: &Cli, file: &Text, is_swept: bool) -> TargetKind {
+pub(super) fn usual_target(cli: &Cli, input: &Input, is_swept: bool) -> TargetKind {
+    let Input::File(file) = input else { return TargetKind::Sqlite };
     let is_own = if file.is_json() {
         file.holds_application()
             || file.to_case(None).is_ok_and(|it| it.case.settings.allow_known_bugs)
     } else {
-        file.has_sections() || is_swept && !was_saved(file)
+        file.has_sections() || is_tools(cli, file) || is_swept && !was_saved(file)
     };
     let is_for_sqlite = (is_own || cli.application.is_given()) && !file.needs_engine();
     if is_for_sqlite { TargetKind::Sqlite } else { TargetKind::Engine }
+}
+
+/// Whether all of a script is a migration that a tool runs.
+fn is_tools(cli: &Cli, script: &Text) -> bool {
+    (script.has_up_section() || cli.application.file_transactions.is_some())
+        && !script.is_json()
+        && Program::of(script).is_ok_and(|it| it.transactions.is_empty())
 }
 
 /// Whether a script has the labels that Shakedown gives to those that it saves.
@@ -81,7 +132,7 @@ pub(super) fn add_to_recipe(cli: &Cli, recipe: &mut Recipe, worker: &mut Worker)
     if !options.is_given() {
         return Ok(Scope::default());
     }
-    let application = options.application(None)?;
+    let application = application_of(cli, options.sources()?)?;
     let program = application.program();
     if let Some(path) = &options.workload
         && program.transactions.is_empty()
@@ -103,6 +154,11 @@ pub(super) fn add_to_recipe(cli: &Cli, recipe: &mut Recipe, worker: &mut Worker)
         return Ok(scope);
     }
     let mut sample = Case::new(settings, once_each(program, 0));
+    // Among other transactions, a migration doesn't have the database to itself.
+    let rival =
+        program.transactions.iter().find(|it| it.name != MIGRATION).map(|it| it.name.clone());
+    let rival = rival.map(|name| Action::Transaction { name, params: Default::default() });
+    sample.steps.extend(rival.map(|action| Step::new(0, action)));
     let mut scope = Scope::of(&mut sample, stated.has("foreign_keys"), &[], worker)?;
     scope.required.extend(program.transactions.iter().map(|it| it.name.clone()));
     recipe.subject = Some(Subject::Workload(Workload {
@@ -114,24 +170,58 @@ pub(super) fn add_to_recipe(cli: &Cli, recipe: &mut Recipe, worker: &mut Worker)
     Ok(scope)
 }
 
-/// Loads a case or a script, with the user's workload, database and pragmas.
-pub(super) fn load(cli: &Cli, script: &Text, worker: &mut Worker) -> Result<Loaded> {
-    if script.is_json() || !script.has_sections() && !cli.application.is_given() {
-        let mut saved = load_as_saved(cli, script)?;
-        return Ok(Loaded { scope: Scope::of(&mut saved.case, true, &[], worker)?, saved });
+/// Loads a case, a script or a folder of migrations, with the user's workload, database and pragmas.
+pub(super) fn load(cli: &Cli, input: &Input, worker: &mut Worker) -> Result<Loaded> {
+    let (options, mut notes) = (&cli.application, Vec::new());
+    let sources = match input {
+        Input::Folder(folder) => {
+            let sources = options.sources()?;
+            let applied = applied(cli, &sources, worker)?;
+            let pending = folder.pending(&applied, options.file_transactions);
+            let (migrations, said) = pending.map_err(Error::Input)?;
+            notes = said;
+            Sources { migrations: Some(migrations), ..sources }
+        }
+        Input::File(script) if is_tools(cli, script) => {
+            let files = script.migration_files(options.file_transactions == Some(true));
+            let (name, files) = (script.name.clone(), files.map_err(Error::Input)?);
+            Sources { migrations: Some(Migrations { name, files }), ..options.sources()? }
+        }
+        Input::File(script)
+            if script.is_json() || !script.has_sections() && !options.is_given() =>
+        {
+            let mut saved = load_as_saved(cli, script)?;
+            return Ok(Loaded { scope: Scope::of(&mut saved.case, true, &[], worker)?, saved });
+        }
+        Input::File(script) => {
+            if !options.is_given()
+                && Program::of(script).map_err(Error::Input)?.transactions.is_empty()
+            {
+                return Err(Error::Input(format!(
+                    "{}: put `-- @migration` above the statements that the invariants must outlast",
+                    script.name
+                )));
+            }
+            Sources { script: Some(script.clone()), ..options.sources()? }
+        }
+    };
+    let mut sources = Sources { owes_commits: true, ..sources };
+    let files = sources.migrations.iter_mut().flat_map(|it| &mut it.files);
+    files.for_each(|file| file.is_wrapped &= options.file_transactions != Some(false));
+    let application = application_of(cli, sources)?;
+    let attached = application.attached().values();
+    notes.extend(
+        attached.map(|it| format!("ATTACH gets a copy of {}, which is never written to", it.name)),
+    );
+    let (mut settings, stated) = settings::of(cli, &application, worker)?;
+    let steps = once_each(application.program(), 0);
+    // With a rollback journal, readers are locked out from when the cache first spills.
+    if application.program().transaction(MIGRATION).is_some() && !stated.has("cache_size") {
+        settings.cache_pages = USUAL_CACHE_BYTES / settings.page_size;
     }
-    if !cli.application.is_given()
-        && Program::of(script).map_err(Error::Input)?.transactions.is_empty()
-    {
-        return Err(Error::Input(format!(
-            "{}: put `-- @migration` above the statements that the invariants must outlast",
-            script.name
-        )));
-    }
-    let application = cli.application.application(Some(script.clone()))?;
-    let (settings, stated) = settings::of(cli, &application, worker)?;
-    let mut case = Case::new(settings, once_each(application.program(), 0));
+    let mut case = Case::new(settings, steps);
     let mut scope = Scope::of(&mut case, stated.has("foreign_keys"), &[], worker)?;
+    scope.notes = notes;
     scope.require_steps(&case);
     // With foreign keys on, fewer values will do.
     case.settings.foreign_keys = scope.ways.contains(&true);
@@ -141,6 +231,13 @@ pub(super) fn load(cli: &Cli, script: &Text, worker: &mut Worker) -> Result<Load
     Ok(Loaded { saved: SavedCase::new(case), scope })
 }
 
+/// What a migration tool has noted in the database that the sources start from.
+fn applied(cli: &Cli, sources: &Sources, worker: &mut Worker) -> Result<Applied> {
+    let application = Application::try_from(sources.clone()).map_err(Error::Input)?;
+    let (settings, _) = settings::of(cli, &application, worker)?;
+    worker.applied(&settings)
+}
+
 /// Each transaction once, with the values that let the most of them commit, if there is a choice.
 fn steps_that_commit(
     program: &Program,
@@ -148,7 +245,8 @@ fn steps_that_commit(
     scope: &Scope,
     worker: &mut Worker,
 ) -> Result<Option<Vec<Step>>> {
-    let has_choice = program.transactions.iter().any(|it| !it.params.is_empty());
+    let is_drawn = |step: &Step| matches!(&step.action, Action::Transaction { params, .. } if !params.is_empty());
+    let has_choice = once_each(program, 0).iter().any(is_drawn);
     let mut best: Option<(usize, Vec<Step>)> = None;
     for seed in (0..DRAWS).filter(|_| has_choice) {
         let case = Case::new(settings.clone(), once_each(program, seed));
@@ -167,14 +265,15 @@ fn steps_that_commit(
 /// wrote it.
 pub(super) fn load_strictly(
     cli: &Cli,
-    script: &Text,
+    input: &Input,
     worker: &mut Worker,
 ) -> Result<(Loaded, Vec<Statement>)> {
-    let mut loaded = load(cli, script, worker)?;
+    let mut loaded = load(cli, input, worker)?;
     let case = &mut loaded.saved.case;
-    if script.is_json() || case.settings.application.is_some() {
-        return Ok((loaded, Vec::new()));
-    }
+    let script = match input {
+        Input::File(script) if !script.is_json() && case.settings.application.is_none() => script,
+        _ => return Ok((loaded, Vec::new())),
+    };
     let Program { setup, allows_lost_commits, .. } = Program::of(script).map_err(Error::Input)?;
     // The opening pragmas have become settings.
     let steps: Vec<&str> = case.steps.iter().filter_map(|step| step.action.sql()).collect();
@@ -213,7 +312,7 @@ fn load_as_saved(cli: &Cli, text: &Text) -> Result<SavedCase> {
                 cli.application.words().join(" ")
             )));
         }
-        settings::start_from(cli, settings, cli.application.application(None)?)?;
+        settings::start_from(cli, settings, application_of(cli, cli.application.sources()?)?)?;
     }
     Ok(saved)
 }

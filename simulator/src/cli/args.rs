@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -79,8 +80,10 @@ pub(super) enum Command {
         #[arg(long, value_name = "SECONDS", value_parser = seconds)]
         time: Option<Duration>,
     },
-    /// Try a crash and each I/O error at every I/O call of a script or case
-    #[command(after_help = "Example:\n  shakedown sweep migration.sql --from app.db")]
+    /// Try crashes and I/O errors all through a migration, a script or a case
+    #[command(
+        after_help = "Examples:\n  shakedown sweep migration.sql --from app.db\n  shakedown sweep db/migrations/ --from app.db"
+    )]
     Sweep(SweepOptions),
     /// Crash-test any program that keeps its data in SQLite, unmodified
     #[command(after_help = program::ABOUT)]
@@ -138,6 +141,26 @@ pub(super) struct SeedOptions {
     pub no_shrink: bool,
 }
 
+/// Those that `run` and `sweep` share.
+#[derive(Args)]
+pub(super) struct EffortOptions {
+    /// Start no run after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub time: Option<Duration>,
+    /// How many runs at once [default: one for each core]
+    #[arg(long, short, value_name = "N", value_parser = jobs)]
+    jobs: Option<NonZeroUsize>,
+    /// Stop at the first failure
+    #[arg(long)]
+    pub fail_fast: bool,
+}
+
+impl EffortOptions {
+    pub fn jobs(&self) -> NonZeroUsize {
+        self.jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
+    }
+}
+
 #[derive(Args)]
 pub(super) struct TargetOptions {
     /// What to test [default: sqlite for your own SQL or database and with --library, else engine]
@@ -146,6 +169,9 @@ pub(super) struct TargetOptions {
     /// A shared library with SQLite's C interface
     #[arg(long, global = true, value_name = "PATH")]
     library: Option<PathBuf>,
+    /// A loadable extension that your SQL or database needs, or PATH:ENTRY; may be repeated
+    #[arg(long = "extension", global = true, value_name = "PATH")]
+    extensions: Vec<PathBuf>,
     /// Run each failure on this library too, to tell new bugs from those inherited from it
     #[arg(long, global = true, value_name = "PATH")]
     baseline: Option<PathBuf>,
@@ -162,7 +188,7 @@ pub(super) struct TargetOptions {
     /// Withdraw these allowances, so that what they let go is a failure
     #[arg(long, global = true, value_name = "NAME,...", value_delimiter = ',')]
     deny: Vec<Allowance>,
-    /// The CPU time without any I/O after which a target has hung [default: 5]; for `run`, the time without a write [default: 60]
+    /// The CPU time without any I/O after which a target has hung [default: 5, in a migration 120]; for `run`, the time without a write [default: 60]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     pub hang_after: Option<Duration>,
     /// The memory that a run may use [default: 2048]
@@ -180,7 +206,7 @@ pub(super) struct OutputOptions {
     pub json: bool,
     /// Save the whole of the --from database in each case, and not just its path and hash
     #[arg(long, global = true)]
-    embed_database: bool,
+    pub embed_database: bool,
 }
 
 impl Cli {
@@ -217,7 +243,8 @@ impl Cli {
 impl TargetOptions {
     /// The target that the options name or imply, or else the usual one for the job.
     pub fn kind(&self, usual: TargetKind) -> TargetKind {
-        let by_library = self.library.as_ref().map(|_| TargetKind::Sqlite);
+        let by_library =
+            self.library.as_ref().or(self.extensions.first()).map(|_| TargetKind::Sqlite);
         let by_plant = self.plant.as_ref().map(|_| TargetKind::Engine);
         let by_program = outside::is_adopted().then_some(TargetKind::Engine);
         self.target.or(by_library).or(by_plant).or(by_program).unwrap_or(usual)
@@ -228,6 +255,8 @@ impl TargetOptions {
         let kind = self.kind(usual);
         let misfit = if self.library.is_some() && kind != TargetKind::Sqlite {
             Some("--library is for --target sqlite")
+        } else if !self.extensions.is_empty() && kind != TargetKind::Sqlite {
+            Some("--extension is for --target sqlite")
         } else if self.plant.is_some() && kind != TargetKind::Engine {
             Some("--plant is for --target engine")
         } else if self.plant.is_some() && outside::is_adopted() {
@@ -239,8 +268,7 @@ impl TargetOptions {
             return Err(Error::Input(problem.into()));
         }
         let (library, plant) = (self.library.clone(), self.plant.clone());
-        let worker =
-            self.start(TargetSpec { kind, library, plant, policy: self.policy()? }, echo)?;
+        let worker = self.start(TargetSpec { kind, library, plant, ..self.bundled()? }, echo)?;
         // Until now, Ctrl-C could simply end the program.
         interrupt::listen();
         Ok(worker)
@@ -248,14 +276,23 @@ impl TargetOptions {
 
     pub fn baseline(&self) -> Result<Option<Worker>> {
         let Some(path) = &self.baseline else { return Ok(None) };
-        let (kind, library) = (TargetKind::Sqlite, Some(path.clone()));
-        self.start(TargetSpec { kind, library, plant: None, policy: self.policy()? }, false)
-            .map(Some)
+        self.start(TargetSpec { library: Some(path.clone()), ..self.bundled()? }, false).map(Some)
+    }
+
+    fn bundled(&self) -> Result<TargetSpec> {
+        Ok(TargetSpec {
+            kind: TargetKind::Sqlite,
+            library: None,
+            plant: None,
+            policy: self.policy()?,
+            extensions: self.extensions.clone(),
+            readable: BTreeSet::new(),
+        })
     }
 
     fn start(&self, target: TargetSpec, echo: bool) -> Result<Worker> {
-        if target.library.as_ref().is_some_and(|path| path.to_str().is_none()) {
-            return Err(Error::Input("the path of a library must be UTF-8".into()));
+        if target.library.iter().chain(&target.extensions).any(|path| path.to_str().is_none()) {
+            return Err(Error::Input("the path of a library or an extension must be UTF-8".into()));
         }
         let limits = Limits {
             hang: self.hang_after.unwrap_or(Limits::DEFAULT.hang),
@@ -289,20 +326,23 @@ impl TargetOptions {
             ("--hang-after", self.hang_after.map(|time| time.as_secs_f64().to_string())),
             ("--memory-limit", self.memory_limit.map(|mib| mib.to_string())),
         ];
+        let extensions =
+            self.extensions.iter().map(|it| ("--extension", Some(it.display().to_string())));
         options
             .into_iter()
+            .chain(extensions)
             .filter_map(|(name, value)| Some([name.to_owned(), value?]))
             .flatten()
             .collect()
     }
 }
 
-pub(super) fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
     let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     time.filter(|time| !time.is_zero()).ok_or("expected a number of seconds, above 0")
 }
 
-pub(super) fn jobs(text: &str) -> std::result::Result<NonZeroUsize, String> {
+fn jobs(text: &str) -> std::result::Result<NonZeroUsize, String> {
     let jobs = text.parse().ok().filter(|jobs: &NonZeroUsize| jobs.get() <= MAX_JOBS);
     jobs.ok_or_else(|| format!("expected a number from 1 to {MAX_JOBS}"))
 }

@@ -4,18 +4,19 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io, mem};
 
-use super::application::Loaded;
+use super::application::{Input, Loaded};
 use super::args::Cli;
+use super::folder::MigrationFolder;
 use super::{Outcome, application};
 use crate::campaign::{
     Effort, Ending, Error, Finding, Folder, Gap, Replayed, Result, SHRUNK, Source, Summary, Tally,
     Worker, no_cases,
 };
-use crate::case::application::Text;
 use crate::report::Extras;
 
 pub(super) fn replay(cli: &Cli, paths: &[PathBuf], fail_fast: bool) -> Result<Outcome> {
-    let files = paths.iter().map(|path| case_files(path)).collect::<Result<Vec<_>>>()?.concat();
+    let files =
+        paths.iter().map(|path| case_files(cli, path)).collect::<Result<Vec<_>>>()?.concat();
     let (mut outcome, mut workers) = run_files(cli, &files, fail_fast)?;
     outcome.summary.options.extend(cli.application.words());
     if cli.output.out.is_some() {
@@ -51,16 +52,19 @@ pub(super) fn shrink(
 /// failure, a quiet worker for the target on which it showed.
 fn run_files(cli: &Cli, files: &[PathBuf], fail_fast: bool) -> Result<(Outcome, Vec<Worker>)> {
     let began = Instant::now();
-    let read = |path: &PathBuf| Text::read(path).map_err(Error::Input);
-    let texts = files.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let inputs = files.iter().map(|path| Input::read(path)).collect::<Result<Vec<_>>>()?;
     let (mut workers, mut cases) = (Vec::<Worker>::new(), Vec::new());
-    for text in texts {
-        let kind = cli.target.kind(application::usual_target(cli, &text, false));
+    for (input, path) in inputs.iter().zip(files) {
+        let kind = cli.target.kind(application::usual_target(cli, input, false));
         let index = workers.iter().position(|it| it.target().kind == kind).unwrap_or(workers.len());
         if index == workers.len() {
             workers.push(cli.target.worker(kind, true)?);
         }
-        cases.push((application::load(cli, &text, &mut workers[index])?, index, text.name));
+        cases.push((
+            application::load(cli, input, &mut workers[index])?,
+            index,
+            path.display().to_string(),
+        ));
     }
     let mut summary = Summary::new(&workers[0], Tally::default(), began);
     summary.target = Vec::from_iter(workers.iter().map(Worker::target_name)).join(" and ");
@@ -137,8 +141,8 @@ fn run_case(
     Ok(())
 }
 
-/// The file itself, or the cases in a folder and the folders below it, by name.
-fn case_files(path: &Path) -> Result<Vec<PathBuf>> {
+/// The file itself, a folder of migrations as one, or the cases in a folder and those below it, by name.
+fn case_files(cli: &Cli, path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -148,9 +152,18 @@ fn case_files(path: &Path) -> Result<Vec<PathBuf>> {
         Ok(()) if files.is_empty() => {
             "the folder holds no .json case and no .sql script".to_owned()
         }
+        Ok(()) if are_migrations(cli, path, &files) => return Ok(vec![path.to_owned()]),
         Ok(()) => return Ok(files),
     };
     Err(Error::Input(format!("{}: {problem}", path.display())))
+}
+
+/// Numbered scripts may as well be tests, each by itself, unless they are given a database.
+fn are_migrations(cli: &Cli, folder: &Path, files: &[PathBuf]) -> bool {
+    let is_case =
+        |it: &PathBuf| it.parent() == Some(folder) && it.extension().is_some_and(|it| it == "json");
+    let is_meant = |it: MigrationFolder| cli.application.is_given() || it.is_a_tools();
+    !files.iter().any(is_case) && MigrationFolder::list(folder).is_ok_and(is_meant)
 }
 
 fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {

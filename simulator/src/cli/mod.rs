@@ -2,7 +2,9 @@
 
 mod application;
 mod args;
+mod attached;
 mod cases;
+mod folder;
 mod program;
 mod scope;
 mod seeds;

@@ -6,13 +6,12 @@ use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use clap::Args;
 use regex::Regex;
 use tempfile::NamedTempFile;
 
-use super::args::{Cli, jobs, seconds};
+use super::args::{Cli, EffortOptions};
 use crate::campaign::{Conclusion, Error, Folder, Result, Usage, interrupt};
 use crate::privacy;
 use crate::program::{self, Request};
@@ -46,15 +45,8 @@ pub(super) struct RunOptions {
     /// The most runs for each of resume, error and invariant [default: what fits into 45 seconds]
     #[arg(long, value_name = "N")]
     runs: Option<NonZeroUsize>,
-    /// Plan for this long, and stop after it
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    time: Option<Duration>,
-    /// How many runs at once [default: one for each core]
-    #[arg(long, short, value_name = "N", value_parser = jobs)]
-    jobs: Option<NonZeroUsize>,
-    /// Stop at the first failure
-    #[arg(long)]
-    fail_fast: bool,
+    #[command(flatten)]
+    effort: EffortOptions,
     /// The program, and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     program: Vec<OsString>,
@@ -74,7 +66,6 @@ pub(super) fn run(cli: &Cli, options: &RunOptions) -> Result<(Conclusion, String
     folder.begin()?;
     let input = keep_input()
         .map_err(|cause| Error::Input(format!("can't keep standard input: {cause}")))?;
-    let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
     let request = Request {
         folder: dir,
         program: options.program.clone(),
@@ -82,11 +73,11 @@ pub(super) fn run(cli: &Cli, options: &RunOptions) -> Result<(Conclusion, String
         check: options.check.clone(),
         acknowledgement: options.ack.clone(),
         resumes: !options.no_resume,
-        jobs: options.jobs.unwrap_or(cores).get(),
-        time: options.time,
+        jobs: options.effort.jobs().get(),
+        time: options.effort.time,
         runs: options.runs.map(NonZeroUsize::get),
         hang_after: cli.target.hang_after,
-        fail_fast: options.fail_fast,
+        fail_fast: options.effort.fail_fast,
         policy: cli.target.policy()?,
     };
     interrupt::listen();

@@ -8,6 +8,7 @@ use crate::campaign::{Error, Gap, Migrated, Result, Worker};
 use crate::case::application::{MIGRATION, Program, Statement};
 use crate::case::{Action, Case, Settings};
 use crate::migration::{Damage, Review, Slip, Warning};
+use crate::migrator::Cost;
 use crate::report;
 use crate::sql::{Pragma, tokens};
 
@@ -22,6 +23,8 @@ pub(super) struct Scope {
     /// The transactions that have to commit.
     pub required: Vec<String>,
     pub left_out: Vec<Gap>,
+    /// What the user should know of how their files were taken.
+    pub notes: Vec<String>,
     migrations: Vec<Migrated>,
     slips: Vec<Warning>,
 }
@@ -37,6 +40,7 @@ impl Scope {
         let mut scope = Self { ways: vec![case.settings.foreign_keys], ..Self::default() };
         let Some(application) = case.settings.application.clone() else { return Ok(scope) };
         let program = application.program();
+        worker.admit(&case.settings);
         let makes_keys = script.iter().any(|it| tokens(&it.sql).any(|word| word.is("REFERENCES")));
         let is_unstated = !is_stated
             && !sets_keys_first(program)
@@ -46,8 +50,12 @@ impl Scope {
         let (mut tried, mut problems) = (Vec::new(), Vec::new());
         for foreign_keys in ways {
             let case = with_keys(case, foreign_keys);
-            match worker.rehearse(&case.settings, script.to_vec()) {
-                Ok(()) => tried.push((foreign_keys, worker.review(&case)?)),
+            let rehearsed = match case.lone_migration() {
+                Some(_) => worker.migration_cost(&case).map(Some),
+                None => worker.rehearse(&case.settings, script.to_vec()).map(|()| None),
+            };
+            match rehearsed {
+                Ok(cost) => tried.push((foreign_keys, worker.review(&case)?, cost)),
                 Err(Error::Input(problem)) => problems.push((foreign_keys, problem)),
                 Err(error) => return Err(error),
             }
@@ -58,9 +66,9 @@ impl Scope {
         let gap = |(foreign_keys, problem)| Gap::OneWayOnly { foreign_keys, problem };
         scope.left_out.extend(problems.into_iter().map(gap));
         if case.settings.guesses_foreign_keys {
-            tried.iter_mut().flat_map(|(_, review)| review).for_each(warn_of_cascades);
+            tried.iter_mut().flat_map(|(_, review, _)| review).for_each(warn_of_cascades);
         }
-        scope.ways = tried.iter().map(|(foreign_keys, _)| *foreign_keys).collect();
+        scope.ways = tried.iter().map(|(foreign_keys, ..)| *foreign_keys).collect();
         scope.settings =
             report::settings(&with_keys(case, scope.ways[0]).settings, scope.ways.len() > 1);
         scope.slips = worker.slips(&case.settings)?;
@@ -85,6 +93,7 @@ impl Scope {
         summary.migrations.extend(self.migrations);
         summary.slips.extend(self.slips);
         summary.left_out.extend(self.left_out);
+        outcome.extras.notes.extend(self.notes.into_iter().map(|note| ("note", note)));
         let note = ("note", BOTH_WAYS.to_owned());
         if self.ways.len() > 1 && !outcome.extras.notes.contains(&note) {
             outcome.extras.notes.push(note);
@@ -129,16 +138,21 @@ fn warn_of_cascades(review: &mut Review) {
 }
 
 /// One report, or one for each way if they differ.
-fn migrations(program: &Program, tried: Vec<(bool, Option<Review>)>) -> Vec<Migrated> {
+fn migrations(
+    program: &Program,
+    tried: Vec<(bool, Option<Review>, Option<Cost>)>,
+) -> Vec<Migrated> {
     let file = program.transaction(MIGRATION).map(|it| it.place.clone()).unwrap_or_default();
-    let reports = tried.into_iter().filter_map(|(way, review)| Some((way, review?.report)));
+    let reports =
+        tried.into_iter().filter_map(|(way, review, cost)| Some((way, review?.report, cost)));
     let mut reports = Vec::from_iter(reports);
     reports.dedup_by(|one, other| one.1 == other.1);
     let differ = reports.len() > 1;
-    let migrated = |(way, report)| Migrated {
+    let migrated = |(way, report, cost)| Migrated {
         file: file.clone(),
         foreign_keys: differ.then_some(way),
         report,
+        cost,
     };
     reports.into_iter().map(migrated).collect()
 }

@@ -66,11 +66,12 @@ pub(super) fn of(
     let stated = Stated::with(cli, own.map(|at| &setup[at]))?;
     let journal_mode = usual_journal_mode(application.snapshot(), worker)?;
     let mut settings = Settings { journal_mode, strict_disk: true, ..Settings::default() };
-    for (name, (pragma, place)) in &stated.0 {
-        let applied = setting_refusal(name).map_or_else(|| settings.set_pragma(pragma), Err);
+    for (pragma, place) in stated.0.values() {
+        let applied = setting_refusal(pragma).map_or_else(|| settings.set_pragma(pragma), Err);
         applied.map_err(|problem| Error::Input(format!("{place}: {problem}")))?;
     }
     start_from(cli, &mut settings, application.clone())?;
+    worker.admit(&settings);
     Ok((settings, stated))
 }
 

@@ -1,23 +1,24 @@
-//! `sweep`: a campaign whose cases are one case under every fault.
+//! `sweep`: a migration on its recording, or a campaign whose cases are one case under every fault.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::Instant;
 
 use clap::Args;
 
-use super::application::Loaded;
-use super::args::{Cli, jobs, seconds};
-use super::scope::with_keys;
+use super::application::{Input, Loaded};
+use super::args::{Cli, EffortOptions};
+use super::scope::{Scope, with_keys};
 use super::{Outcome, application};
 use crate::campaign::{
-    Error, Finding, Folder, Gap, Observer, Plan, Result, Search, SeedRange, Shard, Swept,
+    Finding, Folder, Gap, MigrationSweep, Observer, Plan, Result, Search, SeedRange, Shard,
+    Summary, Swept, Worker,
 };
-use crate::case::application::{Statement, Text};
+use crate::case::application::Statement;
 use crate::case::{Action, Case, Step};
 use crate::generate::sweep::{StepError, Survey, Sweep};
 use crate::generate::{Recipe, Subject};
-use crate::report::{Extras, Progress};
+use crate::report::{Extras, MigrationProgress, Progress};
 use crate::sql::Kind;
 use crate::verdict::Failure;
 
@@ -26,49 +27,84 @@ const PLAIN_SCRIPT: &str = "each transaction was checked by itself. To demand al
 
 #[derive(Args)]
 pub(super) struct SweepOptions {
-    /// A script, a workload or a saved case
+    /// A script, a folder of numbered migrations, a workload or a saved case
     pub file: PathBuf,
-    /// Start no run after this long
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    time: Option<Duration>,
-    /// How many worker processes [default: one for each core]
-    #[arg(long, short, value_name = "N", value_parser = jobs)]
-    jobs: Option<NonZeroUsize>,
-    /// Stop at the first failure
-    #[arg(long)]
-    fail_fast: bool,
+    #[command(flatten)]
+    effort: EffortOptions,
+    /// How many runs a migration makes into I/O errors [default: what fits into 20 seconds, from 12 to 400]
+    #[arg(long, value_name = "N")]
+    runs: Option<NonZeroUsize>,
     /// Save failing cases as they were tried
     #[arg(long)]
     no_shrink: bool,
 }
 
 pub(super) fn run(cli: &Cli, options: &SweepOptions, folder: &Folder) -> Result<Outcome> {
-    let text = Text::read(&options.file).map_err(Error::Input)?;
-    let mut worker = cli.target.worker(application::usual_target(cli, &text, true), false)?;
+    let (began, input) = (Instant::now(), Input::read(&options.file)?);
+    let mut worker = cli.target.worker(application::usual_target(cli, &input, true), false)?;
+    let progress = MigrationProgress::new();
     let (Loaded { saved, mut scope }, script) =
-        application::load_strictly(cli, &text, &mut worker)?;
-    let mut case = saved.case;
-    let mut notes =
-        Vec::from_iter(is_plain_script(&case).then(|| ("note", PLAIN_SCRIPT.to_owned())));
+        application::load_strictly(cli, &input, &mut worker)?;
+    let case = saved.case;
     let is_own = case.settings.application.is_some();
+    let (mut summary, trouble) = match case.lone_migration() {
+        Some(index) => {
+            let calm =
+                Case::new(case.settings, vec![Step::new(0, case.steps[index].action.clone())]);
+            let sweep = MigrationSweep {
+                cases: &Vec::from_iter(scope.ways.iter().map(|&way| with_keys(&calm, way))),
+                jobs: options.effort.jobs(),
+                deadline: options.effort.time.map(|time| began + time),
+                runs: options.runs.map(NonZeroUsize::get),
+                fail_fast: options.effort.fail_fast,
+                folder,
+                watcher: &|done, failed, time_left| progress.show(done, failed, time_left),
+            };
+            sweep.run(&mut worker, began)?
+        }
+        None => {
+            drop(progress);
+            every_call(options, folder, (case, &script), &mut scope, &mut worker)?
+        }
+    };
+    let pragmas = cli.target.pragmas.iter().flat_map(|it| ["--pragma".to_owned(), it.clone()]);
+    let runs = options.runs.iter().flat_map(|it| ["--runs".to_owned(), it.to_string()]);
+    let sweep = summary.sweep.get_or_insert_default();
+    sweep.words = cli.application.words().into_iter().chain(pragmas).chain(runs).collect();
+    sweep.file = options.file.display().to_string();
+    summary.options = cli.target.words(is_own.then_some(worker.target().kind));
+    let mut outcome = Outcome { summary, extras: Extras::default(), trouble };
+    scope.add_to(&mut outcome);
+    Ok(outcome)
+}
+
+/// Runs the case once for each fault at each of its calls, and has the reference judge each run.
+fn every_call(
+    options: &SweepOptions,
+    folder: &Folder,
+    (mut case, script): (Case, &[Statement]),
+    scope: &mut Scope,
+    worker: &mut Worker,
+) -> Result<(Summary, Result<()>)> {
+    scope.notes.extend(is_plain_script(&case).then(|| PLAIN_SCRIPT.to_owned()));
     // A close has calls of its own: it may run a checkpoint.
     case.steps.push(Step::new(0, Action::Reopen));
     let surveys = scope.ways.iter().map(|&way| worker.survey(&with_keys(&case, way)));
     let surveys = surveys.collect::<Result<Vec<_>>>()?;
     if !script.is_empty() {
-        scope
-            .left_out
-            .extend(surveys[0].is_left_open.then(|| Gap::LeftOpen { file: text.name.clone() }));
-        for (statement, error) in failing_statements(&case, &script, &surveys[0]) {
+        scope.left_out.extend(
+            surveys[0]
+                .is_left_open
+                .then(|| Gap::LeftOpen { file: options.file.display().to_string() }),
+        );
+        for (statement, error) in failing_statements(&case, script, &surveys[0]) {
             let is_write = matches!(Kind::of(&statement.sql), Kind::Write | Kind::Define);
             if is_write && !error.compiles {
                 let (at, error) = (statement.place.clone(), error.message.clone());
                 scope.left_out.push(Gap::NeverCompiles { at, error });
             } else {
-                notes.push((
-                    "note",
-                    format!("{} fails even without faults: {}", statement.place, error.message),
-                ));
+                let (at, error) = (&statement.place, &error.message);
+                scope.notes.push(format!("{at} fails even without faults: {error}"));
             }
         }
     }
@@ -76,27 +112,20 @@ pub(super) fn run(cli: &Cli, options: &SweepOptions, folder: &Folder) -> Result<
     let (runs, io_calls) = (sweep.length(), sweep.io_calls());
     let recipe = Recipe { subject: Some(Subject::Sweep(sweep)), ..Recipe::default() };
     let plan = Plan { range: SeedRange { start: 0, end: Some(runs) }, shard: Shard::WHOLE, recipe };
-    let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
     let search = Search {
         plan: &plan,
-        jobs: options.jobs.unwrap_or(cores),
-        time: options.time,
-        fail_fast: options.fail_fast,
+        jobs: options.effort.jobs(),
+        time: options.effort.time,
+        fail_fast: options.effort.fail_fast,
         shrink: !options.no_shrink,
         folder,
-        observer: &Bar(Progress::new(Some(runs), options.time)),
+        observer: &Bar(Progress::new(Some(runs), options.effort.time)),
     };
-    let (mut summary, trouble) = search.run(&mut worker);
-    let pragmas = cli.target.pragmas.iter().flat_map(|it| ["--pragma".to_owned(), it.clone()]);
-    let words = cli.application.words().into_iter().chain(pragmas).collect();
-    summary.sweep = Some(Swept { file: options.file.display().to_string(), io_calls, runs, words });
-    summary.plan = None;
-    summary.options = cli.target.words(is_own.then_some(worker.target().kind));
+    let (mut summary, trouble) = search.run(worker);
+    (summary.sweep, summary.plan) = (Some(Swept { io_calls, runs, ..Swept::default() }), None);
     // No `--seed` leads back to a run of a sweep.
     summary.failures.iter_mut().flat_map(|it| &mut it.symptoms).for_each(|it| it.seed = None);
-    let mut outcome = Outcome { summary, extras: Extras { case: None, notes }, trouble };
-    scope.add_to(&mut outcome);
-    Ok(outcome)
+    Ok((summary, trouble))
 }
 
 /// The statements of a plain script that fail even without faults.

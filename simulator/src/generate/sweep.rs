@@ -7,10 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::case::{Action, Call, Case, Fault, FaultKind, Settings, Step};
 
-/// The calls that reach the disk. A crash at any other leaves what a crash at the next of these does.
-pub(crate) const IO_CALLS: [Call; 6] =
-    [Call::Write, Call::Sync, Call::Truncate, Call::Remove, Call::Read, Call::Inspect];
-
 /// Each has a seed of its own, for which sectors survive.
 const CRASHES: [FaultKind; 7] = {
     use FaultKind::{PowerLoss, ProcessKill, TornWrite};
@@ -105,19 +101,14 @@ impl Survey {
     /// Kills come first, as theirs are the plainest cases to report.
     fn faults(&self) -> impl Iterator<Item = Mishap> {
         let Self { sites, survives_lossy_sync, .. } = self;
-        let is_error = |kind: &&FaultKind| {
-            !kind.is_crash() && (**kind != FaultKind::LossySync || *survives_lossy_sync)
-        };
-        let errors = FaultKind::ALL.iter().filter(is_error);
-        let errors = errors.flat_map(|&kind| [(kind, false), (kind, true)]);
-        // A full disk stays full in any case.
-        let errors = errors.filter(|&it| it != (FaultKind::DiskFull, true));
-        let kinds = CRASHES.into_iter().map(|kind| (kind, false)).chain(errors);
-        let during = kinds.flat_map(move |(kind, until_healed)| {
-            sites.iter().filter(move |site| kind.can_hit(site.call)).flat_map(move |site| {
-                let fault = Fault { call: Some(site.call), until_healed, ..Fault::new(kind, 1) };
-                (1..=site.count).map(move |at| Mishap::During(site.step, Fault { at, ..fault }))
-            })
+        let crashes =
+            CRASHES.into_iter().flat_map(|kind| sites.iter().map(move |it| (it, (kind, false))));
+        let errors = sites.iter().flat_map(|site| {
+            FaultKind::errors_at(site.call, *survives_lossy_sync).map(move |error| (site, error))
+        });
+        let during = crashes.chain(errors).flat_map(|(site, (kind, until_healed))| {
+            let fault = Fault { call: Some(site.call), until_healed, ..Fault::new(kind, 1) };
+            (1..=site.count).map(move |at| Mishap::During(site.step, Fault { at, ..fault }))
         });
         let afterwards = CRASHES.into_iter().filter(|_| !sites.is_empty()).map(Mishap::Afterwards);
         during.chain(afterwards)

@@ -11,8 +11,9 @@
 //! ```
 //!
 //! It needs only connections to SQLite, and knows nothing of runs or faults. Rows are streamed, so
-//! memory doesn't follow the size of a table, except in one that was rebuilt and has no key.
+//! memory doesn't follow the size of a table.
 
+mod applied;
 mod cascade;
 mod definition;
 mod lineage;
@@ -22,16 +23,19 @@ mod properties;
 mod report;
 mod rows;
 mod schema;
+mod search;
 mod slips;
 mod sql;
 mod trace;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use applied::Applied;
 pub(crate) use report::{
     Change, ColumnChange, Damage, Difference, PropertyChange, Report, RowSample, SchemaChange,
     Slip, TableChange, Warning,
 };
+pub(crate) use search::drifted_indexes;
 pub(crate) use slips::in_statement as slips_in;
 pub(crate) use trace::Trace;
 
@@ -47,6 +51,21 @@ pub(crate) struct Review {
     pub report: Report,
     /// Causes come before what follows from them.
     pub damage: Vec<Damage>,
+}
+
+impl Review {
+    /// Adds that of an attached database, with its file's name before the names in it.
+    pub fn add(&mut self, file: &str, Self { mut report, damage }: Self) {
+        let schema = report.schema.iter_mut().map(|it| &mut it.name);
+        let names = schema.chain(report.tables.iter_mut().map(|it| &mut it.name));
+        let names = names.chain(report.properties.iter_mut().map(|it| &mut it.name));
+        names.for_each(|name| *name = format!("{file}: {name}"));
+        self.report.schema.extend(report.schema);
+        self.report.tables.extend(report.tables);
+        self.report.properties.extend(report.properties);
+        self.report.warnings.extend(report.warnings);
+        self.damage.extend(damage);
+    }
 }
 
 /// Compares a database before and after the statements of `trace`. Both connections must be new.

@@ -182,6 +182,10 @@ pub(crate) enum Slip {
     CounterFell {
         table: String,
     },
+    /// A full-text index is out of step with its table before anything runs.
+    Drifted {
+        index: String,
+    },
     LacksFunction {
         kind: String,
         name: String,

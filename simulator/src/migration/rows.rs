@@ -15,6 +15,9 @@ use crate::sql::quote_name;
 use crate::target::Connection;
 use crate::value::{Row, Value};
 
+/// Tables without a key are matched in parts of about this many rows.
+const MOST_HASHES: u64 = 1_500_000;
+
 pub(super) fn changes(sides: &Sides, warn: &mut impl FnMut(Slip)) -> Result<Vec<TableChange>> {
     let mut changes = Vec::new();
     for table in sides.old.tables.values().filter(|it| sides.successor(&it.name).is_none()) {
@@ -187,38 +190,55 @@ impl<'a> Pair<'a> {
         let (old, new) = (self.old, self.new);
         let shared = self.columns.iter().enumerate().filter_map(|(at, it)| Some((it.origin?, at)));
         let (old_columns, new_columns): (Vec<usize>, Vec<usize>) = shared.unzip();
-        // For each row's hash, how many more the old table has. The sums cover rowids too.
-        let (mut surplus, mut sums) = (HashMap::<u64, i64>::new(), [0u64; 2]);
         let of =
             |row: &Row, columns: &[usize]| hash(Vec::from_iter(columns.iter().map(|&at| &row[at])));
         let sides = [(old, &old_columns, 1), (new, &new_columns, -1)];
-        for ((side, columns, sign), sum) in sides.into_iter().zip(&mut sums) {
+        // For each side, the sum of its rows' hashes, without their rowids and with them.
+        let mut sums = [[0u64; 2]; 2];
+        for ((side, columns, _), [plain, numbered]) in sides.into_iter().zip(&mut sums) {
             scan(side.database, &side.rows(), |row| {
-                *surplus.entry(of(&row, columns)).or_default() += sign;
-                *sum = sum.wrapping_add(hash((of(&row, columns), &row[side.rowid()])));
+                *plain = plain.wrapping_add(of(&row, columns));
+                *numbered = numbered.wrapping_add(hash((of(&row, columns), &row[side.rowid()])));
                 Ok(())
             })?;
         }
-        surplus.retain(|_, count| *count != 0);
-        if surplus.is_empty() {
+        if self.change.rows_before == self.change.rows_after {
+            if sums[0][0] != sums[1][0] {
+                return self.pair_in_order();
+            }
             self.change.renumbered =
                 sums[0] != sums[1] && old.table.rowid.and(new.table.rowid).is_some();
             return Ok(());
         }
-        if self.change.rows_before == self.change.rows_after {
-            return self.pair_in_order();
-        }
-        let samples = [&mut self.change.gone, &mut self.change.new];
-        for ((side, columns, sign), sample) in sides.into_iter().zip(samples) {
-            scan(side.database, &side.rows(), |row| {
-                if let Some(count) =
-                    surplus.get_mut(&of(&row, columns)).filter(|it| **it * sign > 0)
-                {
-                    *count -= sign;
-                    side.sample(sample, &row);
+        let parts =
+            self.change.rows_before.max(self.change.rows_after).unwrap_or(0).div_ceil(MOST_HASHES);
+        for part in 0..parts {
+            // For each hash of this part, how many more rows the old table has.
+            let mut surplus = HashMap::<u64, i64>::new();
+            for (side, columns, sign) in sides {
+                scan(side.database, &side.rows(), |row| {
+                    let hash = of(&row, columns);
+                    if hash % parts == part {
+                        *surplus.entry(hash).or_default() += sign;
+                    }
+                    Ok(())
+                })?;
+            }
+            let samples = [&mut self.change.gone, &mut self.change.new];
+            for ((side, columns, sign), sample) in sides.into_iter().zip(samples) {
+                if !surplus.values().any(|count| count * sign > 0) {
+                    continue;
                 }
-                Ok(())
-            })?;
+                scan(side.database, &side.rows(), |row| {
+                    if let Some(count) =
+                        surplus.get_mut(&of(&row, columns)).filter(|it| **it * sign > 0)
+                    {
+                        *count -= sign;
+                        side.sample(sample, &row);
+                    }
+                    Ok(())
+                })?;
+            }
         }
         Ok(())
     }

@@ -11,19 +11,13 @@ use regex::Regex;
 use super::workspace::Workspace;
 use crate::recording::{JOURNAL, Recording, WAL, owner};
 
-/// A recording is kept in memory.
-pub(crate) const MOST_RECORDED_BYTES: u64 = 2 << 30;
+/// A recording is kept in a scratch file, which a program that writes without end mustn't fill.
+pub(crate) const MOST_RECORDED_BYTES: u64 = 16 << 30;
 
 /// What SQLite says of a step that was done before, or is yet to be. A program may wrap it in much else.
-pub(super) const COMPLAINTS: [&str; 7] = [
-    "already exists",
-    "duplicate column",
-    "no such table",
-    "no such column",
-    "no such index",
-    "constraint failed",
-    "is locked",
-];
+pub(super) const SIGNS_OF_REPEAT: [&str; 5] =
+    ["already exists", "duplicate column", "no such table", "no such column", "no such index"];
+pub(super) const OTHER_COMPLAINTS: [&str; 2] = ["constraint failed", "is locked"];
 
 const KEPT_LINES: usize = 200;
 const SHOWN_LINES: usize = 4;
@@ -204,8 +198,8 @@ impl Output {
                 .iter()
                 .rposition(|line| words.iter().any(|it| line.to_ascii_lowercase().contains(it)))
         };
-        let error =
-            last_with(&COMPLAINTS).or_else(|| last_with(&["error:", "exception:", "fatal:"]));
+        let error = last_with(&[&SIGNS_OF_REPEAT[..], &OTHER_COMPLAINTS].concat())
+            .or_else(|| last_with(&["error:", "exception:", "fatal:"]));
         let earlier =
             error.filter(|&it| it < start).map(|it| [self.lines[it].clone(), "…".to_owned()]);
         let skipped = if earlier.is_some() { start + SHOWN_LINES / 2 } else { start };

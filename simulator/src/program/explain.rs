@@ -1,10 +1,11 @@
 //! Puts a failure in the terms of the program's own commits, tables and files, and tells like failures from others.
 
+use std::mem::{Discriminant, discriminant};
 use std::path::PathBuf;
 
-use super::execution::{Action, COMPLAINTS, Errno, FailableCall};
+use super::execution::{Action, Ending, Errno, FailableCall, OTHER_COMPLAINTS, SIGNS_OF_REPEAT};
 use super::states::Harmed;
-use super::summary::{Cure, FileChange, Mishap, Occasion, Problem, Progress};
+use super::summary::{Check, Cure, FileChange, Mishap, Occasion, Problem, Progress};
 use super::workspace::Workspace;
 use crate::allowance::Allowance;
 use crate::recording::content::Content;
@@ -46,49 +47,45 @@ impl Explainer<'_> {
 
     /// Also gives the state.
     pub fn crash(&mut self, Crash { point, cut }: Crash) -> (Occasion, State) {
-        let mut replay = Replay::new(self.recording);
-        replay.advance(point);
+        let replay = Replay::at(self.recording, point);
         let next = self.recording.events[point..].iter().find_map(|event| call_of(event, &replay));
-        let call = next.map(|(action, name)| (action, self.workspace.shown(&name)));
-        let (mishap, state) =
-            (if cut == Cut::Kill { Mishap::Kill } else { Mishap::PowerLoss }, replay.state(cut));
-        (
-            Occasion {
-                mishap,
-                point,
-                call,
-                progress: self.progress(point),
-                files: self.files(&state),
-            },
-            state,
-        )
+        let mishap = if cut == Cut::Kill { Mishap::Kill } else { Mishap::PowerLoss };
+        let state = replay.state(cut);
+        (self.occasion(mishap, point, next, (self.recording, &state)), state)
     }
 
-    /// For an explainer of the run that met the error.
+    /// `run` has met the error. What was to come is known only of the undisturbed one.
     pub fn error(
         &mut self,
-        call: &FailableCall,
-        error: Errno,
+        run: &Recording,
+        (call, error): (&FailableCall, Errno),
         cut: Option<Cut>,
     ) -> (Occasion, State) {
         let mishap =
             if cut.is_some() { Mishap::ErrorAndPowerLoss(error) } else { Mishap::Error(error) };
-        let state = Replay::whole(self.recording).state(cut.unwrap_or(Cut::Kill));
-        let (point, call) =
-            (call.point, Some((call.site.action, self.workspace.shown(&call.name))));
-        (
-            Occasion {
-                mishap,
-                point,
-                call,
-                progress: self.progress(point),
-                files: self.files(&state),
-            },
-            state,
-        )
+        let state = Replay::whole(run).state(cut.unwrap_or(Cut::Kill));
+        let failed = Some((call.site.action, call.name.clone()));
+        (self.occasion(mishap, call.point, failed, (run, &state)), state)
     }
 
-    pub fn progress(&mut self, point: usize) -> Vec<Progress> {
+    fn occasion(
+        &mut self,
+        mishap: Mishap,
+        point: usize,
+        call: Option<(Action, PathBuf)>,
+        (run, state): (&Recording, &State),
+    ) -> Occasion {
+        let call = call.map(|(action, name)| (action, self.workspace.shown(&name)));
+        Occasion {
+            mishap,
+            point,
+            call,
+            progress: self.progress(point),
+            files: self.files(run, state),
+        }
+    }
+
+    fn progress(&mut self, point: usize) -> Vec<Progress> {
         let progress = |timeline: &mut Timeline| {
             let (commit, commits) = (timeline.commit_at(point), timeline.commits.len() - 1);
             let (last, next) = (
@@ -106,8 +103,8 @@ impl Explainer<'_> {
         self.timelines.iter_mut().filter(|it| it.commits.len() > 1).map(progress).collect()
     }
 
-    fn files(&self, state: &State) -> Vec<(String, FileChange)> {
-        let start = Replay::new(self.recording).state(Cut::Kill);
+    fn files(&self, run: &Recording, state: &State) -> Vec<(String, FileChange)> {
+        let start = Replay::new(run).state(Cut::Kill);
         let is_other = |name: &&PathBuf| {
             self.workspace.is_in_folder(name)
                 && !self.timelines.iter().any(|it| belongs_to(name, &it.database.name))
@@ -125,7 +122,7 @@ impl Explainer<'_> {
             };
             Some((self.workspace.shown(name), change))
         };
-        self.recording.start.keys().filter(is_other).filter_map(change).collect()
+        run.start.keys().filter(is_other).filter_map(change).collect()
     }
 }
 
@@ -139,7 +136,7 @@ fn between(timeline: &mut Timeline, from: usize, to: usize) -> Vec<Difference> {
         return Vec::new();
     };
     let changed = before.differing(&after);
-    let read = |commit: usize| {
+    let mut read = |commit: usize| {
         timeline.database.read(&timeline.commits[commit].state, &|it| changed.contains(it))
     };
     differences(&read(from).unwrap_or_default(), &read(to).unwrap_or_default())
@@ -155,7 +152,7 @@ fn call_of(event: &Event, replay: &Replay) -> Option<(Action, PathBuf)> {
         Event::Resize { file, .. } => named(Action::Resize, *file),
         Event::Sync { file } => named(Action::Sync, *file),
         Event::SyncFolder { name } => Some((Action::SyncFolder, name.clone())),
-        Event::SyncAll | Event::Acknowledge { .. } => None,
+        Event::SyncAll | Event::DropUnsynced { .. } | Event::Acknowledge { .. } => None,
     }
 }
 
@@ -208,46 +205,42 @@ pub(super) fn cure(problem: &Problem, occasion: &Occasion) -> Option<Cure> {
 }
 
 /// Equal for failures that are alike but for their names and numbers.
-pub(super) fn likeness(problem: &Problem) -> String {
-    let tables = |differences: &[Difference]| {
-        let is_alone = differences.len() == 1;
-        Vec::from_iter(differences.iter().filter(|_| is_alone).map(|it| it.table.as_str())).concat()
-    };
-    let detail = match problem {
+#[derive(PartialEq)]
+pub(super) struct Likeness {
+    check: Check,
+    problem: Discriminant<Problem>,
+    ending: Option<Discriminant<Ending>>,
+    /// The database and its table, or the gist of what was printed.
+    subjects: Vec<String>,
+}
+
+pub(super) fn likeness(problem: &Problem) -> Likeness {
+    let (ending, subjects) = match problem {
+        Problem::Unfinished { is_next: true, database, differences, .. }
+            if differences.len() == 1 =>
+        {
+            (None, vec![database.clone(), differences[0].table.clone()])
+        }
         Problem::Damaged { database, .. }
         | Problem::NoCommit { database, .. }
-        | Problem::Lost { database, .. } => database.clone(),
-        Problem::Unfinished { is_next: false, database, .. } => database.clone(),
-        Problem::Unfinished { database, differences, .. } => {
-            format!("{database} {}", tables(differences))
-        }
-        Problem::Stuck { ending, output, .. } => {
-            format!("{:?} {}", std::mem::discriminant(ending), gist(output))
-        }
-        Problem::Broken { .. } | Problem::FalsePromise { .. } => String::new(),
+        | Problem::Lost { database, .. }
+        | Problem::Unfinished { database, .. } => (None, vec![database.clone()]),
+        Problem::Stuck { ending, output, .. } => (Some(discriminant(ending)), vec![gist(output)]),
+        Problem::Broken { .. } | Problem::FalsePromise { .. } => (None, Vec::new()),
     };
-    format!("{:?} {:?} {detail}", problem.check(), std::mem::discriminant(problem))
+    Likeness { check: problem.check(), problem: discriminant(problem), ending, subjects }
 }
 
 /// SQLite's complaint if the output has one, and else the plain words of its error or its last line.
 fn gist(output: &[String]) -> String {
-    let complaint = COMPLAINTS.iter().position(|it| output.iter().any(|line| line.contains(it)));
+    let is_said = |words: &&str| output.iter().any(|line| line.contains(words));
+    let repeat = SIGNS_OF_REPEAT.iter().any(is_said).then_some("repeated");
+    if let Some(complaint) = repeat.or(OTHER_COMPLAINTS.into_iter().find(is_said)) {
+        return complaint.to_owned();
+    }
     let is_plain =
         |word: &&str| word.trim_end_matches([':', ',', '.']).chars().all(char::is_alphabetic);
     let is_marked = output.get(1).is_some_and(|it| it == "…");
-    match complaint {
-        // Each is how a step fails when it is made a second time.
-        Some(0..5) => "repeated".to_owned(),
-        Some(place) => COMPLAINTS[place].to_owned(),
-        None => Vec::from_iter(
-            output
-                .first()
-                .filter(|_| is_marked)
-                .or(output.last())
-                .into_iter()
-                .flat_map(|it| it.split_whitespace())
-                .filter(is_plain),
-        )
-        .join(" "),
-    }
+    let line = if is_marked { output.first() } else { output.last() };
+    Vec::from_iter(line.iter().flat_map(|it| it.split_whitespace()).filter(is_plain)).join(" ")
 }

@@ -7,11 +7,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::explain::{Explainer, cure, cure_of_harm, likeness};
+use super::explain::{Explainer, Likeness, cure, cure_of_harm, likeness};
 use super::goal::Goal;
 use super::runner::{Purpose, Runner};
 use super::states::Harmed;
-use super::summary::{Finding, Occasion, Problem};
+use super::summary::{Finding, Problem};
 use super::trial::{Bench, Outcome, Trial};
 use super::undisturbed;
 use super::workspace::{Original, Workspace};
@@ -34,7 +34,7 @@ pub(super) struct Investigation<'a> {
     pub workspace: &'a Workspace,
     pub original: &'a Original,
     pub folder: &'a Folder,
-    pub findings: Vec<(String, Finding)>,
+    pub findings: Vec<(Likeness, Finding)>,
     pub lessons: usize,
     pub unconfirmed: usize,
 }
@@ -106,7 +106,7 @@ impl Investigation<'_> {
         while self.lessons < MOST_LESSONS && may_be_chance(first) {
             self.lessons += 1;
             let run = undisturbed::repeat(self.runner, self.workspace, Purpose::Repeat)?;
-            let end = self.bench(goal).end_of(&run.recording, Cut::Kill, None);
+            let end = self.bench(goal).end_of(&run.recording, Cut::Kill);
             goal.learn(self.workspace.root(), &end);
         }
         let Outcome { problem, injected, cut, recording, .. } =
@@ -120,17 +120,9 @@ impl Investigation<'_> {
         }
         let (occasion, folder) = match (trial, injected.zip(recording)) {
             (Trial::Inject(injection), Some((call, recording))) => {
-                let mut timelines =
-                    Vec::from_iter(self.databases.iter().map(|it| Timeline::of(&recording, it)));
-                let mut explainer = Explainer {
-                    recording: &recording,
-                    timelines: &mut timelines,
-                    workspace: self.workspace,
-                };
-                let (occasion, state) = explainer.error(&call, injection.error, cut);
-                // What was to come is known only of the undisturbed run.
-                let progress = self.explainer().progress(call.point);
-                (Occasion { progress, ..occasion }, self.save(&recording, &state)?)
+                let (occasion, state) =
+                    self.explainer().error(&recording, (&call, injection.error), cut);
+                (occasion, self.save(&recording, &state)?)
             }
             (Trial::Resume(crash) | Trial::Check(crash), _) => {
                 let (occasion, state) = self.explainer().crash(crash);

@@ -8,12 +8,17 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::allowance::{Allowance, Policy};
 use crate::recording::Recording;
+use crate::recording::commits::commits;
 use crate::recording::content::Content;
+use crate::recording::crashes::acknowledgements;
 use crate::recording::database::Database;
 use crate::recording::replay::{Cut, Replay, State};
 use crate::recording::varying::{Difference, Leeway, Varying};
 
-pub(super) struct Goal(pub BTreeMap<PathBuf, Target>);
+pub(super) struct Goal {
+    pub targets: BTreeMap<PathBuf, Target>,
+    pub promises: Vec<(String, bool)>,
+}
 
 /// Of one database.
 pub(super) struct Target {
@@ -35,22 +40,23 @@ impl Goal {
         let [start, end] =
             [Replay::new(recording), Replay::whole(recording)].map(|it| it.state(Cut::Kill));
         let target = |name: &PathBuf| {
-            let database = Database::new(&recording.root, name);
+            let mut database = Database::new(&recording.root, name);
             let before = database.read(&start, &|_| false).unwrap_or_default();
-            let content = read_unlike(&database, &end, &before).ok()?;
+            let content = read_unlike(&mut database, &end, &before).ok()?;
             Some((
                 name.clone(),
                 Target { content, varying: Varying::default(), is_named_by_chance: false },
             ))
         };
-        Self(databases.iter().filter_map(target).collect())
+        let targets = databases.iter().filter_map(target).collect();
+        Self { targets, promises: promises(recording, databases) }
     }
 
     /// Learns what varies from the end of another undisturbed run.
     pub fn learn(&mut self, root: &Path, end: &State) {
-        for (name, target) in &mut self.0 {
+        for (name, target) in &mut self.targets {
             target.is_named_by_chance |= !end.contains_key(name) && !target.content.0.is_empty();
-            if let Ok(content) = read_unlike(&Database::new(root, name), end, &target.content)
+            if let Ok(content) = read_unlike(&mut Database::new(root, name), end, &target.content)
                 && !target.is_named_by_chance
             {
                 target.varying.learn(&target.content, &content);
@@ -66,8 +72,12 @@ impl Goal {
         policy: &Policy,
     ) -> Result<BTreeSet<Allowance>, Miss> {
         let mut used = BTreeSet::new();
-        for (name, target) in self.0.iter().filter(|it| !it.1.is_named_by_chance) {
-            let content = read_unlike(&Database::new(root, name), state, &target.content)
+        for (name, target) in &self.targets {
+            if target.is_named_by_chance && policy.grants_program(Allowance::VaryingValue) {
+                used.insert(Allowance::VaryingValue);
+                continue;
+            }
+            let content = read_unlike(&mut Database::new(root, name), state, &target.content)
                 .map_err(|words| Miss::Damaged(name.clone(), words))?;
             let mut leeway = Leeway { varying: false, numbers: false };
             let mut differences = target.varying.differences(&target.content, &content, leeway);
@@ -90,7 +100,7 @@ impl Goal {
 
     /// Equal for contents that differ only in tables with varying values, and have as many rows there.
     pub fn outline(&self, name: &Path, content: &Content) -> u64 {
-        let varies = |table| self.0.get(name).is_some_and(|it| it.varying.affects(table));
+        let varies = |table| self.targets.get(name).is_some_and(|it| it.varying.affects(table));
         let mut hasher = Xxh3Default::new();
         for (name, table) in &content.0 {
             (name, table.count, (!varies(name)).then_some(table.hash)).hash(&mut hasher);
@@ -99,16 +109,31 @@ impl Goal {
     }
 }
 
+/// Each acknowledgement, with whether a commit has come since the one before it.
+pub(super) fn promises(recording: &Recording, databases: &[PathBuf]) -> Vec<(String, bool)> {
+    let lines = acknowledgements(recording);
+    let databases = databases.iter().filter(|_| !lines.is_empty());
+    let commits = databases.flat_map(|name| commits(recording, name).into_iter().skip(1));
+    let (points, mut since) = (BTreeSet::from_iter(commits.map(|it| it.point)), 0);
+    let promise = |(point, line): (usize, &str)| {
+        (
+            line.to_owned(),
+            points.range(std::mem::replace(&mut since, point)..point).next().is_some(),
+        )
+    };
+    lines.into_iter().map(promise).collect()
+}
+
 fn size(differences: &[Difference]) -> usize {
     differences.iter().map(|it| 1 + it.missing.len() + it.extra.len()).sum()
 }
 
 /// Keeps the rows of the tables that differ from the other content's.
-fn read_unlike(database: &Database, state: &State, other: &Content) -> Result<Content, String> {
+fn read_unlike(database: &mut Database, state: &State, other: &Content) -> Result<Content, String> {
     let content = database.read(state, &|_| false)?;
     let differing = content.differing(other);
     if differing.is_empty() {
-        Ok(content.clone())
+        Ok(content)
     } else {
         database.read(state, &|it| differing.contains(it))
     }

@@ -42,10 +42,10 @@ pub(crate) use execution::{Action, Errno, Unseen};
 pub(crate) use runner::Request;
 pub(crate) use stages::Stage;
 
-use crate::campaign::{Error, Folder, Result, interrupt};
+use crate::campaign::{Error, Folder, Result, Share, interrupt};
 use runner::{Runner, in_scratch};
 use stages::{Observer, Test};
-use summary::{Check, Gap, Share, Summary};
+use summary::{Check, Gap, Summary};
 use workspace::Original;
 
 /// Also returns what cut the test short, if an error did after there was something to report.

@@ -112,6 +112,7 @@ pub(super) fn in_scratch<T>(result: io::Result<T>) -> Result<T> {
 
 /// Ends the command if the run was stopped for something that is no failure of the program's.
 pub(super) fn admit(execution: Execution, workspace: &Workspace) -> Result<Execution> {
+    execution.recording.store.check().map_err(Error::Input)?;
     match &execution.ending {
         Ending::Interrupted | Ending::TimeUp => Err(Error::Interrupted),
         Ending::TooLarge => Err(Error::Input(format!(

@@ -1,26 +1,23 @@
 //! Takes a recorded program through its crashes and its trials.
 
 use std::collections::HashSet;
-use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
-
-use xxhash_rust::xxh3::Xxh3Default;
 
 use super::execution::{Execution, Unseen};
 use super::findings::Investigation;
 use super::goal::Goal;
 use super::runner::{Purpose, Request, Runner};
-use super::summary::{Check, Gap, Share, Summary, Warning};
+use super::summary::{Check, Gap, Summary, Warning};
 use super::trial::{self, Bench, Trial};
 use super::workspace::{Original, Workspace};
 use super::{injections, jobs, states, undisturbed};
-use crate::campaign::{Error, Folder, Result, interrupt};
+use crate::campaign::{Error, Folder, Result, Share, interrupt};
+use crate::recording::Event;
 use crate::recording::commits::{commits, databases};
-use crate::recording::crashes::{Judge, acknowledgements};
+use crate::recording::crashes::{Judge, Timeline, acknowledgements};
 use crate::recording::replay::{Cut, Replay};
-use crate::recording::{Event, Recording};
 
 /// Each kind of trial is planned to take about this long, but gets no fewer runs than these.
 const TRIAL_TIME: Duration = Duration::from_secs(45);
@@ -60,7 +57,8 @@ impl Test<'_> {
         let (recording, request) = (&self.first.recording, runner.request);
         let mut databases = databases(recording);
         databases.retain(|it| workspace.is_in_folder(it));
-        let mut judge = Judge::new(recording, &databases, &request.policy);
+        let mut timelines = Vec::from_iter(databases.iter().map(|it| Timeline::of(recording, it)));
+        let mut judge = Judge::new(recording, &mut timelines, &request.policy);
         self.describe(&mut judge, &workspace, summary)?;
         let mut goal = Goal::of(recording, &databases);
         if self.first.unseen.is_some() || request.check.is_none() && !summary.gaps.is_empty() {
@@ -99,7 +97,7 @@ impl Test<'_> {
             runner,
             recording,
             databases: &databases,
-            timelines: &mut judge.timelines,
+            timelines: judge.timelines,
             workspace: &workspaces[0],
             original: self.original,
             folder: self.folder,
@@ -117,7 +115,7 @@ impl Test<'_> {
                 .then_some(Warning::Unconfirmed(investigation.unconfirmed)),
         );
         summary.findings = investigation.findings.into_iter().map(|it| it.1).collect();
-        for (name, target) in &goal.0 {
+        for (name, target) in &goal.targets {
             summary.varying.extend(
                 target
                     .varying
@@ -145,9 +143,9 @@ impl Test<'_> {
         let is_operation = |event: &&Event| !matches!(event, Event::Acknowledge { .. });
         (summary.operations, summary.recording_time) =
             (recording.events.iter().filter(is_operation).count(), self.first.time);
-        summary.trace_hash = trace_hash(recording);
+        summary.trace_hash = recording.hash();
         summary.warnings.extend(self.first.refused.clone().map(Warning::Refused));
-        for timeline in &mut judge.timelines {
+        for timeline in judge.timelines.iter_mut() {
             let name = workspace.shown(&timeline.database.name);
             if let Err(words) = timeline.inspect(0) {
                 return Err(Error::Input(format!(
@@ -191,11 +189,8 @@ impl Test<'_> {
         // In another workspace, so that a path which gets into a row is seen to vary.
         let workspace = workspaces.last().expect("there is the first");
         let second = undisturbed::repeat(runner, workspace, Purpose::Survey)?;
-        let end = Bench { runner, recording, databases, goal, seen: None }.end_of(
-            &second.recording,
-            Cut::Kill,
-            None,
-        );
+        let end = Bench { runner, recording, databases, goal, seen: None }
+            .end_of(&second.recording, Cut::Kill);
         goal.learn(workspace.root(), &end);
         let mut ends = Vec::from_iter(
             databases.iter().flat_map(|it| commits(&second.recording, it)).map(|it| it.point),
@@ -286,16 +281,4 @@ fn count(summary: &mut Summary, check: Check, share: Share, outcomes: &[(Trial, 
             *summary.injected.entry((injection.site.action, injection.error)).or_default() += 1;
         }
     }
-}
-
-/// Of the operations, without their names and bytes, which may be a matter of chance.
-fn trace_hash(recording: &Recording) -> u64 {
-    let mut hasher = Xxh3Default::new();
-    for event in &recording.events {
-        std::mem::discriminant(event).hash(&mut hasher);
-        if let Event::Write { file, offset, bytes } = event {
-            (file, offset, bytes.len()).hash(&mut hasher);
-        }
-    }
-    hasher.finish()
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::execution::{Action, Ending, Errno, Unseen};
 use crate::allowance::Allowance;
-use crate::campaign::Conclusion;
+use crate::campaign::{Conclusion, Share};
 use crate::recording::varying::Difference;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -60,13 +60,6 @@ pub(crate) struct Summary {
     /// As `table.column`.
     pub varying: BTreeSet<String>,
     pub time: Duration,
-}
-
-/// How many were tried, of how many there are.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub(crate) struct Share {
-    pub tried: usize,
-    pub all: usize,
 }
 
 impl Summary {

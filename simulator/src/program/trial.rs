@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::execution::{Action, Ending, Execution, FailableCall, Injection};
-use super::goal::{Goal, Miss};
+use super::goal::{Goal, Miss, promises};
 use super::runner::{Purpose, Runner, admit, in_scratch};
 use super::states::Surroundings;
 use super::summary::Problem;
@@ -13,8 +13,6 @@ use super::workspace::Workspace;
 use crate::allowance::Allowance;
 use crate::campaign::Result;
 use crate::recording::Recording;
-use crate::recording::commits::commits;
-use crate::recording::crashes::acknowledgements;
 use crate::recording::database::{Database, belongs_to};
 use crate::recording::replay::{Crash, Cut, Replay, State};
 use crate::world::Bytes;
@@ -65,9 +63,7 @@ impl Bench<'_> {
         let mut outcome = Outcome::default();
         match trial {
             Trial::Resume(crash) | Trial::Check(crash) => {
-                let mut replay = Replay::new(self.recording);
-                replay.advance(crash.point);
-                let state = replay.state(crash.cut);
+                let state = Replay::at(self.recording, crash.point).state(crash.cut);
                 outcome.problem = match trial {
                     Trial::Resume(_) => {
                         self.resume(workspace, (self.recording, &state), &mut outcome.allowed)?
@@ -108,7 +104,8 @@ impl Bench<'_> {
                 output: run.output.excerpt(),
             }));
         }
-        let end = self.end_of(&run.recording, Cut::Kill, Some((recording, state)));
+        let left = Replay::whole(&run.recording).state(Cut::Kill);
+        let end = self.after(&[(recording, state), (&run.recording, &left)]);
         Ok(self.miss(workspace, &run, &end, true, allowed))
     }
 
@@ -121,7 +118,9 @@ impl Bench<'_> {
         // A check may open a database only to read it, and then can't recover it.
         let mut state = state.clone();
         for name in self.databases {
-            let bytes = Database::new(&recording.root, name).recover(&state);
+            let Some(bytes) = Database::new(&recording.root, name).recover(&state) else {
+                continue;
+            };
             state.retain(|other, _| other == name || !belongs_to(other, name));
             state.entry(name.clone()).and_modify(|it| it.bytes = bytes);
         }
@@ -144,7 +143,8 @@ impl Bench<'_> {
             let (ending, output) = (run.ending.clone(), run.output.excerpt());
             return Ok(Some(Problem::Stuck { is_next: false, ending, output }));
         }
-        let end = self.end_of(&run.recording, Cut::Kill, None);
+        let left = Replay::whole(&run.recording).state(Cut::Kill);
+        let end = self.after(&[(&run.recording, &left)]);
         let outline = match self.outline(workspace, &end) {
             Ok(outline) => outline,
             Err(damage) => return Ok(Some(damage)),
@@ -161,8 +161,7 @@ impl Bench<'_> {
             LOSSES.into_iter().filter(|_| has_succeeded && injection.site.action == Action::Sync)
         {
             // The undisturbed run must be safe from the same loss, or else this is no news.
-            let damage =
-                |recording| self.outline(workspace, &self.end_of(recording, cut, None)).err();
+            let damage = |recording| self.outline(workspace, &self.end_of(recording, cut)).err();
             if let Some(problem) =
                 damage(&run.recording).filter(|_| damage(self.recording).is_none())
             {
@@ -176,7 +175,6 @@ impl Bench<'_> {
         {
             return Ok(None);
         }
-        let left = Replay::whole(&run.recording).state(Cut::Kill);
         match self.check(workspace, (&run.recording, &left))? {
             None if !has_succeeded && self.runner.request.resumes => {
                 self.resume(workspace, (&run.recording, &left), &mut outcome.allowed)
@@ -191,16 +189,15 @@ impl Bench<'_> {
         is_other && end.get(name).map(|it| it.bytes.len()) < whole()
     }
 
-    /// The files after a run, which began in a state of an earlier recording or else at the start.
-    pub fn end_of(
-        &self,
-        run: &Recording,
-        cut: Cut,
-        earlier: Option<(&Recording, &State)>,
-    ) -> State {
+    /// The files after a run that began at the start.
+    pub fn end_of(&self, run: &Recording, cut: Cut) -> State {
+        self.after(&[(run, &Replay::whole(run).state(cut))])
+    }
+
+    /// The files after some runs, each of which began with what the one before it left.
+    fn after(&self, runs: &[(&Recording, &State)]) -> State {
         let mut state = Replay::new(self.recording).state(Cut::Kill);
-        let end = Replay::whole(run).state(cut);
-        for (recording, later) in earlier.into_iter().chain([(run, &end)]) {
+        for &(recording, later) in runs {
             state.retain(|name, _| !recording.start.contains_key(name));
             state.extend(later.clone());
         }
@@ -248,25 +245,14 @@ impl Bench<'_> {
 
     /// A line that follows a commit in the undisturbed run, and none in this one, up to which both have said the same.
     fn false_promise(&self, run: &Recording) -> Option<Problem> {
-        self.runner.request.acknowledgement.as_ref()?;
-        let promises = |recording| {
-            let commits =
-                self.databases.iter().flat_map(|name| commits(recording, name).into_iter().skip(1));
-            let points = BTreeSet::from_iter(commits.map(|it| it.point));
-            let mut since = 0;
-            let promise = |(point, line)| {
-                (line, points.range(std::mem::replace(&mut since, point)..point).next().is_some())
-            };
-            Vec::<(&str, bool)>::from_iter(acknowledgements(recording).into_iter().map(promise))
-        };
-        let usual = promises(self.recording);
+        let usual = &self.goal.promises;
         // Lines that don't keep step with the commits, as another thread's needn't, can't be paired.
         if usual.iter().filter(|(_, follows_commit)| !follows_commit).count() > 1 {
             return None;
         }
-        let mut pairs =
-            usual.into_iter().zip(promises(run)).take_while(|(usual, own)| usual.0 == own.0);
+        let own = promises(run, self.databases);
+        let mut pairs = usual.iter().zip(own).take_while(|(usual, own)| usual.0 == own.0);
         let (_, (line, _)) = pairs.find(|(usual, own)| usual.1 && !own.1)?;
-        Some(Problem::FalsePromise { line: line.to_owned() })
+        Some(Problem::FalsePromise { line })
     }
 }

@@ -195,7 +195,7 @@ fn write(path: &Path, entry: &Entry) -> io::Result<()> {
         Kind::Link(target) => symlink(target, path),
         Kind::Plain => {
             let mut file = File::create_new(path)?;
-            io::Write::write_all(&mut file, &entry.bytes.to_vec())?;
+            entry.bytes.write_to(&mut file)?;
             entry.modified.map_or(Ok(()), |it| file.set_modified(it))?;
             file.set_permissions(Permissions::from_mode(entry.mode))
         }

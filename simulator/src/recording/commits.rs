@@ -13,9 +13,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::database::{belongs_to, has_header};
+use super::pages::word;
 use super::replay::{Cut, Replay, State};
 use super::{Event, FileId, JOURNAL, Recording, WAL, beside};
-use crate::world::Bytes;
 
 const WAL_HEADER_BYTES: usize = 32;
 const FRAME_HEADER_BYTES: usize = 24;
@@ -29,6 +29,28 @@ pub(crate) struct Commit {
     pub is_replacement: bool,
     /// It was written with no journal and no WAL.
     pub is_unguarded: bool,
+}
+
+/// The start, and those of the points at which the database or its WAL isn't as at the one before.
+/// It is for work whose recorder knows where no transaction is open.
+pub(crate) fn commits_among(
+    recording: &Recording,
+    database: &Path,
+    points: impl Iterator<Item = usize>,
+) -> Vec<Commit> {
+    let (mut replay, mut commits, mut last) = (Replay::new(recording), Vec::new(), None);
+    let names = [database.to_owned(), beside(database, WAL)];
+    for point in [0].into_iter().chain(points) {
+        replay.advance(point);
+        let hash =
+            |name: &PathBuf| replay.bytes(name).filter(|it| it.len() > 0).map(|it| it.hash());
+        let hashes = names.each_ref().map(hash);
+        if last.replace(hashes) != Some(hashes) {
+            let state = replay.part_of_state(Cut::Kill, |name| belongs_to(name, database));
+            commits.push(Commit { point, state, is_replacement: false, is_unguarded: false });
+        }
+    }
+    commits
 }
 
 /// The names that hold a database at the start, and those that hold one at the end and were opened as
@@ -105,12 +127,6 @@ fn changed_file(event: &Event) -> Option<FileId> {
         Event::Write { file, .. } | Event::Resize { file, .. } => Some(*file),
         _ => None,
     }
-}
-
-fn word(bytes: &Bytes, offset: usize) -> usize {
-    let mut word = [0; 4];
-    bytes.read(&mut word, offset);
-    u32::from_be_bytes(word) as usize
 }
 
 /// Whether the first of the events, which has just happened, was the last write to such a frame.

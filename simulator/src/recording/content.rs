@@ -17,6 +17,8 @@ use crate::value::{Row, Value};
 pub(crate) const SCHEMA: &str = "sqlite_schema";
 pub(crate) const HEADER: &str = "sqlite_header";
 
+pub(crate) const COUNTERS: &str = "sqlite_sequence";
+
 /// Statistics and counters are upkeep.
 const OBJECTS: &str = "SELECT type, name, sql FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*'";
 const HEADER_FIELDS: [&str; 2] = ["application_id", "user_version"];
@@ -97,6 +99,23 @@ impl Content {
         Ok(content)
     }
 
+    /// A hash of the schema, the header and the AUTOINCREMENT counters, which are quick to read.
+    pub fn outline(database: &Connection) -> Result<u128> {
+        let mut outline = Table::default();
+        let header = HEADER_FIELDS.map(|field| format!("SELECT '{field}', * FROM pragma_{field}"));
+        let has_counters = database.table_exists(None, COUNTERS)?;
+        let counters = has_counters.then(|| format!("SELECT * FROM {COUNTERS}"));
+        for sql in [OBJECTS.to_owned()].into_iter().chain(header).chain(counters) {
+            each_row(database, &sql, |row| outline.add(row))?;
+        }
+        Ok(outline.hash)
+    }
+
+    /// None if there is no such table.
+    pub fn count(&self, table: &str) -> Option<u64> {
+        self.0.get(table).map(|it| it.count)
+    }
+
     /// The names of the tables that differ.
     pub fn differing<'a>(&'a self, other: &'a Self) -> BTreeSet<&'a str> {
         let differs = |name: &&String| match (self.0.get(*name), other.0.get(*name)) {
@@ -171,7 +190,7 @@ fn numbered_columns(
     Ok(keys.into_iter().filter(|(_, table)| is_numbered(table)).map(|it| it.0).collect())
 }
 
-pub(super) fn each_row(
+pub(crate) fn each_row(
     database: &Connection,
     sql: &str,
     mut take: impl FnMut(&[Value]),

@@ -10,6 +10,7 @@ use std::rc::Rc;
 use super::commits::{Commit, commits};
 use super::content::Content;
 use super::database::{Database, Inspection};
+use super::pages::page_count;
 use super::replay::{Crash, Cut, Replay, State};
 use super::sample::spread;
 use super::{Event, JOURNAL, Recording, beside};
@@ -25,6 +26,9 @@ const LEAST_STATES: usize = 300;
 /// A recording with no more points than this gets more random losses at each.
 const FEW_POINTS: usize = 200;
 
+/// The last commit, the next and the one before are compared with a state page by page.
+const NEAREST_COMMITS: usize = 3;
+
 /// The points to try, in their order.
 pub(crate) struct Plan {
     /// Each with whether it is beside a sync, a truncation, a change of names or an acknowledgement.
@@ -35,12 +39,9 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn of(recording: &Recording) -> Self {
-        let (events, all) = (&recording.events, recording.events.len() + 1);
-        let is_plain = |place: Option<usize>| {
-            matches!(place.and_then(|it| events.get(it)), Some(Event::Write { .. }))
-        };
-        let (plain, telling): (Vec<_>, Vec<_>) =
-            (0..all).partition(|&point| is_plain(point.checked_sub(1)) && is_plain(Some(point)));
+        let all = recording.events.len() + 1;
+        let (telling, plain): (Vec<_>, Vec<_>) =
+            (0..all).partition(|&point| recording.is_telling(point));
         let end = Replay::whole(recording).state(Cut::Kill);
         let bytes: usize = end.values().map(|it| it.bytes.len()).sum();
         let cost = STATE_NANOSECONDS + BYTE_NANOSECONDS * bytes + FILE_NANOSECONDS * end.len();
@@ -86,13 +87,14 @@ pub(crate) enum Harm {
 pub(crate) struct Timeline {
     pub database: Database,
     pub commits: Vec<Commit>,
-    images: BTreeMap<usize, u128>,
+    /// A state that has a commit's bytes is sound, without a look at that commit.
+    pub trusts_commits: bool,
 }
 
 impl Timeline {
     pub fn of(recording: &Recording, name: &Path) -> Self {
         let database = Database::new(&recording.root, name);
-        Self { database, commits: commits(recording, name), images: BTreeMap::new() }
+        Self { database, commits: commits(recording, name), trusts_commits: false }
     }
 
     /// The last commit that has happened at the point.
@@ -114,9 +116,34 @@ impl Timeline {
         )
     }
 
-    fn find_by_rows(&mut self, state: &State, mut among: impl Iterator<Item = usize>) -> bool {
-        let Ok(content) = self.database.inspect(state) else { return false };
-        among.any(|commit| self.inspect(commit).is_ok_and(|it| it.differing(&content).is_empty()))
+    /// The first of these commits that has the state's content.
+    fn find_by_rows(
+        &mut self,
+        state: &State,
+        mut among: impl Iterator<Item = usize>,
+    ) -> Option<usize> {
+        among.find(|&commit| self.database.holds_the_same(state, &self.commits[commit].state))
+    }
+
+    fn find_by_bytes(
+        &mut self,
+        state: &State,
+        among: impl Iterator<Item = usize> + Clone,
+    ) -> Option<usize> {
+        let (database, commits) = (&mut self.database, &self.commits);
+        let (image, mut nearest) = (database.image(state), among.clone().take(NEAREST_COMMITS));
+        (nearest.clone().find(|&it| database.image(&commits[it].state) == image))
+            .or_else(|| nearest.find(|&it| database.has_pages_of(state, &commits[it].state)))
+            .or_else(|| { among }.find(|&it| database.image(&commits[it].state) == image))
+    }
+
+    pub fn image(&mut self, commit: usize) -> u128 {
+        self.database.image(&self.commits[commit].state)
+    }
+
+    pub fn hold_the_same(&mut self, one: usize, other: usize) -> bool {
+        one == other
+            || self.database.holds_the_same(&self.commits[one].state, &self.commits[other].state)
     }
 
     pub fn inspect(&mut self, commit: usize) -> Inspection {
@@ -129,27 +156,19 @@ impl Timeline {
         state: &State,
         among: impl Iterator<Item = usize> + Clone,
     ) -> Result<usize, Harm> {
+        let same = self.find_by_bytes(state, among.clone());
+        if let Some(commit) = same.filter(|_| self.trusts_commits) {
+            return Ok(commit);
+        }
         let content = self.database.inspect(state).map_err(Harm::Damaged)?;
-        let image = self.database.image(state);
-        let has_bytes = |&commit: &usize| {
-            image
-                == *self
-                    .images
-                    .entry(commit)
-                    .or_insert_with(|| self.database.image(&self.commits[commit].state))
-        };
-        let same = among.clone().find(has_bytes);
-        let has_rows = |&commit: &usize| {
-            self.inspect(commit).is_ok_and(|it| it.differing(&content).is_empty())
-        };
-        same.or_else(|| among.clone().find(has_rows)).ok_or(Harm::NoCommit(content))
+        same.or_else(|| self.find_by_rows(state, among)).ok_or(Harm::NoCommit(content))
     }
 }
 
 pub(crate) struct Judge<'a> {
     recording: &'a Recording,
     policy: &'a Policy,
-    pub timelines: Vec<Timeline>,
+    pub timelines: &'a mut [Timeline],
     /// Each with the point after it.
     acknowledgements: Vec<(usize, &'a str)>,
     pub allowed: BTreeMap<Allowance, u64>,
@@ -158,11 +177,9 @@ pub(crate) struct Judge<'a> {
 impl<'a> Judge<'a> {
     pub fn new(
         recording: &'a Recording,
-        databases: &[impl AsRef<Path>],
+        timelines: &'a mut [Timeline],
         policy: &'a Policy,
     ) -> Self {
-        let timelines =
-            databases.iter().map(|name| Timeline::of(recording, name.as_ref())).collect();
         Self {
             recording,
             policy,
@@ -197,7 +214,9 @@ impl<'a> Judge<'a> {
             state.get(&journal).is_some_and(|it| Some(it.file) != replay.file(&journal));
         let left = match timeline.find(state, [last].into_iter().chain(next).chain((0..last).rev()))
         {
-            Err(Harm::Damaged(words)) if is_journal_back && has_shrunk(timeline, last) => {
+            Err(Harm::Damaged(words))
+                if is_journal_back && (last..=last + 1).any(|it| has_shrunk(timeline, it)) =>
+            {
                 return self
                     .allow(Allowance::ShrinkingCommit)
                     .then_some(None)
@@ -209,7 +228,7 @@ impl<'a> Judge<'a> {
             [..self.acknowledgements.partition_point(|it| it.0 <= crash.point)];
         let owed = promises.last().map_or(0, |it| timeline.promised_at(self.recording, it.0));
         // Later commits may have changed nothing, or have led back to the same content.
-        if left >= owed || timeline.find_by_rows(state, owed..=last) {
+        if left >= owed || timeline.find_by_rows(state, owed..=last).is_some() {
             return Ok(Some(left));
         }
         let broken = promises.iter().find(|it| timeline.promised_at(self.recording, it.0) > left);
@@ -254,10 +273,8 @@ pub(crate) fn acknowledgements(recording: &Recording) -> Vec<(usize, &str)> {
 
 /// Whether the commit's header gives the database fewer pages than that of the one before.
 fn has_shrunk(timeline: &Timeline, commit: usize) -> bool {
-    let pages = |commit: &Commit| {
-        let mut count = [0; 4];
-        commit.state.get(&timeline.database.name).map(|it| it.bytes.read(&mut count, 28));
-        u32::from_be_bytes(count)
+    let pages = |commit: usize| {
+        Some(page_count(&timeline.commits.get(commit)?.state.get(&timeline.database.name)?.bytes))
     };
-    commit > 0 && pages(&timeline.commits[commit]) < pages(&timeline.commits[commit - 1])
+    commit > 0 && pages(commit).zip(pages(commit - 1)).is_some_and(|(now, then)| now < then)
 }

@@ -14,19 +14,31 @@
 //! What a state may hold is learned from the same recording: the content of each database after each
 //! of its [commits](commits). So nothing is predicted, and the work may do whatever it likes.
 //!
-//! Imports run from `crashes` through `commits`, `replay`, `database` and `content` to this file.
+//! Imports run from `crashes` through `commits`, `replay`, `database`, `pages` and `content` to
+//! this file. `tap` records a simulated world, as `program::tracer` does a real process.
 
 pub(crate) mod commits;
 pub(crate) mod content;
 pub(crate) mod crashes;
 pub(crate) mod database;
+mod pages;
 pub(crate) mod replay;
 pub(crate) mod sample;
+pub(crate) mod tap;
 pub(crate) mod varying;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::world::{HELD_BYTES, Payload, Store};
+
+/// A shorter write isn't worth a block of the store.
+const LEAST_STORED_BYTES: usize = 256;
 
 /// A place in [`Recording::files`]. A file keeps it under any name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,7 +58,7 @@ pub(crate) struct File {
     pub mode: u32,
     /// None for one that an event has made.
     pub modified: Option<SystemTime>,
-    pub bytes: Vec<u8>,
+    pub bytes: Payload,
 }
 
 #[derive(Debug)]
@@ -67,13 +79,17 @@ pub(crate) enum Event {
     Write {
         file: FileId,
         offset: usize,
-        bytes: Vec<u8>,
+        bytes: Payload,
     },
     Resize {
         file: FileId,
         length: usize,
     },
     Sync {
+        file: FileId,
+    },
+    /// A sync has failed, and no later one will write what it should have.
+    DropUnsynced {
         file: FileId,
     },
     SyncFolder {
@@ -84,6 +100,15 @@ pub(crate) enum Event {
     Acknowledge {
         line: String,
     },
+}
+
+impl Event {
+    /// Equal for events of one kind.
+    pub fn rank(&self) -> u64 {
+        let mut hasher = Xxh3Default::new();
+        std::mem::discriminant(self).hash(&mut hasher);
+        hasher.finish()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -98,6 +123,48 @@ pub(crate) struct Recording {
     pub threads: Vec<i32>,
     /// The names that were opened as SQLite opens a database: to read and write what is there.
     pub updated: BTreeSet<PathBuf>,
+    /// Where the bytes of large files are, and those of all but the first writes.
+    pub store: Arc<Store>,
+    written_bytes: usize,
+}
+
+impl Recording {
+    pub fn new(root: &Path, store: Arc<Store>) -> Self {
+        Self { root: root.to_owned(), store, ..Self::default() }
+    }
+
+    fn is_large(&self) -> bool {
+        self.written_bytes > 4 * HELD_BYTES
+    }
+
+    /// The event of a write.
+    pub fn write(&mut self, file: FileId, offset: usize, bytes: Vec<u8>) -> Event {
+        self.written_bytes += bytes.len();
+        let bytes = if !self.is_large() || bytes.len() < LEAST_STORED_BYTES {
+            Payload::Held(bytes)
+        } else {
+            Payload::stored(&self.store, &bytes, offset)
+        };
+        Event::Write { file, offset, bytes }
+    }
+
+    /// Of the operations, without their names and bytes, which may be a matter of chance.
+    pub fn hash(&self) -> u64 {
+        let mut hasher = Xxh3Default::new();
+        for event in &self.events {
+            std::mem::discriminant(event).hash(&mut hasher);
+            if let Event::Write { file, offset, bytes } = event {
+                (file, offset, bytes.len()).hash(&mut hasher);
+            }
+        }
+        hasher.finish()
+    }
+
+    /// Whether the point is beside a sync, a truncation, a change of names or an acknowledgement.
+    pub fn is_telling(&self, point: usize) -> bool {
+        let is_write = |place| matches!(self.events.get(place), Some(Event::Write { .. }));
+        !(point.checked_sub(1).is_some_and(is_write) && is_write(point))
+    }
 }
 
 /// What SQLite adds to a database's name for the files beside it.

@@ -18,6 +18,8 @@ pub(crate) enum Cut {
     },
     /// Power loss, after which each name and sector is there or not, as the seed says.
     RandomLoss(u64),
+    /// The same, with garbage inside some of the writes that weren't synced.
+    TornLoss(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,19 +53,31 @@ impl<'a> Replay<'a> {
     pub fn new(recording: &'a Recording) -> Self {
         let named =
             recording.start.iter().filter_map(|(name, file)| Some((name.clone(), (*file)?)));
-        let inodes = recording.files.iter().map(|it| (Inode::durable(it.bytes[..].into()), false));
+        let inodes = recording.files.iter().map(|file| {
+            let mut bytes = Bytes::in_store(Some(recording.store.clone()));
+            bytes.write_payload(&file.bytes, 0);
+            (Inode::durable(bytes), false)
+        });
         Self { recording, point: 0, names: Names::new(named.collect()), inodes: inodes.collect() }
+    }
+
+    pub fn at(recording: &'a Recording, point: usize) -> Self {
+        let mut replay = Self::new(recording);
+        replay.advance(point);
+        replay
     }
 
     /// At the point after the last event.
     pub fn whole(recording: &'a Recording) -> Self {
-        let mut replay = Self::new(recording);
-        replay.advance(recording.events.len());
-        replay
+        Self::at(recording, recording.events.len())
     }
 
+    /// To go back, it starts over.
     pub fn advance(&mut self, point: usize) {
         let recording = self.recording;
+        if point < self.point {
+            *self = Self::new(recording);
+        }
         recording.events[self.point..point].iter().for_each(|event| self.apply(event));
         self.point = point;
     }
@@ -89,7 +103,8 @@ impl<'a> Replay<'a> {
         let (keeps_names, keeps_bytes) = match cut {
             Cut::Kill => (true, true),
             Cut::PowerLoss { keeps_names, keeps_bytes } => (keeps_names, keeps_bytes),
-            Cut::RandomLoss(seed) => return self.random_state(seed),
+            Cut::RandomLoss(seed) => return self.random_state(seed, Tearing::None),
+            Cut::TornLoss(seed) => return self.random_state(seed, Tearing::WithinWrite),
         };
         let names = if keeps_names { &self.names.current } else { self.names.durable() };
         let entry = |(name, &file): (&PathBuf, &FileId)| {
@@ -100,11 +115,11 @@ impl<'a> Replay<'a> {
         names.iter().filter(|it| is_wanted(it.0)).map(entry).collect()
     }
 
-    fn random_state(&self, seed: u64) -> State {
+    fn random_state(&self, seed: u64, tearing: Tearing) -> State {
         // A file with two names has one content.
         let mut left = BTreeMap::new();
         let survivors = self.names.survivors(&mut Dice::new(seed), |&file, dice| {
-            let survive = || self.inodes[file.0].0.survivor(dice, Tearing::None).0;
+            let survive = || self.inodes[file.0].0.survivor(dice, tearing).0;
             self.entry(file, left.entry(file).or_insert_with(survive).clone())
         });
         survivors.into_iter().collect()
@@ -137,10 +152,11 @@ impl<'a> Replay<'a> {
             Event::Write { file, offset, bytes } => {
                 let inode = self.change(*file);
                 inode.keep_version(*offset..offset + bytes.len());
-                inode.write(bytes, *offset);
+                inode.write_payload(bytes, *offset);
             }
             Event::Resize { file, length } => self.change(*file).truncate(*length),
             Event::Sync { file } => _ = self.inodes[file.0].0.sync(),
+            Event::DropUnsynced { file } => _ = self.inodes[file.0].0.forget_unsynced(),
             Event::SyncFolder { name: folder } => {
                 self.names.sync(|name| name.parent() == Some(folder));
             }

@@ -54,7 +54,10 @@ pub(super) fn render(template: &str, page: &Value) -> Result<String> {
         Some(text) if !value.is_safe() => escape_formatter(out, state, &printable(text).into()),
         _ => escape_formatter(out, state, value),
     });
-    templates.render_str(template, page).map_err(|error| Error::Harness(format!("{error:#}")))
+    let parts = templates.add_template("parts.html", include_str!("templates/parts.html"));
+    parts
+        .and_then(|()| templates.render_str(template, page))
+        .map_err(|error| Error::Harness(format!("{error:#}")))
 }
 
 fn common(summary: &Summary) -> Value {

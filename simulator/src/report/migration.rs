@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::cost;
 use super::words::{counted, number};
 use crate::campaign::Migrated;
 use crate::migration::{
@@ -28,6 +29,7 @@ pub(super) fn changes(migrated: &Migrated) -> Changes {
         ("file", report.properties.iter().map(of_property).collect()),
         ("rows", changed.into_iter().flat_map(of_table).collect::<Vec<_>>()),
     ];
+    groups.extend(migrated.cost.iter().flat_map(cost::groups));
     groups.retain(|group| !group.1.is_empty());
     let sized = |table: &TableChange| {
         format!("{} ({})", table.name, counted(table.rows_after.unwrap_or(0), "row"))

@@ -2,6 +2,7 @@
 
 mod allowances;
 mod command;
+mod cost;
 mod gaps;
 mod lanes;
 mod markup;
@@ -17,7 +18,7 @@ mod words;
 
 pub(crate) use allowances::allowances;
 pub(crate) use program::ProgramReport;
-pub(crate) use progress::{ProgramProgress, Progress};
+pub(crate) use progress::{MigrationProgress, ProgramProgress, Progress};
 pub(crate) use text::{Extras, text};
 pub(crate) use words::{counted, settings};
 

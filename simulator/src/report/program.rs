@@ -11,8 +11,9 @@ use super::markup::{STYLE, render};
 use super::page::{BAD, Page, STRONG};
 use super::program_words::{self as tell, Told};
 use super::words::{counted, number, printable, seconds, verdict_of};
+use crate::campaign::Share;
 use crate::campaign::{Conclusion, Folder, Result, SUMMARY_FILE};
-use crate::program::summary::{Check, Share, Summary};
+use crate::program::summary::{Check, Summary};
 use crate::program::{Action, Errno};
 
 pub(crate) struct ProgramReport<'a> {

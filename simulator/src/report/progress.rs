@@ -1,20 +1,23 @@
 //! News of a running campaign, on standard error: a bar on a terminal, and a line now and then elsewhere.
 
 use std::io::{self, Write};
+use std::sync::Once;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressState, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 
 use super::words::{counted, number, printable, size};
-use crate::campaign::{Finding, Observer};
+use crate::campaign::{Finding, Observer, Share};
 use crate::program::Stage;
-use crate::program::summary::Share;
 use crate::verdict::Failure;
 
 /// The time between plain lines.
 const LINE_SECONDS: u64 = 30;
+
+/// A longer wait than this is told of at once.
+const LONG_WAIT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Progress {
     bar: ProgressBar,
@@ -95,6 +98,27 @@ impl ProgramProgress {
                 format!("{}: {tried} of {all} runs, {failed} failed", check.name())
             }
         });
+    }
+}
+
+/// The same, for the sweep of a migration.
+pub(crate) struct MigrationProgress(Progress, Once);
+
+impl MigrationProgress {
+    pub fn new() -> Self {
+        let progress = Progress::new(None, None);
+        progress.set_status("running it once, without faults".to_owned());
+        Self(progress, Once::new())
+    }
+
+    pub fn show(&self, Share { tried, all }: Share, failed: u64, time_left: Duration) {
+        let [tried, all, failed] = [tried as u64, all as u64, failed].map(number);
+        let left = HumanDuration(time_left);
+        let status = format!("{tried} of {all} runs, {failed} failed, about {left} left");
+        if self.0.bar.is_hidden() && time_left > LONG_WAIT {
+            self.1.call_once(|| self.0.say(&status));
+        }
+        self.0.set_status(status);
     }
 }
 

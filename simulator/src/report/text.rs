@@ -105,6 +105,7 @@ impl Page {
             ran += &format!(" ({} of CPU), {rate} seeds/s", seconds(summary.cpu_seconds));
         }
         self.field("ran", [ran]);
+        self.field("tried", words::tried(summary));
         let of_case = case.filter(|_| summary.settings.is_empty());
         let of_case = of_case.iter().flat_map(|it| words::settings(&it.settings, false));
         self.list("settings", summary.settings.iter().cloned().chain(of_case));

@@ -7,7 +7,7 @@ use crate::migration::{Slip, Warning};
 
 pub(super) fn all(summary: &Summary) -> Vec<String> {
     let mut lines = of_migrations(summary);
-    lines.extend(summary.slips.iter().map(|warning| placed(warning, "the workload")));
+    lines.extend(summary.slips.iter().map(|warning| placed(warning, "your database")));
     lines.extend(of_busy_errors(summary).chain(of_losses(summary)));
     lines
 }
@@ -112,6 +112,9 @@ fn of_slip(slip: &Slip) -> String {
         ),
         Slip::CounterFell { table } => format!(
             "the AUTOINCREMENT counter of {table} has gone back, so ids of deleted rows will be given out again"
+        ),
+        Slip::Drifted { index } => format!(
+            "the full-text index {index} doesn't match its table before anything runs, so it isn't checked. Its 'rebuild' command mends it"
         ),
         Slip::LacksFunction { kind, name, error } => format!(
             "the {kind} {name} can't be checked, and works only if your application brings what it lacks: {error}"

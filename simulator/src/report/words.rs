@@ -1,6 +1,6 @@
 //! Wording that the reports share.
 
-use crate::campaign::{Conclusion, Ending, Finding, Summary};
+use crate::campaign::{Conclusion, Ending, Finding, Share, Summary};
 use crate::case::{Action, Call, FaultKind, Settings, Step, inline_parameters};
 use crate::promise::Check;
 
@@ -70,6 +70,21 @@ pub(super) fn subject(summary: &Summary) -> String {
     }
 }
 
+/// How much of a migration's sweep is a sample.
+pub(super) fn tried(summary: &Summary) -> Option<String> {
+    let (points, errors) = summary.sweep.as_ref().and_then(|it| it.points.zip(it.errors))?;
+    let share = |it: Share, noun| {
+        format!("{} of {}", number(it.tried as u64), counted(it.all as u64, noun))
+    };
+    let is_sample = points.tried < points.all || errors.tried < errors.all;
+    let order = if is_sample { ", the likeliest first" } else { "" };
+    Some(format!(
+        "crashes at {}, and {}{order}",
+        share(points, "point"),
+        share(errors, "I/O error")
+    ))
+}
+
 pub(super) fn ending(summary: &Summary) -> Option<&'static str> {
     match summary.ending {
         Ending::Complete => None,
@@ -91,7 +106,14 @@ pub(super) fn checks(summary: &Summary) -> impl Iterator<Item = (Check, u64)> {
         let symptoms = summary.failures.iter().flat_map(|finding| &finding.symptoms);
         (check, symptoms.filter(|it| it.check == check).map(|it| it.count + it.unexamined).sum())
     });
-    failures.filter(|pair| match pair {
+    // A migration by itself is held to no reference.
+    let is_recorded =
+        summary.replayed.len() <= 1 && summary.migrations.iter().any(|it| it.cost.is_some());
+    failures.filter(move |pair| match pair {
+        (
+            Check::Result | Check::Error | Check::Schema | Check::Equivalence | Check::Determinism,
+            0,
+        ) => !is_recorded,
         (Check::Cdc, 0) => counter(summary, "cdc_records_checked") > 0,
         (Check::Replica, 0) => counter(summary, "replica_snapshots") > 0,
         (Check::Invariant, 0) => counter(summary, "invariants_checked") > 0,

@@ -71,11 +71,20 @@ pub(super) fn alone<T: 'static>(
     world: &mut World,
     body: impl FnOnce() -> T + 'static,
 ) -> Result<T, BreakdownCause> {
+    alone_within(world, MAX_CALLS, body)
+}
+
+pub(crate) fn alone_within<T: 'static>(
+    world: &mut World,
+    most_calls: u64,
+    body: impl FnOnce() -> T + 'static,
+) -> Result<T, BreakdownCause> {
     let result = Rc::new(Cell::new(None));
     let slot = result.clone();
     let mut task = Task::new(move || slot.set(Some(body())));
-    let (progress, left) = std::mem::take(world)
-        .enter(|| (0..MAX_CALLS).map(|_| task.resume()).find(|it| !matches!(it, Progress::Paused)));
+    let (progress, left) = std::mem::take(world).enter(|| {
+        (0..most_calls).map(|_| task.resume()).find(|it| !matches!(it, Progress::Paused))
+    });
     *world = *left;
     match progress {
         Some(Progress::Panicked(message)) => Err(BreakdownCause::Panic(message)),

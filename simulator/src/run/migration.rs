@@ -4,18 +4,18 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
-use super::start::{self, aside, bundled};
+use super::start::{self, at_length, bundled};
 use super::{DATABASE_PATH, register_functions};
 use crate::case::application::{Application, Bindings, MIGRATION, Transaction};
 use crate::case::{Action, Case, JournalMode, Settings};
 use crate::migration::{self, PropertyChange, Review, Slip, Trace, Warning};
 use crate::sql::Pragma;
-use crate::target::{Connection, Database, query};
+use crate::target::{Connection, query};
 use crate::value::{SqlError, Value};
-use crate::world::{EPOCH_SECONDS, Host};
+use crate::world::{EPOCH_SECONDS, Files, Host};
 
-/// Where the database stays as it was.
-const UNTOUCHED_PATH: &str = "before.db";
+/// What the names of the files begin with that stay as they were.
+const UNTOUCHED: &str = "before:";
 
 /// One for each way of `foreign_keys`.
 const REMEMBERED: usize = 2;
@@ -65,30 +65,35 @@ fn make(
     let Some(migration) = application.program().transaction(MIGRATION).cloned() else {
         return Ok(None);
     };
-    let mut files = start::of(application, settings)?.files.clone();
-    let copy = |(name, bytes): (&String, &_)| {
-        (name.replace(DATABASE_PATH, UNTOUCHED_PATH), Clone::clone(bytes))
+    let before = start::files(application, settings)?;
+    let (setup, params) = (start::opening(settings), params.clone());
+    let set_up = move |connection: &dyn Connection| {
+        setup.iter().try_for_each(|sql| query(connection, sql).map(drop))
     };
-    files.extend(Vec::from_iter(files.iter().map(copy)));
-    let (setup, params) = (settings.statements(), params.clone());
-    let (mut review, _) = aside(bundled(), files, EPOCH_SECONDS, move |connection| {
-        let set_up = |connection: &dyn Connection| {
-            setup.iter().try_for_each(|sql| query(connection, sql).map(drop))
-        };
-        let open = |path| bundled().open(Host::CURRENT, path);
-        let (untouched, migrated) = (open(UNTOUCHED_PATH)?, open(DATABASE_PATH)?);
-        set_up(untouched.connect()?.as_ref())?;
-        set_up(connection)?;
-        let Some(trace) = trace(connection, &migration, &params) else { return Ok(None) };
-        let (before, after) = (connect(untouched.as_ref())?, connect(migrated.as_ref())?);
-        migration::review(before.as_ref(), trace, after.as_ref()).map(Some)
+    let (traced, mut files) = at_length(Files::clone(&before), EPOCH_SECONDS, {
+        let set_up = set_up.clone();
+        move |connection| set_up(connection).map(|()| trace(connection, &migration, &params))
+    })?;
+    let Some(trace) = traced else { return Ok(None) };
+    files.extend(before.iter().map(|(name, bytes)| (format!("{UNTOUCHED}{name}"), bytes.clone())));
+    let attached = Vec::from_iter(application.attached().keys().cloned());
+    let (mut review, _) = at_length(files, EPOCH_SECONDS, move |after| {
+        let untouched = format!("{UNTOUCHED}{DATABASE_PATH}");
+        set_up(connect(&untouched)?.as_ref())?;
+        let mut review = migration::review(connect(&untouched)?.as_ref(), trace, after)?;
+        for name in attached {
+            let (before, after) = (connect(&format!("{UNTOUCHED}{name}"))?, connect(&name)?);
+            review
+                .add(&name, migration::review(before.as_ref(), Trace::default(), after.as_ref())?);
+        }
+        Ok(Some(review))
     })?;
     review.iter_mut().for_each(|review| add_opening(application, settings, review));
     Ok(review)
 }
 
-fn connect(database: &dyn Database) -> Result<Box<dyn Connection>, SqlError> {
-    let connection = database.connect()?;
+fn connect(path: &str) -> Result<Box<dyn Connection>, SqlError> {
+    let connection = bundled().open(Host::CURRENT, path)?.connect()?;
     register_functions(bundled().as_ref(), connection.as_ref()).map(|()| connection)
 }
 

@@ -11,6 +11,7 @@ mod application;
 mod inspect;
 mod migration;
 mod odd_files;
+mod reading;
 mod rehearsal;
 mod replication;
 mod scheduler;
@@ -27,11 +28,14 @@ use crate::target::{Connection, Target};
 use crate::value::SqlError;
 use crate::world::{self, Disk, World};
 use application::Observer;
+pub(crate) use inspect::alone_within;
 pub(crate) use migration::review;
-pub(crate) use rehearsal::{has_foreign_keys, rehearse, slips};
+pub(crate) use reading::{applied, check_database, check_invariants, read_state};
+pub(crate) use rehearsal::{OTHER_TARGET, has_foreign_keys, rehearse, slips};
 use replication::Follower;
 use scheduler::Scheduler;
 use stage::{Job, Stage, Work};
+pub(crate) use start::{files as start_files, opening, roomy_world};
 
 /// The name of the database on the simulated disk.
 pub(crate) const DATABASE_PATH: &str = "sim.db";
@@ -45,6 +49,7 @@ pub(crate) enum Detail {
 
 pub(crate) fn run(case: &Case, target: &Rc<dyn Target>, detail: Detail) -> History {
     let observer = Observer::of(case, target);
+    crate::beacon::begin_run(case.steps.len());
     let disk = observer.as_ref().map_or_else(Disk::default, Observer::first_disk);
     let mut world = World::new(disk);
     world.fragile_sector_bytes =
@@ -80,7 +85,10 @@ pub(crate) fn run(case: &Case, target: &Rc<dyn Target>, detail: Detail) -> Histo
 }
 
 /// Gives a connection the functions that generated SQL may call.
-fn register_functions(target: &dyn Target, connection: &dyn Connection) -> Result<(), SqlError> {
+pub(crate) fn register_functions(
+    target: &dyn Target,
+    connection: &dyn Connection,
+) -> Result<(), SqlError> {
     let capabilities = target.capabilities();
     if capabilities.registered_functions {
         connection.register_function(HARNESS_FUNCTION.0, HARNESS_FUNCTION.1)?;
@@ -106,15 +114,13 @@ impl Run {
         let crash = |fault| world::with(|world| world.kill(Some(fault), Some(index)));
         match step.action {
             Action::Heal => world::with(World::heal),
-            Action::ProcessKill => crash(Fault::new(FaultKind::ProcessKill, 1)),
+            Action::ProcessKill | Action::PowerLoss { .. } => {
+                step.action.crash().into_iter().for_each(crash)
+            }
             Action::Handover { .. } => {
                 crash(Fault::new(FaultKind::ProcessKill, 1));
                 self.recover();
                 self.stage.hand_over();
-            }
-            Action::PowerLoss { seed, torn } => {
-                let kind = if torn { FaultKind::TornWrite } else { FaultKind::PowerLoss };
-                crash(Fault { seed, ..Fault::new(kind, 1) });
             }
             Action::Reopen | Action::OddFiles { .. } => {
                 self.settle();
@@ -181,7 +187,8 @@ impl Run {
             self.scheduler.begin(conn, Job::after(step_count, Work::WindDown));
         }
         let first = open.first().copied().unwrap_or(0);
-        if self.stage.observer.is_some() {
+        if let Some(observer) = &self.stage.observer {
+            observer.read_at_end();
             self.scheduler.begin(first, Job::after(step_count, Work::Act(Action::Invariants)));
         }
         self.scheduler.begin(first, Job::after(step_count, Work::Audit));

@@ -6,22 +6,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::start::{self, aside, bundled};
+use super::reading::check_invariants;
+use super::start::{self, aside, at_length, bundled};
 use crate::case::Settings;
 use crate::case::application::{Application, Invariant, MIGRATION, Statement, Transaction};
-use crate::content::{Content, objects};
+use crate::content::{Content, SCHEMA_QUERY, objects};
 use crate::diagnosis::is_lack;
 use crate::history::Start;
-use crate::migration::{Warning, slips_in};
+use crate::migration::{Slip, Warning, drifted_indexes, slips_in};
 use crate::sql::{Kind, begins_with, tokens};
 use crate::target::{Connection, Target, drain, query};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
-use crate::world::EPOCH_SECONDS;
+use crate::world::{EPOCH_SECONDS, Files};
 
 /// Functions whose results the reference can't know.
 const CHANCE_FUNCTIONS: &[&str] = &[
-    "random",
-    "randomblob",
     "sqlite_compileoption_get",
     "sqlite_compileoption_used",
     "sqlite_source_id",
@@ -33,7 +32,7 @@ const CHANCE_FUNCTIONS: &[&str] = &[
 const OPCODE_COLUMN: usize = 1;
 const FUNCTION_COLUMN: usize = 5;
 
-const OTHER_TARGET: &str = "--target sqlite runs all of SQLite";
+pub(crate) const OTHER_TARGET: &str = "--target sqlite runs all of SQLite";
 
 /// A statement with values for its parameters.
 type Cue = (Statement, Vec<Value>);
@@ -55,6 +54,7 @@ pub(crate) fn rehearse(
     script: &[Statement],
 ) -> Result<(), String> {
     let Some(application) = &settings.application else { return Ok(()) };
+    application.program().check_predictable(settings.journal_mode)?;
     let start = start::of(application, settings)?;
     let rehearsal = Rehearsal { target, settings, application, start };
     rehearsal.open()?;
@@ -65,16 +65,20 @@ pub(crate) fn rehearse(
         let others = if transaction.name == MIGRATION { &[][..] } else { &migration };
         rehearsal.transaction(transaction, others)?;
     }
-    program.invariants.iter().try_for_each(|it| rehearsal.invariant(it, &migration))
+    check_invariants(settings, &rehearsal.start.files)?;
+    let mut read = program.invariants.iter().filter(|it| !it.is_for_recovered);
+    read.try_for_each(|it| rehearsal.invariant(it, &migration))
 }
 
 /// Whether the database has a foreign key, or the application's SQL makes one.
 pub(crate) fn has_foreign_keys(settings: &Settings) -> Result<bool, String> {
     let Some(application) = &settings.application else { return Ok(false) };
-    let start = start::of(application, settings)?;
+    let files = Files::clone(&*start::files(application, settings)?);
+    // A database that can't be read is for the rehearsal to refuse.
+    let schema = at_length(files, EPOCH_SECONDS, |it| Ok(query(it, SCHEMA_QUERY)?.rows));
+    let schema = schema.map(|(schema, _)| schema).unwrap_or_default();
     let statements = application.program().transactions.iter().flat_map(|it| &it.statements);
-    let mut texts =
-        objects(&start.content.schema).map(|it| it.sql).chain(statements.map(|it| &*it.sql));
+    let mut texts = objects(&schema).map(|it| it.sql).chain(statements.map(|it| &*it.sql));
     Ok(texts.any(|sql| tokens(sql).any(|word| word.is("REFERENCES"))))
 }
 
@@ -88,9 +92,13 @@ pub(crate) fn slips(settings: &Settings) -> Result<Vec<Warning>, String> {
     let queries = program.invariants.iter().map(|it| &it.query);
     let statements =
         Vec::from_iter(transactions.flat_map(|it| &it.statements).chain(queries).cloned());
-    let files = start::of(application, settings)?.files.clone();
-    let found = aside(bundled(), files, EPOCH_SECONDS, move |connection| {
-        let mut warnings = Vec::new();
+    let files = Files::clone(&*start::files(application, settings)?);
+    let opening = start::temporaries(settings);
+    let found = at_length(files, EPOCH_SECONDS, move |connection| {
+        opening.iter().for_each(|sql| drop(query(connection, sql)));
+        let drifted = drifted_indexes(connection)?.into_iter();
+        let drifted = drifted.map(|index| Warning { at: None, slip: Slip::Drifted { index } });
+        let mut warnings = Vec::from_iter(drifted);
         for Statement { sql, place, .. } in &statements {
             let slips = slips_in(connection, sql)?.into_iter();
             warnings.extend(slips.map(|slip| Warning { at: Some(place.clone()), slip }));
@@ -140,19 +148,11 @@ impl Rehearsal<'_> {
     }
 
     fn invariant(&self, invariant: &Invariant, migration: &[Cue]) -> Result<(), String> {
-        let (query, cues) = (&invariant.query, [(invariant.query.clone(), Vec::new())]);
+        let cues = [(invariant.query.clone(), Vec::new())];
         if !migration.is_empty() {
             self.predictable(migration, &cues)?;
         }
-        let trial = self.predictable(&[], &cues)?.swap_remove(0);
-        let result = trial.result.map_err(|error| query.says(error.message))?;
-        let Some(row) = result.rows.first() else { return Ok(()) };
-        Err(query.says(format!(
-            "the invariant `{}` is broken before anything runs. An invariant selects what is \
-             wrong, so it must give no rows, and this one gives ({})",
-            invariant.name,
-            Vec::from_iter(row.iter().map(Value::to_string)).join(", ")
-        )))
+        self.predictable(&[], &cues).map(drop)
     }
 
     /// SQLite's trials of `cues`, after `lead`. It fails at a statement that depends on chance,
@@ -214,7 +214,7 @@ impl Rehearsal<'_> {
         target: Rc<dyn Target>,
         body: impl FnOnce(&dyn Connection) -> Result<T, SqlError> + 'static,
     ) -> Result<T, String> {
-        let (setup, files) = (self.settings.statements(), self.start.files.clone());
+        let (setup, files) = (start::opening(self.settings), self.start.files.clone());
         let outcome = aside(target, files, EPOCH_SECONDS, move |connection| {
             setup.iter().try_for_each(|sql| query(connection, sql).map(drop))?;
             body(connection)

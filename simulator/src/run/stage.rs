@@ -52,7 +52,7 @@ impl Player {
             let settings = Settings { journal_mode, synchronous, ..case.settings.clone() };
             Some(Self { target: start::bundled(), setup: settings.statements() })
         });
-        let own = Self { target: target.clone(), setup: case.settings.statements() };
+        let own = Self { target: target.clone(), setup: start::opening(&case.settings) };
         [own].into_iter().chain(sqlite).map(Rc::new).collect()
     }
 }
@@ -197,6 +197,9 @@ impl Stage {
         let (database, player) = (self.database()?, self.player());
         let link = Link { connection: database.database.connect()?, _database: database };
         register_functions(player.target.as_ref(), link.connection.as_ref())?;
+        if self.observer.is_some() {
+            link.connection.repeat_chance();
+        }
         let mut answers = Vec::new();
         for statement in &player.setup {
             let answer = query(link.connection.as_ref(), statement)?.rows.concat();

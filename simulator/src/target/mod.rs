@@ -83,6 +83,10 @@ pub trait Connection {
     /// from now on. A [cross-check](crate::case::Step::cross_check) compares the two ways.
     fn set_optimising(&self, _is_on: bool) {}
 
+    /// From now on, `random()` and `randomblob()` follow from the wall clock alone, as the reference's do.
+    #[doc(hidden)]
+    fn repeat_chance(&self) {}
+
     /// The end of a source's replication log, or the place that a replica has reached, as of the
     /// connection's snapshot. A database that is neither has none.
     #[doc(hidden)]

@@ -6,19 +6,29 @@
 //! did. [Names](super::names) work alike.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use super::bytes::Bytes;
+use super::bytes::{Bytes, Payload};
 use super::dice::Dice;
 use super::names::Names;
+use super::store::Store;
 
 /// The unit in which writes are kept or lost.
 pub(crate) const SECTOR_BYTES: usize = 512;
 
 /// Of more unsynced writes than this, the oldest leave no version of their own.
 const MOST_VERSIONS: usize = 4096;
+/// Nor do those before a longer write than this, or those beyond so many bytes in all.
+const MOST_VERSION_BYTES: usize = 68 << 10;
+const MOST_REPLACED_BYTES: usize = 20 << 20;
+
+/// Past this much that is unsynced, it lands or is lost in runs of sectors, so that what is left
+/// shares its blocks with the file.
+const MOST_SCATTERED_BYTES: usize = 8 << 20;
+const RUN_BYTES: usize = 64 << 10;
 
 pub(crate) type SharedInode = Rc<RefCell<Inode>>;
 
@@ -65,15 +75,27 @@ impl Inode {
 
     /// Lets power loss leave this range as it is now, though it is about to be written.
     pub fn keep_version(&mut self, range: Range<usize>) {
+        if range.len() > MOST_VERSION_BYTES {
+            return self.replaced.clear();
+        }
         let mut bytes = vec![0; within(range.clone(), self.written.len()).len()];
         self.written.read(&mut bytes, range.start);
-        self.replaced.drain(..usize::from(self.replaced.len() == MOST_VERSIONS));
+        let most = MOST_VERSIONS.min(MOST_REPLACED_BYTES / bytes.len().max(1));
+        self.replaced.drain(..(self.replaced.len() + 1).saturating_sub(most));
         self.replaced.push_back((range, bytes));
     }
 
     pub fn write(&mut self, bytes: &[u8], offset: usize) {
-        let range = offset..offset + bytes.len();
         self.written.write(bytes, offset);
+        self.note_unsynced(offset..offset + bytes.len());
+    }
+
+    pub fn write_payload(&mut self, payload: &Payload, offset: usize) {
+        self.written.write_payload(payload, offset);
+        self.note_unsynced(offset..offset + payload.len());
+    }
+
+    fn note_unsynced(&mut self, range: Range<usize>) {
         match self.unsynced.last_mut() {
             Some(last) if last.end == range.start => last.end = range.end,
             _ => self.unsynced.push(range),
@@ -112,24 +134,12 @@ impl Inode {
         let end = image.len().min(self.written.len());
         // A long write only survives whole if the odds are sometimes extreme.
         let kept_in_16 = [0, 2, 8, 8, 14, 15, 16][dice.below(7)];
-        let mut sectors: Vec<usize> = self
-            .unsynced
-            .iter()
-            .flat_map(|range| whole_sectors(range, SECTOR_BYTES).step_by(SECTOR_BYTES))
-            .collect();
-        sectors.sort_unstable();
-        sectors.dedup();
-        let versions = self.writes_by_sector();
-        for start in sectors {
-            let sector = within(start..start + SECTOR_BYTES, end);
-            if dice.below(16) < kept_in_16 {
-                image.copy_from(&self.written, sector.clone());
-                let writes = versions.get(&start).map_or(&[][..], Vec::as_slice);
-                if writes.len() > 1 && dice.below(2) == 0 {
-                    let undone = &writes[1 + dice.below(writes.len() - 1)..];
-                    undone.iter().rev().for_each(|&write| self.undo(write, &sector, &mut image));
-                }
-            }
+        if self.unsynced.iter().map(|it| whole_sectors(it, SECTOR_BYTES).len()).sum::<usize>()
+            > MOST_SCATTERED_BYTES
+        {
+            self.land_runs(&mut image, dice, kept_in_16);
+        } else {
+            self.land_sectors(&mut image, dice, kept_in_16);
         }
         let tears = if tearing == Tearing::None || self.unsynced.is_empty() {
             0
@@ -155,6 +165,40 @@ impl Inode {
             image.write(&noise, garbage.start);
         }
         (image, torn)
+    }
+
+    fn land_sectors(&self, image: &mut Bytes, dice: &mut Dice, kept_in_16: usize) {
+        let end = image.len().min(self.written.len());
+        let mut sectors: Vec<usize> = self
+            .unsynced
+            .iter()
+            .flat_map(|range| whole_sectors(range, SECTOR_BYTES).step_by(SECTOR_BYTES))
+            .collect();
+        sectors.sort_unstable();
+        sectors.dedup();
+        let versions = self.writes_by_sector();
+        for start in sectors {
+            let sector = within(start..start + SECTOR_BYTES, end);
+            if dice.below(16) < kept_in_16 {
+                image.copy_from(&self.written, sector.clone());
+                let writes = versions.get(&start).map_or(&[][..], Vec::as_slice);
+                if writes.len() > 1 && dice.below(2) == 0 {
+                    let undone = &writes[1 + dice.below(writes.len() - 1)..];
+                    undone.iter().rev().for_each(|&write| self.undo(write, &sector, image));
+                }
+            }
+        }
+    }
+
+    fn land_runs(&self, image: &mut Bytes, dice: &mut Dice, kept_in_16: usize) {
+        let end = image.len().min(self.written.len());
+        let runs =
+            self.unsynced.iter().flat_map(|it| whole_sectors(it, RUN_BYTES).step_by(RUN_BYTES));
+        for start in BTreeSet::from_iter(runs) {
+            if dice.below(16) < kept_in_16 {
+                image.copy_from(&self.written, within(start..start + RUN_BYTES, end));
+            }
+        }
     }
 
     /// By the start of each sector, the places in `replaced` of the writes to it.
@@ -202,48 +246,62 @@ fn within(range: Range<usize>, length: usize) -> Range<usize> {
 
 /// One directory of files.
 #[derive(Debug, Default)]
-pub(crate) struct Disk(Names<String, SharedInode>);
+pub(crate) struct Disk {
+    names: Names<String, SharedInode>,
+    /// That of the files with which it began, for those that are made.
+    pub store: Option<Arc<Store>>,
+}
 
 impl Disk {
     /// A disk on which these files are durable.
     pub fn with_files(files: impl IntoIterator<Item = (String, Bytes)>) -> Self {
         let shared = |(name, bytes)| (name, Rc::new(RefCell::new(Inode::durable(bytes))));
-        Self(Names::new(files.into_iter().map(shared).collect()))
+        let files = Vec::from_iter(files);
+        let store = files.iter().find_map(|(_, bytes)| bytes.store().cloned());
+        Self { names: Names::new(files.into_iter().map(shared).collect()), store }
     }
 
     /// The files as a reader would find them now.
     pub fn files(&self) -> impl Iterator<Item = (String, Bytes)> {
-        self.0.current.iter().map(|(name, inode)| (name.clone(), inode.borrow().written.clone()))
+        self.names
+            .current
+            .iter()
+            .map(|(name, inode)| (name.clone(), inode.borrow().written.clone()))
     }
 
     pub fn find(&self, name: &str) -> Option<SharedInode> {
-        self.0.current.get(name).cloned()
+        self.names.current.get(name).cloned()
     }
 
     pub fn create(&mut self, name: &str) -> SharedInode {
-        let inode = Rc::new(RefCell::new(Inode { is_new: true, ..Inode::default() }));
-        self.0.insert(name.to_owned(), inode.clone());
+        let inode = self.create_unnamed();
+        inode.borrow_mut().is_new = true;
+        self.names.insert(name.to_owned(), inode.clone());
         inode
     }
 
+    pub fn create_unnamed(&self) -> SharedInode {
+        Rc::new(RefCell::new(Inode::durable(Bytes::in_store(self.store.clone()))))
+    }
+
     pub fn remove(&mut self, name: &str) -> bool {
-        self.0.remove(name.to_owned()).is_some()
+        self.names.remove(name.to_owned()).is_some()
     }
 
     /// Gives a file another name, in place of any file that had it.
     pub fn rename(&mut self, from: &str, to: &str) -> bool {
-        let is_there = self.0.current.contains_key(from);
-        self.0.rename(vec![(from.to_owned(), to.to_owned())]);
+        let is_there = self.names.current.contains_key(from);
+        self.names.rename(vec![(from.to_owned(), to.to_owned())]);
         is_there
     }
 
     pub fn sync_directory(&mut self) {
-        self.0.sync(|_| true);
+        self.names.sync(|_| true);
     }
 
     /// Cuts the power. Returns whether garbage was left.
     pub fn lose_power(&mut self, dice: &mut Dice, tearing: Tearing) -> bool {
-        let left = self.0.survivors(dice, |inode, dice| inode.borrow().survivor(dice, tearing));
+        let left = self.names.survivors(dice, |inode, dice| inode.borrow().survivor(dice, tearing));
         let any_torn = left.iter().any(|(_, (_, torn))| *torn);
         *self = Self::with_files(left.into_iter().map(|(name, (bytes, _))| (name, bytes)));
         any_torn
@@ -252,8 +310,6 @@ impl Disk {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use proptest::prelude::*;
 
     use super::*;

@@ -10,7 +10,8 @@ use super::dice::Dice;
 use super::disk::{SECTOR_BYTES, SharedInode};
 use super::locks::{Lock, Locks};
 use super::{
-    EPOCH_SECONDS, LOW_ON_MEMORY, Request, TICK_MICROSECONDS, World, call, try_with, wait_turn,
+    Change, EPOCH_SECONDS, Handle, LOW_ON_MEMORY, Request, TICK_MICROSECONDS, World, call,
+    try_with, wait_turn,
 };
 use crate::case::{Call, Fault, FaultKind, FileRole};
 
@@ -28,7 +29,7 @@ pub struct Host(());
 /// An open file. Dropping it releases its locks.
 #[derive(Debug)]
 pub struct HostFile {
-    handle: usize,
+    handle: Handle,
     role: FileRole,
 }
 
@@ -90,8 +91,13 @@ fn fail_under(fault: Option<Fault>) -> io::Result<()> {
     }
 }
 
-fn within_limit(end: u64) -> io::Result<()> {
-    if end > MAX_FILE_BYTES { Err(ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+fn within_limit(world: &World, end: u64) -> io::Result<()> {
+    world.disk.store.iter().try_for_each(|store| store.check()).map_err(io::Error::other)?;
+    if end > MAX_FILE_BYTES + world.extra_file_bytes {
+        Err(ErrorKind::FileTooLarge.into())
+    } else {
+        Ok(())
+    }
 }
 
 /// Notes a change to the WAL or journal, by which commits are put in order.
@@ -107,6 +113,11 @@ fn note_logged(world: &mut World, role: FileRole, call: Call) {
         (FileRole::Journal, _) => *logged_at = Some(now),
         _ => {}
     }
+}
+
+fn sync_names(world: &mut World) {
+    world.disk.sync_directory();
+    world.tell(Change::SyncNames);
 }
 
 fn note_refusal(world: &mut World, is_refused: bool) -> bool {
@@ -131,10 +142,9 @@ impl Host {
                 fail_under(fault)?;
                 let inode =
                     world.disk.find(path).or_else(|| create.then(|| world.disk.create(path)));
-                Ok(HostFile {
-                    handle: world.open_files.open(inode.ok_or(ErrorKind::NotFound)?),
-                    role,
-                })
+                let handle = world.open_files.open(inode.ok_or(ErrorKind::NotFound)?);
+                world.tell(Change::Open(handle, Some(path)));
+                Ok(HostFile { handle, role })
             },
         )
     }
@@ -145,10 +155,10 @@ impl Host {
         call(
             |_| Request::new(Call::Inspect, role),
             |world, fault| {
-                fail_under(fault).map(|()| HostFile {
-                    handle: world.open_files.open(SharedInode::default()),
-                    role,
-                })
+                fail_under(fault)?;
+                let handle = world.open_files.open(world.disk.create_unnamed());
+                world.tell(Change::Open(handle, None));
+                Ok(HostFile { handle, role })
             },
         )
     }
@@ -172,6 +182,7 @@ impl Host {
             |world, fault| {
                 fail_under(fault)?;
                 world.disk.remove(path).then_some(()).ok_or(ErrorKind::NotFound)?;
+                world.tell(Change::Remove(path));
                 note_logged(world, role_of(path), Call::Remove);
                 world.current().effects.marks.removed_journal |= role_of(path) == FileRole::Journal;
                 Ok(())
@@ -186,7 +197,9 @@ impl Host {
             |_| Request::new(Call::Remove, role_of(to)),
             |world, fault| {
                 fail_under(fault)?;
-                Ok(world.disk.rename(from, to).then_some(()).ok_or(ErrorKind::NotFound)?)
+                world.disk.rename(from, to).then_some(()).ok_or(ErrorKind::NotFound)?;
+                world.tell(Change::Rename(from, to));
+                Ok(())
             },
         )
     }
@@ -196,7 +209,7 @@ impl Host {
     pub fn sync_directory(self) -> io::Result<()> {
         call(
             |_| Request::new(Call::Sync, FileRole::Other),
-            |world, fault| fail_under(fault).map(|()| world.disk.sync_directory()),
+            |world, fault| fail_under(fault).map(|()| sync_names(world)),
         )
     }
 
@@ -320,7 +333,7 @@ impl HostFile {
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
         let end = offset.saturating_add(bytes.len() as u64);
         self.call(Call::Write, offset..end, |world, file, fault| {
-            within_limit(end)?;
+            within_limit(world, end)?;
             let landing = match fault {
                 None => bytes,
                 Some(Fault { kind: FaultKind::ShortWrite, seed, .. }) => {
@@ -335,10 +348,12 @@ impl HostFile {
                 }
                 world.trace(&xxhash_rust::xxh3::xxh3_64(landing));
                 let mut inode = file.inode.borrow_mut();
-                if world.is_strict {
+                // A tap keeps the versions itself.
+                if world.is_strict && world.tap.is_none() {
                     inode.keep_version(offset as usize..offset as usize + landing.len());
                 }
                 inode.write(landing, offset as usize);
+                world.tell(Change::Write(self.handle, offset as usize, landing));
                 let effects = &mut world.current().effects;
                 effects.wrote = true;
                 effects.marks.restarted_wal |= self.role == FileRole::Wal && offset == 0;
@@ -359,11 +374,13 @@ impl HostFile {
             let is_lossy = fault.is_some_and(|fault| fault.kind == FaultKind::LossySync);
             if is_lossy && file.inode.borrow_mut().forget_unsynced() {
                 world.count(FaultKind::LossySync);
+                world.tell(Change::DropUnsynced(self.handle));
             }
             fail_under(fault)?;
             let is_first = file.inode.borrow_mut().sync();
+            world.tell(Change::Sync(self.handle));
             if directory || is_first && !world.is_strict {
-                world.disk.sync_directory();
+                sync_names(world);
             }
             Ok(())
         })
@@ -372,12 +389,13 @@ impl HostFile {
     /// Sets the file's length.
     pub fn truncate(&self, length: u64) -> io::Result<()> {
         self.call(Call::Truncate, length..length, |world, file, fault| {
-            fail_under(fault).and(within_limit(length))?;
+            fail_under(fault).and(within_limit(world, length))?;
             let shrinks = length < file.inode.borrow().bytes().len() as u64;
             let marks = &mut world.current().effects.marks;
             marks.shrank_after_commit |=
                 shrinks && marks.removed_journal && self.role == FileRole::Database;
             file.inode.borrow_mut().truncate(length as usize);
+            world.tell(Change::Resize(self.handle, length as usize));
             note_logged(world, self.role, Call::Truncate);
             Ok(())
         })
@@ -415,7 +433,11 @@ impl HostFile {
         call(request, |world, fault| {
             fail_under(fault)?;
             let (file, range) = (world.open_files.get(self)?.clone(), range.clone());
-            Ok(!note_refusal(world, !file.locks.borrow_mut().try_set(self.handle, range, lock)))
+            let is_set = file.locks.borrow_mut().try_set(self.handle, range.clone(), lock);
+            if is_set {
+                world.tell(Change::Lock(self.handle, &range, lock));
+            }
+            Ok(!note_refusal(world, !is_set))
         })
     }
 
@@ -451,6 +473,7 @@ impl Drop for HostFile {
         let _ = try_with(|world| {
             if let Some(file) = world.open_files.0.get_mut(self.handle).and_then(Option::take) {
                 file.locks.borrow_mut().release_all(self.handle);
+                world.tell(Change::Close(self.handle));
             }
         });
     }

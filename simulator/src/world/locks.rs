@@ -15,7 +15,7 @@ pub enum Lock {
 
 /// The locks that handles hold on one file.
 #[derive(Debug, Default)]
-pub(super) struct Locks(Vec<Held>);
+pub(crate) struct Locks(Vec<Held>);
 
 #[derive(Debug)]
 struct Held {

@@ -15,22 +15,28 @@ mod disk;
 mod host;
 mod locks;
 mod names;
+mod store;
+mod tap;
 mod task;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::io;
+use std::rc::Rc;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
 pub(crate) use activity::{Activity, Effects, Marks, Waits};
-pub(crate) use bytes::Bytes;
+pub(crate) use bytes::{Bytes, HELD_BYTES, Payload};
 pub(crate) use dice::Dice;
 pub(crate) use disk::{Disk, Files, Inode, Tearing};
 pub use host::{Host, HostFile};
 pub use locks::Lock;
+pub(crate) use locks::Locks;
 pub(crate) use names::Names;
+pub(crate) use store::Store;
+pub(crate) use tap::{Change, Handle, Tap};
 pub(crate) use task::{Panic, Progress, Task, pause};
 
 use crate::case::{Call, ConnectionId, Fault, FaultKind, FileRole};
@@ -112,6 +118,10 @@ pub(crate) struct World {
     /// The files as they were before each operation's first write to the WAL or journal. Kept only
     /// if it starts as `Some`.
     pub copies: Option<Vec<(Moment, Files)>>,
+    /// Is told of each call, and of what it changes.
+    pub tap: Option<Rc<RefCell<dyn Tap>>>,
+    /// How far a file may grow beyond the usual limit.
+    pub extra_file_bytes: u64,
     /// The connection whose task is running.
     pub running: ConnectionId,
     activities: Vec<Activity>,
@@ -210,6 +220,10 @@ impl World {
         }
     }
 
+    fn tell(&self, change: Change) {
+        self.tap.iter().for_each(|tap| tap.borrow_mut().note(change));
+    }
+
     fn count(&mut self, kind: FaultKind) {
         *self.fired.entry(kind).or_default() += 1;
     }
@@ -228,6 +242,9 @@ impl World {
         let at = self.stamp();
         if let Some(io) = &mut self.io {
             io.push(IoEvent { at, step, conn, request, fault: kind });
+        }
+        if self.tap.is_some() && !self.current().shielded {
+            self.tell(Change::Call(request));
         }
         match kind {
             Some(kind) if kind.is_crash() => {

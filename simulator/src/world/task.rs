@@ -96,6 +96,9 @@ pub(crate) fn pause() {
         // SAFETY: the pointer is set only while its task runs, and the yielder lives on that task's stack.
         unsafe { yielder.as_ref() }.suspend(());
         YIELDER.set(Some(yielder));
+    } else if !IN_TARGET.get() {
+        // The harness is reading files, and so hasn't hung.
+        crate::beacon::in_target(false);
     }
 }
 

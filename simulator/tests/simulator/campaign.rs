@@ -121,14 +121,6 @@ fn two_planted_bugs_each_get_a_case_of_their_own() {
 }
 
 #[test]
-fn a_migration_that_is_not_atomic_is_one_flaw_whichever_invariant_shows_it() {
-    let sandbox = Sandbox::new();
-    sandbox.write("up.sql", include_str!("../../../examples/migration.sql"));
-    let summary = sandbox.json("sweep up.sql --target sqlite", 1);
-    assert!(only_failure(&summary)["symptoms"][1].is_object(), "{summary:#}");
-}
-
-#[test]
 fn a_campaign_shrinks_a_case_that_meets_a_limit() {
     let line = "--seeds 0.. --steps 25 -j1 --fail-fast --plant drop-blocks --hang-after 0.25";
     assert_eq!(only_failure(&Sandbox::new().json(line, 1))["steps"], 1);

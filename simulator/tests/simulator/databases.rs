@@ -81,23 +81,33 @@ fn a_script_is_a_migration_of_the_database_and_its_case_outlives_the_file() {
 }
 
 #[test]
-fn chance_in_the_schema_is_refused_only_where_a_statement_reaches_it() {
+fn chance_in_the_schema_is_drawn_alike_by_the_reference() {
     let sandbox = with_databases();
     let line = "--workload app.sql --from db/chance.db --seed 1 --steps 10";
-    let with = |sql: &str| sandbox.write("app.sql", &format!("-- @transaction go\n{sql};"));
-    with("INSERT INTO tokens(name, secret) VALUES (1, 2)");
-    assert_eq!(sandbox.json(line, 0)["inconclusive"], 0);
-    for (sql, words) in [
-        ("INSERT INTO tokens(name) VALUES (1)", "randomblob() through the table tokens"),
-        (
-            "SELECT * FROM lottery LIMIT 1",
-            "random() through the trigger farewell or the view lottery",
-        ),
-        ("DELETE FROM accounts", "random() through the trigger farewell"),
-    ] {
-        with(sql);
-        sandbox.refuses(line, &format!("app.sql:2: the statement calls {words}"));
-    }
+    let statements =
+        "INSERT INTO tokens(name) VALUES (random()); SELECT * FROM lottery; DELETE FROM accounts;";
+    sandbox.write("app.sql", &format!("-- @transaction go\n{statements}"));
+    sandbox.says(&format!("{line} --deny chance,open-column,open-table"), 0, &[]);
+}
+
+#[test]
+fn a_large_database_is_swept_from_its_file_and_its_case_finds_it_again() {
+    let sandbox = Sandbox::new();
+    let rows = "WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 4400) SELECT randomblob(3900) FROM n";
+    sandbox.execute("big.db", &format!("CREATE TABLE t (a); CREATE TABLE gone (a); INSERT INTO t {rows}; INSERT INTO gone SELECT * FROM t LIMIT 900; DROP TABLE gone"));
+    let rebuild =
+        "BEGIN; CREATE TABLE u (a NOT NULL); INSERT INTO u SELECT * FROM t; DROP TABLE t;";
+    sandbox.write("up.sql", &format!("{rebuild} COMMIT; ALTER TABLE u RENAME TO t;"));
+    let summary = sandbox.json("sweep up.sql --from big.db --fail-fast", 1);
+    let (failure, cost) = (only_failure(&summary), &summary["migrations"][0]["cost"]);
+    assert!(text(&failure["message"]).contains("u holds 4400 rows"), "{failure:#}");
+    // All but what the free pages take.
+    assert!((14_000_000..15_000_000).contains(&number(&cost["peak_extra_bytes"])), "{cost:#}");
+    let replay = format!("replay {}", text(&failure["case"]));
+    assert_eq!(only_failure(&sandbox.json(&replay, 1))["message"], failure["message"]);
+    sandbox.refuses("sweep up.sql --from big.db --embed-database", "which a case can't hold");
+    sandbox.execute("big.db", "DELETE FROM t WHERE rowid = 1");
+    sandbox.refuses(&replay, "differs from what it was then");
 }
 
 #[test]

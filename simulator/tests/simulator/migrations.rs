@@ -321,8 +321,11 @@ fn statistics_are_no_second_step_but_an_application_id_or_a_counter_is() {
     let sandbox = migrating(database, "CREATE INDEX i ON t (id); ANALYZE;");
     assert!(number(&sandbox.json(sweep, 0)["allowed"]["upkeep"]) > 0);
     for (second, words) in [
-        ("PRAGMA application_id = 7", "application_id is as it was"),
-        ("UPDATE sqlite_sequence SET seq = 50", "sqlite_sequence gained 1 row: ('t', 50)"),
+        ("PRAGMA application_id = 7", "application_id is 7, and was 0"),
+        (
+            "UPDATE sqlite_sequence SET seq = 50",
+            "sqlite_sequence has new counts, such as ('t', 50)",
+        ),
     ] {
         sandbox.write("up.sql", &format!("CREATE INDEX i ON t (id); {second};"));
         sandbox.says(sweep, 1, &["half done", words]);
@@ -364,6 +367,10 @@ pub fn example(allowance: Allowance) -> Option<Example> {
         Allowance::DropCascade => (strict(REBUILD_OWNER), strict("DROP TABLE owner;")),
         Allowance::DanglingNames => (plain(dangling), plain(&format!("{dangling} {orphaning}"))),
         Allowance::Orphans => (plain(orphaning), plain(&format!("{orphaning} {dangling}"))),
+        Allowance::SearchDrift => {
+            let index = "CREATE VIRTUAL TABLE f USING fts5(name, content=owner, content_rowid=id);";
+            (plain(index), plain(&format!("{index} {dangling}")))
+        }
         _ => return None,
     };
     Some(one_target(honest(), needed, beside))

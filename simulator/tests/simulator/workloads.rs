@@ -118,6 +118,76 @@ fn time_and_a_random_setup_raise_no_alarm() {
 }
 
 #[test]
+fn chance_temp_objects_and_connection_pragmas_are_judged_in_full() {
+    let workload = "PRAGMA locking_mode = NORMAL; PRAGMA max_page_count = 2000000; PRAGMA busy_timeout = 50;
+        CREATE TABLE item (id TEXT PRIMARY KEY DEFAULT (hex(randomblob(8))), n); CREATE TABLE total (n);
+        INSERT INTO total VALUES (0);
+        CREATE TEMP TABLE seen (n);
+        CREATE TEMP TRIGGER counted AFTER INSERT ON item BEGIN UPDATE total SET n = n + new.n; END;
+        -- @transaction add
+        PRAGMA query_only = OFF;
+        INSERT INTO item (n) VALUES (abs(random()) % 9), (random() % 2) RETURNING id;
+        -- @transaction look
+        BEGIN;
+        DELETE FROM seen;
+        INSERT INTO seen SELECT count(*) FROM item;
+        COMMIT;
+        CREATE TEMP TABLE IF NOT EXISTS copy AS SELECT * FROM total;
+        SELECT * FROM seen, copy;
+        PRAGMA cache_size;
+        -- @invariant the total is right
+        SELECT n FROM total WHERE n <> (SELECT total(n) FROM item);";
+    for mode in ["wal", "delete"] {
+        let line = format!(
+            "--workload app.sql --seeds 0..12 --pragma journal_mode={mode} --deny chance,open-table"
+        );
+        assert_eq!(with(workload).json(&line, 0)["inconclusive"], 0);
+    }
+}
+
+#[test]
+fn a_search_index_that_drifts_is_found_with_or_without_its_check() {
+    let run = "--workload app.sql --seeds 0..4 --fail-fast --no-shrink -j1";
+    let workload = |statement: &str, invariant: &str| {
+        with(&format!(
+            "CREATE TABLE t (a); CREATE VIRTUAL TABLE f USING fts5(a, content=t);
+            CREATE VIRTUAL TABLE r USING rtree(id, low, high);
+            CREATE TRIGGER added AFTER INSERT ON t BEGIN INSERT INTO f (rowid, a) VALUES (new.rowid, new.a); END;
+            INSERT INTO t VALUES ('one');
+            -- @transaction go
+            {statement}
+            -- @invariant the tree is sound
+            SELECT rtreecheck('r');
+            {invariant}"
+        ))
+    };
+    let check = "-- @invariant in step\nINSERT INTO f (f, rank) VALUES ('integrity-check', 1);";
+    workload("INSERT INTO t VALUES ('two');", check).says(run, 0, &[]);
+    workload("UPDATE t SET a = 'two';", check).says(run, 1, &["is broken: in step"]);
+    workload("UPDATE t SET a = 'two';", "").says(run, 1, &["full-text index f has drifted"]);
+}
+
+#[test]
+fn an_invariant_can_be_limited_to_what_recovery_leaves() {
+    let workload = |mark: &str| {
+        with(&format!(
+            "CREATE TABLE t (a); CREATE TEMP TABLE scratch (a);
+            -- @transaction go
+            INSERT INTO scratch VALUES (1); INSERT INTO t VALUES (1);
+            -- @invariant no scratch is left
+            {mark}
+            SELECT * FROM scratch;"
+        ))
+    };
+    let run = "--workload app.sql --seeds 0..4 --fail-fast --no-shrink -j1";
+    workload("").says(run, 1, &["no scratch is left"]);
+    assert!(number(&workload("-- @recovered").json(run, 0)["coverage"]["invariants_checked"]) > 0);
+    let broken = "CREATE TABLE t (a);\n-- @transaction go\nINSERT INTO t VALUES (1);
+        -- @invariant empty\n-- @recovered\nSELECT * FROM t;";
+    with(broken).says(run, 1, &["is broken: empty"]);
+}
+
+#[test]
 fn byte_order_marks_and_line_ends_change_nothing() {
     let sandbox = with(BANK);
     let trace = || sandbox.json("--workload app.sql --seed 1 --steps 8", 0)["trace_hash"].clone();
@@ -135,12 +205,9 @@ fn byte_order_marks_and_line_ends_change_nothing() {
 fn what_cannot_be_run_is_refused_with_its_line() {
     let sandbox = Sandbox::new();
     for (rest, words) in [
-        ("SELECT random();", "3: the statement calls random()"),
-        ("INSERT INTO t VALUES (hex(randomblob(4)));", "3: the statement calls randomblob()"),
-        ("CREATE TEMP TABLE u(b);", "3: TEMP"),
-        ("CREATE TABLE temp.u(b);", "3: TEMP"),
+        ("SELECT total_changes();", "3: the statement calls total_changes()"),
+        ("CREATE TEMP TABLE u(b);", "3: this can't run on engine"),
         ("ATTACH 'other.db' AS other;", "3: ATTACH"),
-        ("VACUUM;", "3: VACUUM"),
         ("PRAGMA journal_mode = delete;", "3: this use of PRAGMA journal_mode"),
         ("SELECT * FROM missing;", "3: no such table: missing"),
         ("SELECT :who;", "3: :who has no value"),
@@ -156,6 +223,7 @@ fn what_cannot_be_run_is_refused_with_its_line() {
         ("-- @param a 1..2\nSELECT 1;", "2: no statement of `go` uses :a"),
         ("-- @weight 0", "3: expected a number from 1"),
         ("SELECT 1; -- @require", "3:11: a directive needs a line of its own"),
+        ("SELECT 1;\n-- @recovered", "4: @recovered stands alone, below"),
         ("SELECT 1;\n-- @require", "4: a statement must follow"),
         ("SELECT 1;\n-- @transaction go", "4: `go` is already defined, at app.sql:2"),
         ("SELECT 1\n-- @invariant i\nSELECT 2;", "4:1: the statement before this line has no semi"),
@@ -167,7 +235,10 @@ fn what_cannot_be_run_is_refused_with_its_line() {
     }
     for (setup, words) in [
         ("CREATE TABL t(a);", "app.sql:1: near \"TABL\""),
-        ("PRAGMA locking_mode = exclusive;", "app.sql:1: `locking_mode` is not a setting"),
+        (
+            "PRAGMA locking_mode = exclusive;",
+            "app.sql:1: `locking_mode=exclusive` is not a setting",
+        ),
         ("PRAGMA journal_mode = delete;", "engine has no journal_mode=delete"),
     ] {
         sandbox.write("app.sql", &format!("{setup}\n-- @transaction go\nSELECT 1;"));

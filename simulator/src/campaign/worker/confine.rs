@@ -4,8 +4,8 @@ use std::io;
 
 use crate::campaign::TargetSpec;
 
-/// From now on this thread writes no file, and reads only what running code needs: its own
-/// program and libraries, for a backtrace, and what the C library asks of the system.
+/// From now on this thread opens no file to write, and reads only the user's large databases and
+/// what running code needs: its own program and libraries, and what the C library asks of the system.
 ///
 /// It takes Landlock, which came with Linux 5.13. Without it, each target's own guards remain.
 #[cfg(target_os = "linux")]
@@ -32,6 +32,7 @@ pub(super) fn confine(target: &TargetSpec) -> io::Result<()> {
         "/usr/share",
     ];
     let readable = READABLE.iter().map(Path::new).chain(target.library.as_deref());
+    let readable = readable.chain(target.readable.iter().map(|it| it.as_path()));
     // Turso makes an empty folder to name each temporary file after. The file itself is simulated.
     let scratch = (target.kind == TargetKind::Turso).then(std::env::temp_dir);
     let folders = AccessFs::MakeDir | AccessFs::ReadDir | AccessFs::RemoveDir;

@@ -17,14 +17,16 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-pub(super) use protocol::{Batch, FailedSeed};
+pub(super) use protocol::{Batch, FailedSeed, Tried};
 pub(crate) use serve::serve;
 pub(crate) use watchdog::Limits;
 
 use super::timeline::Timeline;
 use super::{Error, Plan, Result, Source, Tally, TargetKind, TargetSpec};
-use crate::case::Case;
+use crate::case::application::Snapshot;
+use crate::case::{Case, Settings};
 use crate::generate::Recipe;
+use crate::migrator::Trial;
 use crate::promise::Check;
 use crate::verdict::{Failure, Verdict};
 use death::{Death, exhausted_at};
@@ -36,6 +38,9 @@ pub(crate) const SUBCOMMAND: &str = "worker";
 
 /// A target may take this many times the reference's time over a statement before it has hung.
 const SLOWEST_TARGET: u32 = 4;
+
+/// Unless the user has said otherwise.
+const MIGRATION_HANG: Duration = Duration::from_secs(120);
 
 pub(crate) struct Worker {
     target: TargetSpec,
@@ -93,7 +98,7 @@ impl Worker {
 
     /// Runs a case twice, and applies every check.
     pub fn replay(&mut self, case: &Case) -> Result<Verdict> {
-        self.run(case, true, self.limits)
+        self.run(case, true, self.limits_for(case))
     }
 
     /// Runs a candidate of a shrink, under tight limits. One that can't be judged has no verdict.
@@ -122,6 +127,48 @@ impl Worker {
                     .map_err(|error| error.at(&Source::Seed(seed)))?;
                 let fatal = plan.position(seed);
                 Ok((self.unless_too_heavy(plan, batch)?, [start..fatal, fatal + 1..end]))
+            }
+        }
+    }
+
+    /// Makes at least the first of a migration's trials.
+    pub(super) fn try_migration(
+        &mut self,
+        case: &Case,
+        trials: &[Trial],
+        fail_fast: bool,
+    ) -> Result<Tried> {
+        let order = Order::Trials { case: case.into(), trials: trials.to_vec(), fail_fast };
+        match self.ask(order, self.limits_for(case))? {
+            Answer::Given(tried) => Ok(tried),
+            Answer::Refused(reason) => Err(Error::Input(reason)),
+            // The verdicts before the fatal trial died with the process.
+            Answer::Died(Death { seed: done @ 1.., .. }) if trials.len() > 1 => self.try_migration(
+                case,
+                &trials[..(done as usize).min(trials.len() - 1)],
+                fail_fast,
+            ),
+            Answer::Died(death) => {
+                let mut tried = Tried::default();
+                tried.add(death.verdict(case, self.limits_for(case))?);
+                Ok(tried)
+            }
+        }
+    }
+
+    /// A real migration may sort or compute for long between two reads.
+    fn limits_for(&self, case: &Case) -> Limits {
+        let is_patient =
+            self.limits.hang == Limits::DEFAULT.hang && case.lone_migration().is_some();
+        Limits { hang: if is_patient { MIGRATION_HANG } else { self.limits.hang }, ..self.limits }
+    }
+
+    /// Lets the worker read the large databases of these settings.
+    pub fn admit(&mut self, settings: &Settings) {
+        let snapshots = settings.application.iter().flat_map(|it| it.snapshots());
+        for path in snapshots.flat_map(Snapshot::paths) {
+            if self.target.readable.insert(path) {
+                self.retire();
             }
         }
     }
@@ -183,6 +230,7 @@ impl Worker {
     }
 
     fn run(&mut self, case: &Case, twice: bool, limits: Limits) -> Result<Verdict> {
+        self.admit(&case.settings);
         match self.ask(Order::Run { case: case.into(), twice }, limits)? {
             Answer::Given(verdict) => Ok(verdict),
             Answer::Refused(reason) => Err(Error::Harness(reason)),
@@ -215,8 +263,9 @@ impl Worker {
         let broken = |error| Error::Harness(format!("lost touch with a worker process: {error}"));
         let process =
             self.process.as_mut().ok_or_else(|| broken(std::io::ErrorKind::NotFound.into()))?;
-        // Only runs can take long. The rest is needed to report on them, also after Ctrl-C.
-        let is_patient = !matches!(order, Order::Seeds { .. } | Order::Run { .. });
+        // Runs and questions can take long. The rest is needed to report on them, also after Ctrl-C.
+        let is_run = matches!(order, Order::Seeds { .. } | Order::Run { .. });
+        let is_patient = !is_run && !matches!(order, Order::Question(_) | Order::Trials { .. });
         let (answer, is_spent) =
             match process.ask(&Request { limits, order }, is_patient).map_err(broken)? {
                 Heard::Line(line) => {
@@ -224,7 +273,7 @@ impl Worker {
                         serde_json::from_slice(&line).map_err(|error| broken(error.into()))?;
                     (
                         Ok(reply.answer.map_or_else(Answer::Refused, Answer::Given)),
-                        reply.is_worn && !is_patient,
+                        reply.is_worn && is_run,
                     )
                 }
                 Heard::Silence => (process.death().map(Answer::Died).map_err(broken), true),

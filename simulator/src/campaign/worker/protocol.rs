@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Limits;
 use super::question::Question;
-use crate::campaign::{Plan, Tally, TargetSpec};
+use crate::campaign::{Plan, Source, Tally, TargetSpec};
+use crate::case::application::MIGRATION;
 use crate::case::{Case, Settings, Step};
 use crate::generate::Recipe;
-use crate::verdict::Failure;
+use crate::migrator::Trial;
+use crate::verdict::{Failure, Verdict};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Request {
@@ -29,6 +31,8 @@ pub(super) enum Order {
     Run { case: WireCase, twice: bool },
     /// Gives what the question asks for.
     Question(Box<Question>),
+    /// Makes the first few of a migration's trials, and gives what was [`Tried`].
+    Trials { case: WireCase, trials: Vec<Trial>, fail_fast: bool },
     /// Gives a timeline.
     Trace { case: WireCase, failure: Failure },
 }
@@ -46,6 +50,21 @@ pub(super) struct Reply<T> {
 pub(crate) struct Batch {
     pub tally: Tally,
     pub failure: Option<FailedSeed>,
+}
+
+/// The sum of consecutive trials, and each failure with its place among them.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Tried {
+    pub tally: Tally,
+    pub failures: Vec<(usize, Failure)>,
+}
+
+impl Tried {
+    pub(super) fn add(&mut self, verdict: Verdict) {
+        let place = self.tally.seeds as usize;
+        self.tally += Tally::of(Source::Case(MIGRATION.to_owned()), &verdict);
+        self.failures.extend(verdict.failure.map(|failure| (place, failure)));
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -7,16 +7,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::protocol::{Order, WireCase};
-use super::{Answer, Worker};
+use super::{Answer, Limits, Worker};
 use crate::campaign::{Error, Result};
 use crate::case::application::Statement;
-use crate::case::{Case, JournalMode, Settings};
-use crate::generate::sweep::{IO_CALLS, Site, StepError, Survey};
+use crate::case::{Call, Case, JournalMode, Settings};
+use crate::diagnosis::is_own_code;
+use crate::generate::sweep::{Site, StepError, Survey};
 use crate::history::{Operation, Origin, Outcome, Record};
-use crate::migration::{Review, Warning};
-use crate::run::{Detail, has_foreign_keys, review, slips};
+use crate::migration::{Applied, Review, Warning};
+use crate::migrator::{Cost, Plan};
+use crate::run::{Detail, applied, has_foreign_keys, review, slips};
 use crate::simulator::Simulator;
 use crate::target::take_turn;
+
+const OWN_CODE: &str = "If a loadable extension has it, name that with --extension PATH. If only your \
+    application has it, test the application itself with `shakedown run`";
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Question {
@@ -26,6 +31,9 @@ pub(super) enum Question {
     Slips(Settings),
     Review(WireCase),
     Survey(WireCase),
+    Applied(Settings),
+    Cost(WireCase),
+    Plan(WireCase, usize),
 }
 
 impl Worker {
@@ -62,14 +70,45 @@ impl Worker {
         self.consult(Question::Survey(case.into()))
     }
 
+    /// What a migration tool has noted in the application's database.
+    pub fn applied(&mut self, settings: &Settings) -> Result<Applied> {
+        self.consult(Question::Applied(settings.clone()))
+    }
+
+    /// Records a lone migration. It fails if that can't be tested.
+    pub fn migration_cost(&mut self, case: &Case) -> Result<Cost> {
+        self.consult_within(Question::Cost(case.into()), self.limits_for(case))
+    }
+
+    pub fn plan_migration(&mut self, case: &Case, errors: usize) -> Result<Plan> {
+        self.consult_within(Question::Plan(case.into(), errors), self.limits_for(case))
+    }
+
     fn consult<T: DeserializeOwned>(&mut self, question: Question) -> Result<T> {
-        match self.ask(Order::Question(Box::new(question)), self.limits)? {
+        self.consult_within(question, self.limits)
+    }
+
+    fn consult_within<T: DeserializeOwned>(
+        &mut self,
+        question: Question,
+        limits: Limits,
+    ) -> Result<T> {
+        match self.ask(Order::Question(Box::new(question)), limits)? {
             Answer::Given(answer) => Ok(answer),
+            Answer::Refused(reason) if is_own_code(&reason) => {
+                Err(Error::Input(format!("{reason}. {OWN_CODE}")))
+            }
             Answer::Refused(reason) => Err(Error::Input(reason)),
             Answer::Died(death) => {
-                let failure = death.verdict(&Case::default(), self.limits)?.failure;
-                let cause = failure.map(|failure| failure.summary).unwrap_or_default();
-                Err(Error::Input(format!("your SQL doesn't finish, even without faults: {cause}")))
+                let verdict = death.verdict(&Case::default(), limits)?;
+                let cause = verdict
+                    .failure
+                    .map(|it| it.summary)
+                    .or(verdict.inconclusive)
+                    .unwrap_or_default();
+                Err(Error::Input(format!(
+                    "your SQL doesn't finish, even without faults: {cause}. If it needs more, raise --hang-after or --memory-limit"
+                )))
             }
         }
     }
@@ -92,6 +131,14 @@ impl Question {
                 let _turn = take_turn();
                 json!(review(&case.into()).and_then(|review| review.ok()).as_deref())
             }
+            Self::Applied(settings) => {
+                let _turn = take_turn();
+                json!(applied(&settings)?)
+            }
+            Self::Cost(case) => json!(simulator.migrating(|it, _| it.cost(&case.into()))?),
+            Self::Plan(case, errors) => {
+                json!(simulator.migrating(|it, _| it.plan(&case.into(), errors))?)
+            }
             Self::Survey(case) => json!(survey(simulator, &case.into())),
         })
     }
@@ -102,11 +149,11 @@ fn survey(simulator: &Simulator, case: &Case) -> Survey {
     let mut steps = BTreeMap::new();
     for event in &history.io {
         let (Some(step), Some(kind)) =
-            (event.step, IO_CALLS.iter().position(|call| *call == event.request.call))
+            (event.step, Call::OF_DISK.iter().position(|call| *call == event.request.call))
         else {
             continue;
         };
-        let fresh = (event.conn, [0; IO_CALLS.len()]);
+        let fresh = (event.conn, [0; Call::OF_DISK.len()]);
         let (conn, counts) = steps.entry(step).or_insert(fresh);
         // Of a reopen's closes, only the last gets the step's faults.
         if *conn != event.conn {
@@ -115,7 +162,7 @@ fn survey(simulator: &Simulator, case: &Case) -> Survey {
         counts[kind] += 1;
     }
     let sites = steps.into_iter().flat_map(|(step, (_, counts))| {
-        IO_CALLS.into_iter().zip(counts).map(move |(call, count)| Site { step, call, count })
+        Call::OF_DISK.into_iter().zip(counts).map(move |(call, count)| Site { step, call, count })
     });
     let own = history.records.iter().filter(|it| it.origin == Origin::Workload);
     let error = |record: &Record| {

@@ -6,17 +6,24 @@ use std::ops::Range;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value as Json, json};
 
 use super::confine::confine;
-use super::protocol::{Batch, FailedSeed, Order, Reply, Request, WireCase, send};
+use super::protocol::{Batch, FailedSeed, Order, Reply, Request, Tried, WireCase, send};
 use super::watchdog::Watchdog;
 use crate::beacon::{Beacon, SharedBeacon};
 use crate::campaign::timeline::Timeline;
 use crate::campaign::{Plan, Source, Tally};
+use crate::case::Case;
+use crate::migrator::Trial;
 use crate::run::Detail;
 use crate::simulator::Simulator;
+use crate::world::Store;
+
+/// A migration's trials are reported after this long, so that a sweep shows its progress and stops on time.
+const BATCH_TIME: Duration = Duration::from_millis(500);
 
 /// Standard input is a socket to the parent, and standard output is the beacon's file.
 pub(crate) fn serve() -> io::Result<()> {
@@ -52,6 +59,7 @@ impl Server {
         Ok(match (request.order, &self.simulator) {
             (Order::Load(target), _) => {
                 let simulator = self.simulator.insert(target.simulator()?);
+                Store::shared().open();
                 confine(&target).map_err(|cause| format!("can't confine a worker: {cause}"))?;
                 json!(simulator.target_name())
             }
@@ -67,10 +75,35 @@ impl Server {
                 json!(run(simulator, &case.into()))
             }
             (Order::Question(question), Some(simulator)) => question.answer(simulator)?,
+            (Order::Trials { case, trials, fail_fast }, Some(simulator)) => {
+                json!(self.try_migration(simulator, &case.into(), &trials, fail_fast)?)
+            }
             (Order::Trace { case, failure }, Some(simulator)) => {
                 json!(Timeline::new(&simulator.history(&case.into(), Detail::EveryCall), &failure))
             }
         })
+    }
+
+    fn try_migration(
+        &self,
+        simulator: &Simulator,
+        case: &Case,
+        trials: &[Trial],
+        fail_fast: bool,
+    ) -> Result<Tried, String> {
+        let (began, mut tried) = (Instant::now(), Tried::default());
+        self.beacon.seed.store(0, Relaxed);
+        if let [Trial { fault: None, .. }, ..] = trials {
+            tried.add(simulator.run_once(case));
+            return Ok(tried);
+        }
+        let goes_on = |verdict| {
+            tried.add(verdict);
+            self.beacon.seed.store(tried.tally.seeds, Relaxed);
+            began.elapsed() < BATCH_TIME && (tried.failures.is_empty() || !fail_fast)
+        };
+        simulator.migrating(|migrator, policy| migrator.try_each(case, trials, policy, goes_on))?;
+        Ok(tried)
     }
 
     fn run_seeds(&self, simulator: &Simulator, plan: &Plan, positions: Range<u64>) -> Batch {

@@ -11,7 +11,7 @@ use std::{io, mem, thread};
 
 use serde::{Deserialize, Serialize};
 
-use crate::beacon::{self, Beacon};
+use crate::beacon::{self, Beacon, peak_memory_mib};
 
 const TURN: Duration = Duration::from_millis(20);
 
@@ -126,8 +126,9 @@ impl Watchdog {
 
     fn alarm(&self, in_target: bool, busy: Duration, idle: Duration) -> Option<Alarm> {
         let (limits, memory_mib) = (self.limits(), peak_memory_mib());
+        let own_mib = memory_mib.saturating_sub(self.beacon.harness_mib.load(Relaxed));
         let alarms = [
-            (in_target && memory_mib > limits.memory_mib, Alarm::Memory),
+            (in_target && own_mib > limits.memory_mib, Alarm::Memory),
             (in_target && busy > limits.hang, Alarm::Spinning),
             (in_target && idle > limits.hang, Alarm::Blocked),
             (memory_mib / 2 > limits.memory_mib, Alarm::HarnessMemory),
@@ -142,14 +143,4 @@ fn clock(id: libc::clockid_t) -> Duration {
     // SAFETY: the pointer is to a live value of the right type.
     unsafe { libc::clock_gettime(id, &mut time) };
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
-
-fn peak_memory_mib() -> u64 {
-    // SAFETY: all zeros is a valid `rusage`, and the pointer is to a live one.
-    let usage = unsafe {
-        let mut usage: libc::rusage = mem::zeroed();
-        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
-        usage
-    };
-    usage.ru_maxrss as u64 >> if cfg!(target_os = "macos") { 20 } else { 10 }
 }

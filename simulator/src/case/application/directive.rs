@@ -9,8 +9,17 @@ use crate::sql::tokens;
 /// The directives that begin a part of the file.
 pub(super) const SECTIONS: [&str; 3] = ["transaction", "migration", "invariant"];
 
-pub(super) const NAMES: [&str; 8] =
-    ["transaction", "migration", "invariant", "param", "weight", "require", "connections", "allow"];
+pub(super) const NAMES: [&str; 9] = [
+    "transaction",
+    "migration",
+    "invariant",
+    "param",
+    "weight",
+    "require",
+    "recovered",
+    "connections",
+    "allow",
+];
 
 pub(super) enum Item<'a> {
     /// Its name in lower case, and the rest of its line.
@@ -23,22 +32,29 @@ pub(super) enum Item<'a> {
 /// The file's items in order, each with its offset.
 pub(super) fn items(text: &str) -> Result<Vec<(usize, Item<'_>)>, Flaw> {
     let (mut items, mut end) = (Vec::new(), 0);
+    // In a file that is only SQL, `-- @author` is a remark.
+    let is_workload = has_sections(text);
+    let directives = |gap| {
+        let mut found = directives(text, gap);
+        found.retain(|(_, body)| is_workload || NAMES.contains(&split(body).0.as_str()));
+        found
+    };
     for (offset, step) in read_steps(text)? {
-        push_directives(text, end..offset, &mut items)?;
+        push_directives(text, directives(end..offset), &mut items)?;
         end = offset;
         if step.conn != 0 || step.action.sql().is_none() {
             items.push((offset, Item::OtherConnection));
         }
         let Some(sql) = step.action.sql() else { continue };
         for token in tokens(sql) {
-            if let Some((inside, _)) = directives(text, end..offset + token.start).first() {
+            if let Some((inside, _)) = directives(end..offset + token.start).first() {
                 return Err(Flaw::new(*inside, "the statement before this line has no semicolon"));
             }
             end = offset + token.span().end;
         }
         items.push((offset, Item::Statement(sql.to_owned())));
     }
-    push_directives(text, end..text.len(), &mut items)?;
+    push_directives(text, directives(end..text.len()), &mut items)?;
     Ok(items)
 }
 
@@ -49,10 +65,10 @@ pub(super) fn has_sections(text: &str) -> bool {
 
 fn push_directives<'a>(
     text: &'a str,
-    gap: Range<usize>,
+    directives: Vec<(usize, &'a str)>,
     items: &mut Vec<(usize, Item<'a>)>,
 ) -> Result<(), Flaw> {
-    for (offset, body) in directives(text, gap) {
+    for (offset, body) in directives {
         if text[..offset].rsplit('\n').next().is_some_and(|before| !before.trim().is_empty()) {
             return Err(Flaw::new(offset, "a directive needs a line of its own"));
         }

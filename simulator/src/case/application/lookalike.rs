@@ -156,7 +156,7 @@ fn fits(name: &str, argument: &str, next: Option<&str>) -> bool {
         "transaction" => {
             is_one_word && kind.is_some_and(|it| !matches!(it, Kind::Commit | Kind::Rollback))
         }
-        "migration" | "require" => argument.is_empty() && kind.is_some(),
+        "migration" | "require" | "recovered" => argument.is_empty() && kind.is_some(),
         "weight" | "connections" => argument.parse::<u32>().is_ok(),
         "param" => argument.split_once(' ').is_some_and(|it| it.1.trim().parse::<Domain>().is_ok()),
         "allow" => argument == "lost-commits",

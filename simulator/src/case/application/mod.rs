@@ -10,7 +10,9 @@ mod limits;
 mod lookalike;
 mod program;
 mod snapshot;
+mod tools;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -22,7 +24,8 @@ pub(crate) use bindings::Bindings;
 pub(crate) use domain::Domain;
 pub(crate) use limits::{is_setting, refusal, setting_refusal};
 pub(crate) use program::{Invariant, MIGRATION, Program, Statement, Transaction};
-pub(crate) use snapshot::Snapshot;
+pub(crate) use snapshot::{MOST_HELD_MIB, Snapshot};
+pub(crate) use tools::{MigrationFile, Migrations};
 
 use super::file::{is_json, read_text};
 use super::{Case, SavedCase};
@@ -50,6 +53,12 @@ pub(crate) struct Sources {
     pub script: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<Snapshot>,
+    /// In place of a script.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub migrations: Option<Migrations>,
+    /// The databases that a migration attaches, by the names that it gives their files.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub attached: BTreeMap<String, Snapshot>,
 }
 
 /// A file of SQL.
@@ -61,10 +70,11 @@ pub(crate) struct Text {
 }
 
 impl Text {
-    /// It fails at a line that looks like a directive, and isn't one.
+    /// It leaves out a migration's down sections, and fails at a line that only looks like a directive.
     pub fn read(path: &Path) -> Result<Self, String> {
-        let text = read_text(path).map_err(|error| error.to_string())?;
+        let mut text = read_text(path).map_err(|error| error.to_string())?;
         if !is_json(path, &text) {
+            text = tools::without_downs(&text);
             let flaw = lookalike::check(&text, directive::has_sections(&text));
             flaw.map_err(|flaw| flaw.located(path, text.as_bytes()).to_string())?;
         }
@@ -116,9 +126,18 @@ impl Application {
         self.sources.from.as_ref()
     }
 
-    /// The same application, with its database in another form.
-    pub(super) fn with_snapshot(&self, snapshot: Snapshot) -> Self {
-        let sources = Sources { from: Some(snapshot), ..Sources::clone(&self.sources) };
+    pub fn attached(&self) -> &BTreeMap<String, Snapshot> {
+        &self.sources.attached
+    }
+
+    pub fn snapshots(&self) -> impl Iterator<Item = &Snapshot> {
+        self.snapshot().into_iter().chain(self.attached().values())
+    }
+
+    /// The same application, with other sources but the same SQL.
+    pub fn with(&self, change: impl FnOnce(&mut Sources)) -> Self {
+        let mut sources = Sources::clone(&self.sources);
+        change(&mut sources);
         sources.try_into().expect("its SQL is as sound as it was")
     }
 
@@ -139,6 +158,9 @@ impl TryFrom<Sources> for Application {
         let mut program = sources.workload.as_ref().map_or(Ok(Program::default()), Program::of)?;
         if let Some(script) = &sources.script {
             program.overlay(Program::of(script)?.into_migration(script)?);
+        }
+        if let Some(migrations) = &sources.migrations {
+            program.overlay(migrations.program()?);
         }
         program.check()?;
         let mut hasher = Xxh3Default::new();

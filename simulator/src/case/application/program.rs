@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::directive::{Item, items};
 use super::limits::{is_tuning, refusal, setup_refusal};
 use super::{Domain, Text};
-use crate::case::ConnectionId;
 use crate::case::file::Flaw;
-use crate::sql::{Kind, Pragma, TokenKind, tokens};
-use crate::value::{Rows, Value};
+use crate::case::{ConnectionId, JournalMode};
+use crate::sql::{Kind, Pragma, TokenKind, begins_with, tokens};
+use crate::value::{ErrorClass, Row, Rows, SqlError, Value};
 
 /// The name of the transaction that runs once, and must leave all of its changes or none.
 pub(crate) const MIGRATION: &str = "migration";
@@ -40,6 +40,8 @@ pub(crate) struct Statement {
     pub place: String,
     /// Unless it gives or changes a row, the transaction is given up.
     pub is_required: bool,
+    /// A migration tool takes the work up again from here.
+    pub ends_file: bool,
 }
 
 /// Statements that the application runs in order, until one fails. BEGIN and COMMIT are among them.
@@ -52,14 +54,43 @@ pub(crate) struct Transaction {
     pub statements: Vec<Statement>,
 }
 
-/// A query for what is wrong.
+/// A query for what is wrong, or a statement with which SQLite checks something.
 #[derive(Clone, Debug)]
 pub(crate) struct Invariant {
     pub name: String,
     pub query: Statement,
+    /// It is asked only of a database that has been recovered or closed, and by no reader meanwhile.
+    pub is_for_recovered: bool,
+}
+
+impl Invariant {
+    /// Whether it is one of SQLite's checks, which answer `ok` or nothing.
+    pub fn is_check(&self) -> bool {
+        let sql = &self.query.sql;
+        let has = |word: &str| tokens(sql).any(|it| it.unquoted().eq_ignore_ascii_case(word));
+        match Pragma::parse(sql) {
+            Some(pragma) => ["integrity_check", "quick_check"].contains(&pragma.name.as_str()),
+            None if Kind::of(sql) == Kind::Query => has("rtreecheck"),
+            None => begins_with(sql, "INSERT") && has("integrity-check"),
+        }
+    }
+
+    /// None after an error that says nothing of the data.
+    pub fn holds(&self, result: Result<&Rows, &SqlError>) -> Option<bool> {
+        let is_ok = |row: &Row| self.is_check() && *row == [Value::text("ok")];
+        match result {
+            Ok(result) => Some(result.rows.iter().all(is_ok)),
+            Err(error) if error.class == ErrorClass::Corrupt && self.is_check() => Some(false),
+            Err(error) => (error.class == ErrorClass::Sql).then_some(false),
+        }
+    }
 }
 
 impl Statement {
+    pub fn new(sql: String, place: String) -> Self {
+        Self { sql, place, is_required: false, ends_file: false }
+    }
+
     /// The names of its parameters without their signs, in the order of SQLite's numbers for them.
     pub fn parameters(&self) -> Vec<&str> {
         let mut spellings = Vec::new();
@@ -85,7 +116,7 @@ impl Statement {
 }
 
 impl Transaction {
-    fn new(name: &str, place: String) -> Self {
+    pub(super) fn new(name: &str, place: String) -> Self {
         let (name, params, statements) = (name.to_owned(), BTreeMap::new(), Vec::new());
         Self { name, place, weight: 1, params, statements }
     }
@@ -106,7 +137,7 @@ impl Program {
         for (offset, item) in items {
             line += source[std::mem::replace(&mut counted, offset)..offset].matches('\n').count();
             let place = format!("{}:{line}", text.name);
-            if matches!(item, Item::Directive(..)) {
+            if matches!(&item, Item::Directive(name, _) if name != "recovered") {
                 reader.expect_nothing()?;
             }
             reader.take(item, place.clone()).map_err(|problem| format!("{place}: {problem}"))?;
@@ -124,11 +155,15 @@ impl Program {
             return Ok(self);
         }
         let mut migration = Transaction::new(MIGRATION, text.name.clone());
-        let mut is_opening = true;
+        // A new page size takes a VACUUM, and so is the migration's own business. So is a lone pragma.
+        let vacuums = self.setup.iter().any(|it| begins_with(&it.sql, "VACUUM"));
+        let mut is_opening = self.setup.iter().any(|it| Pragma::parse(&it.sql).is_none());
         for statement in std::mem::take(&mut self.setup) {
             let pragma = Pragma::parse(&statement.sql);
             is_opening &= pragma.is_some();
-            if is_opening && pragma.is_some_and(|pragma| is_tuning(&pragma)) {
+            if is_opening
+                && pragma.is_some_and(|it| is_tuning(&it) && !(vacuums && it.name == "page_size"))
+            {
                 self.opening.push(statement.clone());
                 self.setup.push(statement);
             } else {
@@ -153,6 +188,19 @@ impl Program {
         self.other_connection = self.other_connection.take().or(script.other_connection);
     }
 
+    /// Finds the first statement that the reference can't follow. A lone migration needs none.
+    pub fn check_predictable(&self, mode: JournalMode) -> Result<(), String> {
+        first_problem(&self.setup, |it| setup_refusal(&it.sql))?;
+        // An application may well state its journal mode on each connection.
+        let restates_mode = |it: Pragma| {
+            it.name == "journal_mode"
+                && it.value.is_some_and(|it| it.eq_ignore_ascii_case(mode.name()))
+        };
+        let statements = self.transactions.iter().flat_map(|it| &it.statements);
+        let statements = statements.filter(|it| !Pragma::parse(&it.sql).is_some_and(restates_mode));
+        first_problem(statements, |it| refusal(&it.sql))
+    }
+
     /// Finds the first thing that can't be run, as far as the text shows.
     pub(super) fn check(&self) -> Result<(), String> {
         if let Some(place) = &self.other_connection {
@@ -162,12 +210,15 @@ impl Program {
             let has_any = !statement.parameters().is_empty();
             has_any.then(|| "a parameter needs a `-- @transaction NAME` line above it".to_owned())
         };
-        first_problem(&self.setup, |it| setup_refusal(&it.sql).or_else(|| unbound(it)))?;
-        let queries = self.invariants.iter().map(|invariant| &invariant.query);
-        first_problem(queries, |it| match Kind::of(&it.sql) {
+        first_problem(&self.setup, unbound)?;
+        let queries =
+            self.invariants.iter().filter(|it| !it.is_check()).map(|invariant| &invariant.query);
+        first_problem(queries, |it| {
+            match Kind::of(&it.sql) {
             Kind::Query if it.parameters().is_empty() => refusal(&it.sql),
             _ if Pragma::parse(&it.sql).is_some_and(|it| it.name == "foreign_key_check") => None,
-            _ => Some("an invariant must be a SELECT without parameters".to_owned()),
+            _ => Some("an invariant must be a SELECT without parameters, or a check such as FTS5's 'integrity-check'".to_owned()),
+        }
         })?;
         self.transactions.iter().try_for_each(check_transaction)
     }
@@ -187,8 +238,7 @@ fn check_transaction(transaction: &Transaction) -> Result<(), String> {
     }
     first_problem(statements, |it| {
         let is_numbered = tokens(&it.sql).any(|token| token.text.starts_with('?'));
-        let advice = is_numbered.then(|| "a parameter needs a name, as in :amount".to_owned());
-        refusal(&it.sql).or(advice)
+        is_numbered.then(|| "a parameter needs a name, as in :amount".to_owned())
     })?;
     let used: Vec<&str> = statements.iter().flat_map(Statement::parameters).collect();
     let unused = params.keys().find(|param| !used.contains(&param.as_str()));
@@ -212,6 +262,7 @@ enum Section {
     Invariant {
         name: String,
         place: String,
+        is_for_recovered: bool,
     },
     AfterInvariant,
 }
@@ -232,7 +283,7 @@ impl Reader {
             Item::Directive(name, argument) => self.directive(&name, argument, place),
             Item::Statement(sql) => {
                 let is_required = self.requirement.take().is_some();
-                self.statement(Statement { sql, place, is_required })
+                self.statement(Statement { is_required, ..Statement::new(sql, place) })
             }
             Item::OtherConnection => {
                 self.program.other_connection.get_or_insert(place);
@@ -245,8 +296,11 @@ impl Reader {
         match &self.section {
             Section::Setup => self.program.setup.push(statement),
             Section::Transaction => self.transaction()?.statements.push(statement),
-            Section::Invariant { name, .. } => {
-                self.program.invariants.push(Invariant { name: name.clone(), query: statement });
+            Section::Invariant { name, is_for_recovered, .. } => {
+                let (name, is_for_recovered) = (name.clone(), *is_for_recovered);
+                let mut invariant = Invariant { name, query: statement, is_for_recovered };
+                invariant.is_for_recovered |= invariant.is_check();
+                self.program.invariants.push(invariant);
                 self.section = Section::AfterInvariant;
             }
             Section::AfterInvariant => {
@@ -262,7 +316,18 @@ impl Reader {
             ("transaction", MIGRATION) => return Err("write `-- @migration` for that".into()),
             ("transaction", _) => self.begin(argument, place)?,
             ("migration", _) => self.begin(MIGRATION, place)?,
-            ("invariant", _) => self.section = Section::Invariant { name: argument.into(), place },
+            ("invariant", _) => {
+                let name = argument.into();
+                self.section = Section::Invariant { name, place, is_for_recovered: false };
+            }
+            ("recovered", _) => match &mut self.section {
+                Section::Invariant { is_for_recovered, .. } if argument.is_empty() => {
+                    *is_for_recovered = true;
+                }
+                _ => {
+                    return Err("@recovered stands alone, below a `-- @invariant NAME` line".into());
+                }
+            },
             ("param", _) => self.param(argument)?,
             ("weight", _) => self.transaction()?.weight = count(argument, MAX_WEIGHT)?,
             ("require", "") => self.requirement = self.transaction().map(|_| Some(place))?,
@@ -275,7 +340,7 @@ impl Reader {
             _ => {
                 return Err(format!(
                     "there is no directive @{name}: expected @transaction, @param, @weight, \
-                     @require, @migration, @invariant, @connections or @allow"
+                     @require, @migration, @invariant, @recovered, @connections or @allow"
                 ));
             }
         }

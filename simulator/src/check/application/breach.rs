@@ -1,9 +1,7 @@
 //! The ways in which an application breaks its promises, and their words.
 
-use super::state::changes;
 use crate::case::application::Invariant;
 use crate::check::wording::{self, abridge};
-use crate::content::Content;
 use crate::migration::Damage;
 use crate::promise::Check;
 use crate::value::{Rows, SqlError};
@@ -15,30 +13,28 @@ const SHOWN_SQL_CHARS: usize = 2000;
 
 pub(super) enum Breach<'a> {
     Invariant { invariant: &'a Invariant, result: Result<&'a Rows, &'a SqlError> },
-    HalfDone { before: &'a Content, after: &'a Content, has_new_id: Option<bool> },
+    Drift { index: &'a str },
     Damage { first: &'a Damage, rest: Vec<&'a Damage> },
 }
 
 impl From<Breach<'_>> for Failure {
     fn from(breach: Breach) -> Self {
         match breach {
-            Breach::Invariant { invariant: Invariant { name, query }, result } => {
+            Breach::Invariant { invariant: invariant @ Invariant { name, query, .. }, result } => {
                 let summary = format!("the invariant is broken: {name} ({})", query.place);
                 let actual = result.map_or_else(wording::error, first_rows);
                 let failure = Self::new(Check::Invariant, summary);
+                let expected = if invariant.is_check() { "the check passes" } else { "no rows" };
                 let sql = Some(abridge(&query.sql, SHOWN_SQL_CHARS));
-                Self { sql, ..failure.showing(vec!["no rows".into()], actual) }
+                Self { sql, ..failure.showing(vec![expected.into()], actual) }
             }
-            Breach::HalfDone { before, after, has_new_id } => {
-                let mut expected = vec!["no change, or all of these:".to_owned()];
-                expected.extend(changes(before, after));
-                expected.extend(has_new_id.map(|_| "  application_id is new".to_owned()));
-                let id = |is_new| {
-                    format!("application_id is {}", if is_new { "new" } else { "as it was" })
-                };
-                let summary = "the migration is left half done, as it commits more than once";
+            Breach::Drift { index } => {
+                let summary = format!("the full-text index {index} has drifted from its table");
+                let expected = "it has the words of each row, and no others. That takes a trigger for \
+                    each of INSERT, UPDATE and DELETE, and a 'rebuild' for rows that were there before";
+                let actual = "its 'integrity-check' against the table fails";
                 Self::new(Check::Invariant, summary)
-                    .showing(expected, Vec::from_iter(has_new_id.map(id)))
+                    .showing(vec![expected.into()], vec![actual.into()])
             }
             Breach::Damage { first, rest } => {
                 let (symptom, expected) = promise(first);

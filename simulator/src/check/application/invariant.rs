@@ -1,11 +1,14 @@
-//! An application's invariants give no rows to any reader, nor after any crash or reopen.
+//! An application's invariants hold for any reader, and after any crash or reopen. So do those that
+//! go without saying: each full-text index is in step with its table.
+
+use std::collections::BTreeSet;
 
 use super::Checker;
 use super::breach::Breach;
-use crate::case::application::Invariant;
+use crate::allowance::Allowance;
+use crate::case::application::Program;
 use crate::coverage::Counter;
 use crate::history::{Origin, Reading, Record};
-use crate::value::{ErrorClass, Rows, SqlError};
 use crate::verdict::Failure;
 use crate::world::Moment;
 
@@ -16,9 +19,9 @@ impl<'a> Checker<'a> {
         Some((record.end, Failure { step: record.step, conn: Some(record.conn), ..breach.into() }))
     }
 
-    pub(super) fn invariants_of(&mut self, reading: &'a Reading) -> Option<Breach<'a>> {
-        let mut results = self.program.invariants.iter().zip(&reading.results);
-        results.find_map(|(invariant, result)| self.judge(invariant, result.as_ref()))
+    pub(super) fn invariants_of(&mut self, reading: &Reading) -> Option<Failure> {
+        self.notes.coverage.add(Counter::InvariantsChecked, reading.results.len());
+        breach_in(self.program, reading, &self.start.drifted, &mut |it| self.notes.allow(it))
     }
 
     fn as_read_by(&mut self, record: &'a Record) -> Option<Breach<'a>> {
@@ -26,18 +29,26 @@ impl<'a> Checker<'a> {
         let invariant = self.program.invariants.iter().find(|it| *it.query.sql == *sql.text)?;
         // Under a fault, an error is no answer. Rows are one all the same.
         let error = || record.error().filter(|_| !record.faulted).map(Err);
-        self.judge(invariant, record.rows().map(Ok).or_else(error)?)
+        let result = record.rows().map(Ok).or_else(error)?;
+        let holds = invariant.holds(result)?;
+        self.notes.coverage.mark(Counter::InvariantsChecked, true);
+        (!holds).then_some(Breach::Invariant { invariant, result })
     }
+}
 
-    fn judge(
-        &mut self,
-        invariant: &'a Invariant,
-        result: Result<&'a Rows, &'a SqlError>,
-    ) -> Option<Breach<'a>> {
-        // Other errors say nothing of the data, and the other checks judge them.
-        let is_answer = result.err().is_none_or(|error| error.class == ErrorClass::Sql);
-        self.notes.coverage.mark(Counter::InvariantsChecked, is_answer);
-        let holds = result.is_ok_and(|result| result.rows.is_empty());
-        (is_answer && !holds).then_some(Breach::Invariant { invariant, result })
-    }
+/// The first promise that a reading breaks. The indexes in `drifted` were out of step from the start.
+pub(crate) fn breach_in(
+    program: &Program,
+    reading: &Reading,
+    drifted: &BTreeSet<String>,
+    allow: &mut dyn FnMut(Allowance) -> bool,
+) -> Option<Failure> {
+    let mut results = program.invariants.iter().zip(reading.results.iter().map(Result::as_ref));
+    let broken = results.find(|(invariant, result)| invariant.holds(*result) == Some(false));
+    let breach = broken.map(|(invariant, result)| Breach::Invariant { invariant, result });
+    let drift = || {
+        let index = reading.drifted.difference(drifted).next()?;
+        (!allow(Allowance::SearchDrift)).then_some(Breach::Drift { index })
+    };
+    breach.or_else(drift).map(Failure::from)
 }

@@ -1,35 +1,16 @@
-//! A migration leaves the database as it was before, or as an undisturbed run of it does. And what
-//! an undisturbed run leaves isn't broken.
+//! What an undisturbed run of a migration leaves isn't broken.
 
 use super::Checker;
 use super::breach::Breach;
 use crate::allowance::Allowance;
 use crate::case::application::MIGRATION;
 use crate::check::finding::Gap;
-use crate::content::{Content, objects};
 use crate::coverage::Counter;
-use crate::history::Reading;
-use crate::migration::Damage;
+use crate::migration::{Damage, Review};
 use crate::verdict::Failure;
 use crate::world::Moment;
 
-impl<'a> Checker<'a> {
-    pub(super) fn half_done(
-        &mut self,
-        found: &Content,
-        reading: Option<&Reading>,
-    ) -> Option<Breach<'a>> {
-        let (before, after) = (self.before, self.observations.migrated.as_ref()?);
-        self.notes.coverage.mark(Counter::InvariantsChecked, true);
-        // The content doesn't hold application_id, so it is read apart if the migration sets it.
-        let has_new_id = reading.and_then(|reading| reading.has_new_application_id);
-        let ends = [(before, false), (after, true)].into_iter();
-        let mut ends = ends.filter(|end| has_new_id.is_none_or(|it| it == end.1)).map(|end| end.0);
-        let is_whole = ends.clone().any(|end| end == found)
-            || ends.any(|end| differs_in_upkeep(end, found)) && self.notes.allow(Allowance::Upkeep);
-        (!is_whole).then_some(Breach::HalfDone { before, after, has_new_id })
-    }
-
+impl Checker<'_> {
     /// It shows once the migration has run to its end.
     pub(super) fn damage(&mut self) -> Option<(Moment, Failure)> {
         let length = self.program.transaction(MIGRATION)?.statements.len();
@@ -44,12 +25,19 @@ impl<'a> Checker<'a> {
             }
         };
         self.notes.coverage.mark(Counter::InvariantsChecked, true);
-        let mut damage = review.damage.iter().filter(|it| !self.allows(it));
-        let breach = Breach::Damage { first: damage.next()?, rest: damage.collect() };
-        Some((end.end, Failure { step: end.step, conn: Some(end.conn), ..breach.into() }))
+        let guesses_keys = self.history.settings.guesses_foreign_keys;
+        let failure = damage_in(review, guesses_keys, &mut |it| self.notes.allow(it))?;
+        Some((end.end, Failure { step: end.step, conn: Some(end.conn), ..failure }))
     }
+}
 
-    fn allows(&mut self, damage: &Damage) -> bool {
+/// The damage that `allow` doesn't let go.
+pub(crate) fn damage_in(
+    review: &Review,
+    guesses_keys: bool,
+    allow: &mut dyn FnMut(Allowance) -> bool,
+) -> Option<Failure> {
+    let mut damage = review.damage.iter().filter(|damage| {
         let allowance = match damage {
             Damage::Cascade { .. } => Allowance::DropCascade,
             Damage::Orphans { .. } => Allowance::Orphans,
@@ -60,19 +48,8 @@ impl<'a> Checker<'a> {
             | Damage::MissingParent { .. }
             | Damage::MismatchedKey { .. } => Allowance::DanglingNames,
         };
-        let is_guess =
-            allowance == Allowance::DropCascade && self.history.settings.guesses_foreign_keys;
-        self.notes.allow(allowance) || is_guess && self.notes.allow(Allowance::UnstatedCascade)
-    }
-}
-
-/// Whether the two are equal but for the tables of statistics, and the schema's version.
-fn differs_in_upkeep(one: &Content, other: &Content) -> bool {
-    fn own_objects(content: &Content) -> impl Iterator<Item = (&str, &str, &str)> {
-        let own = objects(&content.schema).filter(|it| !it.name.starts_with("sqlite_stat"));
-        own.map(|it| (it.kind, it.name, it.sql))
-    }
-    one.header.get(1..) == other.header.get(1..)
-        && own_objects(one).eq(own_objects(other))
-        && one.tables == other.tables
+        let is_guess = allowance == Allowance::DropCascade && guesses_keys;
+        !(allow(allowance) || is_guess && allow(Allowance::UnstatedCascade))
+    });
+    Some(Breach::Damage { first: damage.next()?, rest: damage.collect() }.into())
 }

@@ -2,7 +2,7 @@
 //!
 //! The other checks hold the target to SQLite. These hold the user's SQL to its purpose, in states
 //! that are perfectly legal for a database: its [invariants](invariant) give no rows, and its
-//! [migration](migration) is whole or absent, and breaks nothing. They also count what became of
+//! [migration](migration) breaks nothing. They also count what became of
 //! each [attempt](attempts) at a transaction, as one that never commits has not been tested.
 
 mod attempts;
@@ -12,20 +12,21 @@ mod migration;
 mod state;
 
 pub(super) use attempts::count_attempts;
+pub(crate) use invariant::breach_in;
+pub(crate) use migration::damage_in;
 
 use super::notes::Notes;
 use super::wording;
 use crate::case::application::Program;
-use crate::content::Content;
-use crate::history::{History, Inspection, Observations, Occasion};
+use crate::history::{History, Inspection, Observations, Occasion, Start};
 use crate::verdict::Failure;
 use crate::world::Moment;
 
 /// The earliest failure, and when it showed.
 pub(super) fn check(history: &History, notes: &mut Notes) -> Option<(Moment, Failure)> {
     let program = history.settings.application.as_ref()?.program();
-    let (observations, before) = (history.observations.as_ref()?, &history.start()?.content);
-    let mut checker = Checker { history, program, observations, before, notes };
+    let (observations, start) = (history.observations.as_ref()?, history.start()?);
+    let mut checker = Checker { history, program, observations, start, notes };
     // The last look follows the harness's own commit.
     let is_the_users = |it: &&Inspection| it.step.is_some() || it.occasion == Occasion::Live;
     let mut inspections = history.inspections.iter().filter(is_the_users);
@@ -38,8 +39,7 @@ struct Checker<'a> {
     history: &'a History,
     program: &'a Program,
     observations: &'a Observations,
-    /// What the database held as the run began.
-    before: &'a Content,
+    start: &'a Start,
     notes: &'a mut Notes,
 }
 
@@ -48,11 +48,14 @@ impl Checker<'_> {
         let audit = inspection.by_sqlite.as_ref().or(inspection.by_target.as_ref())?;
         // A database that can't be read has failed the integrity check.
         let found = audit.content.as_ref().ok()?;
-        let reading = self.observations.readings.iter().find(|it| it.at == inspection.at);
-        let broken = reading.and_then(|reading| self.invariants_of(reading));
-        let mut failure = Failure::from(broken.or_else(|| self.half_done(found, reading))?);
+        let mut readings = self.observations.readings.iter();
+        let reading = match inspection.step {
+            Some(_) => readings.find(|it| it.at == inspection.at),
+            None => self.observations.last_reading.as_ref(),
+        };
+        let mut failure = self.invariants_of(reading?)?;
         failure.actual.push("the database is left with these changes:".to_owned());
-        failure.actual.extend(state::changes(self.before, found));
+        failure.actual.extend(state::changes(&self.start.content, found));
         let summary = wording::after(inspection.occasion, failure.summary);
         Some(Failure { step: inspection.step, summary, ..failure })
     }

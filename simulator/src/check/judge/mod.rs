@@ -21,6 +21,7 @@
 mod excuse;
 mod inspection;
 mod search;
+mod temp;
 mod versions;
 
 use std::collections::BTreeMap;
@@ -41,6 +42,7 @@ use crate::history::{Inspection, Operation};
 use crate::promise::Check;
 use crate::world::{self, Disk, Moment};
 use search::Fits;
+use temp::Temps;
 use versions::{Promise, VersionId, Versions};
 
 /// Beyond this many heads, the judge gives up.
@@ -50,7 +52,7 @@ const MAX_HEADS: usize = 256;
 const MAX_HEADS_FOR_ORDERS: usize = 8;
 
 pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
-    if schedule.has_side && !schedule.is_solo {
+    if schedule.has_side && !schedule.is_solo && !schedule.has_temps {
         notes.gap.get_or_insert(Gap::SideDatabases);
         return None;
     }
@@ -71,7 +73,7 @@ pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
 enum Event<'a> {
     Transaction(&'a Transaction),
     Inspection(&'a Inspection),
-    Opened,
+    Opened(ConnectionId),
     Closing,
 }
 
@@ -79,7 +81,9 @@ fn events<'a>(schedule: &'a Schedule) -> Vec<(Moment, Event<'a>)> {
     let transactions = schedule.transactions.iter().map(|it| (it.at, Event::Transaction(it)));
     let inspections = schedule.history.inspections.iter().map(|it| (it.at, Event::Inspection(it)));
     let connections = schedule.history.records.iter().filter_map(|record| match record.operation {
-        Operation::Connect if record.rows().is_some() => Some((record.end, Event::Opened)),
+        Operation::Connect if record.rows().is_some() => {
+            Some((record.end, Event::Opened(record.conn)))
+        }
         Operation::Close => Some((record.start, Event::Closing)),
         _ => None,
     });
@@ -101,6 +105,7 @@ struct Judge<'a> {
     open_connections: usize,
     /// The version that each connection's last schema change made. It can't be left with an older schema.
     own_schemas: BTreeMap<ConnectionId, VersionId>,
+    temps: Temps,
     notes: Notes,
 }
 
@@ -122,8 +127,12 @@ impl<'a> Judge<'a> {
         if schedule.capabilities.replication {
             reference.learn_unsafe_functions();
         }
+        if schedule.history.settings.application.is_some() {
+            reference.connection().repeat_chance();
+        }
         Self {
             schedule,
+            temps: Temps::new(schedule, &mut reference),
             sightings: Sightings::of(schedule),
             is_thorough,
             versions: Versions::new(State {
@@ -151,10 +160,13 @@ impl<'a> Judge<'a> {
                     self.inspection(inspection)?;
                     self.confirm(|finding| finding.in_inspection(inspection))?;
                 }
-                Event::Opened => self.open_connections += 1,
+                Event::Opened(conn) => {
+                    self.open_connections += 1;
+                    self.temps.open(conn);
+                }
                 Event::Closing => self.closing(),
             }
-            if self.heads.len() > MAX_HEADS {
+            if self.heads.len().max(self.temps.most_candidates()) > MAX_HEADS {
                 self.notes.gap = Some(Gap::TooManyStates { limit: MAX_HEADS });
                 break;
             }
@@ -190,6 +202,7 @@ impl<'a> Judge<'a> {
                 None => {}
             }
         }
+        self.temps.end(self.connection_of(transaction), transaction.view);
         // A head that needs nothing skipped is the true one, unless the heads differ by a commit in doubt.
         placements.sort_by_key(|it| !it.fits.is_exact);
         if self.limbo.is_empty() && placements.first().is_some_and(|it| it.fits.is_exact) {
@@ -224,6 +237,9 @@ impl<'a> Judge<'a> {
             View::Since(moment) => self.versions.current_since(head, moment),
             _ => vec![head],
         };
+        if self.schedule.has_temps {
+            return self.place_with_temp(transaction, (head, &window), mismatches);
+        }
         let mut placement: Option<Placement> = None;
         for version in window {
             match (self.search(transaction, version), &mut placement) {

@@ -168,7 +168,10 @@ impl Judge<'_> {
         version: VersionId,
         plan: &Plan,
     ) -> Result<Box<Fit>, Box<Mismatch>> {
-        let base = self.versions[version].state.clone();
+        let mut base = self.versions[version].state.clone();
+        if let Some(side) = &self.temps.current {
+            base.image.side = side.clone();
+        }
         let replay = Replay::new(
             (self.schedule, &self.sightings),
             &mut self.reference,

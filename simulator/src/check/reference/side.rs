@@ -34,6 +34,15 @@ impl Side {
         self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
     }
 
+    /// Whether those without files are equal.
+    pub fn has_bytes_of(&self, other: &Self) -> bool {
+        fn contents(side: &Side) -> impl Iterator<Item = (&str, &[u8])> {
+            let databases = side.0.iter().flat_map(|it| &it.databases);
+            databases.filter(|it| !it.bytes.is_empty()).map(|it| (it.name.as_str(), &it.bytes[..]))
+        }
+        self.is(other) || contents(self).eq(contents(other))
+    }
+
     /// What is left of them once the connection has closed.
     pub fn closed(&self) -> Self {
         Self(

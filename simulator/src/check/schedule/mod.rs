@@ -17,7 +17,7 @@ use std::rc::Rc;
 use crate::case::{ConnectionId, JournalMode, Synchronous};
 use crate::content::objects;
 use crate::history::{History, Operation, Origin, Outcome, Record, Sql};
-use crate::sql::{Kind, NOISE_COLUMN, Pragma, makes_side_database, tokens};
+use crate::sql::{Kind, NOISE_COLUMN, Pragma, begins_with, makes_side_database, tokens};
 use crate::target::Capabilities;
 use crate::world::Moment;
 use lane::Lane;
@@ -43,6 +43,8 @@ pub(super) struct Schedule<'a> {
     pub has_side: bool,
     /// Whether it has one connection and no faults.
     pub is_solo: bool,
+    /// It is an application's, and its connections have TEMP objects of their own.
+    pub has_temps: bool,
     /// The SQL of each schema change, and of each object that the run began with.
     pub definitions: Vec<&'a str>,
 }
@@ -121,6 +123,9 @@ impl<'a> Schedule<'a> {
         let definitions = statements.filter(|it| it.kind == Kind::Define).map(|it| &*it.text);
         let stored = history.start().into_iter().flat_map(|it| objects(&it.content.schema));
         let definitions = Vec::from_iter(definitions.chain(stored.map(|it| it.sql)));
+        let sides = Vec::from_iter(definitions.iter().filter(|it| makes_side_database(it)));
+        let temporaries = history.start().map(|it| it.temporaries.len() + sides.len());
+        let has_temps = temporaries > Some(0) && sides.iter().all(|it| begins_with(it, "CREATE"));
         let mut schedule = Self {
             history,
             capabilities,
@@ -131,7 +136,8 @@ impl<'a> Schedule<'a> {
             has_virtual_table: definitions
                 .iter()
                 .any(|it| tokens(it).take(2).any(|it| it.is("VIRTUAL"))),
-            has_side: definitions.iter().any(|it| makes_side_database(it)),
+            has_side: has_temps || !sides.is_empty(),
+            has_temps,
             is_solo: history.faults.is_empty()
                 && history.records.windows(2).all(|it| it[0].conn == it[1].conn),
             definitions,
@@ -278,6 +284,10 @@ impl<'a> Schedule<'a> {
             defers_early: lane.defers_early,
         });
         transaction.lines.push(id);
+        // Its first statements may touch only its TEMP database, and leave the snapshot to a later one.
+        if self.has_temps && transaction.view != View::Newest {
+            transaction.at = record.end;
+        }
         let logged_at =
             record.logged_at.filter(|_| record.executed().is_some_and(|sql| sql.kind.can_commit()));
         match logged_at {

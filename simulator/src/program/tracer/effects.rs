@@ -136,7 +136,7 @@ fn record_write(
         }
     };
     if length > 0 {
-        ledger.add(Event::Write { file, offset: offset as usize, bytes });
+        ledger.add_write(file, offset, bytes);
     }
     if flags & O_DSYNC != 0 {
         ledger.add(Event::Sync { file });

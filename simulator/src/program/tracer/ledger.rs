@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use crate::recording::replay::{Cut, Replay};
 use crate::recording::{Event, File, FileId, JOURNAL, Kind, Recording, WAL, beside, owner};
+use crate::world::{Bytes, Payload};
 
 /// What an event takes in memory, beside the bytes of a write.
 const EVENT_BYTES: u64 = 100;
@@ -28,7 +29,7 @@ pub(super) struct Ledger {
     held: HashMap<FileId, Rc<Held>>,
     /// How many of the events are no acknowledgements.
     pub operations: usize,
-    /// About how much memory the recording takes.
+    /// About how much room the recording takes.
     pub bytes: u64,
     /// The files that were opened so that their writes go to the end, or sync themselves.
     pub flagged: HashSet<FileId>,
@@ -42,7 +43,7 @@ fn inode(metadata: &Metadata) -> (u64, u64) {
 
 impl Ledger {
     pub fn new(root: &Path) -> Self {
-        let recording = Recording { root: root.to_owned(), ..Recording::default() };
+        let recording = Recording::new(root, Default::default());
         let (inodes, held, operations, bytes, flagged, thread) = Default::default();
         Self { recording, inodes, held, operations, bytes, flagged, thread }
     }
@@ -53,6 +54,11 @@ impl Ledger {
         self.operations += usize::from(!matches!(event, Event::Acknowledge { .. }));
         self.recording.events.push(event);
         self.recording.threads.push(self.thread);
+    }
+
+    pub fn add_write(&mut self, file: FileId, offset: u64, bytes: Vec<u8>) {
+        let event = self.recording.write(file, offset as usize, bytes);
+        self.add(event);
     }
 
     pub fn file(&self, metadata: &Metadata) -> Option<FileId> {
@@ -129,7 +135,12 @@ impl Ledger {
     pub fn create_unnamed(&mut self, metadata: &Metadata) {
         self.push(
             metadata,
-            File { kind: Kind::Plain, mode: metadata.mode(), modified: None, bytes: Vec::new() },
+            File {
+                kind: Kind::Plain,
+                mode: metadata.mode(),
+                modified: None,
+                bytes: Payload::Held(Vec::new()),
+            },
         );
     }
 
@@ -152,9 +163,9 @@ impl Ledger {
     pub fn stray(&self, counts: impl Fn(&Path) -> bool) -> Option<PathBuf> {
         let end = Replay::whole(&self.recording).state(Cut::Kill);
         let differs = |name: &&PathBuf| match (end.get(*name), self.metadata(name)) {
-            (Some(entry), Some(metadata)) if metadata.is_file() => {
-                fs::read(self.recording.root.join(name)).is_ok_and(|it| it != entry.bytes.to_vec())
-            }
+            (Some(entry), Some(metadata)) if metadata.is_file() => self
+                .read(&self.recording.root.join(name))
+                .is_ok_and(|it| it.hash() != entry.bytes.hash()),
             (None, Some(metadata)) => metadata.is_file(),
             (entry, metadata) => entry.is_some() && metadata.is_none(),
         };
@@ -165,16 +176,21 @@ impl Ledger {
     fn load(&mut self, name: &Path, metadata: &Metadata) -> io::Result<Option<FileId>> {
         let path = self.recording.root.join(name);
         let (kind, bytes) = match metadata.file_type() {
-            it if it.is_dir() => (Kind::Folder, Vec::new()),
-            it if it.is_symlink() => (Kind::Link(path.read_link()?), Vec::new()),
-            it if it.is_file() && metadata.len() == 0 => (Kind::Plain, Vec::new()),
-            it if it.is_file() => (Kind::Plain, fs::read(&path)?),
+            it if it.is_dir() => (Kind::Folder, Bytes::default()),
+            it if it.is_symlink() => (Kind::Link(path.read_link()?), Bytes::default()),
+            it if it.is_file() && metadata.len() == 0 => (Kind::Plain, Bytes::default()),
+            it if it.is_file() => (Kind::Plain, self.read(&path)?),
             _ => return Ok(None),
         };
+        let bytes = bytes.to_payload();
         Ok(Some(self.push(
             metadata,
             File { kind, mode: metadata.mode(), modified: Some(metadata.modified()?), bytes },
         )))
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Bytes> {
+        Bytes::read_from(fs::File::open(path)?, self.recording.store.clone())
     }
 
     fn push(&mut self, metadata: &Metadata, file: File) -> FileId {

@@ -228,7 +228,7 @@ impl<'a> Recorder<'a> {
         };
         self.may_fail(Action::Write, &held.name)?;
         held.handle.write_all_at(&bytes, offset).map_err(|cause| self.give_up(cause))?;
-        self.ledger.add(Event::Write { file: held.file, offset: offset as usize, bytes });
+        self.ledger.add_write(held.file, offset, bytes);
         Err(Decision::Answer(length as i64))
     }
 

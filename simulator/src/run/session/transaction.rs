@@ -66,7 +66,8 @@ impl Session<'_, '_> {
     /// Runs the invariants on one snapshot, as a reader among the application's writers.
     pub(super) fn read_invariants(&mut self) {
         let Some(observer) = &self.recorder.stage.observer else { return };
-        let invariants = &observer.application.program().invariants;
+        let invariants = observer.application.program().invariants.iter();
+        let invariants = Vec::from_iter(invariants.filter(|it| !it.is_for_recovered));
         if invariants.is_empty() || self.recorder.state.in_transaction {
             return;
         }

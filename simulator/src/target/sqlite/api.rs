@@ -10,6 +10,7 @@ use rusqlite::ffi::{
     sqlite3_value, sqlite3_vfs,
 };
 
+use super::extension::Entry;
 use super::{memory, real_files, vfs};
 
 /// The first release with all the functions below, and with the SQL that every run may use.
@@ -58,6 +59,7 @@ pub(super) struct Optional {
     pub sqlite3_config: Option<unsafe extern "C" fn(c_int, ...) -> c_int>,
     pub sqlite3_db_config: Option<unsafe extern "C" fn(*mut sqlite3, c_int, ...) -> c_int>,
     pub sqlite3_test_control: Option<unsafe extern "C" fn(c_int, ...) -> c_int>,
+    pub sqlite3_auto_extension: Option<unsafe extern "C" fn(Option<Entry>) -> c_int>,
     sqlite3_compileoption_used: Option<unsafe extern "C" fn(*const c_char) -> c_int>,
 }
 
@@ -67,6 +69,7 @@ impl Optional {
             sqlite3_config: Some(ffi::sqlite3_config),
             sqlite3_db_config: Some(ffi::sqlite3_db_config),
             sqlite3_test_control: Some(ffi::sqlite3_test_control),
+            sqlite3_auto_extension: Some(ffi::sqlite3_auto_extension),
             sqlite3_compileoption_used: Some(ffi::sqlite3_compileoption_used),
         }
     }
@@ -80,6 +83,7 @@ impl Optional {
             sqlite3_config: find(library, "sqlite3_config"),
             sqlite3_db_config: find(library, "sqlite3_db_config"),
             sqlite3_test_control: find(library, "sqlite3_test_control"),
+            sqlite3_auto_extension: find(library, "sqlite3_auto_extension"),
             sqlite3_compileoption_used: find(library, "sqlite3_compileoption_used"),
         }
     }

@@ -10,6 +10,7 @@ use std::ptr;
 use rusqlite::ffi::{self, sqlite3, sqlite3_context, sqlite3_stmt, sqlite3_value};
 
 use super::api::Api;
+use super::chance::Draws;
 use super::real_files::{self, fenced};
 use super::{memory, vfs};
 use crate::target::{Connection, Function, Statement};
@@ -30,6 +31,7 @@ thread_local! {
 pub(crate) struct SqliteConnection {
     api: &'static Api,
     handle: *mut sqlite3,
+    draws: Box<Draws>,
 }
 
 struct SqliteStatement<'a> {
@@ -44,7 +46,7 @@ impl SqliteConnection {
             | ffi::SQLITE_OPEN_CREATE
             | ffi::SQLITE_OPEN_NOMUTEX
             | ffi::SQLITE_OPEN_PRIVATECACHE;
-        let mut connection = Self { api, handle: ptr::null_mut() };
+        let mut connection = Self { api, handle: ptr::null_mut(), draws: Box::default() };
         let path = c_string(path)?;
         let code = unsafe {
             (api.sqlite3_open_v2)(path.as_ptr(), &mut connection.handle, flags, vfs::NAME.as_ptr())
@@ -122,6 +124,10 @@ impl Connection for SqliteConnection {
         self.switch_off(if is_on { 0 } else { OPTIMISATIONS });
     }
 
+    fn repeat_chance(&self) {
+        unsafe { self.draws.install(self.api, self.handle) };
+    }
+
     fn register_function(&self, name: &str, function: Function) -> Result<(), SqlError> {
         let name = c_string(name)?;
         let registration = Box::into_raw(Box::new(function));
@@ -151,6 +157,7 @@ impl Drop for SqliteConnection {
 impl Statement for SqliteStatement<'_> {
     fn restart(&mut self, params: &[Value]) -> Result<(), SqlError> {
         let (api, handle, copy) = (self.connection.api, self.handle, ffi::SQLITE_TRANSIENT());
+        self.connection.draws.start_over();
         // Its result repeats the last step's error, which was reported then.
         unsafe { (api.sqlite3_reset)(handle) };
         let count = unsafe { (api.sqlite3_bind_parameter_count)(handle) };
@@ -220,12 +227,16 @@ fn statement_call(call: impl FnOnce() -> c_int) -> c_int {
     fenced(|| Host::CURRENT.allocating(call))
 }
 
+pub(super) fn stepping() -> &'static Api {
+    STEPPING.get().expect("functions are called during a step")
+}
+
 unsafe extern "C" fn call_function(
     context: *mut sqlite3_context,
     _: c_int,
     arguments: *mut *mut sqlite3_value,
 ) {
-    let api = STEPPING.get().expect("functions are called during a step");
+    let api = stepping();
     let function = unsafe { *(api.sqlite3_user_data)(context).cast::<Function>() };
     let copy = ffi::SQLITE_TRANSIENT();
     unsafe {

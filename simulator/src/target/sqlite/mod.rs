@@ -1,7 +1,9 @@
 //! A SQLite library as a target, over a VFS that leads to the host.
 
 mod api;
+mod chance;
 mod connection;
+mod extension;
 mod memory;
 mod real_files;
 mod vfs;
@@ -36,6 +38,12 @@ impl Sqlite {
     /// Any shared library with SQLite's C interface, from 3.35.0 on.
     pub fn load(path: &Path) -> Result<Self, LibraryError> {
         Api::load(path).map(|api| Self { api })
+    }
+
+    /// Gives a loadable extension to every later connection of this library, and of the reference.
+    pub(crate) fn load_extension(self, path: &Path) -> Result<(), String> {
+        extension::load(Api::bundled(), path)?;
+        if self.api.is_bundled() { Ok(()) } else { extension::load(self.api, path) }
     }
 
     /// Runs `work` while no simulation of this process runs.
