@@ -37,7 +37,18 @@ pub(crate) fn parse_first(text: &str) -> Result<Option<(Parsed, &str)>> {
 
 /// Parses a text that holds exactly one statement.
 pub(crate) fn parse(text: &str) -> Result<Parsed> {
-    let (parsed, rest) = parse_first(text)?.ok_or_else(|| Error::sql("incomplete input"))?;
+    parse_whole(Parser::new(text))
+}
+
+/// Likewise, but with the parts too that can have no effect, whose names are never looked up.
+pub(crate) fn parse_with_all_names(text: &str) -> Result<Parsed> {
+    let mut parser = Parser::new(text);
+    parser.keeps_all_names = true;
+    parse_whole(parser)
+}
+
+fn parse_whole(parser: Parser<'_>) -> Result<Parsed> {
+    let (parsed, rest) = parser.first_statement()?.ok_or_else(|| Error::sql("incomplete input"))?;
     Parser::new(rest).expect_end()?;
     Ok(parsed)
 }

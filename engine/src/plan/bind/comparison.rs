@@ -131,23 +131,47 @@ fn rows_as_select(list: &[ast::Expr], width: usize) -> Result<Box<ast::Select>> 
 }
 
 impl Binder<'_> {
-    /// A WHERE. There SQLite takes an equality of two rows apart first, so their terms may be rows.
+    /// A WHERE. Each of its terms must be valid, even beside a false one, which is tested first.
     pub(super) fn condition(&mut self, expr: &ast::Expr) -> Result<Expr> {
+        if !matches!(expr.kind, ExprKind::Binary(BinaryOperator::And, ..)) {
+            return self.conjunct(expr);
+        }
+        let (mut pending, mut terms) = (vec![expr], Vec::new());
+        while let Some(expr) = pending.pop() {
+            match &expr.kind {
+                ExprKind::Binary(BinaryOperator::And, left, right) => {
+                    pending.extend([&**right, left])
+                }
+                _ => terms.push(self.conjunct(expr)?),
+            }
+        }
+        terms.sort_by_key(|term| !matches!(term, Expr::Constant(Value::Integer(0))));
+        Ok(Operator::And.of(terms))
+    }
+
+    /// SQLite takes an equality of two rows apart first, so their terms may be rows.
+    fn conjunct(&mut self, expr: &ast::Expr) -> Result<Expr> {
         let (comparison, left, right) = match &expr.kind {
-            ExprKind::Binary(_, left, _) if is_single(left) => return self.expression(expr),
             ExprKind::Binary(BinaryOperator::Equal, left, right) => {
                 (Comparison::Equal, left, right)
             }
             ExprKind::Binary(BinaryOperator::Is, left, right) => (Comparison::Is, left, right),
             _ => return self.expression(expr),
         };
+        if !matches!((&left.kind, &right.kind), (ExprKind::Row(_), ExprKind::Row(_))) {
+            return self.expression(expr);
+        }
         let (mut pending, mut tests) = (vec![(&**left, &**right)], Vec::new());
         while let Some((left, right)) = pending.pop() {
             match (&left.kind, &right.kind) {
                 (ExprKind::Row(left), ExprKind::Row(right)) if left.len() == right.len() => {
                     pending.extend(left.iter().zip(right).rev());
                 }
-                _ => tests.push(self.comparison(comparison, left, right)?.expr),
+                // In a row, TRUE is just 1.
+                _ => {
+                    let left = self.terms(left)?;
+                    tests.push(self.compare_with(comparison, left, right)?.expr);
+                }
             }
         }
         Ok(if tests.len() == 1 { tests.remove(0) } else { Operator::And.of(tests) })

@@ -164,7 +164,12 @@ impl Binder<'_> {
         let shape = self.shape_of_compound(select, &cores, recursion.is_some());
         if limit.is_none() && recursion.is_none() && is_plain_union_all(select, &cores) {
             let queries = cores.into_iter().filter_map(|core| match core.rows {
-                Rows::Query(query) => Some(*query),
+                Rows::Query(mut query) => {
+                    if matches!(purpose, Purpose::Existence) {
+                        query.columns.fill(Expr::NULL);
+                    }
+                    Some(*query)
+                }
                 Rows::Values(_) => None,
             });
             return Ok(BoundSelect { body: Body::UnionAll(queries.collect()), columns, shape });

@@ -122,7 +122,10 @@ impl Parser<'_> {
         };
         self.advance();
         let right = self.boxed_above(precedence)?;
-        if operator == BinaryOperator::And && !self.stored && is_false_conjunction(&left, &right) {
+        if operator == BinaryOperator::And
+            && !self.keeps_all_names
+            && is_false_conjunction(&left, &right)
+        {
             return Ok(ExprKind::Literal(Value::Integer(0)));
         }
         Ok(ExprKind::Binary(operator, left, right))

@@ -38,8 +38,10 @@ pub(super) struct Parser<'a> {
     query_depth: usize,
     /// The height of the tallest tree so far in the expression that is being parsed.
     height: usize,
-    /// Whether the statement's text goes into the schema, where RENAME must find every name.
+    /// Whether the statement's text goes into the schema.
     stored: bool,
+    /// Whether `x AND 0` keeps its `x`, in which RENAME must find every name.
+    pub keeps_all_names: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -53,6 +55,7 @@ impl<'a> Parser<'a> {
             query_depth: 0,
             height: 0,
             stored: false,
+            keeps_all_names: false,
         }
     }
 

@@ -221,7 +221,6 @@ impl Parser<'_> {
     }
 
     fn alter_table(&mut self) -> Result<Statement> {
-        self.stored = true;
         self.expect(Keyword::Table)?;
         let table = self.qualified_name()?;
         if let Some(feature) = self.constraint_change()? {

@@ -106,11 +106,7 @@ impl Parser<'_> {
 
     fn upsert(&mut self) -> Result<Upsert> {
         let (target, target_filter) = if self.at(Kind::LeftParen) {
-            // It must come out as the definition of its index does.
-            let was_stored = std::mem::replace(&mut self.stored, true);
-            let target = (self.parenthesized(Self::conflict_target)?, self.clause(Keyword::Where)?);
-            self.stored = was_stored;
-            target
+            (self.parenthesized(Self::conflict_target)?, self.clause(Keyword::Where)?)
         } else {
             (Vec::new(), None)
         };

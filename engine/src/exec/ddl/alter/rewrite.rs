@@ -18,6 +18,8 @@ pub(super) struct Draft {
 /// Text to put in place of a span.
 pub(super) type Edit = (Span, String);
 
+type Parse = fn(&str) -> Result<sql::Parsed>;
+
 impl Draft {
     pub(super) fn read(context: &mut Context<'_>) -> Result<Self> {
         let stored = Entry::read_all(context.pager)?;
@@ -34,7 +36,8 @@ impl Draft {
     ) -> Result<()> {
         let mut finder = Finder::new(schema, Quotes::MayBeText);
         for entry in self.entries.iter_mut().filter(|entry| is_chosen(entry)) {
-            let uses = uses_in(&mut finder, entry).map_err(|error| error_in(entry, "", &error))?;
+            let uses = uses_in(&mut finder, entry, sql::parse_with_all_names)
+                .map_err(|error| error_in(entry, "", &error))?;
             let edits = uses.iter().filter_map(|found| edit(entry, found).transpose());
             let edits = edits.collect::<Result<_>>()?;
             apply_edits(entry, edits);
@@ -86,21 +89,24 @@ impl Draft {
         // SQLite notices a broken table or index as it loads the schema, and so before the rest.
         let has_tree = |entry: &&Entry| matches!(entry.kind, ObjectKind::Table | ObjectKind::Index);
         let first = self.entries.iter().filter(has_tree).collect();
-        for (entries, quotes) in
-            [(first, Quotes::MayBeText), (Vec::from_iter(&self.entries), quotes)]
-        {
+        let passes: [(Vec<_>, _, Parse); 2] = [
+            (first, Quotes::MayBeText, sql::parse),
+            (Vec::from_iter(&self.entries), quotes, sql::parse_with_all_names),
+        ];
+        for (entries, quotes, parse) in passes {
             let mut finder = Finder::new(context.schema, quotes);
             for entry in entries {
-                uses_in(&mut finder, entry).map_err(|error| error_in(entry, when, &error))?;
+                uses_in(&mut finder, entry, parse)
+                    .map_err(|error| error_in(entry, when, &error))?;
             }
         }
         Ok(())
     }
 }
 
-fn uses_in(finder: &mut Finder<'_>, entry: &Entry) -> Result<Vec<Use>> {
+fn uses_in(finder: &mut Finder<'_>, entry: &Entry, parse: Parse) -> Result<Vec<Use>> {
     match entry.sql.as_ref().filter(|_| !is_internal(&entry.name)) {
-        Some(text) => finder.uses_in(&sql::parse(text)?.statement),
+        Some(text) => finder.uses_in(&parse(text)?.statement),
         None => Ok(Vec::new()),
     }
 }

@@ -1,7 +1,9 @@
 //! The faults of a query, other than in its names, that keep SQLite from altering a table.
 
 use crate::function::{Body, Functions};
-use crate::sql::ast::{BinaryOperator, Expr, ExprKind, Query, ResultColumn, SelectCore};
+use crate::sql::ast::{
+    BinaryOperator, ColumnName, Expr, ExprKind, Query, ResultColumn, SelectCore,
+};
 use crate::{Error, Result};
 
 /// `None` for a function that isn't built in.
@@ -11,11 +13,11 @@ fn is_aggregate(expr: &Expr) -> Option<bool> {
     Some(matches!(function.body, Body::Aggregate(_)) && call.over.is_none())
 }
 
-/// In a query that is inside no other, every aggregate is its own.
+/// `is_column` tells of the query's own tables. An aggregate of others' columns alone isn't its own.
 pub(super) fn check_grouping(
     query: &Query,
     is_outermost: bool,
-    is_column: impl Fn(&str) -> bool,
+    is_column: impl Fn(&ColumnName) -> bool,
 ) -> Result<()> {
     let may_aggregate = |column: &ResultColumn| match column {
         ResultColumn::Expr { expr, .. } => expr
@@ -31,7 +33,7 @@ pub(super) fn check_grouping(
     }
     let aliased = |node: &Expr| {
         let ExprKind::Column(name) = &node.kind else { return None };
-        let is_free = name.table.is_none() && !is_column(&name.column.text);
+        let is_free = name.table.is_none() && !is_column(name);
         query.columns.iter().filter(|_| is_free).find_map(|column| match column {
             ResultColumn::Expr { expr, alias: Some(alias), .. } if alias.is(&name.column.text) => {
                 Some(expr)
@@ -41,7 +43,14 @@ pub(super) fn check_grouping(
     };
     let keys = || query.group_by.iter().flat_map(Expr::descendants);
     let mut in_keys = keys().chain(keys().filter_map(aliased).flat_map(Expr::descendants));
-    if is_outermost && in_keys.any(|node| is_aggregate(node) == Some(true)) {
+    let is_own = |call: &Expr| {
+        let names = Vec::from_iter(call.descendants().filter_map(|node| match &node.kind {
+            ExprKind::Column(name) => Some(name),
+            _ => None,
+        }));
+        is_outermost || names.is_empty() || names.into_iter().any(|name| is_column(name))
+    };
+    if in_keys.any(|node| is_aggregate(node) == Some(true) && is_own(node)) {
         return Err(Error::sql("aggregate functions are not allowed in the GROUP BY clause"));
     }
     Ok(())

@@ -235,10 +235,8 @@ impl Finder<'_> {
         }
         self.object.scopes[level].aliases = aliases;
         if self.object.pass == Some(Pass::Columns) {
-            let sources = &self.object.scopes[level].sources;
-            let is_column =
-                |name: &str| sources.iter().any(|it| it.is_opaque || has(&it.columns, name));
-            check_grouping(query, self.depth == 1, is_column)?;
+            let scope = &self.object.scopes[level];
+            check_grouping(query, self.depth == 1, |name| scope.has_column(name))?;
         }
         self.expressions(query.having.iter().chain(&query.filter))?;
         self.join_conditions(&query.from)?;

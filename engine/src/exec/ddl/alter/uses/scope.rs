@@ -67,6 +67,10 @@ enum Lookup<'a> {
 }
 
 impl Scope {
+    pub(super) fn has_column(&self, reference: &ColumnName) -> bool {
+        self.look_up(reference).is_some_and(|it| !matches!(it, Lookup::Alias))
+    }
+
     fn look_up(&self, reference: &ColumnName) -> Option<Lookup<'_>> {
         let name = &reference.column;
         let visible = self.sources.iter().filter(|source| match &reference.table {
