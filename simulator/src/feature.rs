@@ -147,6 +147,8 @@ features! {
     }
     Details {
         Solo "solo" "Runs of one connection, with small tables and many statements",
+        Shared "shared" "Runs with several connections, faults and crashes",
+        Rounds "rounds" "Prepared queries that are run again on other rows",
         SchemaName "schema-name" "`main.` before a table's name",
         BlobPattern "blob-pattern" "LIKE and GLOB on blobs",
         AlterConstraint "alter-constraint" "ALTER TABLE on constraints, and REINDEX EXPRESSIONS",

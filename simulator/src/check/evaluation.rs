@@ -5,6 +5,7 @@ use super::schedule::Schedule;
 use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
 use crate::sql::{Kind, Token, tokens};
+use crate::value::ErrorClass;
 
 /// From any of these words on, a statement only says which rows it is about.
 const CHOOSING: [&str; 4] = ["FROM", "WHERE", "LIMIT", "ON"];
@@ -12,8 +13,12 @@ const CHOOSING: [&str; 4] = ["FROM", "WHERE", "LIMIT", "ON"];
 /// Whether one side of a finding is an expression's error, which the other may rightly have missed.
 /// What gives a result's or a written row's own values must be evaluated by every plan.
 pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) -> bool {
-    let mut errors = [&finding.expected, &finding.actual].into_iter().filter_map(Shown::error);
-    if !errors.any(|error| Diagnosis::of(error) == Diagnosis::FailedExpression) {
+    let errors = || [&finding.expected, &finding.actual].into_iter().filter_map(Shown::error);
+    // Nothing else in a query gives this error but a LIMIT that is no integer.
+    if sql.kind == Kind::Query && errors().any(|error| error.class == ErrorClass::Mismatch) {
+        return tokens(&sql.text).any(|word| word.depth > 0 && word.is("LIMIT"));
+    }
+    if !errors().any(|error| Diagnosis::of(error) == Diagnosis::FailedExpression) {
         return false;
     }
     let words = Vec::from_iter(tokens(&sql.text));

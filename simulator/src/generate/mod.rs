@@ -22,6 +22,7 @@ mod oddity;
 mod odds;
 mod profile;
 mod replication;
+mod rounds;
 mod schema;
 mod solo;
 mod spelling;

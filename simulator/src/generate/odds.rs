@@ -9,6 +9,7 @@ use crate::feature::{Area, Feature};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum StepKind {
     Query,
+    Rounds,
     Write,
     Define,
     Analyze,
@@ -129,9 +130,10 @@ impl Workload<'_> {
             usize::from(me.in_transaction()),
             usize::from(!me.in_transaction() && !me.has_open_query()),
         );
-        let changes = by_area(Area::Queries, 1, 4);
+        let (changes, room) = (by_area(Area::Queries, 1, 4), profile.step_count - self.steps.len());
         self.choices.weighted(&[
             (by_area(Area::Queries, 1000, 150), StepKind::Query),
+            (at_rest * usize::from(profile.has_rounds && room > 80) * 100, StepKind::Rounds),
             (by_area(Area::Writes, 600, by_area(Area::Schema, 200, 25)), StepKind::Write),
             (share(Feature::Define, by_area(Area::Schema, 250, 20)), StepKind::Define),
             (share(Feature::Analyze, 3), StepKind::Analyze),

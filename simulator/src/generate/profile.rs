@@ -18,6 +18,9 @@ pub(super) struct Profile {
     pub capabilities: Capabilities,
     /// It has one connection and no faults, and is [about SQL](super::solo) alone.
     pub is_solo: bool,
+    /// It has few columns, rows and values, and conditions of one comparison. Most planner bugs show
+    /// on so little, and the less there is, the likelier do the same few things meet.
+    pub is_terse: bool,
     pub step_count: usize,
     pub connections: usize,
     /// How many steps in a hundred overlap the next.
@@ -30,8 +33,8 @@ pub(super) struct Profile {
     pub replicates: bool,
     /// How many reads and writes in a hundred go to the table of counters.
     pub counter_percent: usize,
-    /// The values that many of its constants come from, and how many in a hundred.
-    pub palette: Vec<Value>,
+    /// The values that many of its constants come from, one set at a time, and how many in a hundred.
+    pub palettes: Vec<Vec<Value>>,
     pub palette_percent: usize,
     pub null_percent: usize,
     /// How many queries in a hundred, and how many writes, make no effort to have one right outcome.
@@ -48,6 +51,8 @@ pub(super) struct Profile {
     pub auto_vacuums: bool,
     /// The run has a table of thousands of pages.
     pub has_ballast: bool,
+    /// Most of its queries come in [rounds](super::rounds).
+    pub has_rounds: bool,
     focus: Focus,
     /// Decides the run's [`Leanings`].
     salt: Option<u64>,
@@ -62,12 +67,13 @@ impl Profile {
         // Most of SQLite's bugs were wrong answers, and its own release can be asked anything at
         // no cost to the judge. Any other target is as likely to fail in its files and locks.
         let is_solo = choices.percent(if capabilities.plans_as_reference() { 86 } else { 25 });
-        let is_solo = is_solo
+        let is_solo = (is_solo || recipe.without.contains(&Feature::Shared))
             && !super::replication::is_asked(&recipe.pragmas)
             && !recipe.without.contains(&Feature::Solo);
         let focus =
             if is_solo { Focus::draw_solo(choices) } else { Focus::draw(choices, capabilities) };
         let is_contended = focus.has(Area::Contention);
+        let is_terse = is_solo && choices.percent(if focus.has(Area::Queries) { 50 } else { 30 });
         let mut strengths = match is_solo {
             true => draw_solo_strengths(choices, focus),
             false => draw_strengths(choices, focus, capabilities),
@@ -131,13 +137,20 @@ impl Profile {
             && settings.page_size <= 4096
             && [Feature::Counters, Feature::Subquery].iter().all(|it| !banned.contains(it));
         let length = if has_ballast { 6 } else { 24 };
-        let steps = if is_solo {
+        let has_rounds = is_solo
+            && focus.has(Area::Queries)
+            && [Feature::Rounds, Feature::Prepared].iter().all(|it| !banned.contains(it))
+            && choices.percent(75);
+        let steps = if has_rounds {
+            choices.between(150, 400)
+        } else if is_solo {
             choices.between(50, 150)
         } else {
             15 + 12 * choices.magnitude(length) + choices.below(12)
         };
         let mut profile = Self {
             is_solo,
+            is_terse,
             step_count: recipe.steps.unwrap_or(steps),
             connections,
             overlap_percent: match connections {
@@ -148,7 +161,9 @@ impl Profile {
             },
             rhythm: Rhythm::draw(choices, is_contended),
             fault_kinds: draw_fault_kinds(choices, &settings, capabilities, &banned),
-            key_limit: choices.one_of(if is_solo {
+            key_limit: choices.one_of(if is_terse {
+                &[2, 2, 3]
+            } else if is_solo {
                 &[2, 3, 3, 4, 6]
             } else {
                 &[8, 20, 20, 60, 500]
@@ -157,7 +172,8 @@ impl Profile {
             auto_vacuums: choices.percent(strength(Feature::AutoVacuum).min(8) * 8)
                 && !banned.contains(&Feature::Vacuum),
             has_ballast,
-            palette: Vec::new(),
+            has_rounds,
+            palettes: Vec::new(),
             palette_percent: choices.one_of(if is_solo {
                 &[15, 40, 70, 90]
             } else {
@@ -177,8 +193,10 @@ impl Profile {
             } else {
                 35
             },
-            function_weight: if is_solo {
-                choices.weighted(&[(12, 8), (2, 30), (1, 300)])
+            function_weight: if is_terse {
+                3
+            } else if is_solo {
+                choices.weighted(&[(8, 10), (2, 30), (1, 300)])
             } else {
                 1
             },
@@ -192,7 +210,8 @@ impl Profile {
             settings,
             capabilities: capabilities.clone(),
         };
-        profile.palette = draw_palette(choices, &profile);
+        let count = if has_rounds { 4 } else { 1 };
+        profile.palettes = (0..count).map(|_| draw_palette(choices, &profile)).collect();
         profile
     }
 

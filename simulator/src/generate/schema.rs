@@ -15,6 +15,8 @@ pub(super) struct Schema {
     pub fixtures: Fixtures,
     /// The latest values that were stored, each with the column that it went to.
     pub stored: Rc<Vec<(Column, Value)>>,
+    /// Which of the run's palettes is in use.
+    pub palette: usize,
     pub has_ballast: bool,
     pub has_attached: bool,
     pub has_statistics: bool,
@@ -87,6 +89,7 @@ pub(super) struct Table {
     pub loops: u32,
     /// Its rows affect one another or those of other tables, through foreign keys or conflict clauses.
     pub is_entangled: bool,
+    pub refers_to_itself: bool,
     /// It is a view whose rows SQL may leave open.
     pub is_open: bool,
     /// It is a view that rests on choices which are SQLite's own.
@@ -247,6 +250,12 @@ impl Schema {
 
     pub fn table_mut(&mut self, name: Name) -> Option<&mut Table> {
         self.tables.iter_mut().find(|table| table.name == name).map(Rc::make_mut)
+    }
+
+    pub fn use_palette(&mut self, palette: usize) {
+        if std::mem::replace(&mut self.palette, palette) != palette {
+            self.stored = Rc::default();
+        }
     }
 
     pub fn index_names(&self) -> impl Iterator<Item = Name> {

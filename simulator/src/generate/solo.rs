@@ -30,7 +30,7 @@ impl Workload<'_> {
             self.choices.below(self.profile.share(Feature::Index, tables + 1 + writes).min(7) + 1);
         self.define_some(indexes, |it| it.create_index());
         for table in self.committed.tables.clone() {
-            if self.choices.percent(92) {
+            if self.choices.percent(95) {
                 self.change(false, |it| it.fill(&table));
             }
         }

@@ -174,6 +174,7 @@ impl Workload<'_> {
                 self.read(|it| if is_checked { it.portable().settled_query() } else { it.query() });
                 self.mark_cross_check(is_checked);
             }
+            StepKind::Rounds => self.query_in_rounds(),
             StepKind::Introspect => self.read(|it| it.introspection()),
             StepKind::Missing => self.read(|it| it.on_missing_object()),
             StepKind::Mistake => self.read(|it| it.mistake()),
@@ -372,10 +373,7 @@ impl Workload<'_> {
                 self.choices.magnitude(4) as u32
             };
         let params = if held.is_open { Vec::new() } else { values(&held.params) };
-        self.compose(true, |it| {
-            held.params.iter_mut().for_each(|(value, column)| it.draw_again(value, column));
-            ""
-        });
+        self.draw_again(&mut held.params);
         held.is_open = !abandons && rows < 1000;
         let traffic = if held.writes { self.take_write_lock() } else { None };
         let me = self.me();
@@ -384,6 +382,16 @@ impl Workload<'_> {
         let action =
             if abandons { Action::Reset { slot } } else { Action::Fetch { slot, rows, params } };
         self.emit(action, traffic.unwrap_or(Traffic::Reads));
+    }
+
+    /// Gives some of a statement's parameters other values, for its next run.
+    pub(super) fn draw_again(&mut self, params: &mut [(Value, Column)]) {
+        if !params.is_empty() {
+            self.compose(true, |it| {
+                params.iter_mut().for_each(|(value, column)| it.draw_again(value, column));
+                ""
+            });
+        }
     }
 
     fn setting(&mut self) {

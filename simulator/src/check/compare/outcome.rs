@@ -98,8 +98,10 @@ fn rows(
         if pair.are_equal() {
             return Ok(());
         }
-        let is_reordered = !is_ordered && pair.are_equal_as_sets();
-        if is_reordered && (observed.is_probe || notes.allow(Allowance::RowOrder)) {
+        let is_reordered = (!is_ordered || pair.are_tied()) && pair.are_equal_as_sets();
+        if is_reordered && (observed.is_probe || notes.allow(Allowance::RowOrder))
+            || is_of_distinct_groups(sql) && pair.are_alike() && notes.allow(Allowance::EqualValue)
+        {
             return Ok(());
         }
         let Some((allowance, mask)) = masks.next().filter(|_| !is_reordered) else {
@@ -114,6 +116,17 @@ fn rows(
             named = named.or(masked.are_equal_as_sets().then_some(allowance));
         }
     }
+}
+
+/// DISTINCT keeps the first of equal rows, and nothing can make the reference meet groups in another order.
+fn is_of_distinct_groups(sql: &Sql) -> bool {
+    let words = Vec::from_iter(tokens(&sql.text));
+    let is_grouped = |place: usize| {
+        let own = words[place..].iter().take_while(|it| it.depth >= words[place].depth);
+        own.filter(|it| it.depth == words[place].depth).any(|it| it.is("GROUP"))
+    };
+    (1..words.len())
+        .any(|at| words[at - 1].is("SELECT") && words[at].is("DISTINCT") && is_grouped(at))
 }
 
 /// A way to hide, on both sides, what an allowance lets go.
@@ -159,6 +172,22 @@ impl Pair {
         } else {
             self.expected.starts_with(&self.found)
         }
+    }
+
+    /// Whether the rows differ only as 1 and 1.0 do, which no ORDER BY on them tells apart.
+    fn are_tied(&self) -> bool {
+        let is_tied = |(one, other): (&Value, &Value)| {
+            one == other || one.as_str().is_none() && one.folded() == other.folded()
+        };
+        self.expected.iter().flatten().zip(self.found.iter().flatten()).all(is_tied)
+    }
+
+    /// Whether they are the same rows, under some collation and taking 1.0 for 1.
+    fn are_alike(&self) -> bool {
+        let folded =
+            |rows: &[Row]| rows.iter().map(|row| row.iter().map(Value::folded).collect()).collect();
+        let pair = Self { expected: folded(&self.expected), found: folded(&self.found), ..*self };
+        pair.are_equal_as_sets() && !self.are_equal_as_sets()
     }
 
     fn are_equal_as_sets(&self) -> bool {

@@ -5,6 +5,7 @@
 //!
 //! The `unsafe` here passes the connection's live handle to the bundled library.
 
+mod compiled;
 mod footprint;
 mod functions;
 mod hooks;
@@ -12,6 +13,7 @@ mod mistakes;
 mod returning;
 mod row_order;
 mod side;
+mod subqueries;
 
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -22,8 +24,9 @@ use rusqlite::ffi;
 use crate::content::Content;
 use crate::diagnosis::Diagnosis;
 use crate::sql::{Dialect, FLAGS, HARNESS_FUNCTION};
-use crate::target::{Connection, OPTIMISATIONS, Sqlite, SqliteConnection, query};
+use crate::target::{Connection, OPTIMISATIONS, Sqlite, SqliteConnection, Statement, query};
 use crate::value::{Row, Rows, SqlError, Value};
+use compiled::Compiled;
 pub(super) use footprint::Footprint;
 use hooks::Hooks;
 pub(super) use hooks::{Change, HookRow};
@@ -59,9 +62,15 @@ impl Answer {
 
     /// Runs a statement to its end, or to its error.
     pub fn of(connection: &dyn Connection, sql: &str, params: &[Value]) -> Self {
+        match connection.prepare(sql) {
+            Ok(mut statement) => Self::of_statement(statement.as_mut(), params),
+            Err(error) => Self::of_error(Some(error)),
+        }
+    }
+
+    fn of_statement(statement: &mut dyn Statement, params: &[Value]) -> Self {
         let mut result = Rows::default();
-        let run = connection.prepare(sql).and_then(|mut statement| {
-            statement.restart(params)?;
+        let run = statement.restart(params).and_then(|()| {
             let mut rows = std::iter::from_fn(|| statement.step().transpose());
             let ran = rows.try_for_each(|row| row.map(|row| result.rows.push(row)));
             result.columns = statement.column_names();
@@ -97,7 +106,9 @@ impl Image {
 pub(super) struct Reference {
     /// The target's, in which its content is read.
     pub dialect: Dialect,
-    connection: SqliteConnection,
+    /// It is dropped before the connection.
+    compiled: Compiled,
+    connection: Box<SqliteConnection>,
     hooks: Box<Hooks>,
     image: Image,
     keeps_forgetting: Cell<bool>,
@@ -112,10 +123,10 @@ impl Reference {
     /// The database in `file`, which is not in WAL mode, and may be empty. It then gets pages of
     /// `page_bytes`, if that matters.
     pub fn new(file: &[u8], page_bytes: Option<u32>, dialect: Dialect) -> Self {
-        let connection = connect(file);
         let mut reference = Self {
             dialect,
-            connection,
+            compiled: Compiled::default(),
+            connection: Box::new(connect(file)),
             hooks: Box::default(),
             image: Image::default(),
             keeps_forgetting: Cell::new(false),
@@ -157,12 +168,13 @@ impl Reference {
     }
 
     pub fn connection(&self) -> &dyn Connection {
-        &self.connection
+        &*self.connection
     }
 
     /// Runs a statement to its end, or to its error.
     pub fn answer(&self, sql: &str, params: &[Value]) -> Answer {
-        let answer = Answer::of(&self.connection, sql, params);
+        let kept = self.compiled.answer(sql, params);
+        let answer = kept.unwrap_or_else(|| Answer::of(self.connection(), sql, params));
         if self.keeps_forgetting.get() {
             self.forget_schema();
         }
@@ -184,6 +196,7 @@ impl Reference {
 
     /// With the target's statistics it makes the target's plans, and no other orders need be tried.
     fn switch_off(&self, optimisations: u64) {
+        self.compiled.clear();
         self.connection
             .switch_off(optimisations | if self.dialect.takes_samples { 0 } else { SAMPLES });
     }
@@ -256,6 +269,7 @@ impl Reference {
     }
 
     fn configure(&self, option: c_int, is_on: bool) {
+        self.compiled.clear();
         let no_report = std::ptr::null_mut::<c_int>();
         unsafe { ffi::sqlite3_db_config(self.handle(), option, c_int::from(is_on), no_report) };
     }
@@ -279,7 +293,8 @@ impl Reference {
     /// Dropping that schema also makes SQLite overlook that a rollback must drop it, so it is dropped
     /// after each statement until the transaction has ended.
     pub fn forget_schema(&self) {
-        query(&self.connection, "PRAGMA writable_schema = RESET").expect("a valid pragma");
+        self.compiled.clear();
+        query(self.connection(), "PRAGMA writable_schema = RESET").expect("a valid pragma");
         self.keeps_forgetting.set(!self.connection.is_autocommit());
     }
 
@@ -319,6 +334,9 @@ impl Reference {
 
     /// Goes to another state. The reference must be settled.
     pub fn load(&mut self, image: &Image) {
+        if !image.has_schema_of(&self.image) || !image.side.is(&self.image.side) {
+            self.compiled.clear();
+        }
         if !image.side.is(&self.image.side) {
             self.load_side(&image.side);
             self.image.side = image.side.clone();
@@ -337,6 +355,7 @@ impl Reference {
             self.overwrite(image);
             self.forget_schema();
         } else {
+            self.compiled.clear();
             deserialize(&self.connection, &image.pages.concat());
         }
         self.image = image.clone();

@@ -57,6 +57,8 @@ impl Reference {
             };
             if let [first, .., last] = expression
                 && !last.is(".")
+                // A constant passes nothing on, and SQLite may evaluate it though no row is written.
+                && self.refusal(&format!("SELECT {}", &sql[first.start..last.span().end])).is_some()
             {
                 computed.push((column, first.start..last.span().end));
             }

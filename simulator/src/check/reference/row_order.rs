@@ -7,6 +7,7 @@
 //! To order the rows that a statement reads, each of its tables is hidden behind a TEMP view of the
 //! same name that sorts them. That takes the indexes away too, and reaches into any subquery.
 
+use super::subqueries::{sorted_query, sorted_view, sorted_within};
 use super::{Answer, Footprint, Reference};
 use crate::content::Object;
 use crate::diagnosis::Diagnosis;
@@ -15,6 +16,9 @@ use crate::sql::{Kind, Token, is_ordered, quote_name, tokens};
 use crate::value::{Rows, Value};
 
 const ROWIDS: [&str; 3] = ["rowid", "_rowid_", "oid"];
+
+/// A row's place among those that a query meets.
+const PLACE: &str = "row_number() OVER ()";
 
 /// One of the orders in which an engine may meet a statement's rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +30,8 @@ pub(in crate::check) enum Order {
     /// By rising rowid, with no index and no optimisation.
     Rising,
     Falling,
+    /// Likewise with no optimisation, some of which choose rows whatever their order.
+    PlainFalling,
     /// Every other row first. Where the first and the last rows agree, those between may not.
     EvenFirst,
     OddFirst,
@@ -35,11 +41,17 @@ impl Order {
     /// Between them, these put every pair of rows in both orders.
     pub const MAIN: [Self; 4] = [Self::Natural, Self::Reversed, Self::Rising, Self::Falling];
 
-    pub const OTHERS: [Self; 5] =
-        [Self::Reversed, Self::Rising, Self::Falling, Self::EvenFirst, Self::OddFirst];
+    pub const OTHERS: [Self; 6] = [
+        Self::Reversed,
+        Self::Rising,
+        Self::Falling,
+        Self::EvenFirst,
+        Self::OddFirst,
+        Self::PlainFalling,
+    ];
 
     fn is_backwards(self) -> bool {
-        matches!(self, Self::Reversed | Self::Falling | Self::OddFirst)
+        matches!(self, Self::Reversed | Self::Falling | Self::PlainFalling | Self::OddFirst)
     }
 
     /// The terms that sort rows in this order, given their places in rising order.
@@ -47,7 +59,7 @@ impl Order {
         Some(match self {
             Self::Natural | Self::Reversed => return None,
             Self::Rising => place.to_owned(),
-            Self::Falling => format!("{place} DESC"),
+            Self::Falling | Self::PlainFalling => format!("{place} DESC"),
             Self::EvenFirst => format!("{place} % 2, {place}"),
             Self::OddFirst => format!("{place} % 2 DESC, {place}"),
         })
@@ -73,9 +85,10 @@ impl Reference {
             rows.sort_unstable();
             (rows, error)
         };
-        let alike: [&[Order]; 2] = [
+        let alike: [&[Order]; 3] = [
             &[Order::Natural, Order::Reversed],
             &[Order::Falling, Order::EvenFirst, Order::OddFirst],
+            &[Order::Rising, Order::PlainFalling],
         ];
         let differ = |orders: &[Order]| {
             Vec::from_iter(orders.iter().map(rows)).windows(2).any(|it| it[0] != it[1])
@@ -98,6 +111,9 @@ impl Reference {
         }
         let untied = is_ordered(&sql.text).then(|| with_ties_broken(self, &sql.text, backwards));
         let text = untied.flatten().unwrap_or_else(|| sql.text.to_string());
+        let sort = if sql.kind == Kind::Query { sorted_query } else { sorted_within };
+        let sorted = order.terms(PLACE).map(|terms| sort(&text, &terms));
+        let text = sorted.filter(|it| self.refusal(it).is_none()).unwrap_or(text);
         let plain = without_placing(&text);
         let views = self.hide_tables(order, &plain);
         let text = if views.is_empty() { text } else { plain };
@@ -109,7 +125,9 @@ impl Reference {
         };
         self.must(&format!("PRAGMA reverse_unordered_selects = {}", u8::from(reverses)));
         let mut answer = match order {
-            Order::Rising => self.unoptimised(|| self.without_automatic_index(|| run(&text))),
+            Order::Rising | Order::PlainFalling => {
+                self.unoptimised(|| self.without_automatic_index(|| run(&text)))
+            }
             _ => run(&text),
         };
         let changes = self.connection().changes();
@@ -127,7 +145,7 @@ impl Reference {
     /// Gives the names of the TEMP views that it has made. A view has a rowid only as one more
     /// column, so it makes none for a statement that names a rowid and also takes all columns.
     fn hide_tables(&self, order: Order, sql: &str) -> Vec<String> {
-        let Some(terms) = order.terms("row_number() OVER ()") else { return Vec::new() };
+        let Some(terms) = order.terms(PLACE) else { return Vec::new() };
         let stored = self.must("SELECT sql FROM main.sqlite_schema WHERE type = 'view'").concat();
         let is_read = |view: &&str| {
             tokens(view).nth(2).is_some_and(|name| tokens(sql).any(|it| it.text == name.text))
@@ -162,7 +180,7 @@ impl Reference {
             let definition = match object[2].as_str().and_then(|it| it.strip_prefix("CREATE VIEW"))
             {
                 _ if writes.contains(&key) => continue,
-                Some(view) => without_placing(view),
+                Some(view) => without_placing(&sorted_view(view, &terms)),
                 None if !reads.contains_key(&key) => continue,
                 None => format!(
                     "{quoted} AS SELECT *{rowids} FROM main.{quoted} NOT INDEXED ORDER BY {terms} LIMIT -1"

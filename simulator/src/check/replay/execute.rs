@@ -105,8 +105,10 @@ impl<'a> Executor<'a> {
             line.session.log.is_none()
                 && pragma.as_ref().and_then(|it| log.switch(it)) == Some(true)
         };
+        let is_held = matches!(record.operation, Operation::Prepare(_) | Operation::Start(..));
+        let is_kept = is_held && sql.kind == Kind::Query && self.reference.keep(&sql.text).is_ok();
         if matches!(record.operation, Operation::Prepare(_)) || sql.kind == Kind::Physical {
-            effect.answer.error = self.reference.refusal(&sql.text);
+            effect.answer.error = if is_kept { None } else { self.reference.refusal(&sql.text) };
         } else if let Some(log) = commit_log.filter(starts) {
             effect.answer.error = cdc::commit_log::set_up(self.reference, log).err();
             // The pragma inserts a row, and nothing says whether that counts.

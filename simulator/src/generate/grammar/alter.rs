@@ -15,7 +15,8 @@ impl Grammar<'_> {
     pub(super) fn alter(&mut self) -> String {
         let old = self.any_table();
         let mut table = Table { is_altered: true, ..Table::clone(&old) };
-        let constraints = self.since(53, self.share(Feature::AlterConstraint, 1));
+        let constraints = self
+            .since(53, self.share(Feature::AlterConstraint, 1 + usize::from(self.profile.is_solo)));
         let changes: [(usize, super::Edit<Table, String>); 7] = [
             (6, |it, table| {
                 let name = it.free_column_name(table);
@@ -30,7 +31,7 @@ impl Grammar<'_> {
             }),
             (constraints, |it, table| {
                 let column = it.choices.one_of(&table.columns);
-                let change = if column.is_required {
+                let change = if column.is_required || it.choices.percent(30) {
                     "DROP NOT NULL".to_owned()
                 } else {
                     format!("SET NOT NULL{}", it.conflict_clause(table))

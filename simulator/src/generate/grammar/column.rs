@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::scope::Level;
 use super::{Grammar, Place, when};
-use crate::feature::Feature;
+use crate::feature::{Area, Feature};
 use crate::generate::schema::{Column, Domain, Field, Index, IndexTerm, Key, ParentColumn, Table};
 use crate::generate::tree::{Expr, Name};
 
@@ -20,7 +20,7 @@ impl Grammar<'_> {
         grow: impl FnOnce(&mut Self) -> T,
     ) -> T {
         (self.place, self.queries_left) = (Place::Definition, 0);
-        let depth = self.pick("depth of a stored expression", &[(6, 1), (2, 2)]);
+        let depth = self.pick("depth of a stored expression", &[(self.terse(30, 6), 1), (2, 2)]);
         self.within(Level::of_row(&Rc::new(table.clone())), |it| it.at_depth(depth, grow))
     }
 
@@ -53,7 +53,11 @@ impl Grammar<'_> {
             let default =
                 if self.wants(Feature::DefaultValue, when(is_new, 20)) { " DEFAULT 1" } else { "" };
             let key = key.map_or(String::new(), |key| format!("({key})"));
-            return format!("{name}{declared}{default} {}", self.references(table, parent, &key));
+            let label = self.constraint_name();
+            return format!(
+                "{name}{declared}{default} {label}{}",
+                self.references(table, parent, &key)
+            );
         }
         let (mut column, mut sql) = self.typed_column(name, table.is_strict);
         let has_base = table.columns.iter().any(|it| !it.is_generated && it.domain != Domain::Long);
@@ -64,13 +68,16 @@ impl Grammar<'_> {
             let is_alias = self.choices.percent(20);
             let formula =
                 if is_alias { self.over_own_row(table, Self::leaf) } else { self.formula(table) };
-            let kept = self.maybe(when(is_new, 35), " STORED");
+            let kept = self.pick(
+                "generated column",
+                &[(11, ""), (when(is_new, 7), " STORED"), (2, " VIRTUAL")],
+            );
             _ = write!(
                 sql,
                 "{} AS ({}){}",
                 self.maybe(15, " GENERATED ALWAYS"),
                 formula.expr,
-                if is_new { kept } else { "" }
+                kept
             );
             column = Column { is_generated: true, ..Column::plain(name, formula.column.domain) };
             table.formulas.push(formula);
@@ -139,23 +146,28 @@ impl Grammar<'_> {
         let is_not_null = self.wants(Feature::NotNull, if column.is_generated { 6 } else { 17 });
         if !column.is_generated && (self.wants(Feature::DefaultValue, 25) || is_not_null && !is_new)
         {
-            _ = write!(sql, " DEFAULT {}", self.default_for(column, is_new));
+            _ = write!(
+                sql,
+                " {}DEFAULT {}",
+                self.constraint_name(),
+                self.default_for(column, is_new)
+            );
         } else {
             column.is_required = is_not_null;
         }
         if is_not_null {
-            _ = write!(sql, " NOT NULL{}", self.conflict_clause(table));
+            _ = write!(sql, " {}NOT NULL{}", self.constraint_name(), self.conflict_clause(table));
         } else if self.wants(Feature::RareConstraint, 1) {
             sql += " NULL";
         }
-        if is_new && self.wants(Feature::Unique, 18) {
+        if is_new && self.wants(Feature::Unique, self.terse(25, 18)) {
             column.is_unique = true;
             table.indexes.push(Index {
                 terms: vec![IndexTerm::of(*column)],
                 is_unique: true,
                 ..Index::default()
             });
-            _ = write!(sql, " UNIQUE{}", self.conflict_clause(table));
+            _ = write!(sql, " {}UNIQUE{}", self.constraint_name(), self.conflict_clause(table));
         }
         sql
     }
@@ -195,15 +207,20 @@ impl Grammar<'_> {
             }
             _ => Expr::call("length", [own]).with("<>", self.count(2, 4)),
         };
+        let sql = format!("{}CHECK ({condition})", self.constraint_name());
+        table.conditions.push(condition);
+        sql
+    }
+
+    /// What may stand before a constraint. It matters most to ALTER TABLE.
+    pub(super) fn constraint_name(&mut self) -> String {
+        let percent = if self.profile.dwells_on(Area::Schema) { 35 } else { 8 };
         let name = self.choices.one_of(&CONSTRAINT_NAMES);
-        let label = if self.wants(Feature::RareConstraint, 30) {
+        if self.wants(Feature::RareConstraint, percent) {
             format!("CONSTRAINT {name} ")
         } else {
             String::new()
-        };
-        let sql = format!("{label}CHECK ({condition})");
-        table.conditions.push(condition);
-        sql
+        }
     }
 
     pub(super) fn conflict_clause(&mut self, table: &mut Table) -> String {
@@ -256,6 +273,7 @@ impl Grammar<'_> {
             }
         }
         table.uses.push(parent);
+        table.refers_to_itself |= parent == table.name;
         table.is_entangled |= parent == table.name;
         let rare = self.share(Feature::RareConstraint, 1);
         let endings = [

@@ -15,8 +15,8 @@ impl Grammar<'_> {
             return None;
         }
         let link = self.chance("correlation", 65).then(|| self.correlation()).flatten();
-        let count =
-            self.pick("conditions", &[(14, 1), (6, 2), (1, 3)]) - usize::from(link.is_some());
+        let count = self.pick("conditions", &[(self.terse(40, 24), 1), (6, 2), (1, 3)])
+            - usize::from(link.is_some());
         let mut conditions = self.repeat(count, Self::condition);
         if let Some(first) =
             conditions.first_mut().filter(|_| !self.is_grouped() && self.follows_index("lookup", 0))
@@ -56,14 +56,16 @@ impl Grammar<'_> {
         let condition = self.rule(
             "condition",
             &[
-                (28, Self::comparison),
-                (9, Self::null_test),
+                (self.terse(50, 30), Self::comparison),
+                (self.terse(22, 11), Self::null_test),
+                (when(has_rows && self.level_has_gaps(), 14), Self::gap_test),
                 (3, Self::truth_test),
                 (4, Self::between),
                 (7, Self::in_list),
                 (3, Self::pattern_match),
                 (4, Self::bare_condition),
                 (3, Self::constant_condition),
+                (nests(self.share(Feature::Function, 1)) + nests(1), Self::guarded_condition),
                 (nests(4), |it| it.pair("AND")),
                 (nests(9), |it| it.pair("OR")),
                 (nests(4), |it| it.nested(Self::condition).after("NOT ")),
@@ -135,7 +137,10 @@ impl Grammar<'_> {
 
     fn comparison(&mut self) -> Expr {
         let (subject, operator) = (self.subject(), self.comparison_operator());
-        let other = self.counterpart(&subject.column);
+        let other = self.other_than(
+            |it: &Expr| it.is_column(&subject.expr),
+            |it| it.counterpart(&subject.column),
+        );
         match self.choices.percent(20) {
             true => other.with(operator, subject.expr),
             false => subject.expr.with(operator, other),
@@ -144,6 +149,40 @@ impl Grammar<'_> {
 
     fn null_test(&mut self) -> Expr {
         Expr::Postfix(Box::new(self.subject().expr), self.test_operator())
+    }
+
+    fn level_has_gaps(&self) -> bool {
+        self.levels.last().is_some_and(|level| level.has_outer_join)
+    }
+
+    /// A test of a term that the joins have used, which a row of NULLs may pass.
+    fn gap_test(&mut self) -> Expr {
+        let known = self.level().terms.clone();
+        let known = self.choices.any_of(known).filter(|_| self.choices.percent(70));
+        let Field { expr, column } = known.unwrap_or_else(|| self.field());
+        let (expr, other) = (self.local(expr), self.operand_for(&column));
+        let null_test = Expr::Postfix(Box::new(expr.clone()), "IS NULL");
+        match self.choices.below(8) {
+            0 => expr.with("IS NOT", other),
+            1 => Expr::Postfix(
+                Box::new(expr.with("=", other)),
+                self.choices.one_of(&["IS NOT TRUE", "IS NOT FALSE", "IS NULL"]),
+            ),
+            2 => null_test.with("OR", expr.with(self.comparison_operator(), other)),
+            _ => null_test,
+        }
+    }
+
+    /// One condition that chooses whether another counts.
+    fn guarded_condition(&mut self) -> Expr {
+        let [guard, then] = [(); 2].map(|()| self.nested(Self::condition));
+        let otherwise = self.choices.percent(60).then(|| self.constant_condition());
+        let is_call =
+            self.profile.has(Feature::Function) && (otherwise.is_some() || self.profile.knows(48));
+        if is_call && self.choices.percent(50) {
+            return Expr::call("iif", Vec::from_iter([guard, then].into_iter().chain(otherwise)));
+        }
+        Expr::Case { operand: None, arms: vec![[guard, then]], otherwise: otherwise.map(Box::new) }
     }
 
     fn truth_test(&mut self) -> Expr {
@@ -228,7 +267,10 @@ impl Grammar<'_> {
     fn pair_of_comparisons(&mut self) -> Expr {
         let first = match self.choices.percent(50) {
             true => self.comparison(),
-            false => self.field().expr.with(self.comparison_operator(), self.field().expr),
+            false => {
+                let (one, other) = self.two_fields();
+                one.expr.with(self.comparison_operator(), other.expr)
+            }
         };
         let pair = [first.clone(), self.recompared(first)];
         let has_more = self.chance("AND within OR", 35);
@@ -237,6 +279,12 @@ impl Grammar<'_> {
             false => it,
         });
         first.with(self.choices.one_of(&["OR", "OR", "AND"]), second)
+    }
+
+    fn two_fields(&mut self) -> (Field, Field) {
+        let first = self.field();
+        let second = self.other_than(|it: &Field| it.expr.is_column(&first.expr), Self::field);
+        (first, second)
     }
 
     /// Another comparison of the two operands that one in this condition has.
@@ -265,11 +313,12 @@ impl Grammar<'_> {
 
     /// `a = b AND b = 1`: a planner may put one for another only if all compare alike.
     fn equality_chain(&mut self) -> Expr {
-        let (first, second) = (self.field(), self.field());
+        let (first, second) = self.two_fields();
         let fixed = self.operand_for(&second.column);
-        let other = match self.choices.percent(50) {
-            true => self.link(first.expr, second.expr.clone()),
-            false => {
+        let other = match self.choices.below(10) {
+            0..4 => self.link(first.expr, second.expr.clone()),
+            4..7 => self.telling_apart(second.clone(), fixed.clone()),
+            _ => {
                 self.note_term(&second);
                 self.at_depth(1, Self::comparison)
             }
@@ -278,13 +327,31 @@ impl Grammar<'_> {
         if self.choices.percent(50) { other.with("AND", fixing) } else { fixing.with("AND", other) }
     }
 
+    /// A condition that can differ between values that are equal.
+    fn telling_apart(&mut self, Field { expr, column }: Field, fixed: Expr) -> Expr {
+        let probe = self.choices.below(if self.profile.has(Feature::Function) { 5 } else { 3 });
+        let seen = |value: Expr| match probe {
+            0 => value.with("||", Expr::text("")),
+            1 => value.cast("BLOB"),
+            2 => value.collate("BINARY"),
+            3 => Expr::call("typeof", [value]),
+            _ => Expr::call("length", [value]),
+        };
+        let other = if self.choices.percent(70) { fixed } else { self.operand_for(&column) };
+        seen(expr).with(self.choices.one_of(&["=", "<>"]), seen(other))
+    }
+
     /// Terms for a row value, often the leading ones of an index.
     fn row_members(&mut self) -> Vec<Field> {
         let count = self.pick("width of a row value", &[(4, 2), (1, 3)]);
         let is_indexed = !self.is_grouped() && self.follows_index("row of an index", 50);
         let mut members = if is_indexed { self.index_fields() } else { Vec::new() };
         members.truncate(count);
-        members.extend(self.repeat(count - members.len(), Self::subject));
+        while members.len() < count {
+            let is_repeated = |new: &Field| members.iter().any(|it| it.expr.is_column(&new.expr));
+            let member = self.other_than(is_repeated, Self::subject);
+            members.push(member);
+        }
         if self.choices.percent(25) {
             members.swap(0, 1);
         }
@@ -396,7 +463,7 @@ impl Grammar<'_> {
             known.extend(stored.map(|it| it.clone().qualified(Some(relation.alias))));
         }
         match self.choices.any_of(known).map(|it| self.local(it)) {
-            Some(condition) if self.choices.percent(50) => self.variant_of(condition),
+            Some(condition) if self.choices.percent(60) => self.variant_of(condition),
             Some(condition) => condition,
             None => self.comparison(),
         }

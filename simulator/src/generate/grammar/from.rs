@@ -81,7 +81,9 @@ impl Grammar<'_> {
             && self.profile.allows(Feature::RightJoin)
             && self.chance("RIGHT JOIN", 50);
         let single = if self.level().is_indexed { 50 } else { 20 };
-        for _ in 0..self.pick("joins", &[(single, 1), (12, 2), (4, 3), (1, 5)]) {
+        for _ in 0..self
+            .pick("joins", &[(single, 1), (self.terse(20, 12), 2), (self.terse(5, 3), 3), (1, 5)])
+        {
             let left = self.relations().len();
             let Some(mut source) = self.source() else { break };
             let operator = self.join_operator(has_right);
@@ -93,6 +95,7 @@ impl Grammar<'_> {
             }
             self.level().has_late_rows |= matches!(operator, "RIGHT JOIN" | "FULL JOIN");
             let constraint = self.join_constraint(left, operator, has_right);
+            self.level().has_outer_join |= operator.starts_with(['L', 'R', 'F']);
             from.joins.push(Join { operator, source, constraint });
         }
         // An inner join's ON is a part of WHERE, and may name the tables after it.
@@ -174,7 +177,7 @@ impl Grammar<'_> {
             it.note_term(&field);
             field.expr
         };
-        let form = if self.level().is_indexed { 4 } else { self.choices.below(10) };
+        let form = if self.level().is_indexed { 4 } else { self.choices.below(12) };
         let first = match form {
             0..4 => {
                 let field = self.field_of(&own);
@@ -187,10 +190,17 @@ impl Grammar<'_> {
                 self.level().joined_by = Some(index.clone());
                 self.lookup_in(index, other)
             }
-            6 => self.constant_condition(),
+            6 | 7 => self.constant_condition(),
+            8 | 9 => {
+                let Field { expr, column } = self.field();
+                let fixed = self.operand_for(&column);
+                self.link(expr, fixed)
+            }
             _ => self.condition(),
         };
-        let second = self.chance("second condition of ON", 22).then(|| self.condition());
+        let second =
+            self.chance("second condition of ON", self.terse(12, 18)).then(|| self.condition());
+        self.note_condition(&first);
         Constraint::On(second.into_iter().fold(first, |first, second| first.with("AND", second)))
     }
 

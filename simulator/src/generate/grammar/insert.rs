@@ -116,7 +116,21 @@ impl Grammar<'_> {
 
     /// A table's first few rows, of which as many get in as can.
     pub fn fill(&mut self, table: &Table) -> Write {
-        let count = self.pick("first rows", &[(4, 3), (2, 2), (5, 4), (2, 1), (6, 6), (2, 9)]);
+        let count = self.pick(
+            "first rows",
+            &[
+                (4, 3),
+                (self.terse(5, 2), 2),
+                (5, 4),
+                (2, 1),
+                (self.terse(1, 6), 6),
+                (self.terse(0, 2), 9),
+            ],
+        );
+        self.fill_with(table, count)
+    }
+
+    pub fn fill_with(&mut self, table: &Table, count: usize) -> Write {
         let columns = self.inserted_columns(table);
         self.grow(table, |rows| rows + count);
         let rows =

@@ -116,7 +116,10 @@ struct Cost {
 
 impl<'a> Grammar<'a> {
     pub fn new(choices: &'a mut Choices, profile: &'a Profile, schema: &'a mut Schema) -> Self {
-        let depths = [(5, 1), (4, 2), (usize::from(profile.is_solo), 3)];
+        let depths = match profile.is_terse {
+            true => [(5, 0), (5, 1), (0, 2)],
+            false => [(5, 1), (4, 2), (usize::from(profile.is_solo), 3)],
+        };
         let queries = if profile.is_solo {
             [(4, 0), (10, 1), (7, 2), (3, 3), (1, 5)]
         } else {
@@ -186,6 +189,26 @@ impl<'a> Grammar<'a> {
 
     fn share(&self, feature: Feature, usual: usize) -> usize {
         self.profile.share(feature, usual)
+    }
+
+    /// The first in a [terse](Profile::is_terse) run, and else the second.
+    fn terse<T>(&self, terse: T, usual: T) -> T {
+        if self.profile.is_terse { terse } else { usual }
+    }
+
+    /// What `draw` gives, after a few tries at something for which `is_dull` is false.
+    fn other_than<T>(
+        &mut self,
+        is_dull: impl Fn(&T) -> bool,
+        mut draw: impl FnMut(&mut Self) -> T,
+    ) -> T {
+        let mut drawn = draw(self);
+        for _ in 0..3 {
+            if is_dull(&drawn) && self.choices.percent(90) {
+                drawn = draw(self);
+            }
+        }
+        drawn
     }
 
     /// A weight for what came with SQLite 3.`minor`.

@@ -28,7 +28,7 @@ const ZEROS: Family = Family {
     integers: &[0, 0, 1, -1],
     reals: &[0.0, -0.0, 0.5, -0.5],
     texts: &["0", "", "", " ", "-0", "0.0", "-", ".", "0.5", "0x0", "a"],
-    blobs: &[b"", b"\0", b"0"],
+    blobs: &[b"", b"\0", b"\0\0", b"0"],
 };
 
 /// Their order as text isn't their order as numbers.
@@ -137,6 +137,13 @@ const REAL_LIMITS: Family = Family {
     blobs: &[],
 };
 
+/// Whether they differ, but not as reals or not under every collation.
+fn are_alike(one: &Value, other: &Value) -> bool {
+    let number = |value: &Value| value.to_string().trim_matches(['\'', ' ']).parse::<f64>().ok();
+    one != other
+        && (one.folded() == other.folded() || number(one).is_some() && number(one) == number(other))
+}
+
 pub(in crate::generate) fn draw_palette(choices: &mut Choices, profile: &Profile) -> Vec<Value> {
     let mixed = |weight| profile.share(Feature::MixedTypes, weight);
     let extreme = |weight| profile.share(Feature::Extremes, weight);
@@ -155,7 +162,7 @@ pub(in crate::generate) fn draw_palette(choices: &mut Choices, profile: &Profile
         (exact(2), Some(&REAL_LIMITS)),
     ];
     let mut palette = Vec::new();
-    for _ in 0..choices.weighted(&[(3, 1), (1, 2)]) {
+    for _ in 0..choices.weighted(&[(if profile.is_terse { 9 } else { 3 }, 1), (1, 2)]) {
         let Some(family) = choices.weighted(&families) else { continue };
         let members = (family.integers.iter().copied().map(Value::Integer))
             .chain(family.reals.iter().copied().map(Value::Real))
@@ -172,8 +179,19 @@ pub(in crate::generate) fn draw_palette(choices: &mut Choices, profile: &Profile
         };
         let members =
             members.filter(|it| profile.capabilities.plans_as_reference() || !is_least_real(it));
-        let count = choices.between(3, 7);
-        palette.extend(choices.some_of(members, count));
+        // Two values that are equal, or nearly, tell the most of how they are compared.
+        let mut members = Vec::from_iter(members);
+        let count = if profile.is_terse { choices.between(2, 4) } else { choices.between(3, 7) };
+        let mut is_paired = false;
+        for _ in 0..count.min(members.len()) {
+            let last = palette.last().filter(|_| !is_paired && choices.percent(70));
+            let alike =
+                (0..members.len()).filter(|&at| last.is_some_and(|it| are_alike(it, &members[at])));
+            let place = choices.any_of(alike);
+            is_paired = place.is_some();
+            let place = place.unwrap_or_else(|| choices.below(members.len()));
+            palette.push(members.swap_remove(place));
+        }
     }
     palette
 }

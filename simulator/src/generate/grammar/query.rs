@@ -101,7 +101,7 @@ impl Grammar<'_> {
     /// A query inside another, whose rows are one more loop of that.
     pub(super) fn inner_query(&mut self, shape: Shape) -> (Query, Table) {
         self.queries_left = self.queries_left.saturating_sub(1);
-        let depth = self.choices.weighted(&[(2, 0), (6, 1), (1, 2)]);
+        let depth = self.choices.weighted(&[(self.terse(8, 2), 0), (6, 1), (self.terse(0, 1), 2)]);
         self.at_depth(depth, |it| it.any_query(shape))
     }
 
@@ -109,7 +109,8 @@ impl Grammar<'_> {
     pub(super) fn any_query(&mut self, shape: Shape) -> (Query, Table) {
         let known = self.ctes.len();
         let with = self.with(if shape.usage == Usage::Statement { 14 } else { 4 });
-        let is_limited = self.chance("LIMIT", if shape.usage == Usage::Value { 25 } else { 14 });
+        let is_limited =
+            self.chance("LIMIT", if shape.usage == Usage::Value { 25 } else { self.terse(8, 12) });
         let shows_order = is_limited && shape.usage != Usage::Existence
             || matches!(shape.usage, Usage::Value | Usage::Rows);
         let needs_order = shows_order && (self.is_settled || self.choices.percent(60));
@@ -211,7 +212,7 @@ impl Grammar<'_> {
         }
     }
 
-    fn variant_of_select(&mut self, mut select: Select) -> Select {
+    pub(super) fn variant_of_select(&mut self, mut select: Select) -> Select {
         let place = self.choices.below(select.columns.len() + 1);
         match select.columns.get_mut(place) {
             Some(ResultColumn(expr, _)) => *expr = self.variant_of(expr.clone()),

@@ -40,6 +40,7 @@ pub(super) struct Level {
     pub merged: Vec<Name>,
     /// A RIGHT or FULL JOIN gives it rows that come last in SQLite, whatever their tables' order.
     pub has_late_rows: bool,
+    pub has_outer_join: bool,
     pub takes_windows: bool,
     /// The part that is being grown can hold an aggregate of the query around.
     pub takes_outer_aggregates: bool,
@@ -205,7 +206,7 @@ impl Grammar<'_> {
     }
 
     fn row_field(&mut self, index: usize) -> Field {
-        if !self.levels[index].terms.is_empty() && self.chance("term again", 40) {
+        if !self.levels[index].terms.is_empty() && self.chance("term again", 35) {
             return self.choices.one_of(&self.levels[index].terms);
         }
         let Some(relation) = self.choices.any_of(&self.levels[index].relations).cloned() else {

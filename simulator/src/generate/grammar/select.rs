@@ -57,7 +57,7 @@ impl Grammar<'_> {
             let is_indexed = it.wants(Feature::Lookup, if is_top { 14 } else { 5 });
             it.level().is_indexed = is_indexed;
             if !it.chance("no FROM", if is_top { 2 } else { 10 }) {
-                select.from = it.from(if is_top { 55 } else { 22 });
+                select.from = it.from(if is_top { it.terse(72, 50) } else { 22 });
                 it.level().is_bare = it.relations().len() == 1 && it.choices.percent(50);
             }
             if is_indexed && it.relations().len() == 1 || it.wants(Feature::Lookup, 18) {
@@ -70,7 +70,7 @@ impl Grammar<'_> {
                 (it.share(Feature::Grouping, 6), Kind::Groups),
             ];
             let kind = it.pick("kind of SELECT", &kinds);
-            let has_windows = it.wants(Feature::Window, 9);
+            let has_windows = it.wants(Feature::Window, it.terse(5, 10));
             let named = it.rows_and_groups(&mut select, kind, shape, has_windows);
             let distinct = if is_indexed && kind == Kind::Rows { 35 } else { 9 };
             select.quantifier =
@@ -145,7 +145,8 @@ impl Grammar<'_> {
             keys.iter().for_each(|key| self.note_term(key));
             self.level().key_count = keys.len();
             let percent = if kind == Kind::Groups { 35 } else { self.since(39, 10) };
-            select.having = self.chance("HAVING", percent).then(|| self.filter(100)).flatten();
+            select.having =
+                self.chance("HAVING", percent * 3 / 4).then(|| self.filter(100)).flatten();
         }
         named
     }
@@ -186,7 +187,7 @@ impl Grammar<'_> {
             && (self.place != Place::View || is_plain || self.relations().len() == 1);
         let star_percent = when(
             may_star && (kind == Kind::Rows || kind == Kind::Groups && self.takes_bare_columns()),
-            if kind == Kind::Rows { 22 } else { 4 },
+            if kind == Kind::Rows { self.terse(40, 25) } else { 4 },
         );
         let columns = if self.chance("star", star_percent) {
             self.star(select)
@@ -203,6 +204,14 @@ impl Grammar<'_> {
                 [(5 + lone, 1), (8, 2), (6, 3), (2, 4), (exact, ordered.len().clamp(1, 4))];
             let width = shape.width.unwrap_or_else(|| self.pick("width", &widths));
             let mut fields = self.result_fields(ordered, width, kind);
+            // A column of each table shows which rows have met.
+            let may_add = shape.usage == Usage::Statement && kind == Kind::Rows && !is_covered;
+            if may_add && shape.width.is_none() && self.chance("witnesses", 40) {
+                for relation in self.relations().to_vec().iter().take(4) {
+                    let Field { expr, column } = self.field_of(relation);
+                    fields.push(Field { expr: self.local(expr), column });
+                }
+            }
             if shape.usage == Usage::Existence && kind == Kind::Rows && self.choices.percent(50) {
                 fields = vec![Field::computed(Expr::integer(1), Domain::Integer)];
             }
@@ -228,7 +237,15 @@ impl Grammar<'_> {
         while fields.len() < width {
             let rules: [(usize, Rule<_>); 3] =
                 [(6, Self::term), (4, Self::field), (when(has_windows, 8), Self::window_call)];
-            let field = self.rule("result column", &rules);
+            let is_repeated = |new: &Field| fields.iter().any(|it| it.expr.is_column(&new.expr));
+            // Calls that look alike are worked out once, if they are taken for the same.
+            let calls =
+                fields.iter().filter(|it| matches!(it.expr, Expr::Call(_) | Expr::Subquery(_)));
+            let field =
+                match self.choices.any_of(calls).filter(|_| self.chance("similar column", 30)) {
+                    Some(known) => known.clone().map(|it| self.variant_of(it)),
+                    None => self.other_than(is_repeated, |it| it.rule("result column", &rules)),
+                };
             fields.insert(self.choices.below(fields.len() + 1), field);
         }
         fields
@@ -261,7 +278,9 @@ impl Grammar<'_> {
         let percent = match kind {
             Kind::Totals => 5,
             _ if is_total => 75,
-            _ if shape.usage == Usage::Statement => 35 + when(self.level().index.is_some(), 25),
+            _ if shape.usage == Usage::Statement => {
+                self.terse(18, 35) + when(self.level().index.is_some(), 25)
+            }
             _ if shape.usage == Usage::Table => 22,
             _ => 14,
         };

@@ -68,6 +68,12 @@ impl Grammar<'_> {
         self.add_wide_reference(&mut draft);
         self.add_constraints(&mut draft);
         let Draft { mut table, mut columns, mut constraints, is_clustered } = draft;
+        // A generated column may come before those that it is computed from.
+        if !table.formulas.is_empty() && self.chance("columns turned", 35) {
+            let turn = self.choices.below(columns.len());
+            columns.rotate_left(turn);
+            table.columns.rotate_left(turn);
+        }
         // Engines keep sets of columns in words of 32 or 64 bits.
         if self.wants(Feature::Edge, when(is_solo, 2)) {
             let count = self.choices.one_of(&[30, 31, 61, 62, 63]);
@@ -89,7 +95,16 @@ impl Grammar<'_> {
     fn add_columns(&mut self, draft: &mut Draft) {
         // A table that is all key has the smallest cells.
         let least = usize::from(draft.columns.is_empty() || !self.choices.percent(4));
-        let count = self.pick("columns", &[(8, 2), (7, 3), (5, 1), (3, 4), (1, 6)]) * least;
+        let count = self.pick(
+            "columns",
+            &[
+                (8, 2),
+                (self.terse(2, 7), 3),
+                (self.terse(8, 3), 1),
+                (self.terse(0, 3), 4),
+                (self.terse(0, 1), 6),
+            ],
+        ) * least;
         for name in &COLUMN_NAMES[..count] {
             draft.columns.push(self.add_column(&mut draft.table, name, true));
         }
@@ -210,7 +225,8 @@ impl Grammar<'_> {
                 let columns = self.choices.some_of(table.columns.clone(), count);
                 table.is_entangled = true;
                 let terms = self.constraint_terms(table, columns);
-                constraints.push(format!("UNIQUE ({terms}){}", self.conflict_clause(table)));
+                let (name, clause) = (self.constraint_name(), self.conflict_clause(table));
+                constraints.push(format!("{name}UNIQUE ({terms}){clause}"));
             }
         }
         if self.wants(Feature::Check, 8) {
@@ -314,6 +330,8 @@ impl Grammar<'_> {
             ("BINARY", "NOCASE"),
             (" TEXT", " INT"),
             (" INT,", " TEXT,"),
+            (" INT,", " INTEGER,"),
+            (" INTEGER,", " INT,"),
             (" REAL", " INT"),
             (" ANY", " INT"),
             (" STORED", ""),

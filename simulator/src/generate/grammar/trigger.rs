@@ -34,6 +34,10 @@ impl Grammar<'_> {
         self.is_settled = !self.choices.percent(self.profile.open_write_percent);
         self.queries_left = self.queries_left.min(2);
         self.add_loop(8, 1);
+        // What becomes of a row that its own BEFORE trigger changes is left open. And a cascade
+        // would fire the trigger again for each row that it adds, without end.
+        let may_be_own =
+            (!is_early || !self.is_settled) && (!table.refers_to_itself || event == Event::Insert);
         let (condition, body) = self.within(self.trigger_rows(&table, event, is_early), |it| {
             let condition = it.chance("WHEN", 35).then(|| it.condition());
             let count = it.choices.weighted(&[
@@ -43,7 +47,7 @@ impl Grammar<'_> {
             ]);
             (
                 condition,
-                it.repeat(count, |it| it.trigger_step(&table, is_early, may_recurse) + "; "),
+                it.repeat(count, |it| it.trigger_step(&table, may_be_own, may_recurse) + "; "),
             )
         });
         let named = std::mem::take(&mut self.named);
@@ -92,9 +96,7 @@ impl Grammar<'_> {
         Level { relations: relations.collect(), ..Level::default() }
     }
 
-    fn trigger_step(&mut self, own: &Table, is_early: bool, may_recurse: bool) -> String {
-        // What becomes of a row that its own BEFORE trigger changes is left open.
-        let may_be_own = !is_early || !self.is_settled;
+    fn trigger_step(&mut self, own: &Table, may_be_own: bool, may_recurse: bool) -> String {
         let targets = Vec::from_iter(
             self.tables()
                 .filter(|it| !own.is_swept && (may_be_own || it.name != own.name))

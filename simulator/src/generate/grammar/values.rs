@@ -143,10 +143,11 @@ impl Grammar<'_> {
             _ if column.is_unique && !self.profile.is_solo => self.profile.palette_percent / 8,
             _ => self.profile.palette_percent,
         };
-        if self.profile.palette.is_empty() || !self.choices.percent(percent) {
+        let palette = &self.profile.palettes[self.schema.palette];
+        if palette.is_empty() || !self.choices.percent(percent) {
             return self.usual(column);
         }
-        let value = self.choices.one_of(&self.profile.palette);
+        let value = self.choices.one_of(palette);
         if self.choices.percent(8) { self.neighbour(value) } else { value }
     }
 
@@ -268,6 +269,13 @@ impl Grammar<'_> {
         if let Some(params) = self.params.as_mut().filter(|_| self.choices.percent(75)) {
             params.push((value, *column));
             return Expr::word(&format!("?{}", params.len()));
+        }
+        // SQLite keeps such a blob as a length, until something needs its bytes.
+        if let Value::Blob(bytes) = &value
+            && bytes.iter().all(|byte| *byte == 0)
+            && self.wants(Feature::Function, 50)
+        {
+            return Expr::call("zeroblob", [Expr::integer(bytes.len())]);
         }
         if !self.chance("odd spelling", 3) {
             return Expr::Value(value);

@@ -1,9 +1,11 @@
 //! Small changes to an expression. What is true of the original is often, and not always, true of
 //! its variant, which is where a planner's proofs go wrong.
 
+use std::rc::Rc;
+
 use super::Grammar;
 use crate::feature::Feature;
-use crate::generate::tree::{Expr, Select, Set};
+use crate::generate::tree::{Call, Core, Expr, Ordering, Over, Query, Select, Set};
 
 impl Grammar<'_> {
     /// The expression with one of its parts changed.
@@ -44,12 +46,54 @@ impl Grammar<'_> {
                 members.pop();
                 Expr::In(inner, operator, Set::List(members))
             }
+            Expr::In(inner, operator, Set::Query(query)) if is_reversed => {
+                Expr::In(inner, operator, Set::Query(self.changed_query(query)))
+            }
             Expr::In(inner, operator, set) => {
                 Expr::In(inner, if operator == "IN" { "NOT IN" } else { "IN" }, set)
             }
-            Expr::Word(_) | Expr::Row(_) | Expr::Subquery(_) => part,
+            Expr::Call(call)
+                if call.over.is_some() || call.filter.is_some() || call.is_distinct =>
+            {
+                Expr::Call(Box::new(self.changed_call(*call)))
+            }
+            Expr::Subquery(query) => Expr::Subquery(self.changed_query(query)),
+            Expr::Exists(query) => Expr::Exists(self.changed_query(query)),
+            Expr::Word(_) | Expr::Row(_) => part,
             _ => self.disguised(part),
         }
+    }
+
+    /// An aggregate or a window function, with one of its clauses changed.
+    fn changed_call(&mut self, mut call: Call) -> Call {
+        match (&mut call.over, call.filter.take()) {
+            (Some(Over::Window(window)), filter)
+                if filter.is_none() || self.choices.percent(50) =>
+            {
+                call.filter = filter;
+                if window.order.is_empty() || self.choices.percent(40) {
+                    window.partition.pop();
+                } else {
+                    let Ordering(_, direction) = &mut window.order[0];
+                    *direction =
+                        self.choices.one_of(&["", " DESC", " NULLS LAST", " DESC NULLS FIRST"]);
+                }
+            }
+            (_, Some(filter)) => {
+                call.filter = self.choices.percent(60).then(|| self.variant_of(filter))
+            }
+            (_, None) => call.is_distinct = false,
+        }
+        call
+    }
+
+    fn changed_query(&mut self, mut query: Rc<Query>) -> Rc<Query> {
+        if let Query { first: Core::Select(select), rest, .. } = Rc::make_mut(&mut query)
+            && rest.is_empty()
+        {
+            **select = self.variant_of_select(Select::clone(select));
+        }
+        query
     }
 
     /// The same value, with another affinity or collation, or out of the planner's sight.

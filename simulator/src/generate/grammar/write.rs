@@ -46,6 +46,11 @@ impl<'a> Grammar<'a> {
             Some((view, Event::Insert)) => self.insert(&view),
             // Its rows come in any order, and each fires the trigger.
             Some((view, _)) if view.loops > 1 + u32::from(!self.is_settled) => self.insert(&view),
+            Some((view, Event::Update))
+                if !self.is_settled && self.wants(Feature::UpdateFrom, 30) =>
+            {
+                self.update_from(&view)
+            }
             Some((view, Event::Update)) => self.update_many(&view),
             Some((view, Event::Delete)) => self.delete_many(&view),
             None => {
@@ -148,8 +153,8 @@ impl<'a> Grammar<'a> {
     pub(super) fn term_for(&mut self, column: &Column) -> Expr {
         // A huge rowid would make the next ones random.
         let is_huge = |value: &Value| value.to_string().len() > 18;
-        let has_huge =
-            self.profile.has(Feature::Extremes) && self.profile.palette.iter().any(is_huge);
+        let has_huge = self.profile.has(Feature::Extremes)
+            && self.profile.palettes.iter().flatten().any(is_huge);
         let is_rowid = |column: &Column| has_huge && column.is_key && column.is_typed;
         let is_plain = column.is_typed || column.is_unique || column.parent.is_some();
         let percent = if is_plain {
@@ -253,7 +258,9 @@ impl<'a> Grammar<'a> {
             // Keys that exist are mostly the low ones.
             let low = self.choices.between(1, table.rows.max(3));
             match key[0].domain {
-                Domain::Integer => self.spell(Value::Integer(low as i64), &key[0]),
+                Domain::Integer if !self.profile.is_solo || self.choices.percent(60) => {
+                    self.spell(Value::Integer(low as i64), &key[0])
+                }
                 _ => self.operand_for(&key[0]),
             }
         } else {
@@ -293,11 +300,12 @@ impl<'a> Grammar<'a> {
             let column = self.choices.one_of(&table.columns);
             return Some(Expr::Column(None, column.name).with("=", self.operand_for(&column)));
         }
+        let growth = if self.profile.is_solo { 8 } else { 2 };
         for name in &table.uses {
             self.schema
                 .table_mut(name)
                 .into_iter()
-                .for_each(|it| it.inserted += 2 * fired.min(4 * self.profile.most_rows));
+                .for_each(|it| it.inserted += growth * fired.min(4 * self.profile.most_rows));
         }
         match table.key_columns()[..] {
             [Column { name, domain: Domain::Integer, .. }]
@@ -309,7 +317,7 @@ impl<'a> Grammar<'a> {
                 let range = key.with(self.choices.one_of(&["<", ">"]), bound);
                 Some(self.choices.one_of(&[range, spread]))
             }
-            _ => self.filter(80),
+            _ => self.filter(if self.profile.is_solo { 60 } else { 80 }),
         }
     }
 
@@ -433,6 +441,16 @@ impl<'a> Grammar<'a> {
             }
             Change::Update { assignments, from: None, filter: it.many_rows(table) }
         })
+    }
+
+    pub fn clear(&mut self, table: &Table) -> Write {
+        // A foreign key may keep the rows.
+        let is_sure = !table.is_entangled
+            && self.schema.tables.iter().all(|it| !it.uses.contains(&table.name));
+        if let Some(table) = self.schema.table_mut(table.name) {
+            (table.rows, table.inserted) = (0, when(!is_sure, table.inserted));
+        }
+        Write::of("", Source::table(table.name, table.name), Change::Delete { filter: None })
     }
 
     fn delete_one(&mut self, table: &Rc<Table>) -> Write {

@@ -166,6 +166,11 @@ impl Expr {
         is_found
     }
 
+    /// Whether both are one and the same column.
+    pub fn is_column(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Column(a, b), Self::Column(c, d)) if (a, b) == (c, d))
+    }
+
     /// With `table` before each column that has none.
     pub fn qualified(mut self, table: Option<Name>) -> Self {
         self.visit(&mut |part| {

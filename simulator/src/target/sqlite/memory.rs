@@ -26,7 +26,13 @@ pub(super) fn install(api: &Api) {
         pAppData: null_mut(),
     };
     if let Some(configure) = api.optional.sqlite3_config {
-        unsafe { configure(ffi::SQLITE_CONFIG_MALLOC, &raw const methods) };
+        unsafe {
+            configure(ffi::SQLITE_CONFIG_MALLOC, &raw const methods);
+            // These spare a lock for each allocation, and 80 KiB for each temporary table.
+            configure(ffi::SQLITE_CONFIG_MEMSTATUS, 0);
+            configure(ffi::SQLITE_CONFIG_PAGECACHE, null_mut::<c_void>(), 0, 0);
+            configure(ffi::SQLITE_CONFIG_LOOKASIDE, 1200, 100);
+        }
     }
 }
 

@@ -1,0 +1,72 @@
+//! Puts the rows of a statement's subqueries in a given order, by editing its text.
+//!
+//! No order of a table's rows moves one arm of a compound past another, or one group past the next.
+//!
+//! The reference also has a bug to be kept from: a compound that is sorted with a COLLATE loses the
+//! collations that its columns have from subqueries. Sorting it as a subquery is the same, and right.
+
+use crate::sql::{Token, tokens};
+
+const COMPOUND: [&str; 3] = ["UNION", "EXCEPT", "INTERSECT"];
+const WRAP: &str = "SELECT * FROM (";
+
+fn is_among(word: &Token, keywords: &[&str]) -> bool {
+    keywords.iter().any(|it| word.is(it))
+}
+
+/// The SQL with each compound or grouped subquery that has no order of its own sorted by `terms`.
+pub(super) fn sorted_within(sql: &str, terms: &str) -> String {
+    let words = Vec::from_iter(tokens(sql));
+    let mut insertions = Vec::new();
+    for (place, open) in words.iter().enumerate().filter(|(_, word)| word.is("(")) {
+        let (before, after) = (&words[..place], &words[place + 1..]);
+        let inside = &after[..after.iter().take_while(|it| it.depth > open.depth).count()];
+        let find = |keywords: &[&str]| {
+            inside.iter().position(|it| it.depth == open.depth + 1 && is_among(it, keywords))
+        };
+        let is_query = inside.first().is_some_and(|it| is_among(it, &["SELECT", "VALUES", "WITH"]));
+        // As an operand, a compound would get another arm's affinity.
+        let is_table = before
+            .last()
+            .is_none_or(|it| is_among(it, &["FROM", "JOIN", ",", "AS", "MATERIALIZED"]));
+        let is_compound = find(&COMPOUND).is_some();
+        let (end, ending) = match find(&["ORDER", "LIMIT"]) {
+            _ if !is_query || reads_itself(before, inside) => continue,
+            Some(order) if is_compound && inside[order..].iter().any(|it| it.is("COLLATE")) => {
+                (inside[order].start, ") ".to_owned())
+            }
+            None if is_table && (is_compound || find(&["GROUP", "DISTINCT"]).is_some()) => {
+                (inside[inside.len() - 1].span().end, format!(") ORDER BY {terms} LIMIT -1"))
+            }
+            _ => continue,
+        };
+        insertions.extend([(open.span().end, WRAP.to_owned()), (end, ending)]);
+    }
+    insertions.sort_unstable();
+    let mut text = sql.to_owned();
+    insertions.iter().rev().for_each(|(place, words)| text.insert_str(*place, words));
+    text
+}
+
+/// Likewise, and the query itself too.
+pub(super) fn sorted_query(query: &str, terms: &str) -> String {
+    let text = sorted_within(&format!("({query}\n)"), terms);
+    text[1..text.len() - 1].to_owned()
+}
+
+/// Likewise, for what follows CREATE VIEW.
+pub(super) fn sorted_view(view: &str, terms: &str) -> String {
+    let word = tokens(view).find(|it| it.depth == 0 && it.is("AS"));
+    let (head, query) = view.split_at(word.map_or(0, |it| it.span().end));
+    format!("{head} {}", sorted_query(query, terms))
+}
+
+/// Whether `inside` is the query of a recursive common table, which must stay a compound.
+fn reads_itself(before: &[Token], inside: &[Token]) -> bool {
+    let Some(last) = before.last().filter(|it| is_among(it, &["AS", "MATERIALIZED"])) else {
+        return false;
+    };
+    let head = before.iter().rev().filter(|it| it.depth == last.depth);
+    let name = head.take_while(|it| !is_among(it, &["WITH", "RECURSIVE", ","])).last();
+    name.is_some_and(|name| inside.iter().any(|it| it.unquoted() == name.unquoted()))
+}
