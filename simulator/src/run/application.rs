@@ -9,6 +9,7 @@ use super::start;
 use crate::case::application::Application;
 use crate::case::{Case, Settings};
 use crate::history::{Attempt, Observations, Reading, Start};
+use crate::sql::{begins_with, makes_side_database};
 use crate::target::Target;
 use crate::world::{self, Disk, EPOCH_SECONDS, Moment};
 
@@ -20,6 +21,8 @@ pub(super) struct Observer {
     readings: RefCell<Vec<Reading>>,
     last_reading: RefCell<Option<Reading>>,
     pub attempts: RefCell<Vec<Attempt>>,
+    /// Its connections have TEMP objects, or may make some.
+    pub has_temps: bool,
     /// The wall clock. It moves with each statement of a transaction, so that a later statement
     /// never sees an earlier time, however their steps overlap.
     pub clock: Cell<i64>,
@@ -29,7 +32,12 @@ impl Observer {
     /// There is none for a case without an application.
     pub fn of(case: &Case, target: &Rc<dyn Target>) -> Option<Self> {
         let application = case.settings.application.clone()?;
+        let mut statements =
+            application.program().transactions.iter().flat_map(|it| &it.statements);
+        let has_temps = !start::temporaries(&case.settings).is_empty()
+            || statements.any(|it| begins_with(&it.sql, "CREATE") && makes_side_database(&it.sql));
         Some(Self {
+            has_temps,
             start: start::of(&application, &case.settings)
                 .and_then(|it| start::in_dialect(it, target.capabilities().dialect)),
             review: review(case),

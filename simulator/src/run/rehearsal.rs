@@ -168,7 +168,7 @@ impl Rehearsal<'_> {
                 return Err(statement.says(self.about_chance(statement, function)));
             }
             let error = actual.next().and_then(|it| it.result.err()).filter(is_lack);
-            let analyzes = begins_with(&statement.sql, "ANALYZE");
+            let analyzes = begins_with(statement.predictable_sql(), "ANALYZE");
             let why = match error.filter(|_| trial.result.is_ok()) {
                 Some(error) => error.message,
                 None if analyzes && !is_bundled_release => "builds keep other statistics".into(),

@@ -199,3 +199,13 @@ fn colour_is_only_for_those_who_want_it() {
     assert!(has_colour(&["CLICOLOR_FORCE"]));
     assert!(!has_colour(&["CLICOLOR_FORCE", "NO_COLOR"]));
 }
+
+#[test]
+fn a_long_script_takes_memory_in_line_with_its_length() {
+    let sandbox = Sandbox::new();
+    let rows = (0..6000).map(|id| format!("INSERT INTO t VALUES ({id}, zeroblob(900));\n"));
+    let script =
+        "CREATE TABLE t (a INTEGER PRIMARY KEY, b);\n".to_owned() + &String::from_iter(rows);
+    sandbox.write("rows.sql", &script);
+    assert_eq!(sandbox.json("replay rows.sql --memory-limit 150", 0)["inconclusive"], 0);
+}

@@ -146,6 +146,32 @@ fn chance_temp_objects_and_connection_pragmas_are_judged_in_full() {
 }
 
 #[test]
+fn a_connection_may_optimize_and_stay_read_only() {
+    let workload = "CREATE TABLE t (a); CREATE INDEX i ON t (a);
+        -- @transaction add
+        PRAGMA query_only = OFF;
+        INSERT INTO t VALUES (1);
+        SELECT * FROM t WHERE a = 1;
+        PRAGMA optimize;
+        PRAGMA query_only = ON;";
+    assert_eq!(with(workload).json("--workload app.sql --seeds 0..6", 0)["inconclusive"], 0);
+}
+
+#[test]
+fn a_temp_trigger_fires_whatever_schema_a_reader_has_seen() {
+    let workload = "CREATE TABLE t (a); CREATE TEMP TABLE seen (n);
+        CREATE TEMP TRIGGER noted AFTER INSERT ON t BEGIN INSERT INTO seen VALUES (new.a); END;
+        -- @transaction add
+        INSERT INTO t VALUES (random());
+        SELECT count(*) FROM seen;
+        -- @transaction reindex
+        DROP INDEX IF EXISTS i;
+        CREATE INDEX IF NOT EXISTS i ON t (a);";
+    let line = "--workload app.sql --seeds 0..12 --pragma journal_mode=wal";
+    assert_eq!(with(workload).json(line, 0)["inconclusive"], 0);
+}
+
+#[test]
 fn a_search_index_that_drifts_is_found_with_or_without_its_check() {
     let run = "--workload app.sql --seeds 0..4 --fail-fast --no-shrink -j1";
     let workload = |statement: &str, invariant: &str| {

@@ -102,6 +102,15 @@ impl Statement {
         spellings.into_iter().map(|spelling| &spelling[1..]).collect()
     }
 
+    /// What a workload runs for it. Whether `PRAGMA optimize` analyses a table depends on the
+    /// connection's past, so it is taken for the most that it may do.
+    pub fn predictable_sql(&self) -> &str {
+        match Pragma::parse(&self.sql) {
+            Some(pragma) if pragma.name == "optimize" => "ANALYZE",
+            _ => &self.sql,
+        }
+    }
+
     /// Whether the transaction goes on after it has given these rows, with this count of changes.
     pub fn is_met(&self, result: &Rows, changes: u64) -> bool {
         !self.is_required

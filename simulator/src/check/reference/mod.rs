@@ -6,6 +6,7 @@
 //! The `unsafe` here passes the connection's live handle to the bundled library.
 
 mod compiled;
+mod file;
 mod footprint;
 mod functions;
 mod hooks;
@@ -27,13 +28,14 @@ use crate::sql::{Dialect, FLAGS, HARNESS_FUNCTION};
 use crate::target::{Connection, OPTIMISATIONS, Sqlite, SqliteConnection, Statement, query};
 use crate::value::{Row, Rows, SqlError, Value};
 use compiled::Compiled;
+use file::File;
 pub(super) use footprint::Footprint;
 use hooks::Hooks;
 pub(super) use hooks::{Change, HookRow};
 pub(super) use row_order::Order;
 pub(super) use side::Side;
 
-/// The page size of a new database, and the unit in which images are shared.
+/// The page size of a new database.
 const PAGE_BYTES: usize = 1024;
 
 /// Where the file header keeps its change counter and the schema cookie.
@@ -80,10 +82,10 @@ impl Answer {
     }
 }
 
-/// A committed state. It shares its unchanged pages with the one before.
+/// A committed state.
 #[derive(Clone, Default)]
 pub(super) struct Image {
-    pages: Rc<[Rc<[u8]>]>,
+    file: Rc<file::State>,
     /// Shared by images whose schemas are known to be equal. Equal cookies don't show that, across branches.
     schema: Rc<()>,
     pub side: Side,
@@ -95,11 +97,11 @@ impl Image {
     }
 
     pub fn is(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.pages, &other.pages)
+        Rc::ptr_eq(&self.file, &other.file)
     }
 
     pub fn has_bytes_of(&self, other: &Self) -> bool {
-        self.is(other) || self.pages == other.pages
+        self.file.has_bytes_of(&other.file)
     }
 }
 
@@ -110,6 +112,8 @@ pub(super) struct Reference {
     compiled: Compiled,
     connection: Box<SqliteConnection>,
     hooks: Box<Hooks>,
+    /// It is dropped after the connection.
+    file: File,
     image: Image,
     keeps_forgetting: Cell<bool>,
     /// `defer_foreign_keys` may be on.
@@ -123,10 +127,12 @@ impl Reference {
     /// The database in `file`, which is not in WAL mode, and may be empty. It then gets pages of
     /// `page_bytes`, if that matters.
     pub fn new(file: &[u8], page_bytes: Option<u32>, dialect: Dialect) -> Self {
+        let connection = Box::new(connect(file));
         let mut reference = Self {
             dialect,
             compiled: Compiled::default(),
-            connection: Box::new(connect(file)),
+            file: File::new(connection.handle(), file.len()),
+            connection,
             hooks: Box::default(),
             image: Image::default(),
             keeps_forgetting: Cell::new(false),
@@ -158,7 +164,7 @@ impl Reference {
         let name = value.to_ascii_lowercase().replace(['-', '\'', '"'], "");
         let code =
             [("utf16", 2), ("utf16le", 2), ("utf16be", 3)].into_iter().find(|it| it.0 == name)?.1;
-        let mut file = Self::new(&[], None, Dialect::default()).bytes().to_vec();
+        let mut file = Self::new(&[], None, Dialect::default()).file.bytes().to_vec();
         file[ENCODING] = code;
         Some(file)
     }
@@ -312,19 +318,12 @@ impl Reference {
         }
         self.take_changes();
         self.take_committed();
-        let (bytes, old) = (self.bytes(), &self.image);
-        if old.pages.first().is_none_or(|first| first[COUNTER] != bytes[COUNTER]) {
-            let page = |(index, page): (usize, &[u8])| match old.pages.get(index) {
-                Some(same) if **same == *page => same.clone(),
-                _ => page.into(),
-            };
-            let same_schema = old.pages.first().is_some_and(|first| first[COOKIE] == bytes[COOKIE]);
-            let schema = if same_schema { old.schema.clone() } else { Rc::default() };
-            self.image = Image {
-                pages: bytes.chunks(PAGE_BYTES).enumerate().map(page).collect(),
-                schema,
-                side: old.side.clone(),
-            };
+        let (new, old) = (self.file.read::<{ COOKIE.end }>(self.handle(), 0), self.file.bytes());
+        if old.get(COUNTER) != Some(&new[COUNTER]) {
+            if old.get(COOKIE) != Some(&new[COOKIE]) {
+                self.image.schema = Rc::default();
+            }
+            self.image.file = self.file.commit(self.handle());
         }
         if self.has_touched_side.take() {
             self.image.side = self.read_side();
@@ -344,73 +343,33 @@ impl Reference {
         if image.is(&self.image) {
             return;
         }
-        let counts_alike = image.pages[0][COUNTER] == self.image.pages[0][COUNTER];
-        if image.has_schema_of(&self.image) && !counts_alike {
-            self.overwrite(image);
-        } else if image.pages[0][ENCODING] > 1 {
+        let counter = self.file.bytes()[COUNTER].to_vec();
+        let changed = self.file.go_to(&image.file);
+        if image.has_schema_of(&self.image) && self.file.bytes()[COUNTER] != counter {
+            self.overwrite(changed);
+        } else if self.file.bytes()[ENCODING] > 1 {
             // SQLite takes what it deserializes for UTF-8, once it has read any schema.
             let (handle, nothing) = (self.handle(), std::ptr::null_mut());
             let reset = ffi::SQLITE_FCNTL_RESET_CACHE;
             unsafe { ffi::sqlite3_file_control(handle, c"main".as_ptr(), reset, nothing) };
-            self.overwrite(image);
+            self.overwrite(changed);
             self.forget_schema();
         } else {
             self.compiled.clear();
-            deserialize(&self.connection, &image.pages.concat());
+            deserialize(&self.connection, self.file.bytes());
+            self.file.watch(self.handle());
+            // A TEMP trigger would stay with the schema that has been replaced, and never fire.
+            self.forget_schema();
         }
         self.image = image.clone();
     }
 
-    /// Writes the pages that differ behind SQLite's back, which spares it parsing the schema again.
+    /// Writes the bytes that differ behind SQLite's back, which spares it parsing the schema again.
     /// Its next read finds another change counter, and drops its cache.
-    fn overwrite(&self, image: &Image) {
-        let mut file: *mut ffi::sqlite3_file = std::ptr::null_mut();
-        let old = &self.image.pages;
-        let is_new = |(index, page): &(usize, &Rc<[u8]>)| {
-            old.get(*index).is_none_or(|old| !Rc::ptr_eq(old, page))
-        };
-        unsafe {
-            let handle = self.connection.handle();
-            ffi::sqlite3_file_control(
-                handle,
-                c"main".as_ptr(),
-                ffi::SQLITE_FCNTL_FILE_POINTER,
-                (&raw mut file).cast(),
-            );
-            let methods = &*(*file).pMethods;
-            let (write, truncate) =
-                methods.xWrite.zip(methods.xTruncate).expect("a file can be written");
-            for (index, page) in image.pages.iter().enumerate().filter(is_new) {
-                assert_eq!(
-                    write(
-                        file,
-                        page.as_ptr().cast(),
-                        page.len() as c_int,
-                        (index * PAGE_BYTES) as i64
-                    ),
-                    ffi::SQLITE_OK
-                );
-            }
-            let length: usize = image.pages.iter().map(|page| page.len()).sum();
-            assert_eq!(truncate(file, length as i64), ffi::SQLITE_OK);
-        }
+    fn overwrite(&self, changed: Vec<std::ops::Range<usize>>) {
+        self.file.write_out(self.handle(), changed);
         // Reading now keeps the counter that SQLite remembers in step with `self.image`.
         self.must("PRAGMA schema_version");
-    }
-
-    fn bytes(&self) -> &[u8] {
-        let mut length = 0;
-        let handle = self.connection.handle();
-        let start = unsafe {
-            ffi::sqlite3_serialize(
-                handle,
-                c"main".as_ptr(),
-                &mut length,
-                ffi::SQLITE_SERIALIZE_NOCOPY,
-            )
-        };
-        assert!(!start.is_null(), "the reference is a non-empty memory database");
-        unsafe { std::slice::from_raw_parts(start, length as usize) }
     }
 }
 

@@ -265,8 +265,12 @@ impl<'a> Replay<'a> {
     }
 
     fn openness(&self, sql: &Sql, footprint: &Footprint) -> Option<Openness> {
-        let is_noise = self.executor.schedule.has_noise && sql.kind != Kind::Query;
-        (footprint.draws && !is_noise)
+        let schedule = self.executor.schedule;
+        let is_noise = schedule.has_noise && sql.kind != Kind::Query;
+        // SQLite draws for an application what the reference does.
+        let repeats = schedule.history.settings.application.is_some()
+            && schedule.capabilities.shares_sqlite_bugs;
+        (footprint.draws && !is_noise && !repeats)
             .then_some(Openness::Chance)
             .or(self.open.bearing_on(footprint))
     }

@@ -119,6 +119,9 @@ impl Session<'_, '_> {
             Work::WindDown => self.wind_down(),
             Work::Audit => {
                 self.audit(Audit::take_with_indexes);
+                if self.recorder.stage.observer.is_some() {
+                    self.probe(Origin::Probe, |ask| ask("PRAGMA query_only = OFF").map(drop));
+                }
                 self.probe(Origin::LivenessProbe, |ask| ask("PRAGMA user_version = -1").map(drop));
             }
         }

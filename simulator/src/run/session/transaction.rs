@@ -5,11 +5,16 @@ use std::collections::BTreeMap;
 use super::{Session, is_dead};
 use crate::case::application::{Bindings, Statement};
 use crate::history::{Attempt, Origin, Outcome, Record, Sql};
+use crate::sql::{Kind, quote_name};
 use crate::value::{Rows, Value};
 use crate::world::{self, Host};
 
 /// Takes a snapshot and loads its schema, so that no invariant is compiled against an older one.
 const READER_OPENING: [&str; 2] = ["BEGIN", "SELECT count(*) FROM sqlite_schema"];
+
+/// The ordinary ones, without those in which a virtual table keeps its data.
+const TEMP_TABLES: &str = "SELECT name FROM sqlite_temp_schema AS t WHERE type = 'table' AND NOT EXISTS \
+    (SELECT 1 FROM sqlite_temp_schema WHERE type = 'table' AND rootpage = 0 AND instr(t.name, name) = 1)";
 
 impl Session<'_, '_> {
     /// Runs one of the application's transactions. An unknown one does nothing.
@@ -29,6 +34,11 @@ impl Session<'_, '_> {
             let Some((result, changes)) = self.statement(statement, &values, &mut attempt) else {
                 break;
             };
+            let may_have_filled =
+                !self.recorder.state.in_transaction && Kind::of(&statement.sql) != Kind::Query;
+            if observer.has_temps && may_have_filled {
+                self.probe_temps();
+            }
             if !statement.is_met(&result, changes) {
                 attempt.given_up_at = Some(index);
                 break;
@@ -46,6 +56,19 @@ impl Session<'_, '_> {
         }
     }
 
+    /// Which version has filled a TEMP table is open. Looking at once keeps the candidates few.
+    fn probe_temps(&mut self) {
+        let was_shielded = world::with(|world| world.current().shielded);
+        self.probe(Origin::Probe, |ask| {
+            for row in ask(TEMP_TABLES)? {
+                let name = quote_name(row[0].as_str().unwrap_or_default());
+                ask(&format!("SELECT * FROM temp.{name}"))?;
+            }
+            Ok(())
+        });
+        world::with(|world| world.current().shielded = was_shielded);
+    }
+
     /// The statement's rows and its count of changes, unless it fails.
     fn statement(
         &mut self,
@@ -54,7 +77,7 @@ impl Session<'_, '_> {
         attempt: &mut Attempt,
     ) -> Option<(Rows, u64)> {
         let earlier = self.recorder.stage.records.borrow().len();
-        self.run(Sql::new(&statement.sql, values), None);
+        self.run(Sql::new(statement.predictable_sql(), values), None);
         let records = self.recorder.stage.records.borrow();
         let is_own = |it: &Record| it.conn == self.recorder.conn && it.origin == Origin::Workload;
         let index = earlier + records[earlier..].iter().position(is_own)?;

@@ -243,6 +243,7 @@ fn a_line_does_not_promise_what_another_thread_is_still_committing() {
         def talk():
             while is_busy: print('saved nothing new')
         is_busy = True
+        print('saved nothing yet'); print('saved nothing yet')
         threading.Thread(target=talk, daemon=True).start()
         for id in range(5): run('INSERT OR IGNORE INTO t VALUES (?, 0)', [id])
         is_busy = False; os._exit(0)";
