@@ -235,6 +235,12 @@ impl Expr {
         })
     }
 
+    /// Whether it may be a merged column that compares as text, but holds numbers. Two numbers are
+    /// compared as they are, so no key can stand for it.
+    pub(super) fn is_mixed_text(&self) -> bool {
+        matches!(self, Self::Apply(Operator::Plus, inner) if matches!(inner[0], Self::Apply(Operator::Coalesce, _)))
+    }
+
     /// Adds the conditions that all hold exactly if this one does.
     pub(super) fn split_into(self, terms: &mut Vec<Expr>) {
         match self {

@@ -181,7 +181,9 @@ impl Moment {
     }
 
     fn modify(&mut self, modifier: &[u8], environment: &Environment<'_>) -> Option<()> {
-        if std::mem::take(&mut self.ends_first_day) && modifier == b"start of day" {
+        let is_about_time = !modifier.starts_with(b"subsec");
+        if is_about_time && std::mem::take(&mut self.ends_first_day) && modifier == b"start of day"
+        {
             self.shift(-DAY_MS);
         }
         match modifier {

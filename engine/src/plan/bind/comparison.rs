@@ -45,6 +45,11 @@ pub(super) fn compare(
     apply_to_pair(Operator::Compare(comparison, rule_for(&left, &right, orders)), [left, right])
 }
 
+/// What a row with a COLLATE anywhere in it passes on: the collation of its first term.
+fn row_collation(row: &[Typed]) -> Option<Collation> {
+    row.iter().any(|term| term.is_explicit).then(|| row[0].collation.unwrap_or_default())
+}
+
 #[inline(never)]
 fn compare_terms(
     comparison: Comparison,
@@ -56,6 +61,9 @@ fn compare_terms(
         return Err(misused_row());
     }
     let is_row = left.len() > 1;
+    let explicit = row_collation(&left).or(row_collation(&right));
+    let collated =
+        |result| Typed { collation: explicit, is_explicit: explicit.is_some(), ..result };
     let pairs = left.into_iter().zip(right);
     let connective = match comparison {
         Comparison::NotEqual | Comparison::IsNot => Operator::Or,
@@ -65,13 +73,13 @@ fn compare_terms(
             let rules = pairs.iter().map(|(left, right)| rule_for(left, right, orders)).collect();
             let operands: Vec<_> =
                 pairs.into_iter().flat_map(|(left, right)| [left, right]).collect();
-            return Ok(apply(Operator::CompareRows(comparison, rules), operands));
+            return Ok(collated(apply(Operator::CompareRows(comparison, rules), operands)));
         }
         _ => Operator::And,
     };
     let mut tests: Vec<_> =
         pairs.map(|(left, right)| compare(comparison, left, right, orders)).collect();
-    Ok(if is_row { apply(connective, tests) } else { tests.remove(0) })
+    Ok(if is_row { collated(apply(connective, tests)) } else { tests.remove(0) })
 }
 
 #[inline(never)]
@@ -305,6 +313,8 @@ impl Binder<'_> {
             let column = Typed { expr: Expr::NULL, affinity, collation, is_explicit };
             subquery.rules.push(rule_for(term, &column, &self.collations));
         }
-        Ok(negate_if(negated, apply(Operator::InSelect(Arc::new(subquery)), terms)))
+        let collation = row_collation(&terms);
+        let test = apply(Operator::InSelect(Arc::new(subquery)), terms);
+        Ok(negate_if(negated, Typed { collation, is_explicit: collation.is_some(), ..test }))
     }
 }

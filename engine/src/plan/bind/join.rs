@@ -69,7 +69,7 @@ fn equality_of(
         if !table.is_joined_by(name) {
             return Err(Error::sql(format!("ambiguous reference to {name} in USING()")));
         }
-        left_value = first_not_null(left_value, value.expr);
+        left_value = first_not_null(left_value, value);
     }
     Ok(compare(Comparison::Equal, left_value, right_value, orders).expr)
 }

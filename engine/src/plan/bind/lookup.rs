@@ -7,7 +7,6 @@ use super::Typed;
 use super::nested::Role;
 use super::table::{Found, ScopeTable};
 use crate::catalog::ROWID_NAMES;
-use crate::plan::Expr;
 use crate::plan::expression::Operator;
 use crate::sql::ast::{ColumnName, JoinKind};
 use crate::value::Affinity;
@@ -118,7 +117,7 @@ fn add<'t>(
         (Ok(None), _) | (_, Some(JoinKind::Right)) => Ok(Some(table.column(position))),
         (Err(_), _) | (_, None) => Err(Ambiguous),
         (Ok(Some(left)), Some(JoinKind::Full)) => {
-            let value = first_not_null(left.value, table.column(position).value.expr);
+            let value = first_not_null(left.value, table.column(position).value);
             Ok(Some(Found { value, ..left }))
         }
         (left, Some(_)) => left,
@@ -126,8 +125,11 @@ fn add<'t>(
 }
 
 /// It compares as `first` does. It isn't REAL, which would convert the integers of `second`.
-pub(super) fn first_not_null(first: Typed, second: Expr) -> Typed {
+/// If it is TEXT and may hold numbers, it gets the sign that `Expr::is_mixed_text` looks for.
+pub(super) fn first_not_null(first: Typed, second: Typed) -> Typed {
     let affinity =
         first.affinity.map(|it| if it == Affinity::Real { Affinity::Numeric } else { it });
-    Typed { expr: Operator::Coalesce.of([first.expr, second]), affinity, ..first }
+    let expr = Operator::Coalesce.of([first.expr, second.expr]);
+    let is_mixed = affinity == Some(Affinity::Text) && second.affinity != affinity;
+    Typed { expr: if is_mixed { Operator::Plus.of([expr]) } else { expr }, affinity, ..first }
 }

@@ -80,6 +80,9 @@ impl<'s> Sides<'s> {
     /// Adds the constraints that follow from `term`.
     pub(super) fn collect<'a>(self, term: &'a Expr, found: &mut Constraints<'a>) {
         let Expr::Apply(operator, operands) = term else { return };
+        if operands.iter().any(Expr::is_mixed_text) {
+            return;
+        }
         let mut add = |is_whole: bool, key: &'a Expr, test, rule| {
             if self.is_key(key) && self.is_value(test) {
                 found.push(Constraint { whole_term: is_whole.then_some(term), key, test, rule });

@@ -60,12 +60,13 @@ impl Planner<'_> {
         let filter = filter.transpose()?;
         self.binder.pop_rows();
 
-        // SQLite looks through one COLLATE after a column here, and no more.
+        // SQLite looks through one COLLATE after a column here, and no more. It matches no constant.
         let is_collated_twice = |term: &ast::OrderingTerm| {
             matches!(&term.expr.kind, ExprKind::Collate { operand, .. } if operand.without_collation().1.is_some())
                 && matches!(term.expr.without_collation().0.kind, ExprKind::Column(_))
         };
-        if upsert.target.iter().any(is_collated_twice) {
+        let has_constant = terms.iter().any(|(term, _)| matches!(term, Expr::Constant(_)));
+        if has_constant || upsert.target.iter().any(is_collated_twice) {
             return Ok(None);
         }
         if let ([(term, None)], [written]) = (&terms[..], &upsert.target[..])

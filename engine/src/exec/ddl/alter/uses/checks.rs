@@ -2,7 +2,7 @@
 
 use crate::function::{Body, Functions};
 use crate::sql::ast::{
-    BinaryOperator, ColumnName, Expr, ExprKind, Query, ResultColumn, SelectCore,
+    BinaryOperator, ColumnName, Expr, ExprKind, FromTerm, JoinKind, Query, ResultColumn, SelectCore,
 };
 use crate::{Error, Result};
 
@@ -52,6 +52,26 @@ pub(super) fn check_grouping(
     };
     if in_keys.any(|node| is_aggregate(node) == Some(true) && is_own(node)) {
         return Err(Error::sql("aggregate functions are not allowed in the GROUP BY clause"));
+    }
+    Ok(())
+}
+
+/// Left of a RIGHT or FULL join, `*` shows a merged column as its bare name would.
+/// `sources` has each one's columns, and those of them that are merged with an earlier one's.
+pub(super) fn check_merged_columns<'a>(
+    query: &Query,
+    sources: impl Iterator<Item = (&'a [String], &'a [String])>,
+) -> Result<()> {
+    let sources = Vec::from_iter(sources);
+    let has = |names: &[String], name: &str| names.iter().any(|it| it.eq_ignore_ascii_case(name));
+    let is_right = |term: &FromTerm| matches!(term.join, JoinKind::Right | JoinKind::Full);
+    let last_right = query.from.iter().rposition(is_right).unwrap_or(0);
+    let has_star = query.columns.iter().any(|it| matches!(it, ResultColumn::All));
+    for name in sources.iter().flat_map(|(_, merged)| *merged).filter(|_| has_star) {
+        let owners = || sources.iter().map(|(all, merged)| has(all, name) && !has(merged, name));
+        if owners().take(last_right).any(|it| it) && owners().filter(|it| *it).count() > 1 {
+            return Err(Error::sql(format!("ambiguous column name: {name}")));
+        }
     }
     Ok(())
 }

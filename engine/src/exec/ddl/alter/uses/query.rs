@@ -1,6 +1,6 @@
 //! The uses of names in a SELECT, and the names of its columns.
 
-use super::checks::check_grouping;
+use super::checks::{check_grouping, check_merged_columns};
 use super::scope::{Scope, Source, has};
 use super::{Finder, Pass, Use};
 use crate::limits::MAX_EXPANDED_DEPTH;
@@ -227,6 +227,11 @@ impl Finder<'_> {
         self.object.scopes.push(Scope::of(sources));
         if self.object.pass == Some(Pass::Columns) {
             require_distinct_names(&starred, &self.object.scopes[level].sources)?;
+        }
+        // SQLite sees this only in a view that another object reads.
+        if self.views.values().any(Option::is_none) {
+            let sources = self.object.scopes[level].sources.iter();
+            check_merged_columns(query, sources.map(|it| (&it.columns[..], &it.merged[..])))?;
         }
         for column in &query.columns {
             if let ResultColumn::Expr { expr, .. } = column {
