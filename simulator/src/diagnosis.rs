@@ -24,6 +24,8 @@ pub(crate) enum Diagnosis<'a> {
         child: &'a str,
         parent: &'a str,
     },
+    /// A column can't be renamed, as a stored join with this keyword matches it by name.
+    JoinedColumn(&'static str),
     /// Something else is missing from the schema, or is there already.
     OtherSchema,
     Violation(Constraint),
@@ -148,6 +150,10 @@ impl<'a> Diagnosis<'a> {
                 after("misuse of aggregate: ")?.strip_suffix("()").map(Self::MisplacedAggregate)
             })
             .or_else(|| key().map(|(child, parent)| Self::UnmatchedKey { child, parent }))
+            .or_else(|| {
+                after("because it participates in a NATURAL").map(|_| Self::JoinedColumn("NATURAL"))
+            })
+            .or_else(|| after("because it appears in a USING").map(|_| Self::JoinedColumn("USING")))
             .unwrap_or_else(|| if is_other() { Self::OtherSchema } else { Self::Other })
     }
 

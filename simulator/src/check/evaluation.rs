@@ -22,6 +22,15 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
         return false;
     }
     let words = Vec::from_iter(tokens(&sql.text));
+    // A trigger may work out all its rows first, or write each as it comes, and so meet another failure.
+    let stored = || schedule.definitions.iter().flat_map(|sql| tokens(sql));
+    let is_of_values = |class| matches!(class, ErrorClass::Constraint | ErrorClass::Mismatch);
+    if errors().any(|error| is_of_values(error.class))
+        && stored().any(|it| may_fail(&it))
+        && stored().any(|it| it.is("TRIGGER"))
+    {
+        return true;
+    }
     let is_choosing = |word: &Token| word.depth == 0 && CHOOSING.iter().any(|it| word.is(it));
     let rest = &words[words.iter().position(is_choosing).unwrap_or(words.len())..];
     let has_subquery =

@@ -2,6 +2,7 @@
 
 pub(super) mod content;
 pub(super) mod outcome;
+mod ties;
 
 use crate::value::{Row, Value};
 

@@ -1,6 +1,6 @@
 //! Compares a statement's rows or error with the reference's.
 
-use super::{blank, drop_unused_sequences};
+use super::{blank, drop_unused_sequences, ties};
 use crate::allowance::Allowance;
 use crate::check::finding::{Finding, Held, Problem, Shown};
 use crate::check::notes::Notes;
@@ -98,9 +98,11 @@ fn rows(
         if pair.are_equal() {
             return Ok(());
         }
-        let is_reordered = (!is_ordered || pair.are_tied()) && pair.are_equal_as_sets();
+        let is_tied = || ties::are_tied(&pair.expected, &pair.found);
+        let is_reordered = (!is_ordered || is_tied()) && pair.are_equal_as_sets();
+        let by_loops = || ties::by_order_of_loops(&sql.text, &pair.expected, &pair.found);
         if is_reordered && (observed.is_probe || notes.allow(Allowance::RowOrder))
-            || is_of_distinct_groups(sql) && pair.are_alike() && notes.allow(Allowance::EqualValue)
+            || is_whole && by_loops().is_some_and(|it| notes.allow(it))
         {
             return Ok(());
         }
@@ -116,17 +118,6 @@ fn rows(
             named = named.or(masked.are_equal_as_sets().then_some(allowance));
         }
     }
-}
-
-/// DISTINCT keeps the first of equal rows, and nothing can make the reference meet groups in another order.
-fn is_of_distinct_groups(sql: &Sql) -> bool {
-    let words = Vec::from_iter(tokens(&sql.text));
-    let is_grouped = |place: usize| {
-        let own = words[place..].iter().take_while(|it| it.depth >= words[place].depth);
-        own.filter(|it| it.depth == words[place].depth).any(|it| it.is("GROUP"))
-    };
-    (1..words.len())
-        .any(|at| words[at - 1].is("SELECT") && words[at].is("DISTINCT") && is_grouped(at))
 }
 
 /// A way to hide, on both sides, what an allowance lets go.
@@ -172,22 +163,6 @@ impl Pair {
         } else {
             self.expected.starts_with(&self.found)
         }
-    }
-
-    /// Whether the rows differ only as 1 and 1.0 do, which no ORDER BY on them tells apart.
-    fn are_tied(&self) -> bool {
-        let is_tied = |(one, other): (&Value, &Value)| {
-            one == other || one.as_str().is_none() && one.folded() == other.folded()
-        };
-        self.expected.iter().flatten().zip(self.found.iter().flatten()).all(is_tied)
-    }
-
-    /// Whether they are the same rows, under some collation and taking 1.0 for 1.
-    fn are_alike(&self) -> bool {
-        let folded =
-            |rows: &[Row]| rows.iter().map(|row| row.iter().map(Value::folded).collect()).collect();
-        let pair = Self { expected: folded(&self.expected), found: folded(&self.found), ..*self };
-        pair.are_equal_as_sets() && !self.are_equal_as_sets()
     }
 
     fn are_equal_as_sets(&self) -> bool {

@@ -10,8 +10,8 @@ use rusqlite::ffi::SQLITE_DBCONFIG_ENABLE_FKEY;
 
 use super::Reference;
 use crate::diagnosis::Diagnosis::{
-    self, AmbiguousColumn, AmbiguousUsing, MisplacedAggregate, MissingColumn, MissingStoredTable,
-    MissingTable, UnmatchedKey, UnsharedColumn,
+    self, AmbiguousColumn, AmbiguousUsing, JoinedColumn, MisplacedAggregate, MissingColumn,
+    MissingStoredTable, MissingTable, UnmatchedKey, UnsharedColumn,
 };
 use crate::diagnosis::is_bad_syntax;
 use crate::sql::{Token, quote_name, tokens};
@@ -141,6 +141,7 @@ impl Reference {
                 (mentions(sql, name) || is_stored(name))
                     && tokens(sql).skip_while(|it| !it.is("FROM")).any(is_join)
             }
+            JoinedColumn(keyword) => is_stored(keyword),
             UnmatchedKey { child, .. } => {
                 let refusal = self.refusal(&format!("PRAGMA foreign_key_check({child})"));
                 refusal.is_some_and(|it| matches!(Diagnosis::of(&it), UnmatchedKey { .. }))

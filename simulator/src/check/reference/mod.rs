@@ -14,7 +14,6 @@ mod mistakes;
 mod returning;
 mod row_order;
 mod side;
-mod subqueries;
 
 use std::cell::Cell;
 use std::ffi::c_int;

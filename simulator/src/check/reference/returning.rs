@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::{Answer, Reference};
-use crate::sql::{Token, tokens};
+use crate::sql::{Token, TokenKind, tokens};
 use crate::value::Value;
 
 const IDENTITY: &str = "shakedown_identity";
@@ -34,6 +34,12 @@ impl Reference {
         answer
     }
 
+    /// By itself, a name in double quotes would be taken for text.
+    fn is_constant(&self, words: &[Token], expression: &str) -> bool {
+        words.iter().all(|it| it.kind != TokenKind::QuotedName)
+            && self.refusal(&format!("SELECT {expression}")).is_none()
+    }
+
     /// The names of the RETURNING clause's columns, and those that are computed.
     fn computed_terms(&self, sql: &str) -> Option<(Vec<String>, Vec<Term>)> {
         let is_word = |word: &Token, text| word.depth == 0 && word.is(text);
@@ -58,7 +64,7 @@ impl Reference {
             if let [first, .., last] = expression
                 && !last.is(".")
                 // A constant passes nothing on, and SQLite may evaluate it though no row is written.
-                && self.refusal(&format!("SELECT {}", &sql[first.start..last.span().end])).is_some()
+                && !self.is_constant(expression, &sql[first.start..last.span().end])
             {
                 computed.push((column, first.start..last.span().end));
             }

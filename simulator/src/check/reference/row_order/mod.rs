@@ -4,18 +4,19 @@
 //! otherwise. SQL allows both. So it is with the row that a LIMIT keeps, and with which of two equal
 //! values a DISTINCT, a GROUP BY or an EXCEPT keeps.
 //!
-//! To order the rows that a statement reads, each of its tables is hidden behind a TEMP view of the
-//! same name that sorts them. That takes the indexes away too, and reaches into any subquery.
+//! To order the rows that a statement reads, each of its tables is hidden behind a [stand-in](stand_in)
+//! of the same name. That takes the indexes away too, and reaches into any subquery.
 
-use super::subqueries::{sorted_query, sorted_view, sorted_within};
+mod stand_in;
+mod subqueries;
+
 use super::{Answer, Footprint, Reference};
 use crate::content::Object;
 use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
 use crate::sql::{Kind, Token, is_ordered, quote_name, tokens};
 use crate::value::{Rows, Value};
-
-const ROWIDS: [&str; 3] = ["rowid", "_rowid_", "oid"];
+use subqueries::{sorted_query, sorted_view, sorted_within};
 
 /// A row's place among those that a query meets.
 const PLACE: &str = "row_number() OVER ()";
@@ -115,13 +116,13 @@ impl Reference {
         let sorted = order.terms(PLACE).map(|terms| sort(&text, &terms));
         let text = sorted.filter(|it| self.refusal(it).is_none()).unwrap_or(text);
         let plain = without_placing(&text);
-        let views = self.hide_tables(order, &plain);
-        let text = if views.is_empty() { text } else { plain };
+        let undoing = self.hide_tables(order, &plain);
+        let text = if undoing.is_empty() { text } else { plain };
         let was_reversed = self.must("PRAGMA reverse_unordered_selects").concat().remove(0);
         let reverses = match order {
             Order::Reversed => was_reversed == Value::Integer(0),
-            // A reversed scan of a sorted view would undo the sort.
-            _ => backwards && views.is_empty(),
+            // A reversed scan of a sorted subquery would undo the sort.
+            _ => backwards && undoing.is_empty(),
         };
         self.must(&format!("PRAGMA reverse_unordered_selects = {}", u8::from(reverses)));
         let mut answer = match order {
@@ -132,74 +133,46 @@ impl Reference {
         };
         let changes = self.connection().changes();
         self.must(&format!("PRAGMA reverse_unordered_selects = {was_reversed}"));
-        self.drop_views(&views);
-        // A column may be named after the text that was changed.
-        if let Ok(statement) = self.connection().prepare(&sql.text)
-            && answer.error.is_none()
-        {
-            answer.result.columns = statement.column_names();
+        // A column may be named after the text that was changed. The planner may fail on real indexes.
+        let names = |sql: &str| self.connection().prepare(sql).map(|it| it.column_names());
+        let unplaced = names(&without_placing(&sql.text));
+        undoing.iter().for_each(|it| _ = self.aside(it));
+        if let (Ok(names), None) = (names(&sql.text).or(unplaced), &answer.error) {
+            answer.result.columns = names;
         }
         (answer, changes)
     }
 
-    /// Gives the names of the TEMP views that it has made. A view has a rowid only as one more
-    /// column, so it makes none for a statement that names a rowid and also takes all columns.
+    /// Hides the tables that a statement only reads. Gives the statements that undo that.
     fn hide_tables(&self, order: Order, sql: &str) -> Vec<String> {
         let Some(terms) = order.terms(PLACE) else { return Vec::new() };
-        let stored = self.must("SELECT sql FROM main.sqlite_schema WHERE type = 'view'").concat();
-        let is_read = |view: &&str| {
-            tokens(view).nth(2).is_some_and(|name| tokens(sql).any(|it| it.text == name.text))
-        };
-        let texts =
-            Vec::from_iter(stored.iter().filter_map(Value::as_str).filter(is_read).chain([sql]));
-        let rowids = Vec::from_iter(
-            ROWIDS
-                .iter()
-                .filter(|name| texts.iter().any(|text| tokens(text).any(|it| it.is(name)))),
-        );
-        if !rowids.is_empty() && texts.iter().any(|text| takes_all_columns(text)) {
-            return Vec::new();
-        }
-        let rowids = String::from_iter(rowids.iter().map(|name| format!(", _rowid_ AS {name}")));
         let Footprint { reads, writes, .. } = self.footprint(sql);
         let objects = "SELECT name, rootpage, sql FROM main.sqlite_schema \
             WHERE (type = 'view' OR type = 'table' AND rootpage > 0) AND name NOT LIKE 'sqlite%'";
         let objects = if reads.is_empty() { Vec::new() } else { self.must(objects) };
-        let mut views = Vec::new();
+        let mut undoing = Vec::new();
         for object in &objects {
-            let name = object[0].as_str().unwrap_or_default();
-            let (key, quoted) = (name.to_ascii_lowercase(), quote_name(name));
-            let table = Object {
-                kind: "table",
-                name,
-                table: name,
-                sql: object[2].as_str().unwrap_or_default(),
-            };
-            let rowids = if table.has_rowid() { rowids.as_str() } else { "" };
+            let (name, sql) = (object[0].as_str().unwrap_or_default(), object[2].as_str());
+            let table = Object { kind: "table", name, table: name, sql: sql.unwrap_or_default() };
+            let key = name.to_ascii_lowercase();
             // A view in the file reads the file's own tables, so it needs a TEMP copy.
-            let definition = match object[2].as_str().and_then(|it| it.strip_prefix("CREATE VIEW"))
-            {
+            let (kind, creation) = match table.sql.strip_prefix("CREATE VIEW") {
                 _ if writes.contains(&key) => continue,
-                Some(view) => without_placing(&sorted_view(view, &terms)),
+                Some(view) => {
+                    let view = without_placing(&sorted_view(view, &terms));
+                    ("VIEW", Some(format!("CREATE TEMP VIEW {view}")))
+                }
                 None if !reads.contains_key(&key) => continue,
-                None => format!(
-                    "{quoted} AS SELECT *{rowids} FROM main.{quoted} NOT INDEXED ORDER BY {terms} LIMIT -1"
-                ),
+                None => ("TABLE", self.stand_in(&table, &terms)),
             };
-            if self.aside(&format!("CREATE TEMP VIEW {definition}")) {
-                views.push(quoted);
+            if creation.is_some_and(|it| self.aside(&it)) {
+                undoing.push(format!("DROP {kind} IF EXISTS temp.{}", quote_name(name)));
             }
         }
-        if !views.is_empty() && self.refusal(sql).is_some() {
-            self.drop_views(&std::mem::take(&mut views));
+        if !undoing.is_empty() && self.refusal(sql).is_some() {
+            undoing.drain(..).for_each(|it| _ = self.aside(&it));
         }
-        views
-    }
-
-    fn drop_views(&self, views: &[String]) {
-        for view in views {
-            self.aside(&format!("DROP VIEW IF EXISTS temp.{view}"));
-        }
+        undoing
     }
 
     /// Such an index would sort the rows, whatever order they came in.
@@ -220,7 +193,7 @@ impl Reference {
     }
 }
 
-/// The SQL without the words that name a table's database or its index, which a view has neither of.
+/// The SQL without the words that name a table's database or its index, which a stand-in has neither of.
 fn without_placing(sql: &str) -> String {
     let (words, mut text) = (Vec::from_iter(tokens(sql)), sql.to_owned());
     for place in (0..words.len()).rev() {
@@ -233,14 +206,6 @@ fn without_placing(sql: &str) -> String {
         text.replace_range(words[place].start..words[place + count - 1].span().end, "");
     }
     text
-}
-
-fn takes_all_columns(sql: &str) -> bool {
-    let is_star =
-        |before: &Token| ["SELECT", "DISTINCT", "ALL", ",", "."].iter().any(|it| before.is(it));
-    tokens(sql)
-        .zip(tokens(sql).skip(1))
-        .any(|(before, word)| word.is("NATURAL") || word.is("*") && is_star(&before))
 }
 
 /// Other schema changes than CREATE TABLE AS scan with SQL of their own, in an order of their own.
