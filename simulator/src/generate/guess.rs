@@ -39,6 +39,8 @@ pub(super) struct Held {
     /// Its parameters, each with the column that it is for.
     pub params: Vec<(Value, Column)>,
     pub writes: bool,
+    /// How many rows had gone into each table as it was made. Its cost rests on that.
+    pub sizes: Vec<usize>,
     pub is_open: bool,
 }
 

@@ -13,6 +13,9 @@ use crate::value::Value;
 /// One run in this many, of those with the smallest pages, has ballast. It costs about ten others.
 const BALLAST_RARITY: usize = 40;
 
+/// The strength of a feature that a run makes much of.
+const FAVOURITE: usize = 16;
+
 pub(super) struct Profile {
     pub settings: Settings,
     pub capabilities: Capabilities,
@@ -148,6 +151,10 @@ impl Profile {
         } else {
             15 + 12 * choices.magnitude(length) + choices.below(12)
         };
+        let is_about_values = is_solo
+            && [Feature::Collation, Feature::MixedTypes, Feature::Extremes]
+                .into_iter()
+                .any(|it| strength(it) >= FAVOURITE);
         let mut profile = Self {
             is_solo,
             is_terse,
@@ -174,7 +181,9 @@ impl Profile {
             has_ballast,
             has_rounds,
             palettes: Vec::new(),
-            palette_percent: choices.one_of(if is_solo {
+            palette_percent: choices.one_of(if is_about_values {
+                &[70, 90, 90, 98]
+            } else if is_solo {
                 &[15, 40, 70, 90]
             } else {
                 &[0, 4, 4, 15]
@@ -232,6 +241,11 @@ impl Profile {
     /// A weight or percentage, scaled by how much of the feature this run gets.
     pub fn share(&self, feature: Feature, usual: usize) -> usize {
         (usual * self.strengths[feature as usize]).div_ceil(4)
+    }
+
+    /// Whether the run makes much of the feature.
+    pub fn favours(&self, feature: Feature) -> bool {
+        self.strengths[feature as usize] >= FAVOURITE
     }
 
     pub fn has(&self, feature: Feature) -> bool {
@@ -331,6 +345,9 @@ fn draw_solo_strengths(choices: &mut Choices, focus: Focus) -> Vec<usize> {
             Grouping,
             Cte,
             Collation,
+            Collation,
+            MixedTypes,
+            MixedTypes,
             Lookup,
             ExoticIndex,
             GeneratedColumn,
@@ -359,13 +376,19 @@ fn draw_solo_strengths(choices: &mut Choices, focus: Focus) -> Vec<usize> {
             KeyChange,
             View,
             Check,
+            Collation,
+            MixedTypes,
+            Subquery,
+            Upsert,
             Query,
         ],
     };
     let favourite = choices.one_of(favourites);
     let strength = |&feature: &Feature| {
         let percent = match (feature, feature.area()) {
-            _ if feature == favourite => return 16,
+            _ if feature == favourite => return FAVOURITE,
+            _ if companions(favourite).contains(&feature) => return 8,
+            (Alter, _) if focus.has(Area::Schema) => return choices.one_of(&[4, 8, 12]),
             (_, Area::Details) => return 4,
             (LongValue, _) if focus.has(Area::Queries) => 0,
             (LongValue, _) => 20,
@@ -382,6 +405,20 @@ fn draw_solo_strengths(choices: &mut Choices, focus: Focus) -> Vec<usize> {
         if choices.percent(percent) { choices.one_of(&[2, 4, 4, 4, 8]) } else { 0 }
     };
     Feature::ALL.iter().map(strength).collect()
+}
+
+/// What a feature needs beside it to have anything to do.
+fn companions(feature: Feature) -> &'static [Feature] {
+    use Feature::*;
+    match feature {
+        Upsert | ConflictMode => &[Unique, NotNull, Upsert],
+        ForeignKey | KeyChange => &[Unique, ForeignKey, KeyChange],
+        Trigger => &[ConflictMode, Unique],
+        ExoticIndex | Analyze | Collation | RowValue | MixedTypes => &[Index, Lookup],
+        GeneratedColumn => &[Index],
+        Window | Compound | Grouping => &[Subquery],
+        _ => &[],
+    }
 }
 
 fn draw_settings(choices: &mut Choices, capabilities: &Capabilities, focus: Focus) -> Settings {

@@ -34,13 +34,14 @@ impl Workload<'_> {
                 self.change(false, |it| it.fill(&table));
             }
         }
-        let views = self.choices.below(self.profile.share(Feature::View, 2).min(3) + 1);
+        let most = 2 + usize::from(self.profile.dwells_on(Area::Schema));
+        let views = self.choices.below(self.profile.share(Feature::View, most).min(3) + 1);
         self.define_some(views, |it| it.create_view());
         let triggers =
             self.choices.below(self.profile.share(Feature::Trigger, 2 * writes).min(3) + 1);
         let triggers = triggers.min(if self.profile.may_recurse() { 1 } else { 3 });
         self.define_some(triggers, |it| it.create_trigger());
-        if self.choices.percent(self.profile.share(Feature::Analyze, 50)) {
+        if self.choices.percent(self.profile.share(Feature::Analyze, 60)) {
             self.gather_statistics();
         }
     }

@@ -355,14 +355,18 @@ impl Workload<'_> {
     fn use_slot(&mut self) {
         let index = self.choices.below(SLOTS);
         let slot = index as Slot;
-        let Some(mut held) = self.me().slots[index].take().filter(|_| self.choices.percent(85))
-        else {
+        let sizes = Vec::from_iter(self.schema().tables.iter().map(|it| it.inserted));
+        let is_cheap = |held: &Held| {
+            held.is_open || held.sizes.iter().zip(&sizes).all(|(then, now)| *now <= 2 * then + 4)
+        };
+        let held = self.me().slots[index].take().filter(is_cheap);
+        let Some(mut held) = held.filter(|_| self.choices.percent(85)) else {
             let writes = self.choices.percent(30);
             let (sql, params) = self.compose(false, |it| {
                 it.params = it.profile.allows(Feature::Parameter).then(Vec::new);
                 if writes { it.write().to_string() } else { it.query().to_string() }
             });
-            self.me().slots[index] = Some(Held { params, writes, is_open: false });
+            self.me().slots[index] = Some(Held { params, writes, sizes, is_open: false });
             return self.emit(Action::Prepare { slot, sql }, Traffic::Reads);
         };
         let abandons = held.is_open && self.choices.percent(30);

@@ -96,7 +96,7 @@ impl Grammar<'_> {
         let is_solo = self.profile.is_solo;
         let domains = [
             (8, Domain::Integer),
-            (5, Domain::Text),
+            (if self.profile.favours(Feature::Collation) { 25 } else { 5 }, Domain::Text),
             (2, Domain::Real),
             (1, Domain::Blob),
             (self.share(Feature::LongValue, if is_solo { 2 } else { 5 }), Domain::Long),
@@ -129,7 +129,12 @@ impl Grammar<'_> {
         let mut sql = format!("{name}{declared}");
         if self.wants(
             Feature::Collation,
-            if matches!(domain, Domain::Text | Domain::Any) { 30 } else { 5 },
+            match domain {
+                // Collations matter where they differ, so even here many columns have none.
+                _ if self.profile.favours(Feature::Collation) => 14,
+                Domain::Text | Domain::Any => 30,
+                _ => 5,
+            },
         ) {
             _ = write!(sql, " COLLATE {}", self.collation());
         }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::query::{Shape, Usage};
+use super::query::{Shape, Usage, drop_affinity};
 use super::{Grammar, Place, Rule, when};
 use crate::feature::Feature;
 use crate::generate::schema::{Column, Domain, Field};
@@ -399,7 +399,14 @@ impl Grammar<'_> {
             Form::List => {
                 let count = self.few("rows in IN", 3);
                 let rows = self.repeat(count, |it| {
-                    Expr::Row(members.iter().map(|member| it.counterpart(&member.column)).collect())
+                    let mut terms =
+                        Vec::from_iter(members.iter().map(|member| it.counterpart(&member.column)));
+                    // As in any VALUES, each column would take the affinity of one of the rows.
+                    terms
+                        .iter_mut()
+                        .filter(|_| it.is_portable && count > 1)
+                        .for_each(drop_affinity);
+                    Expr::Row(terms)
                 });
                 Expr::In(Box::new(row), self.negated(["IN", "NOT IN"]), Set::List(rows))
             }

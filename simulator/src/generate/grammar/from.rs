@@ -46,7 +46,8 @@ impl Grammar<'_> {
                 && !(it.is_open && self.is_settled)
                 && !(it.is_particular && self.is_portable)
         });
-        let all = (self.tables().map(|it| (3, it)))
+        // A write must not see the rows that it has already changed.
+        let all = (self.tables().map(|it| (if self.written == Some(it.name) { 8 } else { 3 }, it)))
             .chain(views.map(|it| (3, it)))
             .chain(self.ctes.iter().map(|it| (10, it)));
         let is_cheap = |table: &Table| {
@@ -156,6 +157,7 @@ impl Grammar<'_> {
             let merged = self.choices.some_of(shared, count);
             let is_clear = |column: &&Column| count_in(left, column) == 1;
             self.forget_bare_names();
+            self.level().has_merged = true;
             self.level().merged = merged.iter().map(|it| it.name).collect();
             // Without a table's name, it is the value of whichever side has a row.
             self.level()

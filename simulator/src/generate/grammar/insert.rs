@@ -163,7 +163,10 @@ impl Grammar<'_> {
         let is_one_row =
             matches!(&rows.first, Core::Values(it) if it.len() == 1) && rows.rest.is_empty();
         let may_omit = is_one_row || !self.is_portable || targets.len() < 2;
-        let count = self.pick("upsert clauses", &[(10, 1), (4, 2), (2, 3)]);
+        let count = self.pick(
+            "upsert clauses",
+            &[(8, 1), (2 + 2 * targets.len().min(3), 2), (targets.len().min(3) * 2, 3)],
+        );
         for place in 1..=count {
             // Only the last clause may go without a target.
             let target =
@@ -276,7 +279,17 @@ impl Grammar<'_> {
         let mut rows = if self.chance("any query in INSERT", self.profile.computed_percent * 2) {
             columns.retain(|it| it.name != "rowid" && !(it.is_key && table.key == Key::Alias));
             columns.extend(columns.is_empty().then(|| table.columns[0]));
-            self.subquery(Shape::of(Usage::Rows, columns.len())).0
+            let mut query = self.subquery(Shape::of(Usage::Rows, columns.len())).0;
+            let cores =
+                [&mut query.first].into_iter().chain(query.rest.iter_mut().map(|it| &mut it.1));
+            for core in cores {
+                for place in 0..columns.len() {
+                    core.column_mut(place)
+                        .into_iter()
+                        .for_each(|it| *it = self.bounded(it.clone()));
+                }
+            }
+            query
         } else {
             self.rows_for(&columns)
         };

@@ -80,6 +80,8 @@ pub(super) struct Grammar<'a> {
     is_settled: bool,
     is_portable: bool,
     may_return: bool,
+    /// The table that the statement changes.
+    written: Option<Name>,
     /// How much deeper expressions may nest.
     depth: usize,
     /// How many more queries may begin.
@@ -131,6 +133,7 @@ impl<'a> Grammar<'a> {
             home: None,
             is_settled: true,
             may_return: true,
+            written: None,
             is_portable: !profile.capabilities.plans_as_reference(),
             depth: choices.weighted(&depths),
             queries_left: choices.weighted(&queries),

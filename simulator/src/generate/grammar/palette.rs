@@ -154,7 +154,13 @@ pub(in crate::generate) fn draw_palette(choices: &mut Choices, profile: &Profile
         (mixed(8), Some(&ONES)),
         (mixed(5), Some(&ZEROS)),
         (mixed(2), Some(&DIGITS)),
-        (profile.share(Feature::Collation, 8), Some(&LETTERS)),
+        (
+            profile.share(
+                Feature::Collation,
+                if profile.favours(Feature::Collation) { 24 } else { 6 },
+            ),
+            Some(&LETTERS),
+        ),
         (exact(2), Some(&SIGNS)),
         (extreme(1), Some(&WIDTHS)),
         (exact(2), Some(&DIGIT_LIMITS)),

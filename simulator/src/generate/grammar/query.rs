@@ -197,17 +197,10 @@ impl Grammar<'_> {
             let cores =
                 [&mut query.first].into_iter().chain(query.rest.iter_mut().map(|(_, core)| core));
             for expr in cores.flat_map(|core| core.column_mut(place)) {
-                *expr = match (declared, std::mem::replace(expr, Expr::NULL)) {
-                    (Some(declared), expr) => expr.cast(declared),
-                    (
-                        None,
-                        expr @ (Expr::Column(..)
-                        | Expr::Cast(..)
-                        | Expr::Collate(..)
-                        | Expr::Subquery(_)),
-                    ) => expr.after("+"),
-                    (None, expr) => expr,
-                };
+                match declared {
+                    Some(declared) => *expr = std::mem::replace(expr, Expr::NULL).cast(declared),
+                    None => drop_affinity(expr),
+                }
             }
         }
     }
@@ -256,5 +249,11 @@ impl Grammar<'_> {
         let columns =
             (0..width).map(|place| Column::plain(NAMES[place % NAMES.len()], Domain::Any));
         (Core::Values(rows), columns.collect())
+    }
+}
+
+pub(super) fn drop_affinity(expr: &mut Expr) {
+    if matches!(expr, Expr::Column(..) | Expr::Cast(..) | Expr::Collate(..) | Expr::Subquery(_)) {
+        *expr = std::mem::replace(expr, Expr::NULL).after("+");
     }
 }

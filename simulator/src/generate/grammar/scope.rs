@@ -41,6 +41,7 @@ pub(super) struct Level {
     /// A RIGHT or FULL JOIN gives it rows that come last in SQLite, whatever their tables' order.
     pub has_late_rows: bool,
     pub has_outer_join: bool,
+    pub has_merged: bool,
     pub takes_windows: bool,
     /// The part that is being grown can hold an aggregate of the query around.
     pub takes_outer_aggregates: bool,

@@ -72,7 +72,9 @@ impl Grammar<'_> {
             let kind = it.pick("kind of SELECT", &kinds);
             let has_windows = it.wants(Feature::Window, it.terse(5, 10));
             let named = it.rows_and_groups(&mut select, kind, shape, has_windows);
-            let distinct = if is_indexed && kind == Kind::Rows { 35 } else { 9 };
+            // Statistics let a planner skip from one distinct value to the next.
+            let may_skip = is_indexed || it.profile.favours(Feature::Analyze);
+            let distinct = if may_skip && kind == Kind::Rows { 35 } else { it.terse(13, 9) };
             select.quantifier =
                 it.pick("quantifier", &[(50, ""), (distinct, "DISTINCT "), (1, "ALL ")]);
             it.level().takes_windows = has_windows;
@@ -179,7 +181,12 @@ impl Grammar<'_> {
         // A view would keep the random names that SQLite gives to many columns of one name.
         let is_plain = self.relations().len() < 4
             && self.relations().iter().all(|it| it.table.key != Key::None);
+        // Beside a RIGHT JOIN, a merged column is refused if a third table has its name.
         let may_star = may_star
+            && !(self.level().has_late_rows
+                && self.level().has_merged
+                && self.relations().len() > 2
+                && self.choices.percent(85))
             && self
                 .relations()
                 .iter()
@@ -203,7 +210,13 @@ impl Grammar<'_> {
             let widths =
                 [(5 + lone, 1), (8, 2), (6, 3), (2, 4), (exact, ordered.len().clamp(1, 4))];
             let width = shape.width.unwrap_or_else(|| self.pick("width", &widths));
-            let mut fields = self.result_fields(ordered, width, kind);
+            // In FROM, SQLite gives no affinity or collation to an outer subquery's column.
+            let mut relations = self.levels.iter().rev().skip(1).flat_map(|it| &it.relations);
+            let is_apart = self.is_portable
+                && shape.usage == Usage::Table
+                && relations.any(|it| it.table.key == Key::None);
+            let fields = |it: &mut Self| it.result_fields(ordered, width, kind);
+            let mut fields = if is_apart { self.uncorrelated(fields) } else { fields(self) };
             // A column of each table shows which rows have met.
             let may_add = shape.usage == Usage::Statement && kind == Kind::Rows && !is_covered;
             if may_add && shape.width.is_none() && self.chance("witnesses", 40) {

@@ -85,6 +85,7 @@ impl<'a> Grammar<'a> {
             (3 * sweeps + self.share(Feature::Purge, 4 * sweeps.min(1)), Self::delete_many),
         ];
         self.named.push(table.name);
+        self.written = Some(table.name);
         let mut write = self.pick("write", &forms)(self, table);
         if is_free
             && self.may_return
@@ -214,6 +215,18 @@ impl<'a> Grammar<'a> {
         };
         let settable = table.settable_columns().filter(|it| may_collide || !it.is_unique);
         let mut columns = self.choices.some_of(settable, count);
+        // Changing what the WHERE tests moves rows under the loop that finds them.
+        let is_tested = |column: &Column| {
+            let mut terms = self.levels.last().into_iter().flat_map(|level| &level.terms);
+            terms.any(|it| it.column.name == column.name) && (may_collide || !column.is_unique)
+        };
+        let tested = Vec::from_iter(table.settable_columns().filter(is_tested));
+        if let Some(tested) = self.choices.any_of(tested).filter(|_| self.choices.percent(50))
+            && columns.iter().all(|it| it.name != tested.name)
+        {
+            columns.pop();
+            columns.push(tested);
+        }
         let key = self.choices.any_of(table.key_columns());
         if let Some(key) = key.filter(|_| changes_key || columns.is_empty() && may_collide) {
             let is_renamed = table.key == Key::Alias
@@ -317,8 +330,34 @@ impl<'a> Grammar<'a> {
                 let range = key.with(self.choices.one_of(&["<", ">"]), bound);
                 Some(self.choices.one_of(&[range, spread]))
             }
+            _ if self.profile.is_solo && self.wants(Feature::Subquery, 12) => {
+                Some(self.against_other_rows(table))
+            }
             _ => self.filter(if self.profile.is_solo { 60 } else { 80 }),
         }
+    }
+
+    /// A condition on how a row stands to the others of its table, which the write is changing.
+    fn against_other_rows(&mut self, table: &Table) -> Expr {
+        let own = self.relations()[0].clone();
+        let other = Relation { alias: self.new_alias(), ..own.clone() };
+        let (tested, linked) =
+            (self.choices.one_of(&table.columns), self.choices.one_of(&table.columns));
+        self.note_term(&own.field(tested));
+        let operator = self.choices.one_of(&["<", ">", "<>", "=", "<="]);
+        let link = other.field(linked).expr.with(operator, own.field(linked).expr);
+        let name = self.choices.one_of(&["min", "max", "count", "total"]);
+        let total = Expr::call(name, [other.field(tested).expr]);
+        let rows =
+            Select::of(vec![total], Some(Source::table(table.name, other.alias)), Some(link));
+        let condition = own
+            .field(tested)
+            .expr
+            .with(self.comparison_operator(), Expr::subquery(rows.into_query()));
+        self.chance("lookup beside a subquery", 40)
+            .then(|| self.lookup())
+            .into_iter()
+            .fold(condition, |it, lookup| lookup.with("AND", it))
     }
 
     /// Grows an UPDATE or a DELETE within the sight of its table's row.
