@@ -104,7 +104,7 @@ impl Explainer<'_> {
     }
 
     fn files(&self, run: &Recording, state: &State) -> Vec<(String, FileChange)> {
-        let start = Replay::new(run).state(Cut::Kill);
+        let start = Replay::start_of(run);
         let is_other = |name: &&PathBuf| {
             self.workspace.is_in_folder(name)
                 && !self.timelines.iter().any(|it| belongs_to(name, &it.database.name))

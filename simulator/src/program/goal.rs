@@ -15,6 +15,8 @@ use crate::recording::database::Database;
 use crate::recording::replay::{Cut, Replay, State};
 use crate::recording::varying::{Difference, Leeway, Varying};
 
+pub(super) type Contents = BTreeMap<PathBuf, Content>;
+
 pub(super) struct Goal {
     pub targets: BTreeMap<PathBuf, Target>,
     pub promises: Vec<(String, bool)>,
@@ -37,12 +39,11 @@ pub(super) enum Miss {
 impl Goal {
     /// It leaves out a database that the run has damaged by itself.
     pub fn of(recording: &Recording, databases: &[PathBuf]) -> Self {
-        let [start, end] =
-            [Replay::new(recording), Replay::whole(recording)].map(|it| it.state(Cut::Kill));
+        let (start, end) = (Replay::start_of(recording), Replay::whole(recording).state(Cut::Kill));
         let target = |name: &PathBuf| {
             let mut database = Database::new(&recording.root, name);
             let before = database.read(&start, &|_| false).unwrap_or_default();
-            let content = read_unlike(&mut database, &end, &before).ok()?;
+            let content = read_unlike(&mut database, &end, None, &before).ok()?;
             Some((
                 name.clone(),
                 Target { content, varying: Varying::default(), is_named_by_chance: false },
@@ -56,7 +57,8 @@ impl Goal {
     pub fn learn(&mut self, root: &Path, end: &State) {
         for (name, target) in &mut self.targets {
             target.is_named_by_chance |= !end.contains_key(name) && !target.content.0.is_empty();
-            if let Ok(content) = read_unlike(&mut Database::new(root, name), end, &target.content)
+            if let Ok(content) =
+                read_unlike(&mut Database::new(root, name), end, None, &target.content)
                 && !target.is_named_by_chance
             {
                 target.varying.learn(&target.content, &content);
@@ -64,11 +66,12 @@ impl Goal {
         }
     }
 
-    /// If the state is at the goal, the allowances that it takes for that.
+    /// If the state is at the goal, the allowances that it takes for that. `known` has the
+    /// contents that have been read from it already.
     pub fn compare(
         &self,
         root: &Path,
-        state: &State,
+        (state, mut known): (&State, Contents),
         policy: &Policy,
     ) -> Result<BTreeSet<Allowance>, Miss> {
         let mut used = BTreeSet::new();
@@ -77,8 +80,13 @@ impl Goal {
                 used.insert(Allowance::VaryingValue);
                 continue;
             }
-            let content = read_unlike(&mut Database::new(root, name), state, &target.content)
-                .map_err(|words| Miss::Damaged(name.clone(), words))?;
+            let content = read_unlike(
+                &mut Database::new(root, name),
+                state,
+                known.remove(name),
+                &target.content,
+            )
+            .map_err(|words| Miss::Damaged(name.clone(), words))?;
             let mut leeway = Leeway { varying: false, numbers: false };
             let mut differences = target.varying.differences(&target.content, &content, leeway);
             for allowance in [Allowance::VaryingValue, Allowance::RenumberedRows] {
@@ -129,8 +137,13 @@ fn size(differences: &[Difference]) -> usize {
 }
 
 /// Keeps the rows of the tables that differ from the other content's.
-fn read_unlike(database: &mut Database, state: &State, other: &Content) -> Result<Content, String> {
-    let content = database.read(state, &|_| false)?;
+fn read_unlike(
+    database: &mut Database,
+    state: &State,
+    known: Option<Content>,
+    other: &Content,
+) -> Result<Content, String> {
+    let content = known.map_or_else(|| database.read(state, &|_| false), Ok)?;
     let differing = content.differing(other);
     if differing.is_empty() {
         Ok(content)

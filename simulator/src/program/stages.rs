@@ -69,9 +69,7 @@ impl Test<'_> {
         }
         let began = Instant::now();
         let bench = Bench { runner, recording, databases: &databases, goal: &goal, seen: None };
-        if let Some(problem) =
-            bench.check(&workspace, (recording, &Replay::new(recording).state(Cut::Kill)))?
-        {
+        if let Some(problem) = bench.check(&workspace, (recording, &Replay::start_of(recording)))? {
             return Err(undisturbed::refuse_check(&problem));
         }
         runner.check_time = Some(began.elapsed());

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::execution::{Action, Ending, Execution, FailableCall, Injection};
-use super::goal::{Goal, Miss, promises};
+use super::goal::{Contents, Goal, Miss, promises};
 use super::runner::{Purpose, Runner, admit, in_scratch};
 use super::states::Surroundings;
 use super::summary::Problem;
@@ -106,7 +106,7 @@ impl Bench<'_> {
         }
         let left = Replay::whole(&run.recording).state(Cut::Kill);
         let end = self.after(&[(recording, state), (&run.recording, &left)]);
-        Ok(self.miss(workspace, &run, &end, true, allowed))
+        Ok(self.miss(workspace, &run, (&end, Contents::new()), true, allowed))
     }
 
     pub fn check(
@@ -145,13 +145,14 @@ impl Bench<'_> {
         }
         let left = Replay::whole(&run.recording).state(Cut::Kill);
         let end = self.after(&[(&run.recording, &left)]);
-        let outline = match self.outline(workspace, &end) {
-            Ok(outline) => outline,
+        let contents = match self.contents(workspace, &end) {
+            Ok(contents) => contents,
             Err(damage) => return Ok(Some(damage)),
         };
+        let outline = self.outline(workspace, &end, &contents);
         let has_succeeded = run.ending == Ending::Exited(0);
-        let miss =
-            has_succeeded.then(|| self.miss(workspace, run, &end, false, &mut outcome.allowed));
+        let miss = has_succeeded
+            .then(|| self.miss(workspace, run, (&end, contents), false, &mut outcome.allowed));
         if let Some(problem) = miss.flatten().or_else(|| self.false_promise(&run.recording)) {
             return Ok(Some(problem));
         }
@@ -161,7 +162,7 @@ impl Bench<'_> {
             LOSSES.into_iter().filter(|_| has_succeeded && injection.site.action == Action::Sync)
         {
             // The undisturbed run must be safe from the same loss, or else this is no news.
-            let damage = |recording| self.outline(workspace, &self.end_of(recording, cut)).err();
+            let damage = |recording| self.contents(workspace, &self.end_of(recording, cut)).err();
             if let Some(problem) =
                 damage(&run.recording).filter(|_| damage(self.recording).is_none())
             {
@@ -196,7 +197,7 @@ impl Bench<'_> {
 
     /// The files after some runs, each of which began with what the one before it left.
     fn after(&self, runs: &[(&Recording, &State)]) -> State {
-        let mut state = Replay::new(self.recording).state(Cut::Kill);
+        let mut state = Replay::start_of(self.recording);
         for &(recording, later) in runs {
             state.retain(|name, _| !recording.start.contains_key(name));
             state.extend(later.clone());
@@ -204,27 +205,31 @@ impl Bench<'_> {
         state
     }
 
-    pub fn outline(
+    fn contents(
         &self,
         workspace: &Workspace,
         state: &State,
-    ) -> std::result::Result<Outline, Problem> {
-        let outline =
+    ) -> std::result::Result<Contents, Problem> {
+        let read =
             |name: &PathBuf| match Database::new(workspace.root(), name).read(state, &|_| false) {
-                Ok(content) => Ok(self.goal.outline(name, &content)),
+                Ok(content) => Ok((name.clone(), content)),
                 Err(words) => Err(Problem::Damaged { database: workspace.shown(name), words }),
             };
-        let contents = self.databases.iter().map(outline).collect::<std::result::Result<_, _>>()?;
+        self.databases.iter().map(read).collect()
+    }
+
+    fn outline(&self, workspace: &Workspace, state: &State, contents: &Contents) -> Outline {
+        let contents = contents.iter().map(|(name, it)| self.goal.outline(name, it)).collect();
         let Surroundings { names, bytes, .. } = Surroundings::of(state, self.databases, workspace);
         // A log of the error would make every state a new one, which only a check is cheap enough for.
-        Ok((contents, names, if self.runner.request.check.is_some() { bytes } else { 0 }))
+        (contents, names, if self.runner.request.check.is_some() { bytes } else { 0 })
     }
 
     fn miss(
         &self,
         workspace: &Workspace,
         run: &Execution,
-        end: &State,
+        end: (&State, Contents),
         is_next: bool,
         allowed: &mut BTreeSet<Allowance>,
     ) -> Option<Problem> {

@@ -15,7 +15,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
-use crate::recording::replay::{Cut, Entry, Replay, State};
+use crate::recording::replay::{Entry, Replay, State};
 use crate::recording::{Kind, Recording, WAL_INDEX, beside, owner};
 
 const TEMPORARY: &str = ".shakedown-tmp";
@@ -140,7 +140,7 @@ impl Workspace {
 
     /// Takes back all that the recording, or a state of it, has changed.
     pub fn undo(&self, recording: &Recording) -> io::Result<()> {
-        self.put(recording, &Replay::new(recording).state(Cut::Kill))
+        self.put(recording, &Replay::start_of(recording))
     }
 
     /// Makes a copy of the original at `path`, and lays out a state there.

@@ -67,6 +67,11 @@ impl<'a> Replay<'a> {
         replay
     }
 
+    /// The files before the first event.
+    pub fn start_of(recording: &'a Recording) -> State {
+        Self::new(recording).state(Cut::Kill)
+    }
+
     /// At the point after the last event.
     pub fn whole(recording: &'a Recording) -> Self {
         Self::at(recording, recording.events.len())

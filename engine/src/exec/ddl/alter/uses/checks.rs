@@ -48,7 +48,7 @@ pub(super) fn check_grouping(
             ExprKind::Column(name) => Some(name),
             _ => None,
         }));
-        is_outermost || names.is_empty() || names.into_iter().any(|name| is_column(name))
+        is_outermost || names.is_empty() || names.into_iter().any(&is_column)
     };
     if in_keys.any(|node| is_aggregate(node) == Some(true) && is_own(node)) {
         return Err(Error::sql("aggregate functions are not allowed in the GROUP BY clause"));
