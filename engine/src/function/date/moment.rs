@@ -57,6 +57,8 @@ pub struct Moment {
     zone: Zone,
 }
 
+const LAST_MS: i64 = DAY_MS - 1;
+
 /// The units of `±N unit`: name, length, how many months that is, and the bound on N.
 const UNITS: [(&[u8], i64, i64, f32); 6] = [
     (b"second", 1000, 0, 4.6427e14),
@@ -166,6 +168,13 @@ impl Moment {
         (-4713..=9999).contains(&civil.year).then_some(())
     }
 
+    fn set_time(&mut self, time_ms: i64) -> Option<()> {
+        let excess_days = self.excess_days;
+        self.set(Civil { time_ms, ..self.civil()? })?;
+        self.excess_days = excess_days;
+        Some(())
+    }
+
     fn shift(&mut self, milliseconds: i64) {
         (self.instant, self.written) = (self.instant.plus(milliseconds), None);
     }
@@ -182,7 +191,9 @@ impl Moment {
 
     fn modify(&mut self, modifier: &[u8], environment: &Environment<'_>) -> Option<()> {
         let is_about_time = !modifier.starts_with(b"subsec");
-        if is_about_time && std::mem::take(&mut self.ends_first_day) && modifier == b"start of day"
+        if is_about_time
+            && std::mem::take(&mut self.ends_first_day)
+            && modifier.ends_with(b" of day")
         {
             self.shift(-DAY_MS);
         }
@@ -190,10 +201,14 @@ impl Moment {
             b"subsec" | b"subsecond" => self.subsecond = true,
             b"floor" => self.settle(-self.excess_days * DAY_MS),
             b"ceiling" => self.settle(0),
-            b"start of day" => {
-                let excess_days = self.excess_days;
-                self.set(Civil { time_ms: 0, ..self.civil()? })?;
-                self.excess_days = excess_days;
+            b"start of day" => self.set_time(0)?,
+            b"end of day" => self.set_time(LAST_MS)?,
+            b"end of month" => {
+                let last = Civil { day: 31, time_ms: LAST_MS, ..self.civil()? };
+                self.set(Civil { day: 31 - last.excess_days(), ..last })?
+            }
+            b"end of year" => {
+                self.set(Civil { month: 12, day: 31, time_ms: LAST_MS, ..self.civil()? })?
             }
             b"start of month" => self.set(Civil { day: 1, time_ms: 0, ..self.civil()? })?,
             b"start of year" => {
@@ -203,10 +218,13 @@ impl Moment {
             b"utc" => self.convert(Zone::Utc, environment)?,
             [b'+' | b'-' | b'0'..=b'9', ..] => self.add(modifier)?,
             _ => {
-                let weekday = number(modifier.strip_prefix(b"weekday ")?)?;
-                let weekday = (0..7).find(|&whole| whole as f64 == weekday)?;
+                let text = modifier.strip_prefix(b"weekday ")?;
+                let (number, sign) =
+                    (number(text)?.abs(), if text.contains(&b'-') { -1 } else { 1 });
+                let weekday = (0..7).find(|&whole| whole as f64 == number)?;
                 self.civil()?;
-                self.settle((weekday - self.instant.weekday()).rem_euclid(7) * DAY_MS);
+                let days = (sign * (weekday - self.instant.weekday())).rem_euclid(7);
+                self.settle(sign * days * DAY_MS);
             }
         }
         Some(())

@@ -122,9 +122,17 @@ impl Builder {
         for (position, OutputColumn { table_name: name, .. }) in unique.into_iter().enumerate() {
             let written = std::mem::replace(&mut columns[position].name, name);
             if written != columns[position].name {
-                let holder = columns.iter().position(|it| it.name.eq_ignore_ascii_case(&written));
-                origins[position].is_hidden |=
-                    holder.is_some_and(|holder| origins[holder].role == Role::Merged);
+                // It is hidden if a merged value holds one of the names that were tried for it.
+                let stem = written.split(':').next().unwrap_or_default();
+                let is_tried = |name: &str| {
+                    let (own, number) = name.split_once(':').unwrap_or((name, "0"));
+                    name.eq_ignore_ascii_case(&written)
+                        || own.eq_ignore_ascii_case(stem) && matches!(number, "1" | "2" | "3" | "4")
+                };
+                let mut earlier = columns.iter().zip(&origins).take(position);
+                let is_held =
+                    earlier.any(|(it, origin)| origin.role == Role::Merged && is_tried(&it.name));
+                origins[position].is_hidden |= is_held;
             }
         }
         Ok(Columns::Nested(columns, origins))
