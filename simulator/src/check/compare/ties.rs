@@ -29,6 +29,8 @@ pub(super) fn by_order_of_loops(sql: &str, expected: &[Row], found: &[Row]) -> O
         (Value::Real(one), Value::Real(other)) => {
             one.is_finite() && (one - other).abs() <= one.abs() * ROUNDING
         }
+        // In one order only, a sum may overflow towards the other infinity, and be no number.
+        (Value::Real(real), Value::Null) | (Value::Null, Value::Real(real)) => real.is_infinite(),
         _ => false,
     };
     let has_join = || has(&["JOIN"]) || is_followed(&words, "FROM", |it| it.is(","));

@@ -142,12 +142,10 @@ impl Judge<'_> {
             // With one connection a query has one version to fit, so no other pass need be awaited.
             let may_search = self.is_thorough || self.schedule.is_solo && kind == Some(Kind::Query);
             if has_rows && !is_treated && may_search && self.notes.grants(Allowance::RowOrder) {
-                let orders = if plan.order == Order::Natural {
-                    &Order::OTHERS[..]
-                } else {
-                    &[Order::Natural]
-                };
-                treatments.extend(orders.iter().copied().map(Treatment::InOrder));
+                match plan.order {
+                    Order::Natural => treatments.extend(Order::others().map(Treatment::InOrder)),
+                    _ => treatments.push(Treatment::InOrder(Order::Natural)),
+                }
             }
             mismatches.push(mismatch);
             result = treatments.into_iter().find_map(|treatment| {

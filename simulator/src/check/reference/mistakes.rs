@@ -131,7 +131,10 @@ impl Reference {
                 };
                 let tables = || tables.iter().filter_map(Value::as_str);
                 let reads_none = !tables().any(|table| mentions(sql, table));
-                (mentions(sql, name) || is_stored(name)) && (reads_none || tables().any(lacks))
+                // What ALTER TABLE takes away is missing only while it runs.
+                let is_taken = mentions(sql, name) && tokens(sql).take(1).any(|it| it.is("ALTER"));
+                (mentions(sql, name) || is_stored(name))
+                    && (is_taken || reads_none || tables().any(lacks))
             }
             // SQLite goes on after this mistake, and a later message takes the place of its own.
             MisplacedAggregate(name) => tokens(sql).any(|it| it.depth > 0 && it.is(name)),

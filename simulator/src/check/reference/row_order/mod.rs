@@ -18,6 +18,8 @@ use crate::sql::{Kind, Token, is_ordered, quote_name, tokens};
 use crate::value::{Rows, Value};
 use subqueries::{sorted_query, sorted_view, sorted_within};
 
+const SHUFFLES: u8 = 10;
+
 /// A row's place among those that a query meets.
 const PLACE: &str = "row_number() OVER ()";
 
@@ -36,23 +38,27 @@ pub(in crate::check) enum Order {
     /// Every other row first. Where the first and the last rows agree, those between may not.
     EvenFirst,
     OddFirst,
+    /// The row at this place first, and the others mixed. The number also decides how loops are nested.
+    Shuffled(u8),
 }
 
 impl Order {
     /// Between them, these put every pair of rows in both orders.
     pub const MAIN: [Self; 4] = [Self::Natural, Self::Reversed, Self::Rising, Self::Falling];
 
-    pub const OTHERS: [Self; 6] = [
-        Self::Reversed,
-        Self::Rising,
-        Self::Falling,
-        Self::EvenFirst,
-        Self::OddFirst,
-        Self::PlainFalling,
-    ];
+    pub fn others() -> impl Iterator<Item = Self> {
+        use Order::{EvenFirst, Falling, OddFirst, PlainFalling, Reversed, Rising, Shuffled};
+        let regular = [Reversed, Rising, Falling, EvenFirst, OddFirst, PlainFalling];
+        regular.into_iter().chain((1..=SHUFFLES).map(Shuffled))
+    }
 
     fn is_backwards(self) -> bool {
         matches!(self, Self::Reversed | Self::Falling | Self::PlainFalling | Self::OddFirst)
+            || self.salt() % 2 == 1
+    }
+
+    fn salt(self) -> u8 {
+        if let Self::Shuffled(salt) = self { salt } else { 0 }
     }
 
     /// The terms that sort rows in this order, given their places in rising order.
@@ -62,6 +68,9 @@ impl Order {
             Self::Rising => place.to_owned(),
             Self::Falling | Self::PlainFalling => format!("{place} DESC"),
             Self::EvenFirst => format!("{place} % 2, {place}"),
+            Self::Shuffled(salt) => format!(
+                "{place} <> {salt} % count(*) OVER () + 1, ({place} + {salt}) * ({place} + 7) * 7919 * {salt} % 1009"
+            ),
             Self::OddFirst => format!("{place} % 2 DESC, {place}"),
         })
     }
@@ -137,7 +146,10 @@ impl Reference {
         let names = |sql: &str| self.connection().prepare(sql).map(|it| it.column_names());
         let unplaced = names(&without_placing(&sql.text));
         undoing.iter().for_each(|it| _ = self.aside(it));
-        if let (Ok(names), None) = (names(&sql.text).or(unplaced), &answer.error) {
+        if let (Ok(names), None) = (
+            names(&sql.text).or_else(|_| self.unoptimised(|| names(&sql.text))).or(unplaced),
+            &answer.error,
+        ) {
             answer.result.columns = names;
         }
         (answer, changes)
@@ -163,7 +175,7 @@ impl Reference {
                     ("VIEW", Some(format!("CREATE TEMP VIEW {view}")))
                 }
                 None if !reads.contains_key(&key) => continue,
-                None => ("TABLE", self.stand_in(&table, &terms)),
+                None => ("TABLE", self.stand_in(&table, &terms, order.salt())),
             };
             if creation.is_some_and(|it| self.aside(&it)) {
                 undoing.push(format!("DROP {kind} IF EXISTS temp.{}", quote_name(name)));

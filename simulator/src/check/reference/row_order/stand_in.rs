@@ -4,10 +4,12 @@
 //!
 //! SQLite hands each callback the structure that an earlier one made, whose first field is its own.
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
 use rusqlite::ffi::{self, SQLITE_OK, sqlite3_vtab, sqlite3_vtab_cursor};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::check::reference::Reference;
 use crate::content::Object;
@@ -18,6 +20,8 @@ struct Content {
     declaration: CString,
     /// Each begins with its rowid.
     rows: Vec<Row>,
+    /// Unless it is 0, it makes up the cost of each scan, and moves on with each.
+    salt: Cell<u64>,
 }
 
 #[repr(C)]
@@ -51,14 +55,18 @@ static MODULE: ffi::sqlite3_module = ffi::sqlite3_module {
 
 impl Reference {
     /// The statement that hides a table behind a TEMP one, whose rows are sorted by `terms`.
-    pub(super) fn stand_in(&self, table: &Object, terms: &str) -> Option<String> {
+    pub(super) fn stand_in(&self, table: &Object, terms: &str, salt: u8) -> Option<String> {
         let (name, rowid) =
             (quote_name(table.name), if table.has_rowid() { "_rowid_" } else { "0" });
         let all = format!("SELECT {rowid}, * FROM main.{name} NOT INDEXED ORDER BY {terms}");
         let answer = self.answer(&all, &[]);
+        let salt = Cell::new(u64::from(salt).wrapping_mul(xxh3_64(name.as_bytes())));
         let declaration = self.declaration(table, answer.result.columns.get(1..)?)?;
-        let content =
-            answer.error.is_none().then_some(Content { declaration, rows: answer.result.rows })?;
+        let content = answer.error.is_none().then_some(Content {
+            declaration,
+            rows: answer.result.rows,
+            salt,
+        })?;
         let module = format!("shakedown {}", table.name);
         let (key, content) = (CString::new(&*module).ok()?, Box::into_raw(Box::new(content)));
         let handle = self.handle();
@@ -137,8 +145,14 @@ unsafe extern "C" fn disconnect(table: *mut sqlite3_vtab) -> c_int {
     SQLITE_OK
 }
 
-unsafe extern "C" fn scan_all(_: *mut sqlite3_vtab, plan: *mut ffi::sqlite3_index_info) -> c_int {
-    unsafe { (*plan).estimatedCost = 25.0 };
+unsafe extern "C" fn scan_all(
+    table: *mut sqlite3_vtab,
+    plan: *mut ffi::sqlite3_index_info,
+) -> c_int {
+    let salt = unsafe { &(*(*table.cast::<Table>()).content).salt };
+    salt.update(|it| it.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    // The dearer a scan, the further out a planner puts its loop.
+    unsafe { (*plan).estimatedCost = 25.0 * 4f64.powi((salt.get() >> 61) as i32) };
     SQLITE_OK
 }
 

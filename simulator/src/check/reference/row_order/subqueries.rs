@@ -2,8 +2,9 @@
 //!
 //! No order of a table's rows moves one arm of a compound past another, or one group past the next.
 //!
-//! The reference also has a bug to be kept from: a compound that is sorted with a COLLATE loses the
-//! collations that its columns have from subqueries. Sorting it as a subquery is the same, and right.
+//! The reference also has two bugs to be kept from, which a query that is read as a table is free of.
+//! A compound that is sorted with a COLLATE loses the collations that its columns have from
+//! subqueries. And a row subquery with DISTINCT, ORDER BY and OFFSET may keep values of a skipped row.
 
 use crate::sql::{Token, tokens};
 
@@ -14,7 +15,7 @@ fn is_among(word: &Token, keywords: &[&str]) -> bool {
     keywords.iter().any(|it| word.is(it))
 }
 
-/// The SQL with each compound or grouped subquery that has no order of its own sorted by `terms`.
+/// The SQL with each compound or grouped subquery sorted by `terms`, after any order of its own.
 pub(super) fn sorted_within(sql: &str, terms: &str) -> String {
     let words = Vec::from_iter(tokens(sql));
     let mut insertions = Vec::new();
@@ -30,17 +31,27 @@ pub(super) fn sorted_within(sql: &str, terms: &str) -> String {
             .last()
             .is_none_or(|it| is_among(it, &["FROM", "JOIN", ",", "AS", "MATERIALIZED"]));
         let is_compound = find(&COMPOUND).is_some();
-        let (end, ending) = match find(&["ORDER", "LIMIT"]) {
-            _ if !is_query || reads_itself(before, inside) => continue,
-            Some(order) if is_compound && inside[order..].iter().any(|it| it.is("COLLATE")) => {
-                (inside[order].start, ") ".to_owned())
+        let (order, limit) = (find(&["ORDER"]), find(&["LIMIT"]));
+        let Some(last) = inside.last().filter(|_| is_query && !reads_itself(before, inside)) else {
+            continue;
+        };
+        let end = last.span().end;
+        let endings = match (order, limit) {
+            (Some(order), _) if is_compound => {
+                let is_collated = inside[order..].iter().any(|it| it.is("COLLATE"));
+                let ties = (limit.map_or(end, |at| inside[at].start), format!(", {terms} "));
+                let endings = [(inside[order].start, ") ".to_owned()), ties];
+                if is_table || is_collated { endings.to_vec() } else { continue }
             }
-            None if is_table && (is_compound || find(&["GROUP", "DISTINCT"]).is_some()) => {
-                (inside[inside.len() - 1].span().end, format!(") ORDER BY {terms} LIMIT -1"))
+            (Some(_), Some(_)) if !is_table && find(&["DISTINCT"]).is_some() => {
+                vec![(end, ")".to_owned())]
+            }
+            (None, None) if is_table && (is_compound || find(&["GROUP", "DISTINCT"]).is_some()) => {
+                vec![(end, format!(") ORDER BY {terms} LIMIT -1"))]
             }
             _ => continue,
         };
-        insertions.extend([(open.span().end, WRAP.to_owned()), (end, ending)]);
+        insertions.extend(endings.into_iter().chain([(open.span().end, WRAP.to_owned())]));
     }
     insertions.sort_unstable();
     let mut text = sql.to_owned();
