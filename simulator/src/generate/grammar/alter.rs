@@ -109,7 +109,7 @@ impl Grammar<'_> {
         if let Some(column) =
             column.filter(|it| leaves_one(it) && (!is_used || self.choices.percent(50)))
         {
-            table.columns.retain(|it| it.name != column.name);
+            table.columns.retain(|it| it.is_key || it.name != column.name);
         }
         let name = column.unwrap_or_else(|| self.choices.one_of(&table.columns)).name;
         format!("DROP{} {name}", self.maybe(70, " COLUMN"))

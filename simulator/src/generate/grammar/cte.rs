@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::query::{COLUMN_NAMES, Shape, Usage};
 use super::scope::{Level, Relation};
-use super::{Cost, Grammar};
+use super::{Cost, Grammar, Place};
 use crate::feature::Feature;
 use crate::generate::schema::{Column, Domain, Field, Key, Table};
 use crate::generate::tree::{
@@ -34,8 +34,13 @@ impl Grammar<'_> {
     /// Defines some tables this many times in a hundred. They stay in sight until `ctes` is cut back.
     pub(super) fn with(&mut self, percent: usize) -> With {
         let mut with = With::default();
-        let count =
-            if self.wants(Feature::Cte, percent) { self.few("common tables", 2) } else { 0 };
+        // SQLite's ALTER TABLE can't follow the names in a WITH inside a table that nothing reads.
+        let may_nest = !self.is_portable || self.place == Place::Statement;
+        let count = if (may_nest || self.cte_count == 0) && self.wants(Feature::Cte, percent) {
+            self.few("common tables", 2)
+        } else {
+            0
+        };
         // Inside its own body, a name that is given twice would make a recursion without end.
         let names = CTE_NAMES.iter().skip(self.cte_count).take(count);
         self.cte_count += count;
@@ -46,13 +51,15 @@ impl Grammar<'_> {
                 true => it.recursive_query(name),
                 false => it.inner_query(Shape { usage: Usage::Table, width: None }),
             });
-            let rows = std::mem::replace(&mut self.cost, cost).passes;
+            let Cost { passes: rows, loops } = std::mem::replace(&mut self.cost, cost);
+            // The tables of a view or a trigger may grow, and their sizes then count.
+            let loops = if self.place == Place::Statement { 0 } else { loops };
             let columns = self.renamed_columns(&query, &mut table, is_recursive);
             let hint =
                 self.pick("CTE hint", &[(4, ""), (1, "MATERIALIZED "), (1, "NOT MATERIALIZED ")]);
             with.is_recursive |= is_recursive && self.choices.percent(80);
             with.tables.push(Cte { name, columns, hint, query });
-            self.ctes.push(Rc::new(Table { name, rows, ..table }));
+            self.ctes.push(Rc::new(Table { name, rows, loops, uses: self.named.clone(), ..table }));
         }
         with
     }

@@ -10,7 +10,7 @@ use super::{Grammar, Place, when};
 use crate::feature::Feature;
 use crate::generate::schema::{Column, Domain, Index, IndexTerm, Key, Table};
 use crate::generate::tree::{
-    Change, Core, Expr, Limit, Ordering, Query, Select, Source, Upsert, Write,
+    Change, Core, Expr, Limit, Name, Ordering, Query, Select, Source, Upsert, Write,
 };
 
 impl Grammar<'_> {
@@ -163,6 +163,15 @@ impl Grammar<'_> {
         let is_one_row =
             matches!(&rows.first, Core::Values(it) if it.len() == 1) && rows.rest.is_empty();
         let may_omit = is_one_row || !self.is_portable || targets.len() < 2;
+        let may_rename =
+            self.place == Place::Statement && self.chance("alias of the written table", 8);
+        let mut own = table.name;
+        if let Source::Table { alias, .. } = &mut write.table
+            && may_rename
+        {
+            own = self.new_alias();
+            *alias = own;
+        }
         let count = self.pick(
             "upsert clauses",
             &[(8, 1), (2 + 2 * targets.len().min(3), 2), (targets.len().min(3) * 2, 3)],
@@ -171,7 +180,7 @@ impl Grammar<'_> {
             // Only the last clause may go without a target.
             let target =
                 self.choices.any_of(&targets).filter(|_| place < count || self.choices.percent(65));
-            let mut upsert = self.upsert(table);
+            let mut upsert = self.upsert(table, own);
             let has_query =
                 |part: &Expr| matches!(part, Expr::Subquery(_) | Expr::Exists(_) | Expr::In(..));
             let mut terms = upsert.assignments.iter().map(|it| &it.1).chain(&upsert.filter);
@@ -196,7 +205,7 @@ impl Grammar<'_> {
     }
 
     /// Without its target.
-    fn upsert(&mut self, table: &Rc<Table>) -> Upsert {
+    fn upsert(&mut self, table: &Rc<Table>, alias: Name) -> Upsert {
         let mut upsert = Upsert::default();
         // Older releases give the new row its columns' types and collations only if it goes in.
         let is_typed = self.profile.is_current();
@@ -205,6 +214,7 @@ impl Grammar<'_> {
         }
         self.queries_left = when(self.profile.allows(Feature::UpsertSubquery), self.queries_left);
         let mut level = Level::of_row(table);
+        level.relations[0].alias = alias;
         let excluded = Relation { alias: "excluded", table: table.clone() };
         if is_typed {
             level.relations.push(excluded);

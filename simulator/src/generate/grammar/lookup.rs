@@ -6,7 +6,7 @@
 use super::Grammar;
 use super::scope::Relation;
 use crate::feature::Feature;
-use crate::generate::schema::{Field, Index, IndexTerm, Key};
+use crate::generate::schema::{Column, Domain, Field, Index, IndexTerm, Key};
 use crate::generate::tree::Expr;
 
 impl Grammar<'_> {
@@ -126,6 +126,15 @@ impl Grammar<'_> {
                 conditions.push(self.equality_of(field, &mut sought));
             }
         }
+        // A planner may look at a parameter's value, and must then plan again for the next.
+        let filter = filter.map(|mut filter| {
+            filter.visit(&mut |part| {
+                if let (Expr::Value(value), Some(_)) = (&part, &self.params) {
+                    *part = self.spell(value.clone(), &Column::plain("", Domain::Any));
+                }
+            });
+            filter
+        });
         match filter.filter(|_| self.choices.percent(85)) {
             Some(filter) if self.choices.percent(35) => conditions.push(self.variant_of(filter)),
             filter => conditions.extend(filter),

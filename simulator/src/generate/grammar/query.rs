@@ -4,6 +4,7 @@ use super::{Grammar, Rule, when};
 use crate::feature::Feature;
 use crate::generate::schema::{Column, Domain, Field, Key, Table};
 use crate::generate::tree::{Core, Expr, Name, Ordering, Query, ResultColumn, Select, Source};
+use crate::value::Value;
 
 /// The names of a query's columns. They are those of tables too, for NATURAL and USING to match.
 pub(super) const COLUMN_NAMES: [Name; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
@@ -253,7 +254,11 @@ impl Grammar<'_> {
 }
 
 pub(super) fn drop_affinity(expr: &mut Expr) {
-    if matches!(expr, Expr::Column(..) | Expr::Cast(..) | Expr::Collate(..) | Expr::Subquery(_)) {
+    // Text with a NUL is spelled as a CAST.
+    let is_cast = matches!(expr, Expr::Value(Value::Text(bytes)) if bytes.contains(&0));
+    if is_cast
+        || matches!(expr, Expr::Column(..) | Expr::Cast(..) | Expr::Collate(..) | Expr::Subquery(_))
+    {
         *expr = std::mem::replace(expr, Expr::NULL).after("+");
     }
 }

@@ -311,8 +311,12 @@ impl Grammar<'_> {
         }
         let index = self.some_level().filter(|&index| self.levels[index].groups.is_none())?;
         let relations = self.levels[index].relations.iter();
-        let fields =
-            relations.flat_map(|it| it.table.columns.iter().map(|column| it.field(*column)));
+        let fields = relations.flat_map(|it| {
+            let terms = it.table.indexes.iter().flat_map(|index| &index.terms);
+            let computed = terms.filter(|term| !matches!(term.field.expr, Expr::Column(..)));
+            let columns = it.table.columns.iter().map(|column| it.field(*column));
+            columns.chain(computed.map(|term| term.field.qualified(it.alias)))
+        });
         let field = self.choices.any_of(fields.filter(|it| it.column.domain == domain))?;
         Some(Field { expr: self.local(field.expr), ..field })
     }

@@ -88,6 +88,7 @@ impl Grammar<'_> {
             if let Some(sorting) = sorting {
                 sorting.terms = it.sort(&select, (shape, kind), is_total);
             }
+            it.group_by_position(&mut select);
             select.windows = std::mem::take(&mut it.level().windows);
             (select, columns)
         })
@@ -116,7 +117,7 @@ impl Grammar<'_> {
         has_windows: bool,
     ) -> Option<Field> {
         let may_name =
-            kind == Kind::Rows && shape.width.is_none() && self.chance("alias in WHERE", 3);
+            kind == Kind::Rows && shape.width.is_none() && self.chance("alias in WHERE", 5);
         let named = may_name.then(|| self.term());
         let known = (self.level().terms.len(), self.level().conditions.len());
         if let Some(field) = &named {
@@ -167,6 +168,14 @@ impl Grammar<'_> {
             keys.reverse();
         }
         keys
+    }
+
+    /// Now and then, a key that is a column of the result too goes by its number.
+    fn group_by_position(&mut self, Select { columns, group, .. }: &mut Select) {
+        for key in group.iter_mut().filter(|_| self.chance("group by position", 20)) {
+            let place = columns.iter().position(|it| it.0.to_string() == key.to_string());
+            *key = place.map_or(key.clone(), |place| Expr::integer(place + 1));
+        }
     }
 
     fn result_columns(

@@ -123,7 +123,9 @@ impl Grammar<'_> {
         let forms = [
             (16, format!("{sign}{amount} {unit}")),
             (4, format!("start of {period}")),
+            (self.if_current(2), format!("end of {period}")),
             (3, format!("weekday {weekday}")),
+            (self.if_current(1), format!("weekday -{weekday}")),
             (2, format!("{sign}{time}")),
             (self.if_current(2), format!("{sign}{shift}")),
             (self.if_current(2), format!("{sign}{shift} {time}")),

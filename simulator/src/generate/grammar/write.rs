@@ -146,7 +146,11 @@ impl<'a> Grammar<'a> {
         self.queries_left = when(!self.is_settled, 2);
         let count = self.few("terms of RETURNING", 3);
         self.over_rows_of(table, |it| {
-            it.repeat(count, |it| ResultColumn(it.expr(), it.choices.percent(10).then_some("r")))
+            let term = |it: &mut Self| match it.subquery_weight(1) > 0 && it.choices.percent(20) {
+                true => it.scalar_subquery().expr,
+                false => it.expr(),
+            };
+            it.repeat(count, |it| ResultColumn(term(it), it.choices.percent(10).then_some("r")))
         })
     }
 
@@ -300,8 +304,21 @@ impl<'a> Grammar<'a> {
         }
     }
 
-    /// The WHERE of a write to many rows.
+    /// The WHERE of a write to many rows. Triggers can multiply rows faster than any guess follows,
+    /// so once they may have, it counts the rows first.
     fn many_rows(&mut self, table: &Table) -> Option<Expr> {
+        let most = 4 * self.profile.most_rows;
+        let may_be_many = self.place == Place::Statement
+            && self.schema.has_triggers(table.name)
+            && self.schema.tables.iter().any(|it| it.inserted > most)
+            && [Feature::Subquery, Feature::Grouping].iter().all(|it| self.profile.allows(*it));
+        let count = vec![Expr::call("count", [Expr::word("*")])];
+        let count = Select::of(count, Some(Source::table(table.name, table.name)), None);
+        let are_few = Expr::subquery(count.into_query()).with("<", Expr::integer(2 * most));
+        Expr::all(self.some_rows(table).into_iter().chain(may_be_many.then_some(are_few)))
+    }
+
+    fn some_rows(&mut self, table: &Table) -> Option<Expr> {
         self.note_sweep(table);
         // Each row may fire triggers that insert more, so the next such write has more to do.
         let fired = when(self.schema.has_triggers(table.name), self.rows_of(table));
@@ -309,16 +326,14 @@ impl<'a> Grammar<'a> {
         if table.key != Key::None && (is_avoided || fired > 4 * self.profile.most_rows) {
             return Some(self.one_row(table));
         }
+        for name in &table.uses {
+            let (growth, fired) =
+                (if self.profile.is_solo { 8 } else { 2 }, fired.min(4 * self.profile.most_rows));
+            self.schema.table_mut(name).into_iter().for_each(|it| it.inserted += growth * fired);
+        }
         if table.key == Key::None && (self.is_settled || fired > 4 * self.profile.most_rows) {
             let column = self.choices.one_of(&table.columns);
             return Some(Expr::Column(None, column.name).with("=", self.operand_for(&column)));
-        }
-        let growth = if self.profile.is_solo { 8 } else { 2 };
-        for name in &table.uses {
-            self.schema
-                .table_mut(name)
-                .into_iter()
-                .for_each(|it| it.inserted += growth * fired.min(4 * self.profile.most_rows));
         }
         match table.key_columns()[..] {
             [Column { name, domain: Domain::Integer, .. }]
