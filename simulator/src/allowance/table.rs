@@ -76,7 +76,7 @@ allowances! {
     SkippedExpression "skipped-expression": Skip Statement, Without(SamePlans), Sqlite("optoverview.html"),
         "An expression fails under one plan, and another has no need to evaluate it";
     EqualValue "equal-value": Accept Value, Every, Sqlite("lang_select.html#removal_of_duplicate_rows_distinct_processing_"),
-        "Of values that compare equal, such as 1 and 1.0, a rewritten form of a query keeps another";
+        "Of values that compare equal, such as 1 and 1.0, a rewritten form of a query keeps another, or DISTINCT that of another group";
     HalfReadQuery "half-read-query": Skip Statement, Every, Sqlite("isolation.html"),
         "A query goes on after its connection has changed the database, or stops short of its error";
     EarlyDeferral "early-deferral": Accept Transaction, Every, Sqlite("pragma.html#pragma_defer_foreign_keys"),
@@ -164,7 +164,7 @@ allowances! {
     WindowSum "window-sum-stays-real": Accept Value, ALL_RELEASES, Bug("window-sum-stays-real.json"),
         "A window's sum stays a real after the last real has left its frame, and is NULL after an infinity has";
     PlannerError "planner-error": Skip Statement, LATER_RELEASES, Bug("planner-error.json"),
-        "A query that reads a generated column through a partial index fails with an internal error";
+        "A query through a partial index fails with an internal error, beside a generated column or a row value";
     FailedAlter "failed-alter-stays-in-memory": Skip Statement, ALL_RELEASES, Bug("failed-alter-stays-in-memory.sql"),
         "After a schema change has failed, its connection compiles against what it would have made";
     FailedRollback "failed-rollback-shows-header": Skip Statement, ALL_RELEASES, Bug("failed-rollback-shows-header.json"),

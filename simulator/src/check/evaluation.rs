@@ -23,11 +23,12 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
     }
     let words = Vec::from_iter(tokens(&sql.text));
     // A trigger may work out all its rows first, or write each as it comes, and so meet another failure.
-    let stored = || schedule.definitions.iter().flat_map(|sql| tokens(sql));
+    let is_failing_trigger = |sql: &&str| {
+        tokens(sql).take(3).any(|it| it.is("TRIGGER")) && tokens(sql).any(|it| may_fail(&it))
+    };
     let is_of_values = |class| matches!(class, ErrorClass::Constraint | ErrorClass::Mismatch);
     if errors().any(|error| is_of_values(error.class))
-        && stored().any(|it| may_fail(&it))
-        && stored().any(|it| it.is("TRIGGER"))
+        && schedule.definitions.iter().any(is_failing_trigger)
     {
         return true;
     }
@@ -43,7 +44,7 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
             has_subquery
                 || is_cut
                 || rest.iter().any(may_fail)
-                || reads_failing_view(schedule, rest)
+                || reads_failing_view(schedule, &words)
         }
         // It is a view's, a trigger's or an index's.
         false => {

@@ -97,6 +97,10 @@ fn index(probe: &IndexProbe, audit: &Audit, notes: &mut Notes) -> Option<Finding
                 Diagnosis::Other if error.class == ErrorClass::Sql => {
                     Some(Allowance::PartialIndexRefused)
                 }
+                // Through the index, a constant that fails is evaluated though no row has come to it.
+                Diagnosis::FailedExpression if from_table.is_empty() => {
+                    Some(Allowance::PartialIndexRefused)
+                }
                 _ => None,
             };
             (Shown::Error(error.clone()), allowance.filter(|_| probe.is_partial))

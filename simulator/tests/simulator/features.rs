@@ -21,11 +21,19 @@ fn a_feature_that_is_off_is_never_generated() {
         (Feature::SizedType, "VARCHAR(9)"),
         (Feature::Crash, "power_loss"),
         (Feature::Overlap, "\"lead\""),
+        (Feature::Rounds, "\"slot\": 9"),
     ];
     let (with, without) = (cases_as_text(&[]), cases_as_text(&marks.map(|(feature, _)| feature)));
     for (feature, mark) in marks {
         assert!(with.contains(mark) && !without.contains(mark), "{feature}");
     }
+}
+
+#[test]
+fn without_shared_runs_every_case_has_one_connection() {
+    let second = "\"conn\": 1";
+    assert!(cases_as_text(&[]).contains(second));
+    assert!(!cases_as_text(&[Feature::Shared]).contains(second));
 }
 
 #[test]

@@ -68,6 +68,44 @@ fn ties_may_come_in_any_order_but_only_among_themselves() {
     );
 }
 
+/// Each query has a right answer that isn't SQLite's, and a wrong one that is much like it.
+#[test]
+fn arms_groups_and_loops_may_come_in_any_order_which_excuses_nothing_else() {
+    let rows: [(&str, &[&str], &[&str]); 6] = [
+        (
+            "SELECT a FROM (SELECT 1 AS a FROM w UNION ALL SELECT 2) LIMIT 1",
+            &["SELECT 2 AS a"],
+            &["SELECT 2 AS a WHERE 0"],
+        ),
+        (
+            "SELECT *, rowid AS r FROM w WHERE n = 1 LIMIT 1",
+            &["SELECT *, rowid AS r FROM w WHERE id = 2"],
+            &["SELECT *, rowid AS r FROM w WHERE id < 3"],
+        ),
+        (
+            "SELECT DISTINCT n - n AS d FROM w WHERE id < 3 GROUP BY id",
+            &["SELECT 0.0 AS d"],
+            &["SELECT 0.5 AS d"],
+        ),
+        (
+            "SELECT n FROM (SELECT 1 AS n UNION ALL SELECT 1.0 UNION ALL SELECT 2) ORDER BY n",
+            &["SELECT 1.0 AS n UNION ALL VALUES (1), (2)"],
+            &["SELECT 1 AS n UNION ALL VALUES (2), (1.0)"],
+        ),
+        (
+            "SELECT total(w.n) AS s FROM w, v",
+            &["SELECT 32.00000000000001 AS s"],
+            &["SELECT 32.000001 AS s"],
+        ),
+        ("SELECT total(n) AS s FROM w", &["SELECT 8.0 AS s"], &["SELECT 8.000000000000002 AS s"]),
+    ];
+    for (query, right, wrong) in rows {
+        let case = case(&[&WORDS[..], &[query]].concat());
+        assert_quiet(&answering(query, instead(right)), &case);
+        assert_fires(Check::Result, Some(4), &case, query, instead(wrong));
+    }
+}
+
 #[test]
 fn two_statements_of_one_transaction_may_each_have_an_order_of_their_own() {
     let [first, last] = ["SELECT u FROM t LIMIT 1", "SELECT id FROM t LIMIT 1"];
