@@ -27,7 +27,8 @@ pub(super) fn rule_for(left: &Typed, right: &Typed, orders: &Collations) -> Rule
         if right.is_explicit && !left.is_explicit { (right, left) } else { (left, right) };
     Rule {
         affinity: Affinity::for_comparison(left.affinity, right.affinity),
-        collation: orders.order(first.collation.or(second.collation)),
+        collation: orders
+            .order(first.collation.or(second.collation.filter(|_| !first.is_explicit))),
     }
 }
 
@@ -45,9 +46,13 @@ pub(super) fn compare(
     apply_to_pair(Operator::Compare(comparison, rule_for(&left, &right, orders)), [left, right])
 }
 
-/// What a row with a COLLATE anywhere in it passes on: the collation of its first term.
-fn row_collation(row: &[Typed]) -> Option<Collation> {
-    row.iter().any(|term| term.is_explicit).then(|| row[0].collation.unwrap_or_default())
+/// What a row with a COLLATE anywhere in it passes on: the collation of its first term, if that has one.
+fn row_collation(row: &[Typed]) -> Option<Option<Collation>> {
+    row.iter().any(|term| term.is_explicit).then(|| row[0].collation)
+}
+
+fn with_collation(explicit: Option<Option<Collation>>, result: Typed) -> Typed {
+    Typed { collation: explicit.flatten(), is_explicit: explicit.is_some(), ..result }
 }
 
 #[inline(never)]
@@ -62,8 +67,7 @@ fn compare_terms(
     }
     let is_row = left.len() > 1;
     let explicit = row_collation(&left).or(row_collation(&right));
-    let collated =
-        |result| Typed { collation: explicit, is_explicit: explicit.is_some(), ..result };
+    let collated = |result| with_collation(explicit, result);
     let pairs = left.into_iter().zip(right);
     let connective = match comparison {
         Comparison::NotEqual | Comparison::IsNot => Operator::Or,
@@ -315,6 +319,6 @@ impl Binder<'_> {
         }
         let collation = row_collation(&terms);
         let test = apply(Operator::InSelect(Arc::new(subquery)), terms);
-        Ok(negate_if(negated, Typed { collation, is_explicit: collation.is_some(), ..test }))
+        Ok(negate_if(negated, with_collation(collation, test)))
     }
 }

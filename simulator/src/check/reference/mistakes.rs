@@ -94,6 +94,10 @@ impl Reference {
             (UnmatchedKey { child, .. }, UnmatchedKey { child: same, parent }) if child == same => {
                 one != other && self.blames_key(child, parent)
             }
+            // A star stands for the name with its table.
+            (AmbiguousColumn(one), AmbiguousColumn(other)) if one == other => {
+                tokens(sql).any(|it| it.is("*")) && Column::of(one).stands_in(sql)
+            }
             _ => one != other,
         }
     }
@@ -119,7 +123,9 @@ impl Reference {
             |name| self.refusal(&format!("SELECT 1 FROM {}", quote_name(name))).is_some();
         match complaint {
             MissingTable(name) => mentions(sql, name) && is_missing(name),
-            MissingStoredTable(name) => is_stored(name) && is_missing(name),
+            MissingStoredTable(name) => {
+                (is_stored(name) || mentions(sql, name)) && is_missing(name)
+            }
             MissingColumn(spelling) | UnsharedColumn(spelling) => {
                 let name = Column::of(spelling).name;
                 let tables = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')";

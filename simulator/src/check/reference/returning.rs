@@ -24,7 +24,7 @@ impl Reference {
         };
         let mut text = sql.to_owned();
         for (_, span) in computed.iter().rev() {
-            text.replace_range(span.clone(), &format!("{IDENTITY}({})", &sql[span.clone()]));
+            text.replace_range(span.clone(), &format!(" {IDENTITY}({})", &sql[span.clone()]));
         }
         // The function makes the expression deeper, perhaps too deep.
         let mut answer =
@@ -63,6 +63,8 @@ impl Reference {
             };
             if let [first, .., last] = expression
                 && !last.is(".")
+                // A subquery keeps its real by its affinity, which the function would hide.
+                && !(first.is("(") && ["SELECT", "WITH"].iter().any(|it| expression[1].is(it)))
                 // A constant passes nothing on, and SQLite may evaluate it though no row is written.
                 && !self.is_constant(expression, &sql[first.start..last.span().end])
             {

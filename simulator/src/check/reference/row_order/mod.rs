@@ -57,6 +57,11 @@ impl Order {
             || self.salt() % 2 == 1
     }
 
+    /// The same order twice over may be none at all.
+    fn of_subqueries(self) -> Self {
+        if let Self::Shuffled(salt) = self { Self::Shuffled(salt / 2 + 1) } else { self }
+    }
+
     fn salt(self) -> u8 {
         if let Self::Shuffled(salt) = self { salt } else { 0 }
     }
@@ -122,7 +127,7 @@ impl Reference {
         let untied = is_ordered(&sql.text).then(|| with_ties_broken(self, &sql.text, backwards));
         let text = untied.flatten().unwrap_or_else(|| sql.text.to_string());
         let sort = if sql.kind == Kind::Query { sorted_query } else { sorted_within };
-        let sorted = order.terms(PLACE).map(|terms| sort(&text, &terms));
+        let sorted = order.of_subqueries().terms(PLACE).map(|terms| sort(&text, &terms));
         let text = sorted.filter(|it| self.refusal(it).is_none()).unwrap_or(text);
         let plain = without_placing(&text);
         let undoing = self.hide_tables(order, &plain);
@@ -171,7 +176,10 @@ impl Reference {
             let (kind, creation) = match table.sql.strip_prefix("CREATE VIEW") {
                 _ if writes.contains(&key) => continue,
                 Some(view) => {
-                    let view = without_placing(&sorted_view(view, &terms));
+                    let view = without_placing(&sorted_view(
+                        view,
+                        &order.of_subqueries().terms(PLACE).unwrap_or_default(),
+                    ));
                     ("VIEW", Some(format!("CREATE TEMP VIEW {view}")))
                 }
                 None if !reads.contains_key(&key) => continue,

@@ -27,9 +27,7 @@ pub(super) fn sorted_within(sql: &str, terms: &str) -> String {
         };
         let is_query = inside.first().is_some_and(|it| is_among(it, &["SELECT", "VALUES", "WITH"]));
         // As an operand, a compound would get another arm's affinity.
-        let is_table = before
-            .last()
-            .is_none_or(|it| is_among(it, &["FROM", "JOIN", ",", "AS", "MATERIALIZED"]));
+        let is_table = begins_table(before);
         let is_compound = find(&COMPOUND).is_some();
         let (order, limit) = (find(&["ORDER"]), find(&["LIMIT"]));
         let Some(last) = inside.last().filter(|_| is_query && !reads_itself(before, inside)) else {
@@ -80,4 +78,14 @@ fn reads_itself(before: &[Token], inside: &[Token]) -> bool {
     let head = before.iter().rev().filter(|it| it.depth == last.depth);
     let name = head.take_while(|it| !is_among(it, &["WITH", "RECURSIVE", ","])).last();
     name.is_some_and(|name| inside.iter().any(|it| it.unquoted() == name.unquoted()))
+}
+
+/// Whether a query in parentheses after these words is read as a table.
+fn begins_table(before: &[Token]) -> bool {
+    let Some(last) = before.last() else { return true };
+    let own = before.iter().rev().take_while(|it| it.depth >= last.depth);
+    let mut clauses =
+        own.filter(|it| it.depth == last.depth && is_among(it, &["FROM", "WHERE", "BY"]));
+    is_among(last, &["FROM", "JOIN", "AS", "MATERIALIZED"])
+        || last.is(",") && clauses.next().is_some_and(|it| it.is("FROM"))
 }
