@@ -13,7 +13,8 @@ use simulator::{Case, Simulator};
 const MOST_STEPS: usize = 30;
 
 /// Cases of SQLite's that need what the engine refuses, or that the reference can't judge.
-const BEYOND_THE_ENGINE: [&str; 18] = [
+const BEYOND_THE_ENGINE: [&str; 19] = [
+    "merged-column-is-not-in-list",
     "window-total-of-infinity",
     "scans-reversed-already",
     "least-real-damages-index",

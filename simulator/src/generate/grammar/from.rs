@@ -155,7 +155,16 @@ impl Grammar<'_> {
         {
             let count = if is_natural { shared.len() } else { self.few("columns of USING", 2) };
             let merged = self.choices.some_of(shared, count);
-            let is_clear = |column: &&Column| count_in(left, column) == 1;
+            // The reference has a bug where a FULL JOIN merges a TEXT column with numbers.
+            let may_mix = !(self.is_portable && has_right);
+            let is_clear = |column: &&Column| {
+                let mut namesakes = left
+                    .iter()
+                    .flat_map(|it| &it.table.columns)
+                    .filter(|it| it.name == column.name);
+                count_in(left, column) == 1
+                    && (may_mix || namesakes.all(|it| it.domain == column.domain))
+            };
             self.forget_bare_names();
             self.level().has_merged = true;
             self.level().merged = merged.iter().map(|it| it.name).collect();

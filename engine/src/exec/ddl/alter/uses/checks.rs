@@ -7,10 +7,14 @@ use crate::sql::ast::{
 use crate::{Error, Result};
 
 /// `None` for a function that isn't built in.
-fn is_aggregate(expr: &Expr) -> Option<bool> {
+pub(super) fn is_aggregate(expr: &Expr) -> Option<bool> {
     let ExprKind::Function(call) = &expr.kind else { return Some(false) };
     let function = Functions::default().find(&call.name.text, call.arguments.len()).ok()?;
     Some(matches!(function.body, Body::Aggregate(_)) && call.over.is_none())
+}
+
+pub(super) fn aggregate_in_group_by() -> Error {
+    Error::sql("aggregate functions are not allowed in the GROUP BY clause")
 }
 
 /// `is_column` tells of the query's own tables. An aggregate of others' columns alone isn't its own.
@@ -51,7 +55,7 @@ pub(super) fn check_grouping(
         is_outermost || names.is_empty() || names.into_iter().any(&is_column)
     };
     if in_keys.any(|node| is_aggregate(node) == Some(true) && is_own(node)) {
-        return Err(Error::sql("aggregate functions are not allowed in the GROUP BY clause"));
+        return Err(aggregate_in_group_by());
     }
     Ok(())
 }

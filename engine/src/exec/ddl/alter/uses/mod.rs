@@ -62,6 +62,8 @@ struct Object {
     /// Innermost last.
     scopes: Vec<Scope>,
     common_tables: Vec<CommonTables>,
+    /// The place in `scopes` of the query whose GROUP BY is being walked.
+    grouped: Option<usize>,
     /// `None` outside any query.
     pass: Option<Pass>,
     /// Whether it has read something whose columns are unknown, so that a `*` may have come out short.

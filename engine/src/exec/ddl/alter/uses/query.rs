@@ -118,7 +118,11 @@ impl Finder<'_> {
             [&select.first].into_iter().chain(select.compounds.iter().map(|(_, core)| core));
         for (core, term) in cores.zip(&terms) {
             if let SelectCore::Query(query) = core {
-                self.within(term.scope.clone(), |finder| finder.expressions(&query.group_by))?;
+                let outer = self.object.grouped.replace(self.object.scopes.len());
+                let outcome =
+                    self.within(term.scope.clone(), |finder| finder.expressions(&query.group_by));
+                self.object.grouped = outer;
+                outcome?;
             }
         }
         if let Some(limit) = &select.limit {

@@ -1,6 +1,6 @@
 //! What the names in an expression stand for.
 
-use super::checks::check_widths;
+use super::checks::{aggregate_in_group_by, check_widths, is_aggregate};
 use super::{Finder, Pass, Quotes, Use};
 use crate::sql::ast::{BinaryOperator, ColumnName, Expr, ExprKind, Name, Quote};
 use crate::{Error, Result};
@@ -100,6 +100,7 @@ impl Finder<'_> {
         while let Some(node) = pending.pop() {
             if self.object.pass != Some(Pass::Tables) {
                 check_widths(node)?;
+                self.check_aggregate(node)?;
             }
             match &node.kind {
                 ExprKind::Column(_) if self.object.pass == Some(Pass::Tables) => {}
@@ -123,6 +124,18 @@ impl Finder<'_> {
             pending.extend(node.children().into_iter().rev());
         }
         Ok(())
+    }
+
+    /// Even in a subquery, an aggregate belongs to the innermost query whose columns it names.
+    fn check_aggregate(&self, call: &Expr) -> Result<()> {
+        let level = |node: &Expr| match &node.kind {
+            ExprKind::Column(name) => self.object.scopes.iter().rposition(|it| it.has_column(name)),
+            _ => None,
+        };
+        let is_misplaced = self.object.grouped.is_some()
+            && is_aggregate(call) == Some(true)
+            && call.descendants().filter_map(level).max() == self.object.grouped;
+        if is_misplaced { Err(aggregate_in_group_by()) } else { Ok(()) }
     }
 
     fn column(&mut self, reference: &ColumnName) -> Result<()> {
