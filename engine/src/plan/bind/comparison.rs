@@ -109,8 +109,13 @@ fn finish_in_list(mut operands: Vec<Typed>, orders: &Collations) -> Typed {
         && !only.expr.reads_any(|_| true)
         && !only.expr.has_subquery()
     {
+        // Its COLLATE doesn't count here, but still does in the expression around.
+        let explicit = operands.iter().find(|it| it.is_explicit).map(|it| it.collation);
         let only = Typed::from(operands.remove(1).expr);
-        return compare(Comparison::Equal, operands.remove(0), only, orders);
+        return with_collation(
+            explicit,
+            compare(Comparison::Equal, operands.remove(0), only, orders),
+        );
     }
     let rule = rule_for(&operands[0], &Expr::NULL.into(), orders);
     let keys = (operands.len() > HASHED_LIST_LENGTH).then(|| hash_constants(&operands[1..], rule));
