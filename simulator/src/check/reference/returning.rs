@@ -64,7 +64,7 @@ impl Reference {
             if let [first, .., last] = expression
                 && !last.is(".")
                 // A subquery keeps its real by its affinity, which the function would hide.
-                && !(first.is("(") && ["SELECT", "WITH"].iter().any(|it| expression[1].is(it)))
+                && !(first.is("(") && ["SELECT", "VALUES", "WITH"].iter().any(|it| expression[1].is(it)))
                 // A constant passes nothing on, and SQLite may evaluate it though no row is written.
                 && !self.is_constant(expression, &sql[first.start..last.span().end])
             {

@@ -54,8 +54,14 @@ impl Grammar<'_> {
             self.cost.passes == 1 && table.key != Key::None
                 || self.cost.passes.saturating_mul(self.rows_of(table)) <= MOST_PASSES
         };
+        let is_steady = |table: &Table| {
+            let is_changing =
+                |name| table.name == name || table.key == Key::None && table.uses.contains(&name);
+            !(self.avoids_written && self.written.is_some_and(is_changing))
+        };
         let fitting = Vec::from_iter(
-            all.filter(|(_, it)| suits(it) && is_cheap(it)).map(|it| (it.0, it.1.clone())),
+            all.filter(|(_, it)| suits(it) && is_steady(it) && is_cheap(it))
+                .map(|it| (it.0, it.1.clone())),
         );
         let table = (!fitting.is_empty()).then(|| self.choices.weighted(&fitting))?;
         self.named.push(table.name);

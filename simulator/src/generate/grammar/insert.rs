@@ -163,6 +163,8 @@ impl Grammar<'_> {
         let is_one_row =
             matches!(&rows.first, Core::Values(it) if it.len() == 1) && rows.rest.is_empty();
         let may_omit = is_one_row || !self.is_portable || targets.len() < 2;
+        // Whether a subquery sees the rows that the statement has already written is left open.
+        self.avoids_written = self.is_portable && !is_one_row;
         let may_rename =
             self.place == Place::Statement && self.chance("alias of the written table", 8);
         let mut own = table.name;
@@ -196,6 +198,7 @@ impl Grammar<'_> {
                 break;
             }
         }
+        self.avoids_written = false;
         // Without a WHERE, the parser takes ON for a join's.
         let last = rows.rest.last_mut().map_or(&mut rows.first, |(_, core)| core);
         if let Core::Select(select) = last {

@@ -82,6 +82,8 @@ pub(super) struct Grammar<'a> {
     may_return: bool,
     /// The table that the statement changes.
     written: Option<Name>,
+    /// That table is changing under the part that is being grown, which therefore doesn't read it.
+    avoids_written: bool,
     /// How much deeper expressions may nest.
     depth: usize,
     /// How many more queries may begin.
@@ -134,6 +136,7 @@ impl<'a> Grammar<'a> {
             is_settled: true,
             may_return: true,
             written: None,
+            avoids_written: false,
             is_portable: !profile.capabilities.plans_as_reference(),
             depth: choices.weighted(&depths),
             queries_left: choices.weighted(&queries),
