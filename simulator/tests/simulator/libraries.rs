@@ -101,6 +101,7 @@ fn the_cases_that_name_a_check_fail_it_on_3_40_1() {
         "least-real",
         "update-changes-least-integer",
         "key-check-feigns",
+        "merged-column",
     ];
     for (name, saved) in
         cases().into_iter().filter(|(name, _)| !unlike.iter().any(|it| name.starts_with(it)))
