@@ -11,9 +11,10 @@ mod memory;
 mod os;
 mod permissions;
 
-use std::io::Result;
+use std::io::{ErrorKind, Result};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU32;
 use std::time::{Duration, SystemTime};
 
 pub use memory::MemoryIo;
@@ -22,7 +23,7 @@ pub use permissions::Permissions;
 
 /// A file system, a clock and a source of randomness.
 pub trait Io: Send + Sync {
-    /// Opens a file. One that is missing, and not to be created, is [`std::io::ErrorKind::NotFound`].
+    /// Opens a file. One that is missing, and not to be created, is [`ErrorKind::NotFound`].
     fn open(&self, path: &Path, access: Access) -> Result<Box<dyn File>>;
 
     /// The one name of an existing file: absolute, with links followed. A database's log lies
@@ -43,6 +44,12 @@ pub trait Io: Send + Sync {
 
     /// Makes the creation, renaming or removal of the file at `path` durable.
     fn sync_directory(&self, path: &Path) -> Result<()>;
+
+    /// Whether its files have [`File::map`], by which processes share a database. If not, whoever
+    /// opens a database for writing keeps all other processes out until closing it.
+    fn shares_memory(&self) -> bool {
+        false
+    }
 
     /// The wall clock. It may stand still or jump, so timeouts add up their sleeps instead.
     fn now(&self) -> SystemTime;
@@ -87,6 +94,31 @@ pub trait File: Send + Sync {
     /// Returns `false`, and changes nothing, if another handle's lock is in the way.
     fn try_lock(&self, range: Range<u64>, lock: Lock) -> Result<bool>;
 
+    /// The strongest lock that another handle has within a byte range, where this one has none.
+    ///
+    /// The default finds out by locking, which may for a moment stand in another's way.
+    fn lock_of_others(&self, range: Range<u64>) -> Result<Lock> {
+        let mut found = Lock::Exclusive;
+        for (attempt, at_most) in [(Lock::Shared, Lock::Shared), (Lock::Exclusive, Lock::Unlocked)]
+        {
+            // A file that is open for reading can't be locked exclusively.
+            match self.try_lock(range.clone(), attempt) {
+                Ok(true) => found = at_most,
+                Err(error) if attempt == Lock::Shared => return Err(error),
+                _ => break,
+            }
+        }
+        self.try_lock(range, Lock::Unlocked)?;
+        Ok(found)
+    }
+
+    /// Maps the file's `index`th stretch of [`REGION_BYTES`] into memory, where all processes see
+    /// each other's changes at once. A file that is too short grows by zeros if `grow` is set, and
+    /// gives `None` if not. Cutting the file to nothing empties all regions.
+    fn map(&self, _index: usize, _grow: bool) -> Result<Option<Box<dyn Region>>> {
+        Err(ErrorKind::Unsupported.into())
+    }
+
     /// Whether the file has lost the name that it was opened by: it has been renamed, removed or
     /// replaced. The engine asks before every commit, and before it removes a log.
     fn has_moved(&self) -> Result<bool> {
@@ -107,6 +139,15 @@ pub trait File: Send + Sync {
     fn restrict_to(&self, _source: Permissions) -> Result<()> {
         Ok(())
     }
+}
+
+/// The size of a [`Region`], which is that of a page of SQLite's `-shm` file.
+pub const REGION_BYTES: usize = 32 << 10;
+
+/// A part of a file that is mapped into memory. Dropping it unmaps it.
+pub trait Region: Send + Sync {
+    /// Its [`REGION_BYTES`], in the machine's byte order.
+    fn words(&self) -> &[AtomicU32];
 }
 
 /// How a file is opened.
