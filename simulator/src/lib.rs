@@ -57,4 +57,4 @@ pub use simulator::Simulator;
 pub use target::Target;
 pub use value::{ErrorClass, Row, SqlError, Value};
 pub use verdict::{Failure, Verdict};
-pub use world::{Host, HostFile, Lock};
+pub use world::{Host, HostFile, Lock, Region};

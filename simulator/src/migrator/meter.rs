@@ -16,7 +16,7 @@ const PENDING: Range<u64> = 0x4000_0000..0x4000_0001;
 const RESERVED: Range<u64> = 0x4000_0001..0x4000_0002;
 const SHARED: Range<u64> = 0x4000_0002..0x4000_0200;
 /// The writer's lock in the WAL's index.
-const WAL_WRITE: Range<u64> = 0..1;
+const WAL_WRITE: Range<u64> = 120..121;
 
 /// No open file has this handle.
 const RIVAL: Handle = Handle::MAX;

@@ -3,11 +3,14 @@
 use std::io;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::AtomicU32;
 use std::time::{Duration, SystemTime};
 
-use shakedown_engine::io::{Access, File, HandOver, Io, Lock as EngineLock};
+use shakedown_engine::io::{
+    Access, File, HandOver, Io, Lock as EngineLock, Region as EngineRegion,
+};
 
-use crate::world::{Host, HostFile, Lock};
+use crate::world::{Host, HostFile, Lock, Region};
 
 /// A file, and the name that it was opened by.
 struct NamedFile {
@@ -38,6 +41,10 @@ impl Io for Host {
         Host::sync_directory(*self)
     }
 
+    fn shares_memory(&self) -> bool {
+        true
+    }
+
     fn now(&self) -> SystemTime {
         SystemTime::UNIX_EPOCH + Duration::from_secs(self.now_seconds().unsigned_abs())
     }
@@ -52,6 +59,12 @@ impl Io for Host {
 
     fn hand_over(&self, _point: HandOver) {
         self.barrier();
+    }
+}
+
+impl EngineRegion for Region {
+    fn words(&self) -> &[AtomicU32] {
+        self.words()
     }
 }
 
@@ -83,6 +96,18 @@ impl File for NamedFile {
             EngineLock::Exclusive => Lock::Exclusive,
         };
         self.file.try_lock(range, lock)
+    }
+
+    fn lock_of_others(&self, range: Range<u64>) -> io::Result<EngineLock> {
+        Ok(match self.file.lock_of_others(range)? {
+            Lock::Unlocked => EngineLock::Unlocked,
+            Lock::Shared => EngineLock::Shared,
+            Lock::Exclusive => EngineLock::Exclusive,
+        })
+    }
+
+    fn map(&self, index: usize, grow: bool) -> io::Result<Option<Box<dyn EngineRegion>>> {
+        Ok(self.file.map(index, grow)?.map(|region| Box::new(region) as _))
     }
 
     fn has_moved(&self) -> io::Result<bool> {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use super::bytes::{Bytes, Payload};
 use super::dice::Dice;
+use super::memory::Memory;
 use super::names::Names;
 use super::store::Store;
 
@@ -47,6 +48,7 @@ pub(crate) struct Inode {
     truncations: Vec<(usize, usize)>,
     /// Created, and never synced.
     is_new: bool,
+    pub memory: Memory,
 }
 
 /// What power loss does to unsynced writes, beyond losing some.
@@ -71,6 +73,11 @@ impl Inode {
 
     pub fn bytes(&self) -> &Bytes {
         &self.written
+    }
+
+    /// The file's length, with what has been mapped.
+    pub fn length(&self) -> u64 {
+        self.written.len().max(self.memory.len()) as u64
     }
 
     /// Lets power loss leave this range as it is now, though it is about to be written.
@@ -106,6 +113,7 @@ impl Inode {
         self.replaced.clear();
         self.truncations.push((self.written.len(), length));
         self.written.resize(length);
+        self.memory.truncate(length);
     }
 
     /// Drops the unsynced writes from the disk's queue, as Linux does when a sync fails.
@@ -255,9 +263,12 @@ pub(crate) struct Disk {
 impl Disk {
     /// A disk on which these files are durable.
     pub fn with_files(files: impl IntoIterator<Item = (String, Bytes)>) -> Self {
-        let shared = |(name, bytes)| (name, Rc::new(RefCell::new(Inode::durable(bytes))));
-        let files = Vec::from_iter(files);
-        let store = files.iter().find_map(|(_, bytes)| bytes.store().cloned());
+        Self::with_inodes(files.into_iter().map(|(name, it)| (name, Inode::durable(it))).collect())
+    }
+
+    fn with_inodes(files: Vec<(String, Inode)>) -> Self {
+        let shared = |(name, inode)| (name, Rc::new(RefCell::new(inode)));
+        let store = files.iter().find_map(|(_, inode)| inode.bytes().store().cloned());
         Self { names: Names::new(files.into_iter().map(shared).collect()), store }
     }
 
@@ -301,9 +312,13 @@ impl Disk {
 
     /// Cuts the power. Returns whether garbage was left.
     pub fn lose_power(&mut self, dice: &mut Dice, tearing: Tearing) -> bool {
-        let left = self.names.survivors(dice, |inode, dice| inode.borrow().survivor(dice, tearing));
-        let any_torn = left.iter().any(|(_, (_, torn))| *torn);
-        *self = Self::with_files(left.into_iter().map(|(name, (bytes, _))| (name, bytes)));
+        let mut any_torn = false;
+        let left = self.names.survivors(dice, |inode, dice| {
+            let (bytes, torn) = inode.borrow().survivor(dice, tearing);
+            any_torn |= torn;
+            Inode { memory: inode.borrow().memory.clone(), ..Inode::durable(bytes) }
+        });
+        *self = Self::with_inodes(left);
         any_torn
     }
 }

@@ -1,6 +1,6 @@
 //! The calls that a target makes to the simulated outside.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::rc::Rc;
@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::dice::Dice;
 use super::disk::{SECTOR_BYTES, SharedInode};
 use super::locks::{Lock, Locks};
+use super::memory::Region;
 use super::{
     Change, EPOCH_SECONDS, Handle, LOW_ON_MEMORY, Request, TICK_MICROSECONDS, World, call,
     try_with, wait_turn,
@@ -37,24 +38,16 @@ pub struct HostFile {
 #[derive(Default)]
 pub(super) struct OpenFiles(Vec<Option<OpenFile>>);
 
-/// A region of shared memory, as words so that it is aligned.
-type Region = Box<[Cell<u64>]>;
-
 #[derive(Clone)]
 struct OpenFile {
     inode: SharedInode,
     locks: Rc<RefCell<Locks>>,
-    memory: Rc<RefCell<Vec<Region>>>,
 }
 
 impl OpenFiles {
     fn open(&mut self, inode: SharedInode) -> usize {
         let same = self.0.iter().flatten().find(|file| Rc::ptr_eq(&file.inode, &inode));
-        let file = same.cloned().unwrap_or(OpenFile {
-            inode,
-            locks: Rc::default(),
-            memory: Rc::default(),
-        });
+        let file = same.cloned().unwrap_or(OpenFile { inode, locks: Rc::default() });
         let handle = self.0.iter().position(Option::is_none).unwrap_or(self.0.len());
         self.0.resize(self.0.len().max(handle + 1), None);
         self.0[handle] = Some(file);
@@ -168,9 +161,8 @@ impl Host {
         call(
             |_| Request::new(Call::Inspect, role_of(path)),
             |world, fault| {
-                fail_under(fault).map(|()| {
-                    world.disk.find(path).map(|inode| inode.borrow().bytes().len() as u64)
-                })
+                fail_under(fault)
+                    .map(|()| world.disk.find(path).map(|inode| inode.borrow().length()))
             },
         )
     }
@@ -222,6 +214,21 @@ impl Host {
     /// Runs `body` with all other connections held back. Its calls still meet their faults.
     pub fn without_switching<T>(self, body: impl FnOnce() -> T) -> T {
         super::task::without_pausing(body)
+    }
+
+    /// Runs calls between which only another process could come, and whose failure would change
+    /// nothing for a lone one. In a run with one process they take no turn and meet no fault.
+    pub(crate) fn between_processes<T>(self, body: impl FnOnce() -> T) -> T {
+        let set = |is_on| try_with(|world| world.is_seamless = is_on && !world.is_shared);
+        let _ = set(true);
+        let result = body();
+        let _ = set(false);
+        result
+    }
+
+    /// Whether the run has several processes.
+    pub(crate) fn is_shared(self) -> bool {
+        try_with(|world| world.is_shared).unwrap_or(false)
     }
 
     /// Whether the simulated process still runs. After a crash every call fails without effect,
@@ -404,7 +411,7 @@ impl HostFile {
     /// The file's length.
     pub fn length(&self) -> io::Result<u64> {
         self.call(Call::Inspect, 0..0, |_, file, fault| {
-            fail_under(fault).map(|()| file.inode.borrow().bytes().len() as u64)
+            fail_under(fault).map(|()| file.inode.borrow().length())
         })
     }
 
@@ -449,21 +456,23 @@ impl HostFile {
         })
     }
 
-    /// A region of memory that all handles of this file share, or none if it doesn't exist and
-    /// isn't to be made. It starts as zeros, stays where it is, and is gone with the last handle.
-    pub(crate) fn map(
-        &self,
-        region: usize,
-        bytes: usize,
-        make: bool,
-    ) -> io::Result<Option<*mut u8>> {
-        self.call(Call::Map, 0..0, |_, file, fault| {
-            fail_under(fault)?;
-            let mut regions = file.memory.borrow_mut();
-            while make && regions.len() <= region {
-                regions.push(vec![Cell::new(0); bytes.div_ceil(8)].into());
-            }
-            Ok(regions.get(region).map(|words| words.as_ptr().cast_mut().cast()))
+    /// The strongest lock that another handle has within a byte range.
+    pub fn lock_of_others(&self, range: Range<u64>) -> io::Result<Lock> {
+        self.call(Call::Lock, range.clone(), |world, file, _| {
+            let lock = file.locks.borrow().of_others(self.handle, &range);
+            note_refusal(world, lock == Lock::Exclusive);
+            Ok(lock)
+        })
+    }
+
+    /// Maps the file's `index`th region. A file that is too short grows by zeros if `grow` is set,
+    /// and gives none if not. What is mapped outlasts a crash, and is emptied by a truncation. It
+    /// counts towards the file's length, but reads and writes don't reach it.
+    pub fn map(&self, index: usize, grow: bool) -> io::Result<Option<Region>> {
+        self.call(Call::Map, 0..0, |world, file, fault| {
+            let end = (index as u64).saturating_add(1).saturating_mul(Region::BYTES as u64);
+            fail_under(fault).and(if grow { within_limit(world, end) } else { Ok(()) })?;
+            Ok(file.inode.borrow_mut().memory.map(index, grow, &mut world.mappings))
         })
     }
 }

@@ -41,6 +41,12 @@ impl Locks {
                 .any(|held| held.owner != owner && held.overlaps(range) && excludes(held))
     }
 
+    /// The strongest lock that another owner has within the range.
+    pub fn of_others(&self, owner: usize, range: &Range<u64>) -> Lock {
+        let others = self.0.iter().filter(|held| held.owner != owner && held.overlaps(range));
+        others.map(|held| held.lock).max_by_key(|&lock| lock as u8).unwrap_or(Lock::Unlocked)
+    }
+
     /// Whether the lock is more than the owner has there, so that taking it can fail.
     pub fn raises(&self, owner: usize, range: &Range<u64>, lock: Lock) -> bool {
         let own = self.0.iter().filter(|held| held.owner == owner && held.overlaps(range));

@@ -14,6 +14,7 @@ mod dice;
 mod disk;
 mod host;
 mod locks;
+mod memory;
 mod names;
 mod store;
 mod tap;
@@ -34,6 +35,7 @@ pub(crate) use disk::{Disk, Files, Inode, Tearing};
 pub use host::{Host, HostFile};
 pub use locks::Lock;
 pub(crate) use locks::Locks;
+pub use memory::Region;
 pub(crate) use names::Names;
 pub(crate) use store::Store;
 pub(crate) use tap::{Change, Handle, Tap};
@@ -110,6 +112,8 @@ pub(crate) struct World {
     pub is_strict: bool,
     /// Some allocation of the run is to fail.
     pub is_low_on_memory: bool,
+    /// The run has several processes.
+    pub is_shared: bool,
     pub tick: u64,
     pub death: Option<Death>,
     pub fired: BTreeMap<FaultKind, u64>,
@@ -128,6 +132,9 @@ pub(crate) struct World {
     /// The faults that last until healed.
     standing: Vec<Fault>,
     open_files: host::OpenFiles,
+    mappings: memory::Mappings,
+    /// Calls take no turn and meet no fault, inside [`Host::between_processes`].
+    is_seamless: bool,
     moment: Moment,
     randomness: Dice,
     trace: Xxh3Default,
@@ -192,11 +199,17 @@ impl World {
 
     /// Ends the process, unless it is dead already.
     pub fn kill(&mut self, fault: Option<Fault>, step: Option<usize>) {
-        self.death.get_or_insert(Death { fault, step });
+        if self.death.is_none() {
+            self.death = Some(Death { fault, step });
+            if fault.is_some() {
+                self.mappings.save();
+            }
+        }
     }
 
     /// Applies the death's effect on the disk, and readies the world for a new process.
     pub fn reboot(&mut self) {
+        self.mappings.restore();
         if let Some(Death { fault: Some(fault), .. }) = self.death.take() {
             if fault.kind == FaultKind::ProcessKill {
                 self.count(fault.kind);
@@ -232,6 +245,9 @@ impl World {
     fn admit(&mut self, request: Request) -> io::Result<Option<Fault>> {
         if self.death.is_some() {
             return Err(io::Error::other("the process is dead"));
+        }
+        if self.is_seamless {
+            return Ok(None);
         }
         let fault = self.fault_for(request);
         let (conn, step) = (self.running, self.current().step);
@@ -312,14 +328,20 @@ fn note_panic() {
 
 /// Waits for the running task's turn, `extra_ticks` later than its pace alone would have it.
 fn wait_turn(extra_ticks: u64) -> io::Result<()> {
-    try_with(|world| {
+    let takes_turn = try_with(|world| {
+        if world.is_seamless {
+            return false;
+        }
         let now = world.tick;
         let activity = world.current();
         activity.effects.calls += 1;
         activity.sleeping = extra_ticks > 0;
         activity.due = now.saturating_add(activity.delay()).saturating_add(extra_ticks);
+        true
     })?;
-    pause();
+    if takes_turn {
+        pause();
+    }
     Ok(())
 }
 

@@ -7,6 +7,7 @@ mod extension;
 mod memory;
 mod real_files;
 mod vfs;
+mod wal_index;
 
 use std::path::Path;
 

@@ -10,8 +10,9 @@ use std::time::Duration;
 
 use rusqlite::ffi::*;
 
+use super::wal_index::WalIndex;
 use crate::case::Call;
-use crate::world::{Host, HostFile, Lock};
+use crate::world::{Host, HostFile, Lock, Region};
 
 pub(super) const NAME: &CStr = c"shakedown";
 
@@ -33,7 +34,7 @@ struct File {
     level: c_int,
     /// A log that was opened to be created, even if it was there, has its directory synced once.
     owes_directory_sync: bool,
-    shared_memory: Option<HostFile>,
+    wal_index: Option<WalIndex>,
 }
 
 pub(super) fn methods() -> sqlite3_vfs {
@@ -122,7 +123,7 @@ unsafe extern "C" fn open(
         path,
         level: SQLITE_LOCK_NONE,
         owes_directory_sync,
-        shared_memory: None,
+        wal_index: None,
     };
     unsafe { base.cast::<File>().write(opened) };
     if let Some(granted_flags) = unsafe { granted_flags.as_mut() } {
@@ -250,6 +251,14 @@ impl File {
         let file = &self.host_file;
         let granted = match level {
             _ if level <= self.level => return Ok(true),
+            // The pending byte is held meanwhile, which only another process can run into.
+            SQLITE_LOCK_SHARED if HOST.is_shared() => {
+                if !file.try_lock(PENDING_BYTE, Lock::Shared)? {
+                    return Ok(false);
+                }
+                let granted = file.try_lock(SHARED_BYTES, Lock::Shared);
+                file.try_lock(PENDING_BYTE, Lock::Unlocked).and(granted)?
+            }
             SQLITE_LOCK_SHARED => {
                 !file.is_locked_by_another(PENDING_BYTE)?
                     && file.try_lock(SHARED_BYTES, Lock::Shared)?
@@ -287,12 +296,15 @@ impl File {
         self.host_file.try_lock(PENDING_BYTE.start..RESERVED_BYTE.end, Lock::Unlocked).map(drop)
     }
 
-    fn shared_memory(&mut self) -> io::Result<&HostFile> {
-        let memory = match self.shared_memory.take() {
-            Some(memory) => memory,
-            None => HOST.open(&format!("{}-shm", self.path), true)?,
-        };
-        Ok(self.shared_memory.insert(memory))
+    /// Opens it if need be. `false` stands for a lock that is in the way.
+    fn with_wal_index(
+        &mut self,
+        body: impl FnOnce(&mut WalIndex) -> io::Result<bool>,
+    ) -> io::Result<bool> {
+        if self.wal_index.is_none() {
+            self.wal_index = WalIndex::open(&self.path)?;
+        }
+        self.wal_index.as_mut().map_or(Ok(false), body)
     }
 }
 
@@ -333,10 +345,15 @@ unsafe extern "C" fn shm_map(
     extend: c_int,
     out: *mut *mut c_void,
 ) -> c_int {
-    let memory = unsafe { file(base) }.shared_memory();
-    let start = memory.and_then(|memory| memory.map(region as usize, bytes as usize, extend != 0));
-    unsafe { *out = start.as_ref().ok().copied().flatten().unwrap_or_default().cast() };
-    code_of(start.map(drop), SQLITE_IOERR_SHMMAP)
+    unsafe { *out = std::ptr::null_mut() };
+    if bytes as usize != Region::BYTES {
+        return SQLITE_IOERR_SHMSIZE;
+    }
+    let mapped = unsafe { file(base) }.with_wal_index(|index| {
+        unsafe { *out = index.map(region as usize, extend != 0)?.cast() };
+        Ok(true)
+    });
+    code_of_lock(mapped, SQLITE_IOERR_SHMMAP)
 }
 
 unsafe extern "C" fn shm_lock(
@@ -350,9 +367,8 @@ unsafe extern "C" fn shm_lock(
         _ if flags & SQLITE_SHM_SHARED != 0 => Lock::Shared,
         _ => Lock::Exclusive,
     };
-    let memory = unsafe { file(base) }.shared_memory();
-    let granted =
-        memory.and_then(|memory| memory.try_lock(first as u64..(first + count) as u64, lock));
+    let locks = first as u64..(first + count) as u64;
+    let granted = unsafe { file(base) }.with_wal_index(|index| index.try_lock(locks, lock));
     code_of_lock(granted, SQLITE_IOERR_SHMLOCK)
 }
 
@@ -360,9 +376,11 @@ unsafe extern "C" fn shm_barrier(_: *mut sqlite3_file) {
     HOST.barrier();
 }
 
-unsafe extern "C" fn shm_unmap(base: *mut sqlite3_file, _: c_int) -> c_int {
+unsafe extern "C" fn shm_unmap(base: *mut sqlite3_file, removes: c_int) -> c_int {
     let announced = HOST.announce(Call::Map);
-    unsafe { file(base) }.shared_memory = None;
+    if let Some(index) = unsafe { file(base) }.wal_index.take().filter(|_| removes != 0) {
+        index.remove();
+    }
     code_of(announced, SQLITE_IOERR_SHMMAP)
 }
 
