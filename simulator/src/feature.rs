@@ -148,6 +148,7 @@ features! {
     Details {
         Solo "solo" "Runs of one connection, with small tables and many statements",
         Shared "shared" "Runs with several connections, faults and crashes",
+        Processes "processes" "In some runs, connections in several processes, one of which may be killed",
         Rounds "rounds" "Prepared queries that are run again on other rows",
         SchemaName "schema-name" "`main.` before a table's name",
         BlobPattern "blob-pattern" "LIKE and GLOB on blobs",

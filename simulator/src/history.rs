@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use crate::case::{ConnectionId, FaultKind, Settings, Slot};
+use crate::case::{ConnectionId, FaultKind, ProcessId, Settings, Slot};
 use crate::content::{Audit, Content};
 use crate::interference::Trial;
 use crate::migration::Review;
 use crate::replication::Replication;
 use crate::sql::{self, Kind, Pragma, Rewrite};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
-use crate::world::{Files, IoEvent, Marks, Moment, Panic, Waits};
+use crate::world::{Files, IoEvent, Marks, Moment, Panic, Upkeep, Waits};
 
 /// Everything that happened in one run of a case.
 #[derive(Debug)]
@@ -20,6 +20,8 @@ pub(crate) struct History {
     pub records: Vec<Record>,
     /// In order. The last is the run's end, unless the run broke down.
     pub inspections: Vec<Inspection>,
+    /// In order. A kill that left nobody is an inspection instead.
+    pub kills: Vec<Kill>,
     pub odd_files: Vec<OddFile>,
     pub trials: Vec<Trial>,
     pub breakdown: Option<Breakdown>,
@@ -190,6 +192,16 @@ impl Record {
     }
 }
 
+/// The end of one process, while another had the database open or was about to open it.
+#[derive(Debug)]
+pub(crate) struct Kill {
+    pub process: ProcessId,
+    pub step: Option<usize>,
+    /// After the records of all that it cut short, and before a survivor's next call.
+    pub at: Moment,
+    pub upkeep: Option<Upkeep>,
+}
+
 /// A look at the whole database while no step is running.
 #[derive(Debug, Hash)]
 pub(crate) struct Inspection {
@@ -223,6 +235,7 @@ pub(crate) enum Occasion {
     Live,
     /// After every connection was closed.
     Reopen,
+    /// No process is left.
     ProcessKill,
     PowerLoss,
 }

@@ -21,6 +21,7 @@ mod feature;
 mod generate;
 mod history;
 mod interference;
+mod lock_bytes;
 mod migration;
 mod migrator;
 mod privacy;

@@ -26,6 +26,7 @@ impl Policy {
         self.0.get(&allowance).copied().unwrap_or(is_open && allowance != Allowance::LostCommits)
     }
 
+    /// A target that is made of several gets what any of them does.
     pub fn permits(&self, target: &Capabilities, settings: &Settings) -> Permits {
         let by_default = |allowance: Allowance| match allowance.terms().ground {
             _ if allowance == Allowance::LostCommits => {
@@ -35,7 +36,9 @@ impl Policy {
             Ground::Loss { .. } => settings.allow_known_bugs,
             Ground::OnRequest(_) | Ground::Mended { .. } => false,
         };
-        let applies = std::array::from_fn(|at| Allowance::ALL[at].terms().targets.include(target));
+        let applies = std::array::from_fn(|at| {
+            target.of_parts().iter().any(|part| Allowance::ALL[at].terms().targets.include(part))
+        });
         let is_granted = std::array::from_fn(|at| {
             let allowance = Allowance::ALL[at];
             applies[at] && self.0.get(&allowance).copied().unwrap_or_else(|| by_default(allowance))

@@ -26,6 +26,8 @@ pub(crate) enum Conclusion {
 pub(crate) enum Gap {
     NothingRan,
     NothingChecked,
+    /// No run had both the engine and SQLite.
+    NeverMixed,
     /// `planned` is unknown if only time was to end it.
     Stopped {
         ending: Ending,
@@ -123,6 +125,10 @@ impl Summary {
         // Each file of a replay has its own.
         if self.tally.seeds > 0 && self.replayed.is_empty() {
             of_all.extend(Gap::in_runs(&self.required, &self.tally));
+        }
+        let has_mixed = |(name, count)| name == "runs_with_both_engines" && count > 0;
+        if self.is_mixed && self.tally.seeds > 0 && !self.tally.coverage.iter().any(has_mixed) {
+            of_all.push(Gap::NeverMixed);
         }
         let is_many = self.replayed.len() > 1;
         let of_files = self.replayed.iter().flat_map(|file| {

@@ -12,7 +12,7 @@ use super::outside;
 use crate::allowance::Policy;
 use crate::generate::Recipe;
 use crate::simulator::Simulator;
-use crate::target::{Engine, Sqlite};
+use crate::target::{Engine, Mixed, Sqlite};
 
 /// The seeds of a campaign, and how they become cases.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -122,6 +122,9 @@ pub(crate) enum TargetKind {
     Engine,
     /// The bundled SQLite, or the build that --library names
     Sqlite,
+    /// Both on one file: the engine in a case's even processes, and SQLite in its odd ones
+    #[value(name = "engine+sqlite")]
+    Mixed,
     /// Turso, in a build with `--features turso`
     Turso,
 }
@@ -140,28 +143,36 @@ pub(crate) struct TargetSpec {
 
 impl TargetSpec {
     pub(super) fn simulator(&self) -> Result<Simulator, String> {
-        let simulator = match (self.kind, &self.library, &self.plant) {
-            (TargetKind::Engine, _, None) => {
-                outside::simulator().unwrap_or_else(|| Simulator::new(Engine::default()))
-            }
-            (TargetKind::Engine, _, Some(names)) => Simulator::new(match names.split_once(',') {
-                Some((one, other)) => Engine::with_both(plant(one)?, plant(other)?),
-                None => Engine::with_plant(plant(names)?),
-            }),
-            (TargetKind::Sqlite, library, _) => {
-                let sqlite = library.as_deref().map_or(Ok(Sqlite::bundled()), Sqlite::load);
-                let sqlite = sqlite.map_err(|error| error.to_string())?;
-                self.extensions.iter().try_for_each(|path| sqlite.load_extension(path))?;
-                Simulator::new(sqlite)
-            }
+        let simulator = match self.kind {
+            TargetKind::Engine => match outside::simulator() {
+                Some(simulator) => simulator,
+                None => Simulator::new(self.engine()?),
+            },
+            TargetKind::Sqlite => Simulator::new(self.sqlite()?),
+            TargetKind::Mixed => Simulator::new(Mixed::new(self.engine()?, self.sqlite()?)),
             #[cfg(feature = "turso")]
-            (TargetKind::Turso, ..) => Simulator::new(crate::target::Turso::new()),
+            TargetKind::Turso => Simulator::new(crate::target::Turso::new()),
             #[cfg(not(feature = "turso"))]
-            (TargetKind::Turso, ..) => {
+            TargetKind::Turso => {
                 return Err("this build has no Turso in it: give cargo `--features turso`".into());
             }
         };
         Ok(simulator.with_policy(self.policy.clone()))
+    }
+
+    fn engine(&self) -> Result<Engine, String> {
+        let Some(names) = &self.plant else { return Ok(Engine::default()) };
+        Ok(match names.split_once(',') {
+            Some((one, other)) => Engine::with_both(plant(one)?, plant(other)?),
+            None => Engine::with_plant(plant(names)?),
+        })
+    }
+
+    fn sqlite(&self) -> Result<Sqlite, String> {
+        let sqlite = self.library.as_deref().map_or(Ok(Sqlite::bundled()), Sqlite::load);
+        let sqlite = sqlite.map_err(|error| error.to_string())?;
+        self.extensions.iter().try_for_each(|path| sqlite.load_extension(path))?;
+        Ok(sqlite)
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Finding, Gap, Plan, Worker};
+use super::{Error, Finding, Gap, Plan, TargetKind, Worker};
 use crate::attempts::Attempts;
 use crate::case::FaultKind;
 use crate::coverage::Coverage;
@@ -24,6 +24,9 @@ pub(crate) struct Summary {
     pub version: String,
     /// The target's name and version.
     pub target: String,
+    /// Whether the engine and SQLite ran beside each other.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_mixed: bool,
     /// The words of the command line that chose the target.
     pub options: Vec<String>,
     /// A replay has none.
@@ -71,6 +74,7 @@ impl Summary {
         Self {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             target: worker.target_name().to_owned(),
+            is_mixed: worker.target().kind == TargetKind::Mixed,
             options: Vec::new(),
             plan: None,
             sweep: None,

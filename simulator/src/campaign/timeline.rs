@@ -33,7 +33,7 @@ pub(crate) struct Timeline {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Row {
-    /// None for what happens to the whole process.
+    /// None for what happens to a process, or to the machine.
     pub conn: Option<ConnectionId>,
     pub step: Option<usize>,
     #[serde(flatten)]
@@ -140,11 +140,19 @@ fn rows_in_order(history: &History, failure: &Failure) -> Vec<Row> {
             Occasion::Live => continue,
             Occasion::Reopen if inspection.step.is_none() => continue,
             Occasion::Reopen => ("every connection is closed", false),
+            Occasion::ProcessKill if history.settings.processes.are_several() => {
+                ("the kill leaves no process", true)
+            }
             Occasion::ProcessKill => ("the process is killed", true),
             Occasion::PowerLoss => ("power loss", true),
         };
         let content = Content::Event { text: text.to_owned(), is_crash };
         rows.insert((inspection.at, 3), Row { conn: None, step: inspection.step, content });
+    }
+    for kill in &history.kills {
+        let text = format!("process {} is killed, and the others go on", kill.process);
+        let content = Content::Event { text, is_crash: true };
+        rows.insert((kill.at, 3), Row { conn: None, step: kill.step, content });
     }
     rows.into_values().collect()
 }

@@ -58,7 +58,7 @@ pub enum FaultKind {
     DiskFull,
     /// A prefix of a write lands, then it fails.
     ShortWrite,
-    /// The process dies. Memory and locks are gone; what was written stays.
+    /// The process of the step's connection dies. Its memory and locks are gone; what was written stays.
     ProcessKill,
     /// The machine dies. Each unsynced sector is kept or lost on its own.
     PowerLoss,
@@ -184,6 +184,9 @@ impl Call {
     /// A crash at any other call leaves what a crash at the next of these does.
     pub(crate) const OF_DISK: [Self; 6] =
         [Self::Write, Self::Sync, Self::Truncate, Self::Remove, Self::Read, Self::Inspect];
+
+    /// Unless other processes live on: they also see what it leaves of locks and shared memory.
+    pub(crate) const OF_SHARING: [Self; 3] = [Self::Lock, Self::Map, Self::Barrier];
 }
 
 /// What a file is to the database.

@@ -169,7 +169,7 @@ impl SavedCase {
     }
 
     /// The case as a script for a SQL shell, with its settings as pragmas and its parameters inlined.
-    /// There is none if it has faults, overlaps, events or prepared statements.
+    /// There is none if it has faults, overlaps, events, prepared statements or several processes.
     pub fn to_script(&self) -> Option<String> {
         script::write(self)
     }

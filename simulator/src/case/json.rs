@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::fault::is_default;
-use super::{Action, ConnectionId, Fault, JournalMode, Slot, Step, Timing};
+use super::{Action, ConnectionId, Fault, JournalMode, ProcessId, Slot, Step, Timing};
 use crate::value::{Value, hex};
 
 /// A step as it stands in the file: flat, with exactly one field that names its action.
@@ -22,6 +22,8 @@ pub(super) struct StepFields {
     fetch: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     event: Option<Event>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    process: Option<ProcessId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     transaction: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -90,7 +92,9 @@ impl TryFrom<StepFields> for Step {
                 Event::Reopen => Action::Reopen,
                 Event::OddFiles => Action::OddFiles { seed: fields.seed.unwrap_or(0) },
                 Event::Heal => Action::Heal,
-                Event::ProcessKill => Action::ProcessKill,
+                Event::ProcessKill => fields
+                    .process
+                    .map_or(Action::ProcessKill, |process| Action::KillOne { process }),
                 Event::Handover => Action::Handover {
                     journal_mode: fields.journal_mode.unwrap_or(JournalMode::Wal),
                 },
@@ -106,6 +110,10 @@ impl TryFrom<StepFields> for Step {
         };
         if action.sql().is_some_and(|sql| crate::sql::statement_count(sql) != 1) {
             return Err("a step must hold exactly one SQL statement".into());
+        }
+        if fields.process.is_some() && !matches!(action, Action::KillOne { .. }) {
+            let advice = "the setting `processes` says which process a connection is in";
+            return Err(format!("only a `process_kill` event names a `process`: {advice}"));
         }
         Ok(Self {
             conn: fields.conn.unwrap_or(0),
@@ -145,6 +153,9 @@ impl From<Step> for StepFields {
             }
             Action::Heal => Self { event: Some(Event::Heal), ..base },
             Action::ProcessKill => Self { event: Some(Event::ProcessKill), ..base },
+            Action::KillOne { process } => {
+                Self { event: Some(Event::ProcessKill), process: Some(process), ..base }
+            }
             Action::Handover { journal_mode } => {
                 Self { event: Some(Event::Handover), journal_mode: Some(journal_mode), ..base }
             }

@@ -9,6 +9,7 @@ mod fault;
 mod file;
 mod json;
 mod pragma;
+mod processes;
 mod script;
 mod settings;
 
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use fault::{Call, Fault, FaultKind, FileRole};
 pub use file::{LoadError, SavedCase};
+pub use processes::{ProcessId, Processes};
 pub(crate) use script::inline_parameters;
 pub use settings::{JournalMode, Settings, Synchronous};
 
@@ -67,7 +69,7 @@ impl Case {
 #[serde(try_from = "json::StepFields", into = "json::StepFields")]
 #[non_exhaustive]
 pub struct Step {
-    /// The connection that acts. It is opened on first use. Events of the whole process ignore it.
+    /// The connection that acts. It is opened on first use. Events such as a crash ignore it.
     pub conn: ConnectionId,
     /// What happens.
     pub action: Action,
@@ -153,8 +155,13 @@ pub enum Action {
     },
     /// Ends all faults that last until healed.
     Heal,
-    /// Kills the process now, in the middle of any running steps.
+    /// Kills every process now, in the middle of any running steps.
     ProcessKill,
+    /// Kills one process now. The others go on.
+    KillOne {
+        /// The victim. If it has no connection open, nothing happens.
+        process: ProcessId,
+    },
     /// Cuts the power now, in the middle of any running steps.
     PowerLoss {
         /// Decides which unsynced sectors survive.
@@ -162,7 +169,7 @@ pub enum Action {
         /// Whether unsynced writes may also leave garbage.
         torn: bool,
     },
-    /// Kills the process now. In a case with this step, the bundled SQLite runs all steps before the
+    /// Kills every process now. In a case with this step, the bundled SQLite runs all steps before the
     /// first one, with every sync, and the target goes on from the files that it leaves.
     Handover {
         /// SQLite's journal mode. The settings' own applies to the target.
@@ -179,7 +186,7 @@ impl Action {
         }
     }
 
-    /// The fault that it stands for, if it is a crash.
+    /// The fault that it stands for, if it is a crash of all processes.
     pub(crate) fn crash(&self) -> Option<Fault> {
         match *self {
             Self::ProcessKill => Some(Fault::new(FaultKind::ProcessKill, 1)),
@@ -191,13 +198,14 @@ impl Action {
         }
     }
 
-    /// Whether one connection acts, as opposed to the whole process.
+    /// Whether one connection acts, as opposed to a process or the machine.
     pub fn has_connection(&self) -> bool {
         !matches!(
             self,
             Self::Reopen
                 | Self::Heal
                 | Self::ProcessKill
+                | Self::KillOne { .. }
                 | Self::PowerLoss { .. }
                 | Self::Handover { .. }
                 | Self::OddFiles { .. }

@@ -165,7 +165,8 @@ fn is_setting(pragma: &Pragma) -> bool {
 
 pub(super) fn write(saved: &SavedCase) -> Option<String> {
     let Case { settings, steps } = &saved.case;
-    if !settings.powersafe_overwrite || settings.application.is_some() || steps.is_empty() {
+    let is_plain = settings.powersafe_overwrite && !settings.processes.are_several();
+    if !is_plain || settings.application.is_some() || steps.is_empty() {
         return None;
     }
     let mut text = write_labels(saved);

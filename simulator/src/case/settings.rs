@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Processes;
 use super::application::Application;
 
 /// The settings of a run. Every connection gets them as it opens.
@@ -32,6 +33,8 @@ pub struct Settings {
     /// Whether power loss may leave a sector as any of its unsynced writes did, and not only as the
     /// last; and whether a new file's name needs a sync of its directory, and not only of the file.
     pub strict_disk: bool,
+    /// Which process each connection is in.
+    pub processes: Processes,
     /// Further pragmas for every connection, each as `name=value`.
     pub pragmas: Vec<String>,
     /// Whether SQLite's known bugs that harm data are counted, and no failure. Generated cases for
@@ -56,6 +59,7 @@ impl Default for Settings {
             powersafe_overwrite: true,
             sector_bytes: 512,
             strict_disk: false,
+            processes: Processes::default(),
             pragmas: Vec::new(),
             allow_known_bugs: false,
             application: None,

@@ -19,7 +19,9 @@ use crate::world::Moment;
 pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
     schedule.lines.iter().find_map(|line| {
         let held = match line.role {
-            Role::Hindered(Hindrance::Rival) => busy_error(schedule, line, notes),
+            Role::Hindered(Hindrance::Rival) => {
+                busy_error(schedule, line, notes.speak_of(Some(line.part)))
+            }
             Role::Setting => checkpoint(schedule, line),
             _ => Ok(()),
         };
@@ -98,7 +100,7 @@ fn met_lock(schedule: &Schedule, line: &Line, last_try: Moment) -> bool {
     let refused_at = blocked.waits.refused_at.filter(|&at| at >= last_try);
     let (from, to) = match refused_at {
         Some(at) => (at, at),
-        None if schedule.capabilities.locks_through_host => return false,
+        None if line.target.locks_through_host => return false,
         None => (last_try, blocked.end),
     };
     let readers_block = line.session.journal_mode != JournalMode::Wal || is_upkeep(blocked);

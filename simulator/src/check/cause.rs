@@ -88,7 +88,12 @@ impl Scene<'_> {
             .map_or(Moment(0), |it| it.at)
     }
 
+    /// SQLite's own, as another engine beside it sets off none of its bugs alone.
     fn lines_since(&self, moment: Moment) -> impl DoubleEndedIterator<Item = &Line<'_>> + Clone {
+        self.all_since(moment).filter(|line| line.target.shares_sqlite_bugs)
+    }
+
+    fn all_since(&self, moment: Moment) -> impl DoubleEndedIterator<Item = &Line<'_>> + Clone {
         let lines = self.schedule.lines.iter();
         lines.filter(move |it| moment < it.record.start && it.record.start < self.finding.at)
     }
@@ -96,6 +101,11 @@ impl Scene<'_> {
     /// Since the last audit of the files, which found nothing wrong.
     fn recent(&self) -> impl DoubleEndedIterator<Item = &Record> + Clone {
         self.lines_since(self.last(|it| it.occasion != Occasion::Live)).map(|line| line.record)
+    }
+
+    /// The same, of every engine.
+    fn recent_of_all(&self) -> impl Iterator<Item = &Record> {
+        self.all_since(self.last(|it| it.occasion != Occasion::Live)).map(|line| line.record)
     }
 
     fn follows_power_loss(&self) -> bool {
@@ -134,12 +144,14 @@ fn torn_header(scene: &Scene) -> bool {
 
 /// The power failed after such a commit, and before the next had made the journal's removal durable.
 fn shrinking_commit(scene: &Scene) -> bool {
-    let lines = scene.lines_since(scene.last(|it| it.occasion == Occasion::PowerLoss));
+    let lines = scene.all_since(scene.last(|it| it.occasion == Occasion::PowerLoss));
     let last_commit = lines.rev().find(|line| line.record.marks.removed_journal);
     let is_exposed =
         |line: &Line| line.session.synchronous < Synchronous::Extra || line.record.faulted;
     scene.follows_power_loss()
-        && last_commit.is_some_and(|it| it.record.marks.shrank_after_commit && is_exposed(it))
+        && last_commit.is_some_and(|it| {
+            it.target.shares_sqlite_bugs && it.record.marks.shrank_after_commit && is_exposed(it)
+        })
 }
 
 /// Whole sectors of a WAL were torn by a write that followed a power loss.
@@ -214,7 +226,7 @@ fn overtaken_alter(scene: &Scene) -> bool {
             && record.executed().is_some_and(|sql| sql.begins_with("ALTER"))
     };
     let is_overtaken = |alter: &Record| {
-        let later = scene.recent().filter(|it| it.end > alter.end && it.conn != alter.conn);
+        let later = scene.recent_of_all().filter(|it| it.end > alter.end && it.conn != alter.conn);
         later.filter_map(|it| it.rows().and(it.executed())).any(|sql| sql.kind == Kind::Define)
     };
     scene.recent().filter(is_undone).any(is_overtaken)
@@ -343,7 +355,7 @@ fn wal_reset_race(scene: &Scene) -> bool {
     };
     let overlaps_restart = |checkpoint: &Record| {
         let mut restarts =
-            scene.recent().filter(|it| it.marks.restarted_wal && it.conn != checkpoint.conn);
+            scene.recent_of_all().filter(|it| it.marks.restarted_wal && it.conn != checkpoint.conn);
         restarts.any(|it| it.start < checkpoint.end && checkpoint.start < it.end)
     };
     scene.is_wal() && scene.recent().filter(may_checkpoint).any(overlaps_restart)

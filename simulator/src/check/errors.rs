@@ -10,10 +10,9 @@ use crate::sql::Kind;
 use crate::value::ErrorClass;
 
 pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
-    schedule
-        .lines
-        .iter()
-        .find_map(|line| Some(outcome(schedule, line, notes).err()?.in_record(line.record)))
+    schedule.lines.iter().find_map(|line| {
+        Some(outcome(schedule, line, notes.speak_of(Some(line.part))).err()?.in_record(line.record))
+    })
 }
 
 fn outcome(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Held {

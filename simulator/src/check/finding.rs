@@ -265,6 +265,8 @@ pub(super) enum Gap {
     ColumnLoop,
     /// The target doesn't have the mode that the case asks for.
     JournalMode(JournalMode),
+    /// The case has several processes, and the target can't.
+    OneProcess,
     /// SQLite's error, as it compared the database before and after a migration.
     Unreviewed(String),
 }

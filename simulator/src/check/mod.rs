@@ -62,7 +62,7 @@ use crate::target::Capabilities;
 use crate::verdict::{Failure, Verdict};
 use crate::world::{Disk, World};
 pub(crate) use application::{breach_in, damage_in};
-use finding::{Finding, Problem};
+use finding::{Finding, Gap, Problem};
 use notes::Notes;
 use schedule::Schedule;
 pub(crate) use wording::{abridge, after, risk};
@@ -93,13 +93,18 @@ pub(crate) fn check(history: &History, capabilities: &Capabilities, policy: &Pol
         return Verdict { inconclusive: Some(problem.clone()), ..verdict };
     }
     let schedule = Schedule::of(history, capabilities);
-    let mut notes = Notes::new(policy.permits(capabilities, &history.settings));
+    let mut notes = Notes::new(policy, capabilities, &history.settings);
+    if history.settings.processes.are_several() && !capabilities.several_processes {
+        notes.gap = Some(Gap::OneProcess);
+    }
     tally::count(&schedule, &mut notes.coverage);
 
     // The reference takes its time and randomness from a world, as a target does.
     let (first, _) = World::new(Disk::default()).enter(|| {
-        CHECKS.iter().filter_map(|check| check(&schedule, &mut notes)).min_by_key(|it| it.at)
+        let findings = CHECKS.iter().filter_map(|check| check(&schedule, notes.speak_of(None)));
+        findings.min_by_key(|it| it.at)
     });
+    notes.speak_of(None);
     // On a tie the target is to blame, and not the application.
     let of_application = application::check(history, &mut notes);
     let failure = match (first, of_application) {

@@ -1,15 +1,19 @@
 //! What the checks note besides findings: the allowances that they use, and what they have covered.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::finding::{Finding, Gap, Held};
-use crate::allowance::{Allowance, Permits};
+use crate::allowance::{Allowance, Permits, Policy};
+use crate::case::Settings;
 use crate::coverage::Coverage;
+use crate::target::Capabilities;
 
 /// The only way to let something go is [`Self::allow`], so that each use is granted and counted.
 #[derive(Clone)]
 pub(super) struct Notes {
-    permits: Permits,
+    run: Rc<RunPermits>,
+    part: Option<usize>,
     uses: [u32; Allowance::ALL.len()],
     /// How many of the workload's statements had their outcome compared.
     pub statements: u64,
@@ -18,15 +22,37 @@ pub(super) struct Notes {
     pub gap: Option<Gap>,
 }
 
+struct RunPermits {
+    whole: Permits,
+    parts: Vec<Permits>,
+}
+
 impl Notes {
-    pub fn new(permits: Permits) -> Self {
+    pub fn new(policy: &Policy, target: &Capabilities, settings: &Settings) -> Self {
+        let of = |target| policy.permits(target, settings);
+        let parts = target.of_parts().iter().map(of).collect();
+        Self::blank(Rc::new(RunPermits { whole: of(target), parts }), None)
+    }
+
+    fn blank(run: Rc<RunPermits>, part: Option<usize>) -> Self {
         let uses = [0; Allowance::ALL.len()];
-        Self { permits, uses, statements: 0, coverage: Coverage::default(), gap: None }
+        Self { run, part, uses, statements: 0, coverage: Coverage::default(), gap: None }
     }
 
     /// Empty notes for an attempt that may be given up. Those of one that stands are [added](Self::add).
     pub fn draft(&self) -> Self {
-        Self::new(self.permits)
+        Self::blank(self.run.clone(), self.part)
+    }
+
+    /// From now on, grants only what is for this part of the target, or for any part. So where the
+    /// engine runs beside SQLite, a bug of SQLite's excuses no statement of the engine's.
+    pub fn speak_of(&mut self, part: Option<usize>) -> &mut Self {
+        self.part = part;
+        self
+    }
+
+    fn permits(&self) -> &Permits {
+        self.part.map_or(&self.run.whole, |part| &self.run.parts[part])
     }
 
     pub fn add(&mut self, draft: &Self) {
@@ -40,11 +66,11 @@ impl Notes {
 
     /// Whether the target is among those that the allowance is for, granted or not.
     pub fn applies(&self, allowance: Allowance) -> bool {
-        self.permits.applies(allowance)
+        self.permits().applies(allowance)
     }
 
     pub fn grants(&self, allowance: Allowance) -> bool {
-        self.permits.grants(allowance)
+        self.permits().grants(allowance)
     }
 
     /// Uses an allowance, if the run was granted it.

@@ -47,6 +47,7 @@ pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
         Settings { schedule, notes, scratch, setters: BTreeMap::new(), modes: BTreeMap::new() };
     let mut lines = schedule.lines.iter().filter(|line| line.role == Role::Setting);
     lines.find_map(|line| {
+        settings.notes.speak_of(Some(line.part));
         let finding = settings.line(line).err()?;
         let sql = finding.sql.clone();
         let finding = finding.in_record(line.record);
@@ -216,7 +217,7 @@ impl Settings<'_> {
     }
 
     fn journal_mode(&mut self, asked: &Asked, pragma: &Pragma, values: &[Value]) -> Held<bool> {
-        let target = self.schedule.capabilities;
+        let target = self.schedule.target_of(asked.conn);
         let wanted = pragma.value.as_deref().map(str::to_ascii_lowercase);
         let wanted = wanted.filter(|it| JOURNAL_MODES.contains(&it.as_str()));
         let own = self.remember(asked, pragma, values);

@@ -7,9 +7,10 @@ use crate::case::JournalMode;
 use crate::content::objects;
 use crate::coverage::{Counter, Coverage};
 use crate::diagnosis::{Constraint, Diagnosis};
-use crate::history::{Inspection, Occasion, Operation, Origin, Outcome, Record, Sql};
+use crate::history::{History, Inspection, Occasion, Operation, Origin, Outcome, Record, Sql};
 use crate::sql::{Capture, HARNESS_FUNCTION, Kind, Pragma, Token, TokenKind, tokens};
 use crate::value::{ErrorClass, SqlError};
+use crate::world::Upkeep;
 
 const AGGREGATES: &[&str] =
     &["AVG", "COUNT", "GROUP_CONCAT", "MAX", "MIN", "STRING_AGG", "SUM", "TOTAL"];
@@ -53,6 +54,36 @@ pub(super) fn count(schedule: &Schedule, coverage: &mut Coverage) {
         .inspections
         .iter()
         .for_each(|inspection| count_inspection(coverage, inspection));
+    count_processes(schedule, coverage);
+}
+
+fn count_processes(schedule: &Schedule, coverage: &mut Coverage) {
+    let History { records, kills, settings, .. } = schedule.history;
+    let processes = BTreeSet::from_iter(records.iter().map(|it| settings.processes.of(it.conn)));
+    let is_shared = processes.len() > 1 && schedule.capabilities.several_processes;
+    coverage.mark(Counter::RunsWithProcesses, is_shared);
+    let parts = BTreeSet::from_iter(schedule.lines.iter().map(|line| line.part));
+    coverage.mark(Counter::RunsWithBothEngines, is_shared && parts.len() > 1);
+    let mut earlier = 0;
+    for kill in kills {
+        let ended = records.partition_point(|it| it.end < kill.at);
+        let since = records[std::mem::replace(&mut earlier, ended)..ended].iter().rev();
+        let mut cut_short = since.take_while(|it| {
+            it.outcome == Outcome::Interrupted && settings.processes.of(it.conn) == kill.process
+        });
+        let commits = |it: &Record| {
+            let ends = |sql: &Sql| {
+                sql.kind == Kind::Commit || sql.kind.can_commit() && !it.before.in_transaction
+            };
+            it.logged_at.is_some() && it.executed().is_some_and(ends)
+        };
+        coverage.mark(Counter::KillsBesideSurvivors, true);
+        match kill.upkeep {
+            Some(Upkeep::Recovery) => coverage.mark(Counter::KillsMidRecovery, true),
+            Some(Upkeep::Checkpoint) => coverage.mark(Counter::KillsMidCheckpoint, true),
+            None => coverage.mark(Counter::KillsMidCommit, cut_short.any(commits)),
+        }
+    }
 }
 
 fn count_error(coverage: &mut Coverage, sql: &Sql, error: &SqlError) {

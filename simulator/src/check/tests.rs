@@ -63,7 +63,7 @@ fn a_complete_log_must_rebuild_the_database() {
             tables.filter(|(name, _)| name == cut_table).for_each(|(_, rows)| drop(rows.remove(0)));
         }
         let capabilities = Engine::default().capabilities();
-        let mut notes = Notes::new(Policy::default().permits(&capabilities, &history.settings));
+        let mut notes = Notes::new(&Policy::default(), &capabilities, &history.settings);
         let finding = check::rebuild::check(&Schedule::of(&history, &capabilities), &mut notes);
         finding.map(|it| it.problem.line())
     };

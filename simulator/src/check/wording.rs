@@ -54,6 +54,9 @@ pub(super) fn gap(gap: &Gap) -> String {
             "a table can't be read, as a generated column is computed from itself".to_owned()
         }
         Gap::Unreviewed(cause) => format!("what the migration did can't be read: {cause}"),
+        Gap::OneProcess => {
+            "the target can't share a file between processes, and ran in one".to_owned()
+        }
         Gap::JournalMode(mode) => format!(
             "the target doesn't have journal_mode={}, and ran in a mode of its own",
             mode.name()

@@ -24,6 +24,7 @@ Examples:
   shakedown run -- python manage.py migrate    your program, killed and cut off at every point
   shakedown --seed 7                           one run, on Shakedown's own engine
   shakedown --time 60 --target sqlite          a minute's campaign on the bundled SQLite
+  shakedown --time 60 --target engine+sqlite   both on one file, in processes that get killed
   shakedown --seeds 0..1000 --plant ddl-commits --out out
                                                find a planted bug, shrink it, write the reports
   shakedown --seeds 0..100000 --target sqlite --library ./libsqlite3.so --fail-fast
@@ -43,7 +44,7 @@ const MAX_JOBS: usize = 1024;
 /// Finds the database bugs that need a crash, a race or a rollback to show.
 ///
 /// A seed becomes a workload. It runs on the target over a simulated disk that fails and loses
-/// power, with its connections interleaved, and real SQLite judges the results.
+/// power, with its connections interleaved and its processes killed, and real SQLite judges the results.
 #[derive(Parser)]
 #[command(name = "shakedown", bin_name = "shakedown", version, after_help = EXAMPLES, disable_help_subcommand = true)]
 pub(super) struct Cli {
@@ -253,12 +254,15 @@ impl TargetOptions {
     /// Starts a worker for the target. With `echo`, what the target prints is passed on.
     pub fn worker(&self, usual: TargetKind, echo: bool) -> Result<Worker> {
         let kind = self.kind(usual);
-        let misfit = if self.library.is_some() && kind != TargetKind::Sqlite {
-            Some("--library is for --target sqlite")
+        let is_mixed = kind == TargetKind::Mixed;
+        let misfit = if self.library.is_some() && kind != TargetKind::Sqlite && !is_mixed {
+            Some("--library is for --target sqlite or engine+sqlite")
         } else if !self.extensions.is_empty() && kind != TargetKind::Sqlite {
             Some("--extension is for --target sqlite")
-        } else if self.plant.is_some() && kind != TargetKind::Engine {
-            Some("--plant is for --target engine")
+        } else if self.plant.is_some() && kind != TargetKind::Engine && !is_mixed {
+            Some("--plant is for --target engine or engine+sqlite")
+        } else if is_mixed && outside::is_adopted() {
+            Some("engine+sqlite is for Shakedown's own engine, and this program has another")
         } else if self.plant.is_some() && outside::is_adopted() {
             Some("--plant is for Shakedown's own engine, and this program has another")
         } else {

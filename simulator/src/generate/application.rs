@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::choices::Choices;
+use super::processes;
 use crate::case::application::{Application, Domain, MIGRATION, Program, Snapshot, Transaction};
 use crate::case::{
-    Action, Call, Case, ConnectionId, Fault, FaultKind, Pace, Settings, Step, Timing,
+    Action, Call, Case, ConnectionId, Fault, FaultKind, Pace, Processes, Settings, Step, Timing,
 };
 use crate::target::Capabilities;
 use crate::value::Value;
@@ -44,7 +45,9 @@ impl Workload {
         if self.varies_foreign_keys {
             settings.foreign_keys = !seed.is_multiple_of(2);
         }
-        Case::new(settings, Director::new(choices, application, target).steps(steps))
+        let director = Director::new(choices, application, target);
+        settings.processes = director.processes.clone();
+        Case::new(settings, director.steps(steps))
     }
 }
 
@@ -68,6 +71,7 @@ struct Director<'a> {
     program: &'a Program,
     weights: Vec<(usize, &'a Transaction)>,
     connections: usize,
+    processes: Processes,
     overlap_percent: usize,
     longest_lead: usize,
     fault_percent: usize,
@@ -82,13 +86,16 @@ impl<'a> Director<'a> {
         let repeated = program.transactions.iter().filter(|it| it.name != MIGRATION);
         let weights = repeated.map(|it| (it.weight * choices.one_of(&[1, 2, 2, 4]), it)).collect();
         let kinds = FaultKind::ALL.iter().copied().filter(|it| *it != FaultKind::AllocationError);
-        let kinds =
-            kinds.filter(|kind| *kind != FaultKind::LossySync || target.survives_lossy_sync);
         let most = usize::from(program.connections.unwrap_or(USUAL_CONNECTIONS));
+        let connections = choices.between(most.min(2), most);
+        let processes = processes::draw(&mut choices, connections, target);
+        let survives_lossy_sync = target.survives_lossy_sync && !processes.are_several();
+        let kinds = kinds.filter(|kind| *kind != FaultKind::LossySync || survives_lossy_sync);
         Self {
             program,
             weights,
-            connections: choices.between(most.min(2), most),
+            connections,
+            processes,
             overlap_percent: choices.one_of(&[30, 80, 100]),
             longest_lead: choices.one_of(&[4, 32, 128]),
             fault_percent: choices.one_of(&[0, 5, 15, 30]),
@@ -124,11 +131,13 @@ impl<'a> Director<'a> {
         let (seed, torn) = (self.choices.small_seed(), self.choices.percent(30));
         let restart = usize::from(self.restarts_left > 0);
         let crash = restart * usize::from(self.fault_percent > 0);
+        let process = self.processes.of(self.choices.below(self.connections) as ConnectionId);
         let action = self.choices.weighted(&[
             (3, Action::Close),
             (14 * usize::from(!self.program.invariants.is_empty()), Action::Invariants),
             (restart, Action::Reopen),
             (crash, Action::ProcessKill),
+            (2 * crash * usize::from(self.processes.are_several()), Action::KillOne { process }),
             (2 * crash, Action::PowerLoss { seed, torn }),
         ]);
         if action.has_connection() {

@@ -1,6 +1,7 @@
 //! Faults for a step.
 
 use super::choices::Choices;
+use super::processes;
 use super::profile::Profile;
 use crate::case::{Action, Call, Fault, FaultKind, FileRole};
 use crate::feature::Feature;
@@ -45,6 +46,8 @@ pub(super) fn faults(choices: &mut Choices, profile: &Profile, traffic: Traffic)
     let after_error = if faults.is_empty() { 1 } else { 3 };
     if choices.percent(profile.share(Feature::Crash, crash_percent * after_error).min(50)) {
         faults.extend(crash(choices, profile, traffic));
+    } else if profile.kill_rate > 0 {
+        faults.extend(processes::kill(choices, profile, traffic));
     }
     faults
 }

@@ -20,6 +20,7 @@ mod hazard;
 mod leanings;
 mod oddity;
 mod odds;
+mod processes;
 mod profile;
 mod replication;
 mod rounds;

@@ -30,6 +30,8 @@ pub(super) struct Profile {
     pub overlap_percent: usize,
     pub rhythm: Rhythm,
     pub fault_kinds: Vec<FaultKind>,
+    /// Scales the odds that a step kills its own process, in a run with several.
+    pub kill_rate: usize,
     /// Keys and small integers lie below this. The lower it is, the more they collide.
     pub key_limit: usize,
     /// The run switches the replication log on, and has a replica.
@@ -70,6 +72,8 @@ impl Profile {
         // Most of SQLite's bugs were wrong answers, and its own release can be asked anything at
         // no cost to the judge. Any other target is as likely to fail in its files and locks.
         let is_solo = choices.percent(if capabilities.plans_as_reference() { 86 } else { 25 });
+        // Two engines are there to meet each other.
+        let is_solo = is_solo && !capabilities.is_mixed();
         let is_solo = (is_solo || recipe.without.contains(&Feature::Shared))
             && !super::replication::is_asked(&recipe.pragmas)
             && !recipe.without.contains(&Feature::Solo);
@@ -105,7 +109,11 @@ impl Profile {
                 choices.weighted(&[(4, 3), (6, 2), (2, 4), (1, 5), (1, 6), (1, 7), (1, 8), (5, 1)])
             }
         };
+        let connections = connections.max(1 + usize::from(!is_solo && capabilities.is_mixed()));
         let mut settings = draw_settings(choices, capabilities, focus);
+        if !banned.contains(&Feature::Processes) {
+            settings.processes = super::processes::draw(choices, connections, capabilities);
+        }
         if strength(Feature::Tuning) > 0 {
             settings.pragmas = draw_tuning(choices, connections);
         }
@@ -121,7 +129,7 @@ impl Profile {
         }
         settings.foreign_keys &= !is_solo || !focus.has(Area::Queries);
         settings.strict_disk = !banned.contains(&Feature::StrictDisk);
-        settings.allow_known_bugs = capabilities.shares_sqlite_bugs;
+        settings.allow_known_bugs = capabilities.of_parts().iter().any(|it| it.shares_sqlite_bugs);
         for pragma in &recipe.pragmas {
             // The caller has checked each one.
             let _ = settings.set_pragma(pragma);
@@ -168,6 +176,10 @@ impl Profile {
             },
             rhythm: Rhythm::draw(choices, is_contended),
             fault_kinds: draw_fault_kinds(choices, &settings, capabilities, &banned),
+            kill_rate: match settings.processes.are_several() && !banned.contains(&Feature::Crash) {
+                true => choices.one_of(&[0, 1, 2, 4]),
+                false => 0,
+            },
             key_limit: choices.one_of(if is_terse {
                 &[2, 2, 3]
             } else if is_solo {
@@ -497,7 +509,9 @@ fn draw_fault_kinds(
         Synchronous::Full
     };
     let is_fair = |kind: &FaultKind| match kind {
-        FaultKind::LossySync => capabilities.survives_lossy_sync,
+        FaultKind::LossySync => {
+            capabilities.survives_lossy_sync && !settings.processes.are_several()
+        }
         FaultKind::PowerLoss | FaultKind::TornWrite => settings.synchronous >= least_safe,
         FaultKind::AllocationError => !banned.contains(&Feature::AllocationFault),
         FaultKind::OpenError | FaultKind::LockError | FaultKind::MapError => {

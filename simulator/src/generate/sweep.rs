@@ -41,7 +41,7 @@ pub(crate) struct StepError {
     pub compiles: bool,
 }
 
-/// One step's calls of one kind.
+/// One step's calls of one kind. Those that don't reach the disk get only a kill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Site {
     pub step: usize,
@@ -101,9 +101,13 @@ impl Survey {
     /// Kills come first, as theirs are the plainest cases to report.
     fn faults(&self) -> impl Iterator<Item = Mishap> {
         let Self { sites, survives_lossy_sync, .. } = self;
-        let crashes =
-            CRASHES.into_iter().flat_map(|kind| sites.iter().map(move |it| (it, (kind, false))));
-        let errors = sites.iter().flat_map(|site| {
+        let is_of_disk = |site: &&Site| Call::OF_DISK.contains(&site.call);
+        let crashes = CRASHES.into_iter().flat_map(move |kind| {
+            let sites =
+                sites.iter().filter(move |it| kind == FaultKind::ProcessKill || is_of_disk(it));
+            sites.map(move |it| (it, (kind, false)))
+        });
+        let errors = sites.iter().filter(is_of_disk).flat_map(|site| {
             FaultKind::errors_at(site.call, *survives_lossy_sync).map(move |error| (site, error))
         });
         let during = crashes.chain(errors).flat_map(|(site, (kind, until_healed))| {

@@ -223,6 +223,11 @@ impl Workload<'_> {
                 *self.me() = Guess::default();
                 self.forget_own_databases();
             }
+            StepKind::Crash
+                if self.profile.settings.processes.are_several() && self.choices.percent(50) =>
+            {
+                self.kill_own_process();
+            }
             StepKind::Crash => self.crash(),
             StepKind::Heal => self.heal(),
         }
@@ -276,7 +281,8 @@ impl Workload<'_> {
             .filter(|_| action.has_connection());
         self.needs_healing |=
             faults.iter().any(|fault| fault.until_healed || fault.kind == FaultKind::DiskFull);
-        let may_crash = faults.iter().any(|fault| fault.kind.is_crash());
+        let crash = faults.iter().map(|fault| fault.kind).find(|kind| kind.is_crash());
+        let is_shared = self.profile.settings.processes.are_several() && action.has_connection();
         let may_retry = self.profile.connections > 1 && matches!(action, Action::Sql { .. });
         let retries = may_retry && self.choices.percent(self.profile.share(Feature::Retry, 15));
         let retries = if retries { self.choices.magnitude(8) as u8 } else { 0 };
@@ -288,10 +294,11 @@ impl Workload<'_> {
         });
         // Whether a crash in mid-step will fire is unknown. One right after it makes the guess right
         // again, where a transaction that lived on would keep the lock from everyone else.
-        if may_crash && self.connections.iter().any(Guess::in_transaction) {
-            self.crash();
-        } else if may_crash {
-            self.restart();
+        match crash {
+            Some(FaultKind::ProcessKill) if is_shared => self.after_possible_kill(),
+            Some(_) if self.connections.iter().any(Guess::in_transaction) => self.crash(),
+            Some(_) => self.restart(),
+            None => {}
         }
     }
 

@@ -3,20 +3,13 @@
 //! Work is counted in bytes that are read or written, as time on the simulated disk means nothing.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use crate::case::{Call, FileRole};
+use crate::lock_bytes::{PENDING, RESERVED, SHARED, WAL_WRITE};
 use crate::run::DATABASE_PATH;
 use crate::world::{Change, Files, Handle, Lock, Locks, Tap};
-
-/// The bytes of the database that stand for SQLite's locks.
-const PENDING: Range<u64> = 0x4000_0000..0x4000_0001;
-const RESERVED: Range<u64> = 0x4000_0001..0x4000_0002;
-const SHARED: Range<u64> = 0x4000_0002..0x4000_0200;
-/// The writer's lock in the WAL's index.
-const WAL_WRITE: Range<u64> = 120..121;
 
 /// No open file has this handle.
 const RIVAL: Handle = Handle::MAX;

@@ -36,6 +36,11 @@ fn describe(summary: &Summary, gap: &Gap) -> (String, &'static str) {
             "no statement was checked".to_owned(),
             "Give it statements that read or write, and not only settings",
         ),
+        Gap::NeverMixed => (
+            "no run had both the engine and SQLite".to_owned(),
+            "Give a case connections in an even and in an odd process, by its setting `processes`, \
+             or name one of the two as the target",
+        ),
         Gap::Stopped { ending, ran, planned } => stopped(summary, *ending, *ran, *planned),
         Gap::Inconclusive { runs, of, reason } => (
             match of {

@@ -2,20 +2,22 @@
 
 use minijinja::{Value, context};
 
+use super::processes::Layout;
 use crate::campaign::timeline::{Content, Mark, Row, Timeline};
 use crate::case::{Call, ConnectionId, FileRole};
 
 const WAL_HEADER_BYTES: u64 = 32;
 const FRAME_HEADER_BYTES: u64 = 24;
 
-pub(super) fn draw(timeline: &Timeline, page_size: u32) -> Value {
+pub(super) fn draw(timeline: &Timeline, layout: &Layout, page_size: u32) -> Value {
     let mut canvas = Canvas {
         lanes: &timeline.lanes,
         running: running_at_start(timeline),
         page_size: page_size.into(),
     };
     let rows: Vec<Value> = timeline.rows.iter().map(|row| canvas.row(row)).collect();
-    context! { lanes => timeline.lanes, omitted => timeline.omitted, rows }
+    let lanes = Value::from_iter(timeline.lanes.iter().map(|&conn| layout.connection(conn)));
+    context! { lanes, omitted => timeline.omitted, rows }
 }
 
 /// The connections whose statement began in the rows that were left out.

@@ -5,11 +5,12 @@
 
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value, context, escape_formatter};
 
+use super::processes::Layout;
 use super::words::{self, counted, number, printable, seconds};
 use super::{allowances, command, gaps, lanes, migration, transactions, warnings};
 use crate::allowance::Allowance;
 use crate::campaign::{Error, Finding, Result, Summary};
-use crate::case::Step;
+use crate::case::{Case, Step};
 
 pub(super) const STYLE: &str = include_str!("templates/report.css");
 
@@ -123,7 +124,8 @@ fn finding(summary: &Summary, finding: &Finding) -> Value {
     let (failure, evidence) = (&finding.failure, &finding.evidence);
     let case = &evidence.saved.case;
     let steps = case.steps.iter().take(MAX_STEPS).enumerate();
-    let effort = finding.effort;
+    let (effort, layout) = (finding.effort, Layout::new(summary, case));
+    let settings = [words::settings(&case.settings, false), layout.processes()].concat();
     let found = format!(
         "{} and {} of CPU",
         counted(effort.seeds_to_find, "seed"),
@@ -136,7 +138,7 @@ fn finding(summary: &Summary, finding: &Finding) -> Value {
         known_bug => failure.known_bug,
         origin => words::origin(summary, finding),
         count => finding.count,
-        place => words::place(finding),
+        place => words::place(finding, &layout),
         sql => failure.sql.as_deref().map(shorten),
         expected => lines(&failure.expected, &failure.actual),
         actual => lines(&failure.actual, &failure.expected),
@@ -149,17 +151,17 @@ fn finding(summary: &Summary, finding: &Finding) -> Value {
         baseline => words::baseline(finding),
         likeness => words::likeness(summary, finding),
         unexamined => words::unexamined(finding),
-        settings => words::settings(&case.settings, false).join(", "),
-        steps => Value::from_iter(steps.map(|(index, it)| step(it, failure.step == Some(index)))),
+        settings => settings.join(", "),
+        steps => Value::from_iter(steps.map(|(index, it)| step(it, case, &layout, failure.step == Some(index)))),
         more_steps => case.steps.len().saturating_sub(MAX_STEPS),
-        timeline => evidence.timeline.as_ref().map(|it| lanes::draw(it, case.settings.page_size)),
+        timeline => evidence.timeline.as_ref().map(|it| lanes::draw(it, &layout, case.settings.page_size)),
     }
 }
 
-fn step(step: &Step, has_failed: bool) -> Value {
+fn step(step: &Step, case: &Case, layout: &Layout, has_failed: bool) -> Value {
     context! {
-        conn => step.action.has_connection().then_some(step.conn),
-        text => shorten(&words::step(step)),
+        conn => step.action.has_connection().then(|| layout.tag(step.conn)),
+        text => shorten(&words::step(step, &case.settings.processes)),
         circumstances => words::circumstances(step),
         has_failed,
     }

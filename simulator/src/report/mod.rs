@@ -8,6 +8,7 @@ mod lanes;
 mod markup;
 mod migration;
 mod page;
+mod processes;
 mod program;
 mod program_words;
 mod progress;

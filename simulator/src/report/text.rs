@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::page::{BAD, FAINT, MAX_LINES, ODD, Page, STRONG, one_line, wrapped};
+use super::processes::Layout;
 use super::words::{self, counted, number, printable, seconds};
 use super::{command, gaps, migration, transactions, warnings};
 use crate::campaign::{Finding, Migrated, Summary};
@@ -13,12 +14,13 @@ const MAX_CAVEATS: usize = 40;
 const MAX_STEPS: usize = 30;
 
 /// The counters that a verdict mentions, and what it calls them.
-const HIGHLIGHTS: [(&str, &str, &str); 6] = [
+const HIGHLIGHTS: [(&str, &str, &str); 7] = [
     ("commits", "commit", ""),
     ("rollbacks", "rollback", ""),
     ("rows_written", "row", " written"),
     ("statements_overlapped", "statement", " overlapped"),
     ("checkpoints", "checkpoint", ""),
+    ("kills_beside_survivors", "kill", " beside survivors"),
     ("cdc_records_checked", "change record", ""),
 ];
 
@@ -109,6 +111,7 @@ impl Page {
         let of_case = case.filter(|_| summary.settings.is_empty());
         let of_case = of_case.iter().flat_map(|it| words::settings(&it.settings, false));
         self.list("settings", summary.settings.iter().cloned().chain(of_case));
+        self.list("processes", case.iter().flat_map(|it| Layout::new(summary, it).processes()));
         let count_of = |name| words::counter(summary, name);
         let highlights = HIGHLIGHTS.iter().filter(|(name, ..)| count_of(*name) > 0);
         self.list(
@@ -173,7 +176,8 @@ impl Page {
             self.command("replay", &command::replay(summary, finding));
             return self.0.push('\n');
         }
-        self.field("where", [words::place(finding)]);
+        let layout = Layout::new(summary, &finding.evidence.saved.case);
+        self.field("where", [words::place(finding, &layout)]);
         self.field("sql", &failure.sql);
         self.field("expected", &failure.expected);
         self.field("got", &failure.actual);
@@ -182,7 +186,7 @@ impl Page {
             self.field("cure", &bug.cure);
         }
         if finding.steps <= MAX_STEPS {
-            self.steps(finding);
+            self.steps(finding, &layout);
         }
         if finding.symptoms.len() > 1 {
             let symptoms = finding.symptoms.iter().map(|it| {
@@ -198,7 +202,7 @@ impl Page {
         self.0.push('\n');
     }
 
-    fn steps(&mut self, finding: &Finding) {
+    fn steps(&mut self, finding: &Finding, layout: &Layout) {
         let case = &finding.evidence.saved.case;
         self.0.push('\n');
         if case.settings != Case::default().settings {
@@ -207,19 +211,20 @@ impl Page {
                 printable(&words::settings(&case.settings, false).join(", "))
             );
         }
+        for process in layout.processes() {
+            self.0 += &format!("      {FAINT}{process}{FAINT:#}\n");
+        }
+        let width = layout.tag(0).len() + 1;
         for (index, step) in case.steps.iter().enumerate() {
             let marker = if finding.failure.step == Some(index) { "✗" } else { " " };
-            let conn = if step.action.has_connection() {
-                format!("c{}", step.conn)
-            } else {
-                String::new()
-            };
+            let conn =
+                if step.action.has_connection() { layout.tag(step.conn) } else { String::new() };
             let notes: String =
                 words::circumstances(step).iter().map(|it| format!("  [{it}]")).collect();
             self.0 += &format!(
-                "   {BAD}{marker}{BAD:#} {FAINT}{:>2}  {conn:<3}{FAINT:#} {}{ODD}{notes}{ODD:#}\n",
+                "   {BAD}{marker}{BAD:#} {FAINT}{:>2}  {conn:<width$}{FAINT:#} {}{ODD}{notes}{ODD:#}\n",
                 index + 1,
-                one_line(&words::step(step)),
+                one_line(&words::step(step, &case.settings.processes)),
             );
         }
         self.0.push('\n');

@@ -1,6 +1,8 @@
 //! Wording that the reports share.
 
+use super::processes::Layout;
 use crate::campaign::{Conclusion, Ending, Finding, Share, Summary};
+use crate::case::Processes;
 use crate::case::{Action, Call, FaultKind, Settings, Step, inline_parameters};
 use crate::promise::Check;
 
@@ -168,12 +170,12 @@ pub(super) fn unexamined(finding: &Finding) -> Option<String> {
 }
 
 /// `step 4, connection 1`.
-pub(super) fn place(finding: &Finding) -> String {
+pub(super) fn place(finding: &Finding, layout: &Layout) -> String {
     let step = finding
         .failure
         .step
         .map_or("after the last step".to_owned(), |step| format!("step {}", step + 1));
-    finding.failure.conn.map_or(step.clone(), |conn| format!("{step}, connection {conn}"))
+    finding.failure.conn.map_or(step.clone(), |conn| format!("{step}, {}", layout.connection(conn)))
 }
 
 /// `4 steps, shrunk from 80 in 0.31 s`.
@@ -189,7 +191,7 @@ pub(super) fn size(finding: &Finding) -> String {
 }
 
 /// One step in a line, without its connection.
-pub(super) fn step(step: &Step) -> String {
+pub(super) fn step(step: &Step, processes: &Processes) -> String {
     match &step.action {
         Action::Sql { sql, params } => inline_parameters(sql, params),
         Action::Prepare { slot, sql } => format!("prepare statement {slot}: {sql}"),
@@ -210,6 +212,8 @@ pub(super) fn step(step: &Step) -> String {
         Action::Reopen => "reopen".to_owned(),
         Action::OddFiles { .. } => "reopen, and audit odd files".to_owned(),
         Action::Heal => "the disk heals".to_owned(),
+        Action::KillOne { process } => format!("process {process} is killed"),
+        Action::ProcessKill if processes.are_several() => "every process is killed".to_owned(),
         Action::ProcessKill => "the process is killed".to_owned(),
         Action::Handover { journal_mode } => format!(
             "SQLite, which ran the steps so far with journal_mode={}, is killed",

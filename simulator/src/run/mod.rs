@@ -5,12 +5,14 @@
 //! holds nobody up: its next steps queue behind it, so the rival that it waits for can go on.
 //!
 //! After a crash or a reopen, the harness inspects a *copy* of the disk. The real one is left for
-//! the following steps to recover, under their own faults and timing.
+//! the following steps to recover, under their own faults and timing. A kill that leaves another
+//! process with the database open gets no inspection: what the survivors see next is the test.
 
 mod application;
 mod inspect;
 mod migration;
 mod odd_files;
+mod process;
 mod reading;
 mod rehearsal;
 mod replication;
@@ -19,6 +21,7 @@ mod session;
 mod stage;
 mod start;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use crate::case::{Action, Case, Fault, FaultKind};
@@ -59,6 +62,7 @@ pub(crate) fn run(case: &Case, target: &Rc<dyn Target>, detail: Detail) -> Histo
     world.is_low_on_memory = faults.any(|fault| fault.kind == FaultKind::AllocationError);
     world.io = (detail == Detail::EveryCall).then(Vec::new);
     let stage = Rc::new(Stage::new(target.clone(), case, observer));
+    world.processes = stage.layout.clone();
     let (replication, world) = world.enter(|| {
         let follower = stage.replicates.then(|| Follower::new(stage.clone(), &case.settings));
         let mut run =
@@ -73,6 +77,7 @@ pub(crate) fn run(case: &Case, target: &Rc<dyn Target>, detail: Detail) -> Histo
         settings: case.settings.clone(),
         records: stage.records.take(),
         inspections: stage.inspections.take(),
+        kills: stage.kills.take(),
         odd_files: stage.odd_files.take(),
         trials: stage.trials.take(),
         breakdown: stage.breakdown.take(),
@@ -117,6 +122,7 @@ impl Run {
             Action::ProcessKill | Action::PowerLoss { .. } => {
                 step.action.crash().into_iter().for_each(crash)
             }
+            Action::KillOne { process } => self.scheduler.kill(process, index),
             Action::Handover { .. } => {
                 crash(Fault::new(FaultKind::ProcessKill, 1));
                 self.recover();
@@ -159,7 +165,7 @@ impl Run {
         }
     }
 
-    /// If the process has died, lets its tasks run out, reboots, and inspects what is left.
+    /// If every process has died, lets their tasks run out, reboots, and inspects what is left.
     /// Either way, the replica gets what has been shipped to it.
     fn recover(&mut self) {
         if let Some(follower) = &mut self.follower {
@@ -179,7 +185,8 @@ impl Run {
         }
     }
 
-    /// With the faults stopped: looks through each connection, audits, commits once more, ships, and closes.
+    /// With the faults stopped: looks through each connection, audits and commits once more in each
+    /// process, ships, and closes.
     fn finish(&mut self, step_count: usize) {
         self.settle();
         let open = self.scheduler.open_connections();
@@ -191,7 +198,12 @@ impl Run {
             observer.read_at_end();
             self.scheduler.begin(first, Job::after(step_count, Work::Act(Action::Invariants)));
         }
-        self.scheduler.begin(first, Job::after(step_count, Work::Audit));
+        let mut audited = BTreeSet::new();
+        for conn in [first].into_iter().chain(open) {
+            if audited.insert(self.stage.process_of(conn)) {
+                self.scheduler.begin(conn, Job::after(step_count, Work::Audit));
+            }
+        }
         if self.stage.replicates {
             self.scheduler.begin(first, Job::after(step_count, Work::Act(Action::Replicate)));
         }

@@ -4,13 +4,14 @@
 //! due, and pauses. The scheduler always resumes the task that is due first, the lowest connection
 //! on a tie, and moves the clock there. All variety in the order comes from the steps' own delays.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::session;
 use super::stage::{Job, Stage};
-use crate::case::ConnectionId;
-use crate::history::{Breakdown, BreakdownCause};
-use crate::world::{self, Progress, Task};
+use crate::case::{ConnectionId, ProcessId};
+use crate::history::{Breakdown, BreakdownCause, Kill};
+use crate::world::{self, Death, Progress, Task, World};
 
 /// An operation that makes this many calls is taken never to end.
 pub(super) const MAX_CALLS: u64 = 2_000_000;
@@ -59,21 +60,62 @@ impl Scheduler {
         }
     }
 
-    /// After the process has died: resumes each task until it has ended, and drops the waiting jobs.
+    /// Kills a process, unless it has nothing to lose while others have.
+    pub fn kill(&mut self, process: ProcessId, step: usize) {
+        let living = self.living_processes();
+        if living.contains(&process) || living.is_empty() || !self.stage.layout.are_several() {
+            world::with(|world| world.kill_one(process, Some(step)));
+            self.reap();
+        }
+    }
+
+    /// After every process has died: resumes each task until it has ended, and drops the waiting jobs.
     pub fn run_out(&mut self) {
-        while let open @ [_, ..] = &self.open_connections()[..] {
+        self.run_out_where(|_| true);
+    }
+
+    fn run_out_where(&mut self, is_dead: impl Fn(&ConnectionId) -> bool) {
+        while let open @ [_, ..] =
+            &Vec::from_iter(self.open_connections().into_iter().filter(&is_dead))[..]
+        {
             for &conn in open {
                 self.resume(conn);
             }
         }
-        self.stage.queues.take();
+        let mut queues = self.stage.queues.borrow_mut();
+        let numbered = (0..=ConnectionId::MAX).zip(queues.iter_mut());
+        numbered.filter(|(conn, _)| is_dead(conn)).for_each(|(_, queue)| queue.clear());
+    }
+
+    /// If one process has died and others live, clears it away so that they can go on.
+    fn reap(&mut self) {
+        let death = world::with(|world| world.death);
+        let Some(Death { victim: Some(process), step, .. }) = death else { return };
+        if self.living_processes().iter().all(|&it| it == process) {
+            return;
+        }
+        let (stage, upkeep) = (self.stage.clone(), world::with(|world| world.upkeep_of(process)));
+        self.run_out_where(|&conn| stage.process_of(conn) == process);
+        if !stage.is_broken() {
+            world::with(|world| world.reap(process));
+            let at = world::with(World::stamp);
+            stage.kills.borrow_mut().push(Kill { process, step, at, upkeep });
+        }
+    }
+
+    /// Those with a connection that is open, or is about to open.
+    fn living_processes(&self) -> BTreeSet<ProcessId> {
+        let queues = self.stage.queues.borrow();
+        let waiting = (0..=ConnectionId::MAX).zip(queues.iter()).filter(|it| !it.1.is_empty());
+        let all = waiting.map(|(conn, _)| conn).chain(self.open_connections());
+        all.map(|conn| self.stage.process_of(conn)).collect()
     }
 
     fn is_idle(&self, conn: ConnectionId) -> bool {
         self.stage.queue(conn, |queue| queue.is_empty())
     }
 
-    /// Runs the next call that is due by `deadline`. Returns `false` if there is none, or the process is dead.
+    /// Runs the next call that is due by `deadline`. Returns `false` if there is none, or no process lives.
     fn advance(&mut self, deadline: u64) -> bool {
         let next = world::with(|world| {
             let queues = self.stage.queues.borrow();
@@ -85,7 +127,10 @@ impl Scheduler {
                 conn
             })
         });
-        next.inspect(|&conn| self.resume(conn)).is_some()
+        let Some(conn) = next else { return false };
+        self.resume(conn);
+        self.reap();
+        true
     }
 
     fn resume(&mut self, conn: ConnectionId) {

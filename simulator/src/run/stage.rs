@@ -1,26 +1,29 @@
 //! What the scheduler and the connections of one run share.
 
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
-use std::rc::{Rc, Weak};
-use std::time::Duration;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
 
 use super::application::Observer;
+use super::process::{OpenDatabase, Process};
 use super::replication::{self, Pipe};
-use super::{DATABASE_PATH, register_functions, start};
-use crate::case::{Action, Case, ConnectionId, Fault, Settings, Step, Synchronous, Timing};
-use crate::history::{Breakdown, Inspection, OddFile, Record};
+use super::{register_functions, start};
+use crate::case::{
+    Action, Case, ConnectionId, Fault, ProcessId, Processes, Settings, Step, Synchronous, Timing,
+};
+use crate::history::{Breakdown, Inspection, Kill, OddFile, Record};
 use crate::interference::{Interference, Trial};
 use crate::sql::Kind;
-use crate::target::{Capabilities, Connection, Database, Target, query};
+use crate::target::{Capabilities, Connection, Target, query};
 use crate::value::{Row, SqlError, Value};
-use crate::world::{self, EPOCH_SECONDS, Host};
+use crate::world::{self, EPOCH_SECONDS};
 
 pub(super) struct Stage {
     pub target: Rc<dyn Target>,
     pub capabilities: Capabilities,
     pub records: RefCell<Vec<Record>>,
     pub inspections: RefCell<Vec<Inspection>>,
+    pub kills: RefCell<Vec<Kill>>,
     pub odd_files: RefCell<Vec<OddFile>>,
     pub trials: RefCell<Vec<Trial>>,
     pub breakdown: RefCell<Option<Breakdown>>,
@@ -32,9 +35,9 @@ pub(super) struct Stage {
     pub observer: Option<Observer>,
     /// Who opens the database. The last is in charge, and the first is the target.
     players: RefCell<Vec<Rc<Player>>>,
-    database: RefCell<Weak<OpenDatabase>>,
-    /// Whether a database object exists, or is being opened or closed.
-    database_in_use: Rc<Cell<bool>>,
+    /// The case's, unless the target can have only one process.
+    pub layout: Processes,
+    processes: RefCell<BTreeMap<ProcessId, Rc<Process>>>,
 }
 
 /// An engine, and the statements that set up each of its connections.
@@ -105,21 +108,6 @@ impl Job {
     }
 }
 
-/// The database, shared by its connections. The last of them to go closes it.
-pub(super) struct OpenDatabase {
-    database: Box<dyn Database>,
-    _claim: Claim,
-}
-
-/// Keeps others from opening the database until it is dropped.
-struct Claim(Rc<Cell<bool>>);
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        self.0.set(false);
-    }
-}
-
 /// A connection, and its share in the database. The fields drop in this order.
 pub(super) struct Link {
     pub connection: Box<dyn Connection>,
@@ -128,7 +116,9 @@ pub(super) struct Link {
 
 impl Stage {
     pub fn new(target: Rc<dyn Target>, case: &Case, observer: Option<Observer>) -> Self {
+        let may_share = target.capabilities().several_processes;
         Self {
+            layout: if may_share { case.settings.processes.clone() } else { Processes::default() },
             replicates: replication::is_called_for(case, &target.capabilities()),
             pipe: Pipe::default(),
             capabilities: target.capabilities(),
@@ -136,14 +126,18 @@ impl Stage {
             target,
             records: RefCell::default(),
             inspections: RefCell::default(),
+            kills: RefCell::default(),
             odd_files: RefCell::default(),
             trials: RefCell::default(),
             breakdown: RefCell::default(),
             queues: RefCell::default(),
             observer,
-            database: RefCell::default(),
-            database_in_use: Rc::default(),
+            processes: RefCell::default(),
         }
+    }
+
+    pub fn process_of(&self, conn: ConnectionId) -> ProcessId {
+        self.layout.of(conn)
     }
 
     pub fn is_broken(&self) -> bool {
@@ -191,12 +185,12 @@ impl Stage {
         body(&mut queues[usize::from(conn)])
     }
 
-    /// Opens a connection with the case's settings, and the database first if it isn't open.
+    /// Opens a connection with the case's settings, and its process's database first if that isn't open.
     /// Each row is a statement of the settings, followed by its answer.
-    pub fn connect(&self) -> Result<(Link, Vec<Row>), SqlError> {
-        let (database, player) = (self.database()?, self.player());
+    pub fn connect(&self, conn: ConnectionId) -> Result<(Link, Vec<Row>), SqlError> {
+        let (database, player) = (self.database(conn)?, self.player());
         let link = Link { connection: database.database.connect()?, _database: database };
-        register_functions(player.target.as_ref(), link.connection.as_ref())?;
+        register_functions(self.target_of(conn).as_ref(), link.connection.as_ref())?;
         if self.observer.is_some() {
             link.connection.repeat_chance();
         }
@@ -211,12 +205,12 @@ impl Stage {
     /// Sends the replica what it lacks, as the job of a connection that is open.
     pub fn ship(&self, conn: ConnectionId) -> Result<(), SqlError> {
         let faults = self.queue(conn, |queue| queue.front().map(|job| job.faults.clone()));
-        self.pipe.ship(self.database()?.database.as_ref(), conn, &faults.unwrap_or_default())
+        self.pipe.ship(self.database(conn)?.database.as_ref(), conn, &faults.unwrap_or_default())
     }
 
     /// Whether the database has just one connection, and no other is about to open.
     pub fn has_one_connection(&self) -> bool {
-        self.database.borrow().strong_count() == 1
+        self.processes.borrow().values().map(|it| it.connection_count()).sum::<usize>() == 1
             && self.queues.borrow().iter().filter(|it| !it.is_empty()).count() == 1
     }
 
@@ -229,18 +223,14 @@ impl Stage {
         self.players.borrow().last().expect("the target stays").clone()
     }
 
-    fn database(&self) -> Result<Rc<OpenDatabase>, SqlError> {
-        while self.database_in_use.replace(true) {
-            if let Some(database) = self.database.borrow().upgrade() {
-                return Ok(database);
-            }
-            // Another connection is in the middle of opening or closing it.
-            Host::CURRENT.sleep(Duration::from_micros(100));
-        }
-        let claim = Claim(self.database_in_use.clone());
-        let database = self.player().target.open(Host::CURRENT, DATABASE_PATH)?;
-        let database = Rc::new(OpenDatabase { database, _claim: claim });
-        self.database.replace(Rc::downgrade(&database));
-        Ok(database)
+    /// What runs in the connection's process.
+    fn target_of(&self, conn: ConnectionId) -> Rc<dyn Target> {
+        let target = self.player().target.clone();
+        target.part(self.process_of(conn)).unwrap_or(target)
+    }
+
+    fn database(&self, conn: ConnectionId) -> Result<Rc<OpenDatabase>, SqlError> {
+        let process = self.processes.borrow_mut().entry(self.process_of(conn)).or_default().clone();
+        process.database(self.target_of(conn).as_ref())
     }
 }

@@ -3,7 +3,7 @@
 use super::search::Search;
 use super::steps;
 use super::values::lower_numbers;
-use crate::case::{Action, Case, Fault, FaultKind, Pace, Settings, Step, Timing};
+use crate::case::{Action, Case, ConnectionId, Fault, FaultKind, Pace, Settings, Step, Timing};
 
 /// Each puts one setting back to its default. No default is less safe than another value, so
 /// shrinking never turns a bug into a loss that the settings allow.
@@ -36,7 +36,7 @@ pub(super) fn calmed(case: &Case) -> Case {
     let mut calm = case.clone();
     for step in &mut calm.steps {
         (step.faults, step.timing) = (Vec::new(), None);
-        if matches!(step.action, Action::ProcessKill | Action::PowerLoss { .. }) {
+        if step.action.crash().is_some() || matches!(step.action, Action::KillOne { .. }) {
             step.action = Action::Reopen;
         }
     }
@@ -57,7 +57,10 @@ pub(super) fn remove_each(search: &mut Search) {
 
 /// Makes the faults, timing, events and settings that are needed as plain as they can be.
 pub(super) fn simplify(search: &mut Search) {
-    search.edit(|case| case.settings = Settings::default());
+    search.edit(|case| {
+        let processes = std::mem::take(&mut case.settings.processes);
+        case.settings = Settings { processes, ..Settings::default() };
+    });
     for reset in RESETS {
         search.edit(|case| reset(&mut case.settings, Settings::default()));
     }
@@ -66,7 +69,8 @@ pub(super) fn simplify(search: &mut Search) {
     }
     search.replace_steps(|case, index| {
         let step = &case.steps[index];
-        let mut steps = Vec::from_iter(step.faults.iter().filter_map(crash_as_step));
+        let mut steps =
+            Vec::from_iter(step.faults.iter().filter_map(|it| crash_as_step(case, step.conn, it)));
         let actions = plainer_actions(&step.action).into_iter();
         steps.extend(actions.map(|action| Step { action, ..step.clone() }));
         for (index, &fault) in step.faults.iter().enumerate() {
@@ -86,8 +90,12 @@ fn changed(step: &Step, change: impl FnOnce(&mut Step)) -> Step {
 }
 
 /// A step that does nothing but crash, for when the statement around the crash doesn't matter.
-pub(super) fn crash_as_step(fault: &Fault) -> Option<Step> {
+pub(super) fn crash_as_step(case: &Case, conn: ConnectionId, fault: &Fault) -> Option<Step> {
+    let processes = &case.settings.processes;
     let action = match fault.kind {
+        FaultKind::ProcessKill if processes.are_several() => {
+            Action::KillOne { process: processes.of(conn) }
+        }
         FaultKind::ProcessKill => Action::ProcessKill,
         FaultKind::PowerLoss => Action::PowerLoss { seed: fault.seed, torn: false },
         FaultKind::TornWrite => Action::PowerLoss { seed: fault.seed, torn: true },
@@ -107,6 +115,7 @@ fn lower(number: u32) -> impl Iterator<Item = u32> {
 fn plainer_actions(action: &Action) -> Vec<Action> {
     match action {
         Action::ProcessKill => vec![Action::Reopen],
+        Action::KillOne { .. } => vec![Action::Reopen, Action::ProcessKill],
         Action::PowerLoss { seed, .. } => {
             let seeds = small_seeds(*seed).chain([*seed]);
             let losses = [false, true]
@@ -177,6 +186,7 @@ pub(super) fn weight(case: &Case) -> u64 {
     };
     let of_action = |action: &Action| match *action {
         Action::ProcessKill => KIND,
+        Action::KillOne { .. } => KIND + 1,
         Action::PowerLoss { seed, torn } => (2 + u64::from(torn)) * KIND + u64::from(seed),
         Action::Fetch { rows, .. } => rows.into(),
         _ => 0,

@@ -21,7 +21,8 @@ const OVERLAP: &str = "overlap";
 pub(crate) fn ingredients(case: &Case) -> BTreeSet<String> {
     let in_transaction =
         changes_schema_in_transaction(case).then(|| "DDL in a transaction".to_owned());
-    case.steps.iter().flat_map(of_step).chain(in_transaction).collect()
+    let sharing = case.settings.processes.are_several().then(|| "several processes".to_owned());
+    case.steps.iter().flat_map(of_step).chain(in_transaction).chain(sharing).collect()
 }
 
 /// Switching a log on creates its tables.
@@ -47,7 +48,7 @@ fn changes_schema_in_transaction(case: &Case) -> bool {
 
 fn of_step(step: &Step) -> Vec<String> {
     let event = match step.action {
-        Action::ProcessKill => Some(of_fault(FaultKind::ProcessKill)),
+        Action::ProcessKill | Action::KillOne { .. } => Some(of_fault(FaultKind::ProcessKill)),
         Action::PowerLoss { .. } => Some(of_fault(FaultKind::PowerLoss)),
         Action::OddFiles { .. } => Some("odd-files"),
         Action::Handover { .. } => Some("handover"),

@@ -154,7 +154,9 @@ impl Luck {
         let from = self.step(case, |step| !step.faults.is_empty())?;
         let to = self.step(case, |step| step.action.has_connection())?;
         let mut fault = case.steps[from].faults.pop()?;
-        match conditions::crash_as_step(&fault).filter(|_| self.below(3) == 0) {
+        match conditions::crash_as_step(case, case.steps[from].conn, &fault)
+            .filter(|_| self.below(3) == 0)
+        {
             Some(crash) => case.steps[from] = crash,
             None => {
                 fault.at = self.near(fault.at);

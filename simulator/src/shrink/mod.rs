@@ -4,7 +4,8 @@
 //! model of what a case means. A *pass* proposes edits. The [`Search`] runs each edited case that
 //! is smaller than the best so far, and keeps it if it still fails. Passes repeat until none gains:
 //!
-//! 1. [`steps`] deletes and merges steps, and [`conditions`] takes away faults, timing and settings.
+//! 1. [`steps`] deletes and merges steps, [`processes`] merges processes, and [`conditions`]
+//!    takes away faults, timing and settings.
 //! 2. [`tables`] and [`statements`] work inside the SQL. That often frees another step: once no
 //!    statement reads a column, the ALTER TABLE that added it can go.
 //! 3. A race or a crash needs luck, and deleting a step shifts the calls that the luck was tied to.
@@ -18,6 +19,7 @@ mod cores;
 mod ingredients;
 mod luck;
 mod names;
+mod processes;
 mod recursion;
 mod search;
 mod statements;
@@ -121,6 +123,7 @@ fn trim(search: &mut Search) {
     steps::delete_chunks(search);
     conditions::remove_each(search);
     steps::unprepare(search);
+    processes::merge(search);
     steps::merge_connections(search);
 }
 

@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::recursion::recursions;
 use super::tables::statements;
-use super::{Budget, Shrunk, conditions, values};
+use super::{Budget, Shrunk, conditions, processes, values};
 use crate::case::{Action, Case, Step};
 use crate::promise::Check;
 use crate::verdict::Failure;
@@ -57,6 +57,7 @@ struct Size {
     /// Steps that are more than plain SQL.
     events: usize,
     connections: usize,
+    processes: usize,
     settings: usize,
     parameters: usize,
     bytes: usize,
@@ -84,10 +85,11 @@ impl Size {
                 })
                 .count(),
             connections: acting.map(|step| step.conn).collect::<BTreeSet<_>>().len(),
+            processes: processes::in_use(case).len(),
             settings: conditions::changed_setting_count(&case.settings),
             parameters: steps().map(|step| values::parameters(step).len()).sum(),
             bytes: text.len(),
-            conditions: conditions::weight(case),
+            conditions: conditions::weight(case).saturating_add(processes::weight(case)),
             text,
         }
     }

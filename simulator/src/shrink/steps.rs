@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::search::Search;
-use super::{MOST_STEPS_TO_TIDY, syntax, tables};
+use super::{MOST_STEPS_TO_TIDY, processes, syntax, tables};
 use crate::case::{Action, Case, ConnectionId, Slot, Step};
 use crate::sql::Kind;
 
@@ -56,7 +56,7 @@ fn delete(search: &mut Search, group: Group) -> bool {
     search.edit(|case| group.iter().rev().for_each(|&index| drop(case.steps.remove(index))))
 }
 
-/// The steps of each connection, table, kind of statement and transaction, the largest group first.
+/// The steps of each connection, process, table, kind of statement and transaction, the largest group first.
 fn groups(case: &Case) -> Vec<Group> {
     let select = |wanted: &dyn Fn(&Step) -> bool| -> Group {
         (0..case.steps.len()).filter(|&index| wanted(&case.steps[index])).collect()
@@ -66,6 +66,10 @@ fn groups(case: &Case) -> Vec<Group> {
         let own = select(&|step| step.action.has_connection() && step.conn == conn);
         groups.extend(transactions(case, &own));
         groups.push(own);
+    }
+    for process in processes::in_use(case) {
+        let is_in_it = |conn| case.settings.processes.of(conn) == process;
+        groups.push(select(&|step| step.action.has_connection() && is_in_it(step.conn)));
     }
     for table in tables::names(case) {
         let is_on_table = |sql: &str| syntax::mentions(sql, &table);
@@ -131,7 +135,11 @@ pub(super) fn merge_connections(search: &mut Search) {
     let pairs = |case: &Case| {
         let all = connections(case);
         let pairs = all.iter().flat_map(|&from| all.iter().map(move |&into| (from, into)));
-        pairs.filter(|(from, into)| from > into).collect()
+        let is_apart = |(from, into): &(_, _)| {
+            case.settings.processes.of(*from) != case.settings.processes.of(*into)
+        };
+        // Between processes, it matters which of the two is left.
+        pairs.filter(|pair| pair.0 > pair.1 || is_apart(pair)).collect()
     };
     search.sweep(pairs, |search, (from, into)| {
         search.edit(|case| renumber(case, |conn| if conn == from { into } else { conn }))
@@ -147,6 +155,11 @@ pub(super) fn merge_connections(search: &mut Search) {
 }
 
 fn renumber(case: &mut Case, number: impl Fn(ConnectionId) -> ConnectionId) {
+    // A connection that is given another's steps stays in its own process, and so comes last.
+    let mut members = connections(case);
+    members.sort_by_key(|&conn| number(conn) == conn);
+    let old = &case.settings.processes;
+    case.settings.processes = members.into_iter().map(|it| (number(it), old.of(it))).collect();
     for step in &mut case.steps {
         step.conn = if step.action.has_connection() { number(step.conn) } else { 0 };
     }

@@ -6,12 +6,16 @@
 mod engine;
 mod engine_io;
 mod engine_replication;
+mod mixed;
 mod replication;
 mod sqlite;
 #[cfg(feature = "turso")]
 mod turso;
 
+use std::rc::Rc;
+
 pub use engine::Engine;
+pub use mixed::Mixed;
 #[doc(hidden)]
 pub use replication::{LogEntry, LogPosition, LoggedStatement, Replica, Source};
 pub use sqlite::{LibraryError, Sqlite};
@@ -19,7 +23,7 @@ pub(crate) use sqlite::{OPTIMISATIONS, SqliteConnection, take_turn};
 #[cfg(feature = "turso")]
 pub use turso::Turso;
 
-use crate::case::JournalMode;
+use crate::case::{JournalMode, ProcessId};
 use crate::feature::Feature;
 #[doc(hidden)]
 pub use crate::sql::{CommitLog, Dialect};
@@ -36,8 +40,15 @@ pub trait Target {
 
     /// Opens, or creates, the database at `path` on `host`.
     ///
-    /// The database is dropped after its last connection, and opened again when one is needed.
+    /// Each simulated process opens its own. It is dropped after its last connection, and opened
+    /// again when one is needed.
     fn open(&self, host: Host, path: &str) -> Result<Box<dyn Database>, SqlError>;
+
+    /// The target that runs in this process, if it is made of several.
+    #[doc(hidden)]
+    fn part(&self, _process: ProcessId) -> Option<Rc<dyn Target>> {
+        None
+    }
 }
 
 /// An open database. Dropping it closes it.
@@ -163,18 +174,37 @@ pub struct Capabilities {
     /// Its connections exclude each other by the host's file locks alone. A busy error then needs
     /// a lock that the host has refused, or a snapshot that is out of date.
     pub locks_through_host: bool,
+    /// Several of its [`Database`]s can have one file open, and share nothing but the host's files,
+    /// locks and mappings. Each is then a process, which may be killed while the others go on.
+    pub several_processes: bool,
     /// Once the last connection has closed after a write, the database file holds everything by itself.
     pub empties_log_at_close: bool,
     /// It takes no commit once its files have been moved, or if a file's reserved bytes are in use.
     #[doc(hidden)]
     pub guards_files: bool,
-    /// It keeps its promises under the `lossy_sync` fault.
+    /// It keeps its promises under the `lossy_sync` fault, in a run with one process.
     pub survives_lossy_sync: bool,
     /// It asks the host whether overwrites are powersafe, and copes if they aren't.
     pub survives_sector_damage: bool,
+    /// Those of the targets that it is made of, which take turns by the number of the process.
+    pub(crate) parts: Vec<Capabilities>,
 }
 
 impl Capabilities {
+    pub(crate) fn is_mixed(&self) -> bool {
+        !self.parts.is_empty()
+    }
+
+    /// Those of its parts, or else its own.
+    pub(crate) fn of_parts(&self) -> &[Self] {
+        if self.is_mixed() { &self.parts } else { std::slice::from_ref(self) }
+    }
+
+    /// The place among those of the one that runs in this process.
+    pub(crate) fn part_of(&self, process: ProcessId) -> usize {
+        usize::from(process) % self.of_parts().len()
+    }
+
     /// Whether it has the SQL of the reference's own release. Others differ in what no document
     /// fixes, such as how many digits a real is printed with.
     pub(crate) fn is_current(&self) -> bool {
@@ -204,10 +234,12 @@ impl Default for Capabilities {
             fresh_schema: false,
             shares_sqlite_bugs: false,
             locks_through_host: false,
+            several_processes: false,
             empties_log_at_close: false,
             guards_files: false,
             survives_lossy_sync: false,
             survives_sector_damage: false,
+            parts: Vec::new(),
         }
     }
 }

@@ -280,6 +280,10 @@ impl Disk {
             .map(|(name, inode)| (name.clone(), inode.borrow().written.clone()))
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.names.current.keys()
+    }
+
     pub fn find(&self, name: &str) -> Option<SharedInode> {
         self.names.current.get(name).cloned()
     }

@@ -1,15 +1,15 @@
 //! The calls that a target makes to the simulated outside.
 
-use std::cell::RefCell;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::dice::Dice;
-use super::disk::{SECTOR_BYTES, SharedInode};
-use super::locks::{Lock, Locks};
+use super::disk::SECTOR_BYTES;
+use super::locks::Lock;
 use super::memory::Region;
+use super::open_files::OpenFile;
 use super::{
     Change, EPOCH_SECONDS, Handle, LOW_ON_MEMORY, Request, TICK_MICROSECONDS, World, call,
     try_with, wait_turn,
@@ -32,32 +32,6 @@ pub struct Host(());
 pub struct HostFile {
     handle: Handle,
     role: FileRole,
-}
-
-/// The process's open files, by handle.
-#[derive(Default)]
-pub(super) struct OpenFiles(Vec<Option<OpenFile>>);
-
-#[derive(Clone)]
-struct OpenFile {
-    inode: SharedInode,
-    locks: Rc<RefCell<Locks>>,
-}
-
-impl OpenFiles {
-    fn open(&mut self, inode: SharedInode) -> usize {
-        let same = self.0.iter().flatten().find(|file| Rc::ptr_eq(&file.inode, &inode));
-        let file = same.cloned().unwrap_or(OpenFile { inode, locks: Rc::default() });
-        let handle = self.0.iter().position(Option::is_none).unwrap_or(self.0.len());
-        self.0.resize(self.0.len().max(handle + 1), None);
-        self.0[handle] = Some(file);
-        handle
-    }
-
-    fn get(&self, file: &HostFile) -> io::Result<&OpenFile> {
-        let open = self.0.get(file.handle).and_then(Option::as_ref);
-        open.ok_or_else(|| io::Error::other("the file belongs to a process that has ended"))
-    }
 }
 
 fn role_of(path: &str) -> FileRole {
@@ -135,7 +109,9 @@ impl Host {
                 fail_under(fault)?;
                 let inode =
                     world.disk.find(path).or_else(|| create.then(|| world.disk.create(path)));
-                let handle = world.open_files.open(inode.ok_or(ErrorKind::NotFound)?);
+                let handle = world
+                    .open_files
+                    .open(inode.ok_or(ErrorKind::NotFound)?, world.running_process());
                 world.tell(Change::Open(handle, Some(path)));
                 Ok(HostFile { handle, role })
             },
@@ -149,7 +125,8 @@ impl Host {
             |_| Request::new(Call::Inspect, role),
             |world, fault| {
                 fail_under(fault)?;
-                let handle = world.open_files.open(world.disk.create_unnamed());
+                let handle =
+                    world.open_files.open(world.disk.create_unnamed(), world.running_process());
                 world.tell(Change::Open(handle, None));
                 Ok(HostFile { handle, role })
             },
@@ -219,7 +196,7 @@ impl Host {
     /// Runs calls between which only another process could come, and whose failure would change
     /// nothing for a lone one. In a run with one process they take no turn and meet no fault.
     pub(crate) fn between_processes<T>(self, body: impl FnOnce() -> T) -> T {
-        let set = |is_on| try_with(|world| world.is_seamless = is_on && !world.is_shared);
+        let set = |is_on| try_with(|world| world.is_seamless = is_on && !world.is_shared());
         let _ = set(true);
         let result = body();
         let _ = set(false);
@@ -228,10 +205,10 @@ impl Host {
 
     /// Whether the run has several processes.
     pub(crate) fn is_shared(self) -> bool {
-        try_with(|world| world.is_shared).unwrap_or(false)
+        try_with(|world| world.is_shared()).unwrap_or(false)
     }
 
-    /// Whether the simulated process still runs. After a crash every call fails without effect,
+    /// Whether the caller's simulated process still runs. After a crash every call fails without effect,
     /// and the target has only to return from what it was doing.
     pub fn is_alive(self) -> bool {
         try_with(|world| world.death.is_none()).unwrap_or(false)
@@ -309,7 +286,9 @@ impl HostFile {
         effect: impl FnOnce(&mut World, &OpenFile, Option<Fault>) -> io::Result<T>,
     ) -> io::Result<T> {
         let request = |world: &World| self.request(world, kind, &range);
-        call(request, |world, fault| effect(world, &world.open_files.get(self)?.clone(), fault))
+        call(request, |world, fault| {
+            effect(world, &world.open_files.get(self.handle)?.clone(), fault)
+        })
     }
 
     fn request(&self, world: &World, kind: Call, range: &Range<u64>) -> Request {
@@ -317,7 +296,7 @@ impl HostFile {
         Request {
             offset: range.start,
             length: range.end - range.start,
-            grows: kind == Call::Write && world.open_files.get(self).is_ok_and(is_short),
+            grows: kind == Call::Write && world.open_files.get(self.handle).is_ok_and(is_short),
             acquires: kind == Call::Map,
             ..Request::new(kind, self.role)
         }
@@ -419,7 +398,7 @@ impl HostFile {
     /// takes no turn and meets no fault.
     pub(crate) fn is_named(&self, path: &str) -> io::Result<bool> {
         try_with(|world| {
-            let inode = &world.open_files.get(self)?.inode;
+            let inode = &world.open_files.get(self.handle)?.inode;
             Ok(world.disk.find(path).is_some_and(|named| Rc::ptr_eq(&named, inode)))
         })?
     }
@@ -430,7 +409,7 @@ impl HostFile {
         let is_raised = |world: &World| {
             world
                 .open_files
-                .get(self)
+                .get(self.handle)
                 .is_ok_and(|it| it.locks.borrow().raises(self.handle, &range, lock))
         };
         let request = |world: &World| Request {
@@ -439,7 +418,7 @@ impl HostFile {
         };
         call(request, |world, fault| {
             fail_under(fault)?;
-            let (file, range) = (world.open_files.get(self)?.clone(), range.clone());
+            let (file, range) = (world.open_files.get(self.handle)?.clone(), range.clone());
             let is_set = file.locks.borrow_mut().try_set(self.handle, range.clone(), lock);
             if is_set {
                 world.tell(Change::Lock(self.handle, &range, lock));
@@ -480,8 +459,7 @@ impl HostFile {
 impl Drop for HostFile {
     fn drop(&mut self) {
         let _ = try_with(|world| {
-            if let Some(file) = world.open_files.0.get_mut(self.handle).and_then(Option::take) {
-                file.locks.borrow_mut().release_all(self.handle);
+            if world.open_files.close(self.handle) {
                 world.tell(Change::Close(self.handle));
             }
         });

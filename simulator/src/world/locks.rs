@@ -47,6 +47,12 @@ impl Locks {
         others.map(|held| held.lock).max_by_key(|&lock| lock as u8).unwrap_or(Lock::Unlocked)
     }
 
+    pub fn is_exclusive_to(&self, owner: usize, range: &Range<u64>) -> bool {
+        self.0
+            .iter()
+            .any(|it| (it.owner, it.lock) == (owner, Lock::Exclusive) && it.overlaps(range))
+    }
+
     /// Whether the lock is more than the owner has there, so that taking it can fail.
     pub fn raises(&self, owner: usize, range: &Range<u64>, lock: Lock) -> bool {
         let own = self.0.iter().filter(|held| held.owner == owner && held.overlaps(range));

@@ -5,17 +5,18 @@
 //! faults get their chance; then the call takes effect. Time is virtual, and nothing here reads the
 //! real clock or a run-wide random stream, so a case always unfolds the same way.
 //!
-//! A crash only marks the process dead. From then on every call fails without effect, and the tasks
-//! run out by themselves, as a paused C function can't be dropped.
+//! Each connection is in a process. A process owns its handles, and may [die](death) by itself.
 
 mod activity;
 mod bytes;
+mod death;
 mod dice;
 mod disk;
 mod host;
 mod locks;
 mod memory;
 mod names;
+mod open_files;
 mod store;
 mod tap;
 mod task;
@@ -30,6 +31,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 pub(crate) use activity::{Activity, Effects, Marks, Waits};
 pub(crate) use bytes::{Bytes, HELD_BYTES, Payload};
+pub(crate) use death::{Death, Upkeep};
 pub(crate) use dice::Dice;
 pub(crate) use disk::{Disk, Files, Inode, Tearing};
 pub use host::{Host, HostFile};
@@ -41,7 +43,7 @@ pub(crate) use store::Store;
 pub(crate) use tap::{Change, Handle, Tap};
 pub(crate) use task::{Panic, Progress, Task, pause};
 
-use crate::case::{Call, ConnectionId, Fault, FaultKind, FileRole};
+use crate::case::{Call, ConnectionId, Fault, FaultKind, FileRole, ProcessId, Processes};
 
 /// The wall clock at the first step: 2024-01-01 00:00:00 UTC.
 pub(crate) const EPOCH_SECONDS: i64 = 1_704_067_200;
@@ -95,14 +97,6 @@ impl Request {
     }
 }
 
-/// Why the process died.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Death {
-    /// The crash, or none if the harness ended the process.
-    pub fault: Option<Fault>,
-    pub step: Option<usize>,
-}
-
 #[derive(Default)]
 pub(crate) struct World {
     pub disk: Disk,
@@ -112,9 +106,9 @@ pub(crate) struct World {
     pub is_strict: bool,
     /// Some allocation of the run is to fail.
     pub is_low_on_memory: bool,
-    /// The run has several processes.
-    pub is_shared: bool,
+    pub processes: Processes,
     pub tick: u64,
+    /// While there is one, only the tasks of the dead may run.
     pub death: Option<Death>,
     pub fired: BTreeMap<FaultKind, u64>,
     /// Kept only if it starts as `Some`.
@@ -131,7 +125,7 @@ pub(crate) struct World {
     activities: Vec<Activity>,
     /// The faults that last until healed.
     standing: Vec<Fault>,
-    open_files: host::OpenFiles,
+    open_files: open_files::OpenFiles,
     mappings: memory::Mappings,
     /// Calls take no turn and meet no fault, inside [`Host::between_processes`].
     is_seamless: bool,
@@ -197,40 +191,12 @@ impl World {
         self.standing.clear();
     }
 
-    /// Ends the process, unless it is dead already.
-    pub fn kill(&mut self, fault: Option<Fault>, step: Option<usize>) {
-        if self.death.is_none() {
-            self.death = Some(Death { fault, step });
-            if fault.is_some() {
-                self.mappings.save();
-            }
-        }
+    pub fn is_shared(&self) -> bool {
+        self.processes.are_several()
     }
 
-    /// Applies the death's effect on the disk, and readies the world for a new process.
-    pub fn reboot(&mut self) {
-        self.mappings.restore();
-        if let Some(Death { fault: Some(fault), .. }) = self.death.take() {
-            if fault.kind == FaultKind::ProcessKill {
-                self.count(fault.kind);
-            } else {
-                self.lose_power(fault);
-            }
-        }
-        self.open_files = host::OpenFiles::default();
-        self.heal();
-    }
-
-    fn lose_power(&mut self, fault: Fault) {
-        let tearing = match (fault.kind, self.fragile_sector_bytes) {
-            (FaultKind::TornWrite, None) => Tearing::WithinWrite,
-            (FaultKind::TornWrite, Some(bytes)) => Tearing::WithinSector(bytes),
-            _ => Tearing::None,
-        };
-        self.count(FaultKind::PowerLoss);
-        if self.disk.lose_power(&mut Dice::new(fault.seed.into()), tearing) {
-            self.count(FaultKind::TornWrite);
-        }
+    fn running_process(&self) -> ProcessId {
+        self.processes.of(self.running)
     }
 
     fn tell(&self, change: Change) {
@@ -264,7 +230,10 @@ impl World {
         }
         match kind {
             Some(kind) if kind.is_crash() => {
-                self.kill(fault, step);
+                match kind {
+                    FaultKind::ProcessKill => self.kill_one(self.running_process(), step),
+                    _ => self.kill(fault, step),
+                }
                 return Err(io::Error::other("the process is dead"));
             }
             Some(kind) => {
@@ -317,7 +286,7 @@ fn try_with<T>(body: impl FnOnce(&mut World) -> T) -> io::Result<T> {
     result.ok_or_else(|| io::Error::other("no simulation is running on this thread"))
 }
 
-/// A panic ends the process at once: what its unwinding does must not reach the disk.
+/// A panic ends the run at once: what its unwinding does must not reach the disk.
 fn note_panic() {
     WORLD.with(|world| {
         if let Ok(Some(world)) = world.try_borrow_mut().as_deref_mut() {

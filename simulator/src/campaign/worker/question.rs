@@ -146,14 +146,16 @@ impl Question {
 
 fn survey(simulator: &Simulator, case: &Case) -> Survey {
     let history = simulator.history(case, Detail::EveryCall);
+    let is_shared = case.settings.processes.are_several();
+    let calls = [&Call::OF_DISK[..], if is_shared { &Call::OF_SHARING } else { &[] }].concat();
     let mut steps = BTreeMap::new();
     for event in &history.io {
         let (Some(step), Some(kind)) =
-            (event.step, Call::OF_DISK.iter().position(|call| *call == event.request.call))
+            (event.step, calls.iter().position(|call| *call == event.request.call))
         else {
             continue;
         };
-        let fresh = (event.conn, [0; Call::OF_DISK.len()]);
+        let fresh = (event.conn, [0; Call::OF_DISK.len() + Call::OF_SHARING.len()]);
         let (conn, counts) = steps.entry(step).or_insert(fresh);
         // Of a reopen's closes, only the last gets the step's faults.
         if *conn != event.conn {
@@ -162,7 +164,7 @@ fn survey(simulator: &Simulator, case: &Case) -> Survey {
         counts[kind] += 1;
     }
     let sites = steps.into_iter().flat_map(|(step, (_, counts))| {
-        Call::OF_DISK.into_iter().zip(counts).map(move |(call, count)| Site { step, call, count })
+        calls.iter().copied().zip(counts).map(move |(call, count)| Site { step, call, count })
     });
     let own = history.records.iter().filter(|it| it.origin == Origin::Workload);
     let error = |record: &Record| {
@@ -175,6 +177,6 @@ fn survey(simulator: &Simulator, case: &Case) -> Survey {
         errors: own.filter_map(error).collect(),
         is_left_open: closes.any(|close| close.before.in_transaction),
         sites: sites.filter(|site| site.count > 0).collect(),
-        survives_lossy_sync: simulator.capabilities().survives_lossy_sync,
+        survives_lossy_sync: simulator.capabilities().survives_lossy_sync && !is_shared,
     }
 }

@@ -11,6 +11,7 @@ use crate::check::schedule::Line;
 use crate::diagnosis::Diagnosis;
 use crate::history::{Outcome, Sql};
 use crate::sql::{CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, may_compile_to_nothing};
+use crate::target::Capabilities;
 use crate::value::{ErrorClass, Value};
 
 const EXCUSES: [Allowance; 10] = [
@@ -56,7 +57,7 @@ impl Judge<'_> {
                 class == Some(ErrorClass::Sql)
                     && diagnosis == Some(Diagnosis::Other)
                     && (sql.kind == Kind::Physical
-                        || sql.pragma().is_some_and(|it| self.is_foreign(&it)))
+                        || sql.pragma().is_some_and(|it| self.is_foreign(&it, line.target)))
             }
             Allowance::SkippedExpression => {
                 (class == Some(ErrorClass::Sql) || sql.kind == Kind::Query)
@@ -83,8 +84,8 @@ impl Judge<'_> {
     }
 
     /// Whether neither SQLite nor the target is known to have the pragma. SQLite ignores such a one.
-    fn is_foreign(&self, pragma: &Pragma) -> bool {
-        let (target, name) = (self.schedule.capabilities, pragma.name.as_str());
+    fn is_foreign(&self, pragma: &Pragma, target: &Capabilities) -> bool {
+        let name = pragma.name.as_str();
         let is_declared = target.change_capture && name == CAPTURE_PRAGMA
             || target.replication && [LOG_PRAGMA, PURGE_PRAGMA].contains(&name)
             || target.dialect.commit_log.is_some_and(|log| log.pragma == name);

@@ -3,7 +3,7 @@
 use super::Judge;
 use super::versions::{Promise, VersionId};
 use crate::allowance::Allowance;
-use crate::case::{JournalMode, Synchronous};
+use crate::case::{ConnectionId, JournalMode, Synchronous};
 use crate::check::compare::content::{difference, first_difference, masked};
 use crate::check::finding::{Detail, Finding, Held, Witness};
 use crate::check::notes::Notes;
@@ -11,17 +11,30 @@ use crate::check::open::OpenTables;
 use crate::check::reference::Side;
 use crate::content::Content;
 use crate::coverage::Counter;
-use crate::history::{Auditor, Inspection, Occasion};
+use crate::history::{Auditor, Inspection, Kill, Occasion};
 use crate::promise::Check;
 
 impl Judge<'_> {
     /// Once nobody is sure to have the database open, the next connection may recover it.
-    pub(super) fn closing(&mut self) {
-        self.open_connections = self.open_connections.saturating_sub(1);
+    pub(super) fn closing(&mut self, conn: ConnectionId) {
+        self.open_connections.remove(&conn);
         self.heads.iter().for_each(|&head| self.versions.set_side(head, Side::closed));
-        if self.open_connections > 0 {
-            return;
+        if self.open_connections.is_empty() {
+            self.may_recover();
         }
+    }
+
+    /// The victim may have left the WAL's index half written, and then a survivor builds it anew.
+    pub(super) fn kill(&mut self, kill: &Kill) {
+        let processes = &self.schedule.history.settings.processes;
+        self.open_connections.retain(|&conn| processes.of(conn) != kill.process);
+        // Until now, survivors may have missed a commit that this recovery brings back.
+        self.limbo.iter().for_each(|&id| self.versions.note_hidden_until(id, kill.at));
+        self.may_recover();
+    }
+
+    /// A recovery brings back whatever the WAL holds whole.
+    fn may_recover(&mut self) {
         for &id in &self.limbo {
             if !self.heads.contains(&id)
                 && self.versions.parent(id).is_some_and(|parent| self.heads.contains(&parent))
@@ -70,7 +83,7 @@ impl Judge<'_> {
         if inspection.occasion != Occasion::Live {
             self.limbo.clear();
             self.own_schemas.clear();
-            self.open_connections = 0;
+            self.open_connections.clear();
         }
         Ok(())
     }

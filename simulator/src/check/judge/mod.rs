@@ -13,7 +13,8 @@
 //! A commit that failed or was interrupted is in doubt. It branches from its parent, so versions
 //! form a tree. The *heads* are the versions that may be the newest, and each is followed until an
 //! observation rules it out. After a crash, the database must equal a version at or below the last
-//! one whose durability was promised.
+//! one whose durability was promised. A kill that leaves survivors takes nothing back: it only
+//! puts its own commit in doubt, and may set off a recovery.
 //!
 //! Some SQL has several right outcomes. So a run that fails is judged once more, with a [`search`]
 //! through the other orders of rows. Runs that agree with the reference never pay for that.
@@ -24,7 +25,7 @@ mod search;
 mod temp;
 mod versions;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::cdc::Sightings;
 use super::compare::content::masked;
@@ -38,7 +39,7 @@ use crate::allowance::Allowance;
 use crate::case::ConnectionId;
 use crate::content::Content;
 use crate::coverage::Counter;
-use crate::history::{Inspection, Operation};
+use crate::history::{Inspection, Kill, Operation};
 use crate::promise::Check;
 use crate::world::{self, Disk, Moment};
 use search::Fits;
@@ -74,7 +75,8 @@ enum Event<'a> {
     Transaction(&'a Transaction),
     Inspection(&'a Inspection),
     Opened(ConnectionId),
-    Closing,
+    Closing(ConnectionId),
+    Kill(&'a Kill),
 }
 
 fn events<'a>(schedule: &'a Schedule) -> Vec<(Moment, Event<'a>)> {
@@ -84,10 +86,12 @@ fn events<'a>(schedule: &'a Schedule) -> Vec<(Moment, Event<'a>)> {
         Operation::Connect if record.rows().is_some() => {
             Some((record.end, Event::Opened(record.conn)))
         }
-        Operation::Close => Some((record.start, Event::Closing)),
+        Operation::Close => Some((record.start, Event::Closing(record.conn))),
         _ => None,
     });
-    let mut events: Vec<_> = transactions.chain(inspections).chain(connections).collect();
+    let kills = schedule.history.kills.iter().map(|it| (it.at, Event::Kill(it)));
+    let mut events: Vec<_> =
+        transactions.chain(inspections).chain(kills).chain(connections).collect();
     events.sort_by_key(|(at, _)| *at);
     events
 }
@@ -102,7 +106,7 @@ struct Judge<'a> {
     heads: Vec<VersionId>,
     /// Commits in doubt since the last inspection. One that isn't visible now may be after a recovery.
     limbo: Vec<VersionId>,
-    open_connections: usize,
+    open_connections: BTreeSet<ConnectionId>,
     /// The version that each connection's last schema change made. It can't be left with an older schema.
     own_schemas: BTreeMap<ConnectionId, VersionId>,
     temps: Temps,
@@ -142,7 +146,7 @@ impl<'a> Judge<'a> {
             reference,
             heads: vec![Versions::ROOT],
             limbo: Vec::new(),
-            open_connections: 0,
+            open_connections: BTreeSet::new(),
             own_schemas: BTreeMap::new(),
             notes,
         }
@@ -152,8 +156,11 @@ impl<'a> Judge<'a> {
         for (_, event) in events(self.schedule) {
             match event {
                 Event::Transaction(transaction) => {
+                    let last = transaction.lines.last().map(|&id| &self.schedule.lines[id]);
+                    self.notes.speak_of(last.map(|line| line.part));
                     self.transaction(transaction)?;
-                    let last = transaction.lines.last().map(|&id| self.schedule.lines[id].record);
+                    self.notes.speak_of(None);
+                    let last = last.map(|line| line.record);
                     last.map_or(Ok(()), |last| self.confirm(|finding| finding.in_record(last)))?;
                 }
                 Event::Inspection(inspection) => {
@@ -161,10 +168,11 @@ impl<'a> Judge<'a> {
                     self.confirm(|finding| finding.in_inspection(inspection))?;
                 }
                 Event::Opened(conn) => {
-                    self.open_connections += 1;
+                    self.open_connections.insert(conn);
                     self.temps.open(conn);
                 }
-                Event::Closing => self.closing(),
+                Event::Closing(conn) => self.closing(conn),
+                Event::Kill(kill) => self.kill(kill),
             }
             if self.heads.len().max(self.temps.most_candidates()) > MAX_HEADS {
                 self.notes.gap = Some(Gap::TooManyStates { limit: MAX_HEADS });
@@ -211,7 +219,12 @@ impl<'a> Judge<'a> {
         if let Some(best) = placements.first().filter(|_| transaction.view != View::InDoubt) {
             self.notes.add(&best.fits.outcomes[0].notes);
         }
+        let is_certain = placements.len() == 1 && transaction.view != View::InDoubt;
         for placement in placements {
+            if let Some(&first) = transaction.lines.first().filter(|_| is_certain) {
+                let seen_at = transaction.at.max(self.schedule.lines[first].record.end);
+                self.versions.note_seen(placement.version, seen_at);
+            }
             self.accept(transaction, placement, &mut heads);
         }
         if heads.is_empty() {
@@ -262,14 +275,10 @@ impl<'a> Judge<'a> {
         placement: Placement,
         heads: &mut Vec<VersionId>,
     ) {
-        let (Placement { head, version, fits }, lines) = (placement, &self.schedule.lines);
+        let (Placement { head, fits, .. }, lines) = (placement, &self.schedule.lines);
         let Some(last) = transaction.lines.last().map(|&id| &lines[id]) else {
             return heads.push(head);
         };
-        if transaction.view != View::InDoubt && self.heads.len() == 1 {
-            let seen_at = transaction.at.max(lines[transaction.lines[0]].record.end);
-            self.versions.note_seen(version, seen_at);
-        }
         if !transaction.view.may_commit() || !fits.outcomes[0].committed {
             self.versions.set_side(head, |_| fits.outcomes[0].state.image.side.clone());
         }

@@ -115,7 +115,15 @@ impl Versions {
         self.0[id].visible_by = NEVER;
     }
 
-    /// Likewise a commit that power loss has taken.
+    /// Unless someone has seen it, a snapshot from before `at` may lack it.
+    pub fn note_hidden_until(&mut self, id: VersionId, at: Moment) {
+        let version = &mut self.0[id];
+        if version.promise == Promise::None {
+            version.visible_by = version.visible_by.max(at);
+        }
+    }
+
+    /// A commit that power loss has taken, and that a recovery may bring back.
     pub fn note_returned(&mut self, id: VersionId) {
         self.note_revived(id);
         (self.0[id].needs, self.0[id].is_confirmed) = (Some(Allowance::LostCommitReturns), false);

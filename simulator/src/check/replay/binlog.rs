@@ -19,7 +19,7 @@ pub(super) fn answer(
     reference: &Reference,
     record: &Record,
 ) -> Option<Answer> {
-    let pragma = record.pragma().filter(|_| schedule.capabilities.replication);
+    let pragma = record.pragma().filter(|_| schedule.target_of(record.conn).replication);
     let pragma = pragma.filter(|it| it.name == LOG_PRAGMA || it.name == PURGE_PRAGMA)?;
     let tables = reference.must(&format!("SELECT 1 FROM sqlite_schema WHERE name = '{LOG_TABLE}'"));
     let is_on = !tables.is_empty();

@@ -83,7 +83,7 @@ impl<'a> Executor<'a> {
         order: Order,
         coverage: &mut Coverage,
     ) -> Effect {
-        let (record, target) = (line.record, self.schedule.capabilities);
+        let (record, target) = (line.record, line.target);
         let sql = if target.replication { without_delayed(sql) } else { Cow::Borrowed(sql) };
         self.adopt(line);
         if self.reference.connection().is_autocommit() {

@@ -51,6 +51,9 @@ pub(super) struct Schedule<'a> {
 
 pub(super) struct Line<'a> {
     pub record: &'a Record,
+    /// Which part of the target its connection runs, and what that claims.
+    pub part: usize,
+    pub target: &'a Capabilities,
     pub role: Role,
     /// For a prepared query, also what later fetches got from it.
     pub observed: Cow<'a, Outcome>,
@@ -170,6 +173,26 @@ impl<'a> Schedule<'a> {
             || pragmas.any(|it| it.name == "writable_schema")
     }
 
+    fn part_of(&self, conn: ConnectionId) -> usize {
+        let processes = &self.history.settings.processes;
+        self.capabilities.part_of(processes.of(conn))
+    }
+
+    /// What runs in the connection's process.
+    pub fn target_of(&self, conn: ConnectionId) -> &'a Capabilities {
+        &self.capabilities.of_parts()[self.part_of(conn)]
+    }
+
+    /// When the record's process was next gone.
+    fn death_after(&self, record: &Record) -> Moment {
+        let History { inspections, kills, settings, .. } = self.history;
+        let inspection = inspections.get(inspections.partition_point(|it| it.at <= record.end));
+        let mut later = kills[kills.partition_point(|it| it.at <= record.end)..].iter();
+        let kill = later.find(|it| it.process == settings.processes.of(record.conn));
+        let ends = inspection.map(|it| it.at).into_iter().chain(kill.map(|it| it.at));
+        ends.min().unwrap_or(Moment(u64::MAX))
+    }
+
     pub fn is_log(&self, name: &str) -> bool {
         self.logs.contains(&name.to_ascii_lowercase())
     }
@@ -186,7 +209,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn add(&mut self, lane: &mut Lane, record: &'a Record) {
-        let id = self.lines.len();
+        let (id, target) = (self.lines.len(), self.target_of(record.conn));
         lane.begin(record);
         if let Some(previous) = lane.previous.replace(id) {
             self.lines[previous].next_at = record.end;
@@ -194,7 +217,7 @@ impl<'a> Schedule<'a> {
         let session = lane.session.clone();
         if let Some((pragma, answer)) = record.pragma().zip(record.rows()) {
             let answer = answer.rows.first().and_then(|row| row.first());
-            lane.session.apply((&pragma, answer), record.before.in_transaction, self.capabilities);
+            lane.session.apply((&pragma, answer), record.before.in_transaction, target);
         }
         if id == 0 || !Rc::ptr_eq(&session, &lane.session) {
             self.logs.extend(lane.session.log.as_ref().map(|log| log.to_ascii_lowercase()));
@@ -203,23 +226,23 @@ impl<'a> Schedule<'a> {
         let role =
             Role::of(record, lane.after_fault || after_virtual_fault, lane.after_corrupt_read);
         // The error stays, and the lock with it, until a statement has read the database.
-        let keeps_error = self.has_virtual_table && self.capabilities.shares_sqlite_bugs;
+        let keeps_error = self.has_virtual_table && target.shares_sqlite_bugs;
         lane.after_virtual_fault = match role {
             Role::Hindered(Hindrance::Fault) => {
                 keeps_error && lane.after_fault && !record.after.in_transaction
             }
             _ => after_virtual_fault,
         };
-        let hides_rollback = self.capabilities.shares_sqlite_bugs
+        let hides_rollback = target.shares_sqlite_bugs
             && role == Role::Hindered(Hindrance::Fault)
             && record.after.in_transaction
             // Memory may run out before the statement has begun.
             && !(record.marks.allocation_failed && record.after.holds_snapshot)
             && record.executed().is_some_and(|sql| sql.begins_with("RELEASE"));
-        let inspections = &self.history.inspections;
-        let death = inspections.get(inspections.partition_point(|it| it.at <= record.end));
         self.lines.push(Line {
             record,
+            part: self.part_of(record.conn),
+            target,
             role,
             observed: Cow::Borrowed(&record.outcome),
             session,
@@ -232,7 +255,7 @@ impl<'a> Schedule<'a> {
             may_hold_write_lock: lane.may_hold_write_lock || lane.after_virtual_fault,
             snapshot_since: lane.snapshot_since,
             schema_since: (!lane.schema_is_current).then_some(lane.schema_since),
-            next_at: death.map_or(Moment(u64::MAX), |inspection| inspection.at),
+            next_at: self.death_after(record),
         });
         lane.after_failed_release |= hides_rollback;
         self.follow_queries(lane, id);

@@ -115,7 +115,7 @@ impl Session<'_, '_> {
             Work::Act(Action::Replicate) => self.replicate(),
             Work::Act(Action::Transaction { name, params }) => self.transaction(&name, &params),
             Work::Act(Action::Invariants) => self.read_invariants(),
-            Work::Act(_) => unreachable!("the run keeps events of the whole process to itself"),
+            Work::Act(_) => unreachable!("the run keeps other events to itself"),
             Work::WindDown => self.wind_down(),
             Work::Audit => {
                 self.audit(Audit::take_with_indexes);

@@ -88,7 +88,7 @@ impl Recorder<'_> {
     /// Opens the connection, and records how that went.
     pub fn connect(&mut self) -> Option<Link> {
         let start = self.start();
-        let (link, outcome) = match self.stage.connect() {
+        let (link, outcome) = match self.stage.connect(self.conn) {
             Ok((link, rows)) => (Some(link), Outcome::Done(Rows { rows, ..Rows::default() })),
             Err(error) => (None, Outcome::Failed(error)),
         };

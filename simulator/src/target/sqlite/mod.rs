@@ -102,6 +102,7 @@ impl Target for Sqlite {
             exact_texts: self.api.version_number() == rusqlite::version_number(),
             shares_sqlite_bugs: true,
             locks_through_host: true,
+            several_processes: true,
             survives_sector_damage: true,
             ..Capabilities::default()
         }

@@ -5,23 +5,18 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::{self, ErrorKind};
-use std::ops::Range;
 use std::time::Duration;
 
 use rusqlite::ffi::*;
 
 use super::wal_index::WalIndex;
 use crate::case::Call;
+use crate::lock_bytes::{PENDING, RESERVED, SHARED};
 use crate::world::{Host, HostFile, Lock, Region};
 
 pub(super) const NAME: &CStr = c"shakedown";
 
 const HOST: Host = Host::CURRENT;
-
-/// The bytes of the database file that stand for its lock levels.
-const PENDING_BYTE: Range<u64> = 0x4000_0000..0x4000_0001;
-const RESERVED_BYTE: Range<u64> = 0x4000_0001..0x4000_0002;
-const SHARED_BYTES: Range<u64> = 0x4000_0002..0x4000_0200;
 
 /// The Julian day of the Unix epoch, in milliseconds.
 const UNIX_EPOCH_JULIAN_MS: i64 = 210_866_760_000_000;
@@ -253,26 +248,25 @@ impl File {
             _ if level <= self.level => return Ok(true),
             // The pending byte is held meanwhile, which only another process can run into.
             SQLITE_LOCK_SHARED if HOST.is_shared() => {
-                if !file.try_lock(PENDING_BYTE, Lock::Shared)? {
+                if !file.try_lock(PENDING, Lock::Shared)? {
                     return Ok(false);
                 }
-                let granted = file.try_lock(SHARED_BYTES, Lock::Shared);
-                file.try_lock(PENDING_BYTE, Lock::Unlocked).and(granted)?
+                let granted = file.try_lock(SHARED, Lock::Shared);
+                file.try_lock(PENDING, Lock::Unlocked).and(granted)?
             }
             SQLITE_LOCK_SHARED => {
-                !file.is_locked_by_another(PENDING_BYTE)?
-                    && file.try_lock(SHARED_BYTES, Lock::Shared)?
+                !file.is_locked_by_another(PENDING)? && file.try_lock(SHARED, Lock::Shared)?
             }
-            SQLITE_LOCK_RESERVED => file.try_lock(RESERVED_BYTE, Lock::Exclusive)?,
+            SQLITE_LOCK_RESERVED => file.try_lock(RESERVED, Lock::Exclusive)?,
             _ => {
                 // Only a writer keeps new readers out while it waits for the old ones.
                 if self.level == SQLITE_LOCK_RESERVED {
-                    if !file.try_lock(PENDING_BYTE, Lock::Exclusive)? {
+                    if !file.try_lock(PENDING, Lock::Exclusive)? {
                         return Ok(false);
                     }
                     self.level = SQLITE_LOCK_PENDING;
                 }
-                file.try_lock(SHARED_BYTES, Lock::Exclusive)?
+                file.try_lock(SHARED, Lock::Exclusive)?
             }
         };
         if granted {
@@ -287,13 +281,10 @@ impl File {
         }
         self.level = level;
         if level == SQLITE_LOCK_NONE {
-            return self
-                .host_file
-                .try_lock(PENDING_BYTE.start..SHARED_BYTES.end, Lock::Unlocked)
-                .map(drop);
+            return self.host_file.try_lock(PENDING.start..SHARED.end, Lock::Unlocked).map(drop);
         }
-        self.host_file.try_lock(SHARED_BYTES, Lock::Shared)?;
-        self.host_file.try_lock(PENDING_BYTE.start..RESERVED_BYTE.end, Lock::Unlocked).map(drop)
+        self.host_file.try_lock(SHARED, Lock::Shared)?;
+        self.host_file.try_lock(PENDING.start..RESERVED.end, Lock::Unlocked).map(drop)
     }
 
     /// Opens it if need be. `false` stands for a lock that is in the way.
@@ -318,7 +309,7 @@ unsafe extern "C" fn unlock(base: *mut sqlite3_file, level: c_int) -> c_int {
 
 unsafe extern "C" fn check_reserved_lock(base: *mut sqlite3_file, out: *mut c_int) -> c_int {
     let file = unsafe { file(base) };
-    let reserved = file.host_file.is_locked_by_another(RESERVED_BYTE);
+    let reserved = file.host_file.is_locked_by_another(RESERVED);
     let report = |by_another: bool| unsafe {
         *out = c_int::from(by_another || file.level > SQLITE_LOCK_SHARED)
     };

@@ -6,15 +6,10 @@
 use std::io;
 use std::ops::Range;
 
+use crate::lock_bytes::{WAL_IN_USE, WAL_WRITE};
 use crate::world::{Host, HostFile, Lock, Region};
 
 const HOST: Host = Host::CURRENT;
-
-/// The first of the eight bytes that stand for the WAL's locks.
-const FIRST_LOCK_BYTE: u64 = 120;
-
-/// Every opener holds it shared. Whoever finds it free knows that the content is stale.
-const IN_USE_BYTE: Range<u64> = 128..129;
 
 pub(super) struct WalIndex {
     file: HostFile,
@@ -41,7 +36,7 @@ impl WalIndex {
 
     /// The locks are numbered from 0.
     pub fn try_lock(&self, locks: Range<u64>, lock: Lock) -> io::Result<bool> {
-        self.file.try_lock(FIRST_LOCK_BYTE + locks.start..FIRST_LOCK_BYTE + locks.end, lock)
+        self.file.try_lock(WAL_WRITE.start + locks.start..WAL_WRITE.start + locks.end, lock)
     }
 
     pub fn remove(self) {
@@ -51,11 +46,11 @@ impl WalIndex {
 }
 
 fn join(file: &HostFile) -> io::Result<bool> {
-    match file.lock_of_others(IN_USE_BYTE)? {
+    match file.lock_of_others(WAL_IN_USE)? {
         Lock::Exclusive => return Ok(false),
         Lock::Shared => {}
-        Lock::Unlocked if file.try_lock(IN_USE_BYTE, Lock::Exclusive)? => file.truncate(0)?,
+        Lock::Unlocked if file.try_lock(WAL_IN_USE, Lock::Exclusive)? => file.truncate(0)?,
         Lock::Unlocked => return Ok(false),
     }
-    file.try_lock(IN_USE_BYTE, Lock::Shared)
+    file.try_lock(WAL_IN_USE, Lock::Shared)
 }
