@@ -127,7 +127,8 @@ pub(crate) fn find_log<'s>(schema: &'s Schema, name: &str) -> Result<Option<&'s 
     }
 }
 
-fn is_log(table: &Table) -> bool {
+/// Whether the table has the shape of a change log.
+pub(crate) fn is_log(table: &Table) -> bool {
     let names = COLUMNS.iter().filter_map(|definition| definition.split(' ').next());
     table.unsupported.is_none()
         && table.autoincrement

@@ -152,20 +152,14 @@ impl Reader<'_> {
 
     fn number(&mut self) -> Option<Value> {
         let length = self.0.find(|next| !matches!(next, '0'..='9' | '-' | '+' | '.' | 'e' | 'E'));
-        let number = self.take(length?)?;
-        if number.contains(['.', 'e', 'E']) {
-            number.parse().ok().map(Value::Real)
-        } else {
-            number.parse().ok().map(Value::Integer)
-        }
+        parse_number(self.take(length?)?)
     }
 
     fn bytes(&mut self) -> Option<Value> {
         self.expect('{')?;
         let (kind, digits) = (self.key()?, self.string()?);
         self.expect('}')?;
-        let byte = |pair: &[u8]| hexadecimal(pair).filter(|_| pair.len() == 2).map(|it| it as u8);
-        let bytes = digits.as_bytes().chunks(2).map(byte).collect::<Option<_>>()?;
+        let bytes = parse_hex(digits.as_bytes())?;
         match kind.as_str() {
             "blob" => Some(Value::Blob(bytes)),
             "text" => Some(Value::Text(bytes)),
@@ -206,20 +200,35 @@ impl Reader<'_> {
     }
 }
 
+/// A real if it has a point or an exponent, and else an integer.
+pub(super) fn parse_number(number: &str) -> Option<Value> {
+    if number.contains(['.', 'e', 'E']) {
+        number.parse().ok().map(Value::Real)
+    } else {
+        number.parse().ok().map(Value::Integer)
+    }
+}
+
+/// The bytes that pairs of digits stand for.
+pub(super) fn parse_hex(digits: &[u8]) -> Option<Vec<u8>> {
+    let byte = |pair: &[u8]| hexadecimal(pair).filter(|_| pair.len() == 2).map(|it| it as u8);
+    digits.chunks(2).map(byte).collect()
+}
+
 /// The value of up to four digits.
 fn hexadecimal(digits: &[u8]) -> Option<u16> {
     digits.iter().try_fold(0, |sum, &digit| Some(sum << 4 | char::from(digit).to_digit(16)? as u16))
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use proptest::prelude::*;
 
     use super::*;
     use crate::value::properties::seeded;
 
-    fn any_image() -> impl Strategy<Value = Image> {
-        let value = prop_oneof![
+    pub(in crate::change) fn any_value() -> impl Strategy<Value = Value> {
+        prop_oneof![
             Just(Value::Null),
             any::<i64>().prop_map(Value::Integer),
             (any::<u64>().prop_map(f64::from_bits)).prop_map(Value::real),
@@ -227,8 +236,11 @@ mod tests {
             "(?s).{0,9}".prop_map(|text| Value::Text(text.into_bytes())),
             any::<Vec<u8>>().prop_map(Value::Text),
             any::<Vec<u8>>().prop_map(Value::Blob),
-        ];
-        prop::collection::vec(("(?s).{0,4}", value), 0..5).prop_map(Image)
+        ]
+    }
+
+    fn any_image() -> impl Strategy<Value = Image> {
+        prop::collection::vec(("(?s).{0,4}", any_value()), 0..5).prop_map(Image)
     }
 
     proptest! {

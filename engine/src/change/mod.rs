@@ -7,11 +7,13 @@
 pub(crate) mod binlog;
 mod capture;
 mod image;
+mod key;
 mod record;
 
 pub use capture::DEFAULT_LOG;
-pub(crate) use capture::{Capture, FirstRecords, WIDE_LOG, find_log};
+pub(crate) use capture::{Capture, FirstRecords, WIDE_LOG, find_log, is_log};
 pub use image::Image;
+pub(crate) use key::{hidden_rowid, primary_key, primary_key_places, row_id};
 pub use record::Operation;
 pub(crate) use record::{Draft, SCHEMA_RECORD, STATEMENT_KEY, SchemaChange};
 

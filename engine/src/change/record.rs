@@ -1,7 +1,7 @@
 //! The records that a change makes in the log.
 
 use super::capture::Capture;
-use super::{RowChange, image};
+use super::{RowChange, image, row_id};
 use crate::catalog::Table;
 use crate::sql::ast::ObjectKind;
 use crate::{Value, ValueRef, planted};
@@ -100,39 +100,4 @@ fn row_image(table: &Table, row: &[Value]) -> Value {
         let is_rowid = table.rowid_alias == Some(position);
         (column.name.as_str(), row[if is_rowid { table.columns.len() } else { position }].as_ref())
     }))
-}
-
-/// The key itself, or for a key of several columns the text of an SQL row value: `(1,'a')`.
-fn row_id(key: &[usize], row: &[Value]) -> Value {
-    if let [place] = key {
-        return row[*place].clone();
-    }
-    let mut text = Vec::new();
-    for &place in key {
-        text.push(if text.is_empty() { b'(' } else { b',' });
-        append_literal(&row[place], &mut text);
-    }
-    text.push(b')');
-    Value::Text(text)
-}
-
-fn append_literal(value: &Value, out: &mut Vec<u8>) {
-    match value {
-        Value::Null => out.extend(b"NULL"),
-        Value::Real(f64::INFINITY) => out.extend(b"9.0e+999"),
-        Value::Real(f64::NEG_INFINITY) => out.extend(b"-9.0e+999"),
-        Value::Integer(_) | Value::Real(_) => value.as_ref().append_text(out),
-        Value::Text(text) => {
-            out.push(b'\'');
-            for &byte in text {
-                out.extend(std::iter::repeat_n(byte, if byte == b'\'' { 2 } else { 1 }));
-            }
-            out.push(b'\'');
-        }
-        Value::Blob(blob) => {
-            out.extend(b"X'");
-            blob.iter().for_each(|byte| out.extend(format!("{byte:02X}").bytes()));
-            out.push(b'\'');
-        }
-    }
 }

@@ -2,16 +2,24 @@
 //!
 //! `PRAGMA unstable_capture_data_changes_conn` makes a connection log its changes to a table.
 //! [`Connection::captured_changes`](crate::Connection::captured_changes) reads that table as typed
-//! records, and [`Connection::rebuild_from`](crate::Connection::rebuild_from) plays it back.
+//! records, and [`Connection::wait_for_changes`](crate::Connection::wait_for_changes) waits for
+//! more. [`Connection::captured_snapshot`](crate::Connection::captured_snapshot) gives a new consumer
+//! the rows to start from, and [`Connection::rebuild_from`](crate::Connection::rebuild_from) plays a
+//! log back.
 
+mod extent;
 mod place;
 mod read;
 mod rebuild;
+mod snapshot;
 
 pub use crate::change::{DEFAULT_LOG, Image, Operation};
 pub use read::Transactions;
+pub use snapshot::Snapshot;
 
 use crate::Value;
+use crate::catalog::Table;
+use crate::change;
 
 /// The records of one committed transaction.
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +76,14 @@ pub enum Change {
         before: Option<Image>,
         /// The row after an insert or update, in the modes `after` and `full`.
         after: Option<Image>,
+        /// The columns of the table's primary key, or the rowid if it declares none.
+        ///
+        /// The schema as it is now tells which they are, so this is `None` once the table or one of
+        /// those columns has lost its name. It is also `None` for a record without an image, if the
+        /// table has both a primary key and a hidden rowid.
+        primary_key: Option<Image>,
+        /// If `key` is a rowid that no column holds: `rowid`, or another of its names that is free.
+        hidden_rowid: Option<&'static str>,
     },
     /// A table, index, view or trigger, in the mode `full`.
     #[non_exhaustive]
@@ -77,4 +93,21 @@ pub enum Change {
         /// A statement that makes the same change.
         sql: String,
     },
+}
+
+impl Change {
+    /// `definition` is the table that has that name now.
+    fn row(
+        table: String,
+        definition: Option<&Table>,
+        key: Value,
+        before: Option<Image>,
+        after: Option<Image>,
+    ) -> Self {
+        let image = after.as_ref().or(before.as_ref());
+        let primary_key = definition.and_then(|table| change::primary_key(table, &key, image));
+        let hidden_rowid = definition.filter(|_| matches!(key, Value::Integer(_)));
+        let hidden_rowid = hidden_rowid.and_then(change::hidden_rowid);
+        Self::Row { table, key, before, after, primary_key, hidden_rowid }
+    }
 }

@@ -1,7 +1,11 @@
 //! From the rows of a change log to typed transactions.
 
+use std::sync::Arc;
+
+use super::extent::Extent;
 use super::place::Places;
 use super::{Change, Image, Operation, Record, Transaction};
+use crate::catalog::Schema;
 use crate::change::{SCHEMA_RECORD, STATEMENT_KEY};
 use crate::sql::quote_name;
 use crate::{Connection, Error, ErrorCode, Result, Statement, Value};
@@ -14,17 +18,14 @@ pub struct Transactions<'connection> {
     log: String,
     /// `None` once it has ended.
     rows: Option<Statement<'connection>>,
-    /// The row that begins the next transaction.
+    /// The row after the last record that was read.
     waiting: Option<Vec<Value>>,
     /// The id of the last record that was read, or else the one that the reading began after.
     reached: i64,
     places: Places,
-    /// The id before that of the oldest record.
-    purged_up_to: i64,
-    /// The largest id that the log had given out as the reading began.
-    pub(super) newest: i64,
-    /// A query that is left unfinished, so that all others share its snapshot.
-    _snapshot: Statement<'connection>,
+    extent: Extent,
+    schema: Arc<Schema>,
+    _pinned: Statement<'connection>,
 }
 
 impl Connection {
@@ -33,36 +34,28 @@ impl Connection {
     ///
     /// No record is passed over in silence. It is an error if the log has never reached `after`, or
     /// if a purge has overtaken it. A purge further on is an error when the reading gets there.
+    ///
+    /// It gives out only what a crash can't take back. If commits haven't reached the disk, as under
+    /// `PRAGMA synchronous = NORMAL`, it syncs them first.
     pub fn captured_changes(&self, log: &str, after: i64) -> Result<Transactions<'_>> {
         let transactions = self.open_log(log, after.max(0))?;
-        transactions.require_none_purged(transactions.purged_up_to)?;
+        transactions.require_none_purged(transactions.extent.purged_up_to)?;
+        if transactions.newest_id() > transactions.reached {
+            self.session.borrow_mut().read(|context| context.pager.make_snapshot_durable())?;
+        }
         Ok(transactions)
     }
 
     pub(super) fn open_log(&self, log: &str, after: i64) -> Result<Transactions<'_>> {
-        let uncommitted = self.session.borrow_mut().first_uncommitted_record(log)?;
+        let pinned = self.pin_snapshot()?;
+        let (extent, schema) = (self.session.borrow_mut())
+            .read(|context| Ok((Extent::of(context, log, after)?, Arc::clone(context.schema))))?;
         let table = quote_name(log);
-        let end = |order| format!("SELECT operation_id FROM {table} ORDER BY 1 {order} LIMIT 1");
-        let counter =
-            "SELECT CAST(seq AS INTEGER) FROM sqlite_sequence WHERE name = ? COLLATE NOCASE";
-        let mut snapshot = self.prepare(&format!(
-            "SELECT ({}), max(ifnull(({}), 0), ifnull(({counter}), 0))",
-            end("ASC"),
-            end("DESC")
-        ))?;
-        snapshot.bind(1, log)?;
-        let ends = snapshot.step()?.ok_or(ErrorCode::NoRows)?;
-        let (oldest, newest): (Option<i64>, i64) = (ends.get(0)?, ends.get(1)?);
-        let purged_up_to = oldest.map_or(newest, |oldest| oldest.saturating_sub(1));
-        if after > newest {
-            return Err(Error::sql(format!("{log} has no record {after}: it ends at {newest}")));
-        }
-        let newest = uncommitted.map_or(newest, |first| first - 1);
         let mut rows = self.prepare(&format!(
             "SELECT * FROM {table} WHERE operation_id > ? AND operation_id <= ? ORDER BY operation_id"
         ))?;
         rows.bind(1, after)?;
-        rows.bind(2, newest)?;
+        rows.bind(2, extent.newest)?;
         Ok(Transactions {
             connection: self,
             log: log.to_owned(),
@@ -70,9 +63,9 @@ impl Connection {
             waiting: None,
             reached: after,
             places: Places::default(),
-            purged_up_to: purged_up_to.min(newest),
-            newest,
-            _snapshot: snapshot,
+            extent,
+            schema,
+            _pinned: pinned,
         })
     }
 }
@@ -81,30 +74,47 @@ impl Iterator for Transactions<'_> {
     type Item = Result<Transaction>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let outcome = self.next_transaction();
-        if outcome.is_err() {
-            (self.rows, self.waiting, self.reached) = (None, None, self.newest);
-        }
-        outcome.transpose()
+        self.next_transaction().transpose()
     }
 }
 
 impl Transactions<'_> {
+    /// The id of the last record that there was as the reading began, or 0.
+    pub fn newest_id(&self) -> i64 {
+        self.extent.newest
+    }
+
+    /// Reads one record, and tells whether it ends its transaction. Unlike the iterator, it needs no
+    /// memory for a whole transaction.
+    pub fn next_record(&mut self) -> Result<Option<(Record, bool)>> {
+        self.read_record().inspect_err(|_| {
+            (self.rows, self.waiting, self.reached) = (None, None, self.extent.newest);
+        })
+    }
+
     fn next_transaction(&mut self) -> Result<Option<Transaction>> {
-        let Some(first) = self.next_row()? else {
-            return self.require_none_purged(self.newest).map(|()| None);
-        };
-        let (id, first) = (transaction_id(&first), self.record(&first)?);
-        let mut records = vec![first];
-        while let Some(row) = self.next_row()? {
-            // A transaction that widened its log began among the records that have no transaction id.
-            if !transaction_id(&row).map_or(id.is_none(), |began_at| began_at <= self.reached) {
-                self.waiting = Some(row);
+        let mut records = Vec::new();
+        while let Some((record, is_last)) = self.next_record()? {
+            records.push(record);
+            if is_last {
                 break;
             }
-            records.push(self.record(&row)?);
         }
-        Ok(Some(Transaction { id, records }))
+        let id = records.first().map(|first| first.place.map(|place| place.transaction_id));
+        Ok(id.map(|id| Transaction { id, records }))
+    }
+
+    fn read_record(&mut self) -> Result<Option<(Record, bool)>> {
+        let Some(row) = self.next_row()? else {
+            return self.require_none_purged(self.extent.newest).map(|()| None);
+        };
+        let record = self.record(&row)?;
+        self.waiting = self.next_row()?;
+        // A transaction that widened its log began among the records that have no transaction id.
+        let goes_on = self.waiting.as_deref().is_some_and(|next| {
+            transaction_id(next).map_or(record.place.is_none(), |began_at| began_at <= record.id)
+        });
+        Ok(Some((record, !goes_on)))
     }
 
     fn next_row(&mut self) -> Result<Option<Vec<Value>>> {
@@ -124,7 +134,7 @@ impl Transactions<'_> {
         };
         self.require_none_purged(id - 1)?;
         self.reached = id;
-        let mut record = parse_record(id, rest).map_err(|column| {
+        let mut record = parse_record(id, rest, &self.schema).map_err(|column| {
             let message = format!("record {id} of {} has a damaged {column}", self.log);
             Error::new(ErrorCode::Mismatch, message)
         })?;
@@ -154,7 +164,7 @@ fn transaction_id(row: &[Value]) -> Option<i64> {
 }
 
 /// Reads the columns after the id. The error is the name of one that can't be understood.
-fn parse_record(id: i64, columns: &[Value]) -> Result<Record, &'static str> {
+fn parse_record(id: i64, columns: &[Value], schema: &Schema) -> Result<Record, &'static str> {
     let [time, operation, table, key, wide @ ..] = columns else { return Err("shape") };
     let &Value::Integer(time) = time else { return Err("operation_time") };
     let operations = [Operation::Insert, Operation::Update, Operation::Delete];
@@ -172,7 +182,8 @@ fn parse_record(id: i64, columns: &[Value]) -> Result<Record, &'static str> {
         let sql = after.and_then(|image| text(image.get(STATEMENT_KEY)?));
         Change::Schema { name: text(key).ok_or("id")?, sql: sql.ok_or("row_after")? }
     } else {
-        Change::Row { table, key: key.clone(), before, after }
+        let definition = schema.table(&table).map(Arc::as_ref);
+        Change::row(table, definition, key.clone(), before, after)
     };
     Ok(Record { id, time, operation, change, place: None })
 }

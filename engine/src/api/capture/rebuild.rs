@@ -51,7 +51,7 @@ impl Rebuild<'_> {
         self.target.restrict_to(source)?;
         // It holds the source's snapshot to the end.
         let mut transactions = source.open_log(self.log, 0)?;
-        let count = self.copy_log(source, transactions.newest)?;
+        let count = self.copy_log(source, transactions.newest_id())?;
         for transaction in &mut transactions {
             let is_schema = |record: &Record| matches!(record.change, Change::Schema { .. });
             for records in transaction?.records.split_inclusive(is_schema) {
@@ -105,7 +105,7 @@ impl Rebuild<'_> {
         for record in records {
             let played = match &record.change {
                 Change::Row { table, .. } if dropped == Some(table) => Ok(()),
-                Change::Row { table, key, before, after } => {
+                Change::Row { table, key, before, after, .. } => {
                     if before.is_some() == (record.operation == Operation::Insert)
                         || after.is_some() == (record.operation == Operation::Delete)
                     {

@@ -4,7 +4,7 @@ use std::io::{BufReader, Read};
 
 use super::{Entry, Source};
 use crate::api::session::{NO_SNAPSHOT, Replay, Session};
-use crate::change::binlog::{LogTable, Position, read_replica_position, read_stream};
+use crate::change::binlog::{LogTable, Position, read_entry, read_replica_position, read_stream};
 use crate::exec::binlog::{differences, digests, trusted_position};
 use crate::{Connection, Error, ErrorCode, Result};
 
@@ -42,14 +42,23 @@ impl Replica {
     /// It fails if another program's write, to either file, has made the two differ. The replica's
     /// file is closed to those who may not read the source's.
     pub fn catch_up(&mut self, source: &mut Source) -> Result<u64> {
-        let Some(position) = self.session().read(trusted_position)? else {
+        let Some(mut position) = self.session().read(trusted_position)? else {
             let reached = source.send_snapshot(&mut Replay::new(self.session()))?;
             return self.make_durable().map(|()| reached);
         };
         source.require_follower(position)?;
         self.connection.restrict_to(&source.connection)?;
-        let mut reached =
-            source.send_to_replica(position, false, &mut Replay::new(self.session()))?;
+        let mut reached = loop {
+            let sent = source.send_to_replica(position, false, &mut Replay::new(self.session()));
+            match sent {
+                // Another process may have moved the replica on, and the source purged behind it.
+                Err(error) if error.code() == ErrorCode::Error => match self.stored_position() {
+                    Ok(Some(now)) if now != position => position = now,
+                    _ => return Err(error),
+                },
+                sent => break sent?,
+            }
+        };
         if !self.is_sealed()? {
             reached = source.send_to_replica(reached, true, &mut Replay::new(self.session()))?;
         }
@@ -61,10 +70,11 @@ impl Replica {
         read_stream(entry.as_bytes(), &mut Replay::new(self.session()))
     }
 
-    /// Applies entries as they arrive, until `input` ends. Returns its position, which is durable by
-    /// then. After an error it has the entries before the one that failed.
+    /// Applies entries as they arrive, until `input` ends. Returns its position. That is durable
+    /// by then, and whenever `input` has run dry between two entries. After an error it has the
+    /// entries before the one that failed.
     pub fn apply_stream(&mut self, input: impl Read) -> Result<Option<u64>> {
-        read_stream(BufReader::new(input), &mut Replay::new(self.session()))?;
+        apply_arriving(input, &mut Replay::new(self.session()))?;
         self.end_stream()
     }
 
@@ -72,7 +82,7 @@ impl Replica {
     /// the replica holds, whatever its position and source were.
     pub fn resynchronise_from_stream(&mut self, input: impl Read) -> Result<Option<u64>> {
         let mut replay = Replay::starting_over(self.session());
-        read_stream(BufReader::new(input), &mut replay)?;
+        apply_arriving(input, &mut replay)?;
         let has_started_over = replay.has_started_over();
         drop(replay);
         if !has_started_over {
@@ -135,4 +145,15 @@ impl Replica {
     fn make_durable(&mut self) -> Result<()> {
         self.session().read(|context| context.pager.make_snapshot_durable())
     }
+}
+
+/// A stream that is followed never ends, so the replica syncs before each read that may block.
+fn apply_arriving(input: impl Read, replay: &mut Replay<'_>) -> Result<()> {
+    let mut input = BufReader::new(input);
+    while read_entry(&mut input, replay)? {
+        if input.buffer().is_empty() {
+            replay.make_durable()?;
+        }
+    }
+    Ok(())
 }

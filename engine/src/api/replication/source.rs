@@ -1,17 +1,18 @@
 //! Reading a database's log.
 
 use std::io::{BufWriter, Write};
+use std::time::Duration;
 
 use super::Entry;
 use crate::change::binlog::{LogTable, Position, Sink, StreamWriter};
 use crate::exec::Context;
 use crate::exec::binlog::{send_check, send_snapshot};
-use crate::{Connection, Database, ErrorCode, Result, planted};
+use crate::{Connection, Database, ErrorCode, InterruptHandle, Result, planted};
 
 /// Reads the replication log of a database, through a connection of its own.
 ///
 /// It gives out only what a crash can't take back. If commits haven't reached the disk, as under
-/// `PRAGMA synchronous = NORMAL`, it syncs them first. Every method fails if the log is off.
+/// `PRAGMA synchronous = NORMAL`, it syncs them first. Reading fails if the log is off.
 ///
 /// If another program has written to the database, it first commits a transaction of its own, with
 /// a hash of each table. A replica that no longer matches stops there.
@@ -19,12 +20,46 @@ use crate::{Connection, Database, ErrorCode, Result, planted};
 pub struct Source {
     pub(super) connection: Connection,
     has_warned: bool,
+    /// The position at which a check was last sent because the seal was broken.
+    checked_at: Option<u64>,
 }
 
 impl Source {
     /// Connects to the database. This reads nothing.
     pub fn new(database: &Database) -> Result<Self> {
-        Ok(Self { connection: database.connect()?, has_warned: false })
+        Ok(Self { connection: database.connect()?, has_warned: false, checked_at: None })
+    }
+
+    /// Sets how long it waits for a lock, as `PRAGMA busy_timeout` does.
+    pub fn set_busy_timeout(&mut self, timeout: Duration) -> Result<()> {
+        let timeout_ms = i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
+        self.connection.execute_batch(&format!("PRAGMA busy_timeout = {timeout_ms}"))
+    }
+
+    /// A handle by which another thread can stop a wait or a snapshot.
+    pub fn interrupt_handle(&self) -> InterruptHandle {
+        self.connection.interrupt_handle()
+    }
+
+    /// Waits until there is something to send to a replica at the position `after`: a transaction,
+    /// or word that another program has written. With `None` it waits until the log is on. Returns
+    /// `false` if `timeout` has passed first.
+    ///
+    /// It waits as [`Connection::wait_for_changes`] does.
+    pub fn wait_for_entries(&mut self, after: Option<u64>, timeout: Duration) -> Result<bool> {
+        let is_checked = after.is_some() && self.checked_at == after;
+        if is_checked {
+            // The writer that was in the way may have gone without sealing the file.
+            match self.reseal() {
+                Err(error) if error.code() != ErrorCode::Busy => return Err(error),
+                _ => {}
+            }
+        }
+        self.connection.session.get_mut().wait_until(timeout, |context| {
+            let Some(after) = after else { return Ok(context.schema.has_replication_log()) };
+            let newest = LogTable::open(context.pager, context.schema)?.newest()?;
+            Ok(newest.number != after || !(is_checked || context.pager.is_sealed()?))
+        })
     }
 
     /// The number of the newest transaction, or 0 before the first.
@@ -111,15 +146,18 @@ impl Source {
         start: impl FnOnce(&mut LogTable<'_>) -> Result<Position>,
     ) -> Result<Position> {
         self.reseal()?;
-        self.read_durable(|context| {
+        let (reached, is_sealed) = self.read_durable(|context| {
             let mut log = LogTable::open(context.pager, context.schema)?;
             let start = start(&mut log)?;
             let reached = log.send(start, u64::MAX, sink)?;
-            if checks || !context.pager.is_sealed()? {
+            let is_sealed = context.pager.is_sealed()?;
+            if checks || !is_sealed {
                 send_check(context, sink)?;
             }
-            Ok(reached)
-        })
+            Ok((reached, is_sealed))
+        })?;
+        self.checked_at = (!is_sealed).then_some(reached.number);
+        Ok(reached)
     }
 
     /// If another program has written to the database, commits a transaction that tells replicas so.

@@ -1,26 +1,17 @@
-//! What reading a change log, and rebuilding from one, need of a connection.
+//! What rebuilding from a change log needs of a connection.
 
 use std::cell::Cell;
 use std::sync::Arc;
 
 use super::Session;
 use crate::catalog::Relation;
-use crate::change::{Image, find_log};
+use crate::change::Image;
 use crate::exec::write::Restorer;
 use crate::sql::ast::{Name, QualifiedName};
 use crate::storage::TransactionState;
 use crate::{Error, Result, Value};
 
 impl Session {
-    /// Checks that `log` is a change log, and returns the id of this connection's first
-    /// uncommitted record in it.
-    pub(in crate::api) fn first_uncommitted_record(&mut self, log: &str) -> Result<Option<i64>> {
-        let schema = self.visible_schema()?;
-        let table = find_log(&schema, log)?;
-        let table = table.ok_or_else(|| Error::sql(format!("no such change log: {log}")))?;
-        Ok(self.write.first_records.get(table.root))
-    }
-
     /// Runs [`Restorer::change`] in the open write transaction, which an error must end.
     /// `restorer` is that of the last call.
     pub(in crate::api) fn restore_row(

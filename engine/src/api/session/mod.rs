@@ -18,6 +18,7 @@ mod leaks;
 mod replay;
 mod run;
 mod transaction;
+mod wait;
 mod warnings;
 
 use std::cell::Cell;

@@ -75,6 +75,11 @@ impl<'s> Replay<'s> {
         !self.starts_over
     }
 
+    /// Makes sure that no crash can take back the entries that have been applied.
+    pub fn make_durable(&mut self) -> Result<()> {
+        self.session.read(|context| context.pager.make_snapshot_durable())
+    }
+
     fn apply(&mut self, kind: EntryKind, event: Event<'_>) -> Result<()> {
         use EntryKind::{Check, Snapshot, Transaction};
         let now_ms = Cell::new(Some(self.time_ms));

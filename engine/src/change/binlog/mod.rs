@@ -21,7 +21,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{Error, ErrorCode, Result};
 pub(crate) use event::{Event, Events, Pragmas, Text};
-pub(crate) use stream::{StreamWriter, read_stream};
+pub(crate) use stream::{StreamWriter, read_entry, read_stream};
 pub(crate) use table::{
     LogTable, REPLICA_COLUMNS, read_replica_position, replica_was_sealed, write_replica_position,
 };

@@ -36,25 +36,29 @@ impl<W: Write> Sink for StreamWriter<W> {
 
 /// Checks the entries of `input` and hands them to `sink`, as they arrive.
 pub(crate) fn read_stream(mut input: impl BufRead, sink: &mut dyn Sink) -> Result<()> {
-    let mut part = Vec::new();
-    while has_more(&mut input)? {
-        let header = read_header(&mut input)?;
-        sink.begin(&header)?;
-        let mut hash = header.hash();
-        loop {
-            read_part(&mut input, &mut part)?;
-            hash = chain(&hash, &part);
-            if read_array(&mut input)? != hash {
-                return Err(damaged(&format!("entry {} fails its hash", header.number())));
-            }
-            if part.is_empty() {
-                break;
-            }
-            sink.part(&part, &hash)?;
-        }
-        sink.end(&hash)?;
-    }
+    while read_entry(&mut input, sink)? {}
     Ok(())
+}
+
+/// The same for one entry. Returns `false` if `input` has ended.
+pub(crate) fn read_entry(input: &mut impl BufRead, sink: &mut dyn Sink) -> Result<bool> {
+    if !has_more(input)? {
+        return Ok(false);
+    }
+    let header = read_header(input)?;
+    sink.begin(&header)?;
+    let (mut part, mut hash) = (Vec::new(), header.hash());
+    loop {
+        read_part(input, &mut part)?;
+        hash = chain(&hash, &part);
+        if read_array(input)? != hash {
+            return Err(damaged(&format!("entry {} fails its hash", header.number())));
+        }
+        if part.is_empty() {
+            return sink.end(&hash).map(|()| true);
+        }
+        sink.part(&part, &hash)?;
+    }
 }
 
 fn has_more(input: &mut impl BufRead) -> Result<bool> {

@@ -132,7 +132,7 @@ fn add_entry(context: &mut Context<'_>, mut entry: Entry) -> Result<()> {
     Arc::make_mut(context.schema).add(&entry)
 }
 
-pub(super) fn is_internal(name: &str) -> bool {
+pub(crate) fn is_internal(name: &str) -> bool {
     name.get(..7).is_some_and(|prefix| prefix.eq_ignore_ascii_case("sqlite_"))
 }
 

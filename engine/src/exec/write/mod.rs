@@ -42,6 +42,7 @@ pub(crate) use outcome::{DeferredViolations, Failure, Recovery, WriteState};
 pub(crate) use replica::apply_row;
 pub(crate) use restore::Restorer;
 pub(crate) use returned::Returned;
+pub(crate) use sequence::largest_rowid_given;
 pub(crate) use table::column_value;
 pub(crate) use writer::Workspace;
 

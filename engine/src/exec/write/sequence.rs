@@ -5,7 +5,7 @@
 
 use super::change::encode;
 use super::writer::Writer;
-use crate::catalog::SEQUENCE_TABLE;
+use crate::catalog::{SEQUENCE_TABLE, Table};
 use crate::change::RowChange;
 use crate::exec::Context;
 use crate::exec::binlog::record;
@@ -76,6 +76,14 @@ impl Writer<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// The largest rowid that an AUTOINCREMENT table has held, or 0.
+pub(crate) fn largest_rowid_given(context: &mut Context<'_>, table: &Table) -> Result<i64> {
+    let (mut cursor, name) = (None, ValueRef::Text(table.name.as_bytes()));
+    let counter = find_counter(open_counters(&mut cursor, context)?, context.pager, name)?;
+    let last = last_rowid(&mut TableCursor::new(table.root), context.pager)?;
+    Ok(counter.map_or(0, |(_, value)| value).max(last))
 }
 
 /// `sqlite_sequence` can have no index or trigger and is never captured, so a cursor will do.

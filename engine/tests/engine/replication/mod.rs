@@ -2,6 +2,7 @@
 
 mod crashes;
 mod disk;
+mod following;
 mod logging;
 mod refusals;
 mod streams;
