@@ -1,12 +1,13 @@
 //! The open database and its numbered connections.
 
-use crate::failure::Outcome;
-use crate::files::{DatabaseFile, database_name};
+use crate::failure::{Failure, Outcome};
+use crate::files::DatabaseFile;
 use crate::interrupt;
 use crate::output::Output;
 use shakedown_engine::{Connection, Database, OpenOptions};
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 pub struct Connections {
     pub database: Database,
@@ -17,13 +18,13 @@ pub struct Connections {
 }
 
 impl Connections {
-    pub fn open(path: Option<&Path>, read_only: bool) -> Outcome<Self> {
-        let path = database_name(path)?;
+    /// Waits as long as `wait` for a lock. Without a path, the database is in memory.
+    pub fn open(path: Option<&Path>, read_only: bool, wait: Duration) -> Outcome<Self> {
         let database = match path {
             Some(path) => {
-                (OpenOptions::new().read_only(read_only).open(path)).map_err(|error| {
-                    format!("unable to open database \"{}\": {error}", path.display())
-                })?
+                let context = format!("unable to open database \"{}\"", path.display());
+                let opened = OpenOptions::new().read_only(read_only).busy_timeout(wait).open(path);
+                opened.map_err(|error| Failure::in_context(&context, &error))?
             }
             None if read_only => {
                 return Err("--readonly needs a database file".to_owned().into());
@@ -36,9 +37,24 @@ impl Connections {
         Ok(Self { database, file, active, active_number: 0, idle: BTreeMap::new() })
     }
 
+    /// How long the active connection waits for a lock.
+    pub fn busy_timeout(&self) -> Outcome<Duration> {
+        let timeout_ms = self.active.query_row("PRAGMA busy_timeout", [], |row| row.get(0))?;
+        Ok(Duration::from_millis(timeout_ms))
+    }
+
+    pub fn set_busy_timeout(&self, timeout: Duration) -> Outcome {
+        set_busy_timeout(&self.active, timeout)
+    }
+
+    pub fn has_transaction(&self) -> bool {
+        self.idle.values().chain([&self.active]).any(|connection| !connection.is_autocommit())
+    }
+
     pub fn switch_to(&mut self, number: u32) -> Outcome {
         if number != self.active_number {
-            let next = self.idle.remove(&number).map_or_else(|| self.database.connect(), Ok)?;
+            let new = || connect(&self.database, Duration::ZERO);
+            let next = self.idle.remove(&number).map_or_else(new, Ok)?;
             interrupt::aim_at(&next);
             self.idle.insert(self.active_number, std::mem::replace(&mut self.active, next));
             self.active_number = number;
@@ -62,4 +78,13 @@ impl Connections {
             output.line(format!("{:6} {number}", if number == active { "ACTIVE" } else { "" }))
         })
     }
+}
+
+pub fn connect(database: &Database, busy_timeout: Duration) -> Outcome<Connection> {
+    let connection = database.connect()?;
+    set_busy_timeout(&connection, busy_timeout).map(|()| connection)
+}
+
+fn set_busy_timeout(connection: &Connection, timeout: Duration) -> Outcome {
+    Ok(connection.execute_batch(&format!("PRAGMA busy_timeout = {}", timeout.as_millis()))?)
 }

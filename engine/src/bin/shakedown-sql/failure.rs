@@ -13,6 +13,8 @@ pub enum Failure {
     Prepare(Error),
     /// A statement failed while it ran.
     Step(Error),
+    /// The library failed in a command.
+    Command(ErrorCode, String),
     /// Anything else that went wrong.
     Other(String),
     /// The shell is to end with this status. There is nothing more to tell.
@@ -29,9 +31,22 @@ impl Failure {
         match self {
             Self::Prepare(error) => format!("Parse error{place}: {}", numbered(error)),
             Self::Step(error) => format!("Runtime error{place}: {}", numbered(error)),
-            Self::Other(message) => format!("Error{place}: {message}"),
+            Self::Command(_, message) | Self::Other(message) => format!("Error{place}: {message}"),
             Self::Exit(status) => format!("Exit with status {status}"),
         }
+    }
+
+    /// The library's code, if that is what failed.
+    pub fn code(&self) -> Option<ErrorCode> {
+        match self {
+            Self::Prepare(error) | Self::Step(error) => Some(error.code()),
+            Self::Command(code, _) => Some(*code),
+            Self::Other(_) | Self::Exit(_) => None,
+        }
+    }
+
+    pub fn in_context(context: &str, error: &Error) -> Self {
+        Self::Command(error.code(), format!("{context}: {error}"))
     }
 
     pub fn cannot_open(path: &std::path::Path, cause: impl std::fmt::Display) -> Self {
@@ -41,7 +56,7 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self::Other(error.to_string())
+        Self::Command(error.code(), error.to_string())
     }
 }
 

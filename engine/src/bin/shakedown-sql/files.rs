@@ -11,12 +11,27 @@ use std::path::{Path, PathBuf};
 pub const DATABASE_MODE: u32 = 0o644;
 pub const TEXT_MODE: u32 = 0o666;
 
-/// The open database's file, by its one name. A database in memory has none.
-pub struct DatabaseFile(Option<PathBuf>);
+/// The open database's file.
+pub struct DatabaseFile {
+    /// Its one name. A database in memory has none.
+    path: Option<PathBuf>,
+    /// What had that name at first.
+    identity: Option<(u64, u64)>,
+}
 
 impl DatabaseFile {
     pub fn at(path: Option<&Path>) -> Self {
-        Self(path.map(resolved))
+        Self { path: path.map(resolved), identity: path.and_then(identity) }
+    }
+
+    /// Fails if the file has lost its name, after which no other process will write to it.
+    pub fn require_in_place(&self) -> Outcome {
+        match &self.path {
+            Some(path) if identity(path) != self.identity => {
+                Err(format!("\"{}\" has been moved, replaced or removed", path.display()).into())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Makes an empty database, under a name that is free.
@@ -31,8 +46,13 @@ impl DatabaseFile {
     pub fn create_if_missing(&self, path: &Path, mode: u32) -> Outcome {
         self.require_other(path)?;
         if !path.exists() {
-            let created = self.create_private(&resolved(path), mode);
-            created.map_err(|error| Failure::cannot_open(path, error))?;
+            match self.create_private(&resolved(path), mode) {
+                // If another process has come first, the file is no longer missing.
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                    return Err(Failure::cannot_open(path, error));
+                }
+                _ => {}
+            }
         }
         Ok(())
     }
@@ -41,7 +61,7 @@ impl DatabaseFile {
         let create = |withheld: u32| {
             File::options().write(true).create_new(true).mode(mode & !withheld).open(path)
         };
-        let source = match self.0.as_ref().map(fs::metadata) {
+        let source = match self.path.as_ref().map(fs::metadata) {
             None => return create(0),
             Some(Ok(metadata)) => Permissions::from(&metadata),
             Some(Err(_)) => return create(0o077),
@@ -57,10 +77,9 @@ impl DatabaseFile {
 
     /// Fails if writing to `path` would harm the database.
     fn require_other(&self, path: &Path) -> Outcome {
-        let Some(database) = &self.0 else { return Ok(()) };
+        let Some(database) = &self.path else { return Ok(()) };
         let (name, own) = (resolved(path).into_os_string(), database.as_os_str());
         let suffix = name.as_encoded_bytes().strip_prefix(own.as_encoded_bytes());
-        let identity = |path: &Path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
         if matches!(suffix, Some(b"" | b"-wal" | b"-wal-new" | b"-journal" | b"-shm"))
             || identity(path).is_some_and(|file| Some(file) == identity(database))
         {
@@ -71,6 +90,10 @@ impl DatabaseFile {
         }
         Ok(())
     }
+}
+
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    fs::metadata(path).ok().map(|it| (it.dev(), it.ino()))
 }
 
 /// The absolute name, with links followed, of a file that may not exist yet.

@@ -1,24 +1,29 @@
 //! `shakedown-sql`: a shell that behaves as `sqlite3` does. See `docs/shell.md`.
 
 mod arguments;
-mod capture;
+mod cdc;
 mod commands;
 mod connections;
+mod delivery;
 mod dump;
 mod error_log;
 mod failure;
 mod files;
+mod follow;
 mod format;
 mod import;
 mod input;
 mod interrupt;
 mod literal;
+mod opening;
 mod output;
 mod pending;
+mod rebuild;
 mod records;
 mod replicate;
 mod schema;
 mod shell;
+mod spool;
 mod words;
 
 use arguments::Arguments;

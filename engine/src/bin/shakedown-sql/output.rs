@@ -1,25 +1,44 @@
 //! Where the output goes, and printing a statement's rows there.
 
+use crate::delivery;
 use crate::failure::{Failure, Outcome};
 use crate::format::{Format, Mode};
 use shakedown_engine::Statement;
-use std::io::{BufWriter, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
+use std::os::fd::AsFd;
 
 pub struct Output {
     pub format: Format,
-    writer: BufWriter<Box<dyn Write>>,
+    writer: BufWriter<File>,
+}
+
+/// Standard output or error, without a buffer of its own.
+pub fn standard(stream: impl AsFd) -> io::Result<File> {
+    Ok(stream.as_fd().try_clone_to_owned()?.into())
 }
 
 impl Output {
-    pub fn new() -> Self {
-        Self { format: Format::default(), writer: BufWriter::new(Box::new(std::io::stdout())) }
+    pub fn new() -> Outcome<Self> {
+        Ok(Self { format: Format::default(), writer: BufWriter::new(standard(io::stdout())?) })
     }
 
     /// Sends what follows there.
-    pub fn redirect(&mut self, target: impl Write + 'static) -> Outcome {
+    pub fn redirect(&mut self, target: File) -> Outcome {
         self.flush()?;
-        self.writer = BufWriter::new(Box::new(target));
+        self.writer = BufWriter::new(target);
         Ok(())
+    }
+
+    /// Writes `bytes` at once. Unlike other writes, it gives up on a stalled reader after a signal.
+    pub fn deliver(&mut self, bytes: impl Read) -> Outcome {
+        self.flush()?;
+        delivery::deliver(bytes, self.writer.get_mut())
+    }
+
+    /// Fails as a write would if the reader has gone.
+    pub fn require_reader(&self) -> Outcome {
+        delivery::require_reader(self.writer.get_ref())
     }
 
     pub fn line(&mut self, text: impl AsRef<[u8]>) -> Outcome {

@@ -1,9 +1,9 @@
 //! The shell's state, and the loop that reads and runs its input.
 
-use crate::connections::Connections;
 use crate::failure::{Failure, Outcome, warn};
 use crate::input::{Input, Line, MAX_TEXT_BYTES, too_long};
-use crate::output::Output;
+use crate::opening::LazyDatabase;
+use crate::output::{Output, standard};
 use crate::pending::Pending;
 use crate::{commands, interrupt};
 use shakedown_engine::split_statement;
@@ -14,7 +14,7 @@ use std::time::Instant;
 const MAX_SCRIPT_DEPTH: usize = 25;
 
 pub struct Shell {
-    pub connections: Connections,
+    pub database: LazyDatabase,
     pub output: Output,
     pub bail: bool,
     pub timer: bool,
@@ -30,8 +30,8 @@ pub struct Shell {
 impl Shell {
     pub fn open(path: Option<&Path>, read_only: bool) -> Outcome<Self> {
         Ok(Self {
-            connections: Connections::open(path, read_only)?,
-            output: Output::new(),
+            database: LazyDatabase::new(path, read_only)?,
+            output: Output::new()?,
             bail: false,
             timer: false,
             failed: false,
@@ -62,7 +62,9 @@ impl Shell {
         let mut pending = Pending::default();
         for number in 1.. {
             self.output.flush()?;
-            let line = input.read_line(!pending.is_blank())?;
+            // A script may be a pipe that has nothing more to say.
+            let is_stopped = !input.is_interactive() && interrupt::is_requested();
+            let line = if is_stopped { Line::End } else { input.read_line(!pending.is_blank())? };
             if input.is_interactive() {
                 interrupt::clear();
             } else if interrupt::is_requested() {
@@ -119,7 +121,7 @@ impl Shell {
         let outcome = work(self);
         self.output.flush()?;
         if restores_output && !self.redirected_once {
-            self.output.redirect(std::io::stdout())?;
+            self.output.redirect(standard(std::io::stdout())?)?;
         }
         let failure = match outcome {
             Ok(()) => return Ok(true),
@@ -161,7 +163,8 @@ impl Shell {
             interrupt::check().map_err(Failure::Step)?;
             let sql;
             (sql, rest) = split_statement(rest).unwrap_or((rest, ""));
-            let mut statement = self.connections.active.prepare(sql).map_err(Failure::Prepare)?;
+            let mut statement =
+                self.database.get()?.active.prepare(sql).map_err(Failure::Prepare)?;
             let explains = sql
                 .trim_ascii_start()
                 .get(..7)

@@ -2,7 +2,7 @@
 
 use super::Folder;
 
-fn capture(mode: &str) -> String {
+pub fn capture(mode: &str) -> String {
     format!("PRAGMA unstable_capture_data_changes_conn('{mode}')")
 }
 
@@ -16,12 +16,12 @@ fn an_event_is_the_same_wherever_reading_began() {
          BEGIN; CREATE TABLE b(x); INSERT INTO a VALUES (5); INSERT INTO b VALUES (1), (2);
          INSERT INTO a VALUES (6); COMMIT; DELETE FROM b"
     );
-    let all = folder.output(&["app.db", &script, ".cdc"], "");
+    let all = folder.output(&["app.db", &script, ".cdc --events all"], "");
     let all: Vec<_> = all.lines().collect();
     assert_eq!(all.len(), 11);
     assert!(all[8].ends_with(r#"{"id":"5","total_order":5,"data_collection_order":2}}"#));
     for after in 0..=all.len() {
-        let rest = folder.output(&["app.db", &format!(".cdc {after}")], "");
+        let rest = folder.output(&["app.db", &format!(".cdc --events all {after}")], "");
         assert_eq!(rest.lines().collect::<Vec<_>>(), all[after..]);
     }
     let purge = "DELETE FROM turso_cdc WHERE operation_id <= 8";

@@ -1,6 +1,7 @@
 //! The `shakedown-sql` program, driven through its arguments and pipes.
 
 mod capture;
+mod events;
 mod files;
 mod import;
 mod replicas;
@@ -343,7 +344,7 @@ fn a_named_change_log_is_printed_and_rebuilt_from() {
         format!("{} {}", event["source"]["key"], event["transaction"]["data_collection_order"])
     };
     let events: Vec<_> = printed.lines().map(summary).collect();
-    assert_eq!(events, ["1 1", r#"{"blob":"0A"} 1"#, r#""\"" 2"#]);
+    assert_eq!(events, ["1 1", r#""Cg==" 1"#, r#""\"" 2"#]);
     assert_eq!(folder.output(&["app.db"], ".cdc --log 'my log' 2"), printed);
 
     let refusal = |command| folder.run(&["app.db"], command).errors;
