@@ -95,6 +95,8 @@ allowances! {
         "The target refuses EXPLAIN, a pragma about files that no run needs, or one that SQLite doesn't have";
     PartialIndexRefused "partial-index-refused": Skip Index, Every, Sqlite("partialindex.html#queries_using_partial_indexes"),
         "The planner won't scan a partial index under its own WHERE clause";
+    UnusedIndex "unused-index": Accept Statement, Every, Sqlite("lang_delete.html#the_truncate_optimization"),
+        "A DELETE of all rows scans none, and so runs though the index after its INDEXED BY couldn't serve";
 
     // Faults and rivals, of which the reference knows nothing.
     BusyError "busy-error": Accept Statement, Every, Sqlite("rescode.html#busy"),

@@ -205,6 +205,11 @@ fn open_sql(allowance: Allowance) -> Option<Example> {
                 ([table, DEFER, "BEGIN", orphan], [table, "BEGIN", DEFER, orphan]);
             one_target(answering(DEFER, instead(&[])), keyed(&early), keyed(&inside))
         }
+        Allowance::UnusedIndex => {
+            const DELETE: &str = "DELETE FROM t INDEXED BY i";
+            let case = case(&[CREATE, FILL, "CREATE INDEX i ON t (u) WHERE u > 1", DELETE, SELECT]);
+            one_case(case, honest(), answering(DELETE, instead(&["DELETE FROM t WHERE u > 1"])))
+        }
         Allowance::FullTable => {
             const NEXT: &str = "INSERT INTO t(u) VALUES (0), (0)";
             let table = "CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, u UNIQUE)";

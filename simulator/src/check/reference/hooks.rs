@@ -8,6 +8,9 @@ use std::rc::Rc;
 
 use rusqlite::ffi;
 
+use super::Reference;
+use super::row_order::without_placing;
+use crate::sql::tokens;
 use crate::target::Sqlite;
 use crate::value::{Row, Value};
 
@@ -46,8 +49,8 @@ impl Hooks {
     pub fn install(&self, handle: *mut ffi::sqlite3) {
         let hooks = std::ptr::from_ref(self).cast_mut().cast();
         let flags = ffi::SQLITE_UTF8 | ffi::SQLITE_INNOCUOUS;
+        self.install_for_rows(handle);
         unsafe {
-            ffi::sqlite3_preupdate_hook(handle, Some(on_change), hooks);
             ffi::sqlite3_commit_hook(handle, Some(on_commit), hooks);
             ffi::sqlite3_trace_v2(handle, ffi::SQLITE_TRACE_STMT, Some(on_trace), hooks);
             ffi::sqlite3_create_function_v2(
@@ -62,6 +65,25 @@ impl Hooks {
                 None,
             );
         }
+    }
+
+    fn install_for_rows(&self, handle: *mut ffi::sqlite3) {
+        let hooks = std::ptr::from_ref(self).cast_mut().cast();
+        unsafe { ffi::sqlite3_preupdate_hook(handle, Some(on_change), hooks) };
+    }
+}
+
+impl Reference {
+    /// A DELETE without its INDEXED BY, if only the hook keeps it from compiling. SQLite empties a
+    /// table without a scan, unless someone watches its rows.
+    pub fn without_unused_index(&self, sql: &str) -> Option<String> {
+        if !tokens(sql).any(|it| it.depth == 0 && it.is("INDEXED")) || self.refusal(sql).is_none() {
+            return None;
+        }
+        unsafe { ffi::sqlite3_preupdate_hook(self.handle(), None, std::ptr::null_mut()) };
+        let compiles = self.refusal(sql).is_none();
+        self.hooks.install_for_rows(self.handle());
+        compiles.then(|| without_placing(sql))
     }
 }
 

@@ -277,6 +277,11 @@ impl<'a> Replay<'a> {
 
     /// Runs a statement. If it is a write that rests on anything open, so does all that it writes.
     fn execute(&mut self, line: &Line, sql: &Sql, order: Order) -> (Effect, Option<Openness>) {
+        let was_run = sql.kind == Kind::Write && line.record.error_class() != Some(ErrorClass::Sql);
+        let plain = was_run.then(|| self.executor.reference.without_unused_index(&sql.text));
+        let plain = plain.flatten().filter(|_| self.notes.allow(Allowance::UnusedIndex));
+        let plain = plain.map(|text| Sql::new(&text, &sql.params));
+        let sql = plain.as_ref().unwrap_or(sql);
         let is_write = matches!(sql.kind, Kind::Write | Kind::Define);
         let footprint = is_write.then(|| self.footprint(line, sql)).flatten();
         let openness = footprint.as_ref().and_then(|it| self.openness(sql, it));

@@ -214,7 +214,7 @@ impl Reference {
 }
 
 /// The SQL without the words that name a table's database or its index, which a stand-in has neither of.
-fn without_placing(sql: &str) -> String {
+pub(super) fn without_placing(sql: &str) -> String {
     let (words, mut text) = (Vec::from_iter(tokens(sql)), sql.to_owned());
     for place in (0..words.len()).rev() {
         let count = match &words[place..] {
