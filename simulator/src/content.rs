@@ -12,7 +12,7 @@ pub(crate) const SCHEMA_QUERY: &str =
     "SELECT type, name, tbl_name, sql FROM sqlite_schema WHERE name <> 'sqlite_stat4'";
 
 /// A database's logical content. All rows are sorted.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Content {
     /// The schema cookie and the user version.
     pub header: Row,

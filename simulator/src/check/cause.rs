@@ -15,7 +15,7 @@ use crate::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag};
 use crate::history::{Inspection, Occasion, Operation, Outcome, Record, Sql};
 use crate::promise::Check;
 use crate::sql::{Kind, Token, TokenKind, switch, tokens};
-use crate::value::{ErrorClass, Value};
+use crate::value::{ErrorClass, SqlError, Value};
 use crate::world::Moment;
 
 type Marks = fn(&Scene) -> bool;
@@ -50,6 +50,10 @@ pub(super) fn name(schedule: &Schedule, finding: Finding, notes: &mut Notes) -> 
     let has_loop = |shown: &Shown| shown.error().map(Diagnosis::of) == Some(Diagnosis::ColumnLoop);
     if finding.check == Check::Integrity && has_loop(&finding.actual) {
         notes.gap.get_or_insert(Gap::ColumnLoop);
+        return None;
+    }
+    let is_shared = |error| notes.gap == Some(Gap::Unreadable(SqlError::clone(error)));
+    if finding.check == Check::Integrity && finding.actual.error().is_some_and(is_shared) {
         return None;
     }
     let scene = Scene { schedule, finding: &finding };

@@ -263,6 +263,8 @@ pub(super) enum Gap {
     },
     /// A table can't be read, as a generated column is computed from itself.
     ColumnLoop,
+    /// The reference can't read a table either, as when a column that was added fails on an old row.
+    Unreadable(SqlError),
     /// The target doesn't have the mode that the case asks for.
     JournalMode(JournalMode),
     /// The case has several processes, and the target can't.

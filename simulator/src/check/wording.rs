@@ -53,6 +53,9 @@ pub(super) fn gap(gap: &Gap) -> String {
         Gap::ColumnLoop => {
             "a table can't be read, as a generated column is computed from itself".to_owned()
         }
+        Gap::Unreadable(error) => {
+            format!("real SQLite can't read a table either: {}", error.message)
+        }
         Gap::Unreviewed(cause) => format!("what the migration did can't be read: {cause}"),
         Gap::OneProcess => {
             "the target can't share a file between processes, and ran in one".to_owned()

@@ -479,3 +479,12 @@ fn determinism_sees_one_more_call_in_a_second_run() {
         request.obey()
     });
 }
+
+#[test]
+fn a_table_that_real_sqlite_cannot_read_either_leaves_the_run_inconclusive() {
+    let added = "ALTER TABLE t ADD COLUMN g AS (json(u || '}'))";
+    let lines = [CREATE, FILL, added, "DELETE FROM t WHERE 0", "PRAGMA user_version = 1"];
+    let verdict = honest().replay(&ending_in(Action::ProcessKill, &lines));
+    assert_eq!(verdict.failure, None);
+    assert!(verdict.inconclusive.unwrap().ends_with("malformed JSON"));
+}

@@ -57,7 +57,12 @@ impl Judge<'_> {
             }
             Occasion::PowerLoss => self.versions.survivors(&self.heads, Promise::Power),
         };
-        // A database that can't be read has already failed the integrity check.
+        // A database that can't be read fails the integrity check, unless the reference can't either.
+        if inspection.audits().any(|(_, audit)| audit.content.is_err()) {
+            for &id in &candidates {
+                self.content_of(&self.versions[id].state.image.clone());
+            }
+        }
         let audits = inspection.audits();
         let mut contents =
             Vec::from_iter(audits.filter_map(|(by, it)| Some((by, it.content.as_ref().ok()?))));

@@ -41,6 +41,7 @@ use crate::content::Content;
 use crate::coverage::Counter;
 use crate::history::{Inspection, Kill, Operation};
 use crate::promise::Check;
+use crate::value::SqlError;
 use crate::world::{self, Disk, Moment};
 use search::Fits;
 use temp::Temps;
@@ -110,6 +111,8 @@ struct Judge<'a> {
     /// The version that each connection's last schema change made. It can't be left with an older schema.
     own_schemas: BTreeMap<ConnectionId, VersionId>,
     temps: Temps,
+    /// Why the reference could not read one of its states. Nothing can be judged from there on.
+    unreadable: Option<SqlError>,
     notes: Notes,
 }
 
@@ -148,36 +151,46 @@ impl<'a> Judge<'a> {
             limbo: Vec::new(),
             open_connections: BTreeSet::new(),
             own_schemas: BTreeMap::new(),
+            unreadable: None,
             notes,
         }
     }
 
     fn run(&mut self) -> Held {
         for (_, event) in events(self.schedule) {
-            match event {
-                Event::Transaction(transaction) => {
-                    let last = transaction.lines.last().map(|&id| &self.schedule.lines[id]);
-                    self.notes.speak_of(last.map(|line| line.part));
-                    self.transaction(transaction)?;
-                    self.notes.speak_of(None);
-                    let last = last.map(|line| line.record);
-                    last.map_or(Ok(()), |last| self.confirm(|finding| finding.in_record(last)))?;
-                }
-                Event::Inspection(inspection) => {
-                    self.inspection(inspection)?;
-                    self.confirm(|finding| finding.in_inspection(inspection))?;
-                }
-                Event::Opened(conn) => {
-                    self.open_connections.insert(conn);
-                    self.temps.open(conn);
-                }
-                Event::Closing(conn) => self.closing(conn),
-                Event::Kill(kill) => self.kill(kill),
+            let held = self.event(event);
+            if let Some(error) = self.unreadable.take() {
+                self.notes.gap = Some(Gap::Unreadable(error));
+                break;
             }
+            held?;
             if self.heads.len().max(self.temps.most_candidates()) > MAX_HEADS {
                 self.notes.gap = Some(Gap::TooManyStates { limit: MAX_HEADS });
                 break;
             }
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, event: Event) -> Held {
+        match event {
+            Event::Transaction(transaction) => {
+                let last = transaction.lines.last().map(|&id| &self.schedule.lines[id]);
+                self.notes.speak_of(last.map(|line| line.part));
+                self.transaction(transaction)?;
+                self.notes.speak_of(None);
+                last.map_or(Ok(()), |last| self.confirm(|finding| finding.in_record(last.record)))?;
+            }
+            Event::Inspection(inspection) => {
+                self.inspection(inspection)?;
+                self.confirm(|finding| finding.in_inspection(inspection))?;
+            }
+            Event::Opened(conn) => {
+                self.open_connections.insert(conn);
+                self.temps.open(conn);
+            }
+            Event::Closing(conn) => self.closing(conn),
+            Event::Kill(kill) => self.kill(kill),
         }
         Ok(())
     }
@@ -318,7 +331,7 @@ impl<'a> Judge<'a> {
 
     fn content_of(&mut self, image: &Image) -> Content {
         self.reference.load(image);
-        self.reference.content().expect("the reference can read its own tables")
+        self.reference.content().map_err(|error| self.unreadable = Some(error)).unwrap_or_default()
     }
 
     /// Whether no audit could tell two of the reference's states apart.
