@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -11,6 +12,7 @@ use super::row::Row;
 use super::session::Session;
 use super::statement::Statement;
 use super::transaction::Transaction;
+use crate::storage::TransactionState;
 use crate::{Error, ErrorCode, Result, sql};
 
 /// One line of work on a [`Database`], with its own transaction and settings.
@@ -110,6 +112,23 @@ impl Connection {
     /// The rowid of the last row that this connection inserted, or 0.
     pub fn last_insert_rowid(&self) -> i64 {
         self.session.borrow().counters.last_insert_rowid
+    }
+
+    /// Copies the database, as of one moment, to the file at `path`. Others may write meanwhile in
+    /// WAL mode, and wait in the other modes.
+    ///
+    /// A database that is there is replaced in one transaction, even while it is open elsewhere.
+    /// Any other file is an error, unless it is empty. The copy is closed to those who may not read
+    /// this database.
+    pub fn backup(&self, path: impl AsRef<Path>) -> Result<()> {
+        let session = &mut *self.session.borrow_mut();
+        let io = session.file_system();
+        session.read(|context| match context.pager.state() {
+            TransactionState::Write => {
+                Err(Error::sql("cannot back up from within a transaction that writes"))
+            }
+            _ => context.pager.back_up(io, path.as_ref()),
+        })
     }
 
     /// Closes this database's files to those who may not read those of `source`.

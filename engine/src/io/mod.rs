@@ -32,6 +32,14 @@ pub trait Io: Send + Sync {
         Ok(path.to_owned())
     }
 
+    /// The length of the file at `path`, if there is one.
+    fn length_of(&self, path: &Path) -> Result<Option<u64>> {
+        match self.open(path, Access::Read) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            file => file?.length().map(Some),
+        }
+    }
+
     /// Makes a nameless scratch file, which is gone once it is dropped.
     fn open_temporary(&self) -> Result<Box<dyn File>>;
 

@@ -91,7 +91,7 @@ impl Format {
             page_size,
             usable_size: page_size,
             encoding: TextEncoding::Utf8,
-            wal_mode: false,
+            wal_mode: true,
             auto_vacuum: false,
             unwritable_kind: None,
         }
@@ -132,7 +132,7 @@ impl Format {
             ((1..NEWEST_SCHEMA_FORMAT).contains(&schema_format), "a database of a legacy format"),
         ];
         let unwritable_kind = unwritable_kinds.iter().find(|kind| kind.0).map(|kind| kind.1);
-        let wal_mode = header[READ_VERSION] == WAL_VERSION;
+        let wal_mode = is_in_wal_mode(header);
         Ok(Self { page_size, usable_size, encoding, wal_mode, auto_vacuum, unwritable_kind })
     }
 
@@ -141,6 +141,7 @@ impl Format {
         header[..MAGIC.len()].copy_from_slice(MAGIC);
         write_u16(header, PAGE_SIZE, self.page_size | self.page_size >> 16);
         header[PAYLOAD_FRACTIONS].copy_from_slice(&FIXED_FRACTIONS);
+        set_wal_mode(header, self.wal_mode);
         stamp(header, 1);
     }
 
@@ -171,7 +172,15 @@ pub(super) fn set_sealed(header: &mut [u8], sealed: bool) {
     HeaderField::LibraryVersion.set(header, LIBRARY_VERSION);
 }
 
-/// Brings the header up to date for a commit, and marks the file as being in WAL mode.
+pub(super) fn is_in_wal_mode(header: &[u8]) -> bool {
+    header.starts_with(MAGIC) && header.get(READ_VERSION) == Some(&WAL_VERSION)
+}
+
+pub(super) fn set_wal_mode(header: &mut [u8], wal_mode: bool) {
+    header[WRITE_VERSION..=READ_VERSION].fill(if wal_mode { WAL_VERSION } else { 1 });
+}
+
+/// Brings the header up to date for a commit.
 pub(super) fn stamp(header: &mut [u8], page_count: u32) {
     let counter = HeaderField::ChangeCounter.get(header).wrapping_add(1);
     HeaderField::ChangeCounter.set(header, counter);
@@ -184,6 +193,17 @@ pub(super) fn stamp(header: &mut [u8], page_count: u32) {
     HeaderField::LibraryVersion.set(header, LIBRARY_VERSION);
     HeaderField::SchemaFormat.set(header, NEWEST_SCHEMA_FORMAT);
     HeaderField::TextEncoding.set(header, 1);
-    header[WRITE_VERSION] = WAL_VERSION;
-    header[READ_VERSION] = WAL_VERSION;
+}
+
+/// Makes the header of a copy differ from that of the database which it replaces, so that whoever
+/// has the old one's pages or schema notices.
+pub(super) fn supersede(header: &mut [u8], old: &[u8]) {
+    let has_valid_count = !is_sealed(header) && stated_page_count(header).is_some();
+    for field in [HeaderField::ChangeCounter, HeaderField::SchemaCookie] {
+        field.set(header, field.get(old).wrapping_add(1));
+    }
+    if !is_sealed(header) {
+        let counter = HeaderField::ChangeCounter.get(header);
+        HeaderField::ValidFor.set(header, if has_valid_count { counter } else { !counter });
+    }
 }

@@ -1,103 +1,177 @@
-//! Locks between processes, on the byte ranges that SQLite uses, and waiting for locks of any kind.
+//! SQLite's locks, on SQLite's bytes of the database and of its `-shm` file.
+//!
+//! The connections of a process have one handle on each file, so the operating system can't tell
+//! them apart. A [`LockTable`] counts who holds each lock in this process, and calls the system
+//! only for the first to take it and the last to give it up.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
 
+use super::wait::wait_for_neighbour;
+use crate::Result;
 use crate::io::{File, Io, Lock};
-use crate::{Error, ErrorCode, Result};
 
 /// All the bytes of the database file that SQLite locks.
-pub(super) const LOCK_BYTES: Range<u64> = PENDING.start..SHARED.end;
-const PENDING: Range<u64> = 0x4000_0000..0x4000_0001;
-const RESERVED: Range<u64> = 0x4000_0001..0x4000_0002;
-const SHARED: Range<u64> = 0x4000_0002..0x4000_0200;
+pub(super) const LOCK_BYTES: Range<u64> = 0x4000_0000..0x4000_0200;
 
-/// The bytes of SQLite's `-shm` file that its writers and checkpointers lock.
-const SHM_WRITE_AND_CHECKPOINT: Range<u64> = 120..122;
-/// Where that file counts the commits since it was set up.
-const SHM_COMMIT_COUNTER: u64 = 8;
+/// How many read marks the `-shm` file has.
+pub(super) const MARK_COUNT: usize = 5;
 
-/// The byte of the log that its writer locks. SQLite locks none there.
-const LOG_IN_USE: Range<u64> = 0..1;
-
-/// Sleeps that grow longer, and add up to no more than a timeout.
-pub(super) struct Backoff {
-    remaining: Duration,
-    next: Duration,
+/// One of SQLite's locks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Slot {
+    /// Of the database. A writer waits for the readers to leave, and no new one may come.
+    Pending,
+    /// Of the database. Someone is in a write transaction, so the journal is not hot.
+    Reserved,
+    /// Of the database. Readers share it, and so does whoever has the log open. Only its exclusive
+    /// holder may write the file by way of a journal, or remove or replace the log.
+    Database,
+    /// Of the `-shm` file, as are the rest: the right to append to the log.
+    Write,
+    Checkpoint,
+    Recover,
+    /// Its holders rely on the read mark of that number.
+    Mark(usize),
+    /// Everyone who uses the file shares it. If nobody does, its content means nothing.
+    InUse,
 }
 
-impl Backoff {
-    const FIRST: Duration = Duration::from_micros(50);
-    const LONGEST: Duration = Duration::from_millis(25);
+impl Slot {
+    const COUNT: usize = 4 + MARK_COUNT;
 
-    pub(super) fn new(timeout: Duration) -> Self {
-        Self { remaining: timeout, next: Self::FIRST }
-    }
-
-    /// Sleeps once, or returns `false` if the time is used up.
-    pub(super) fn wait(&mut self, io: &dyn Io) -> bool {
-        let pause = self.next.min(self.remaining);
-        if pause.is_zero() {
-            return false;
+    fn position(self) -> usize {
+        match self {
+            Self::Pending | Self::Write => 0,
+            Self::Reserved | Self::Checkpoint => 1,
+            Self::Database | Self::Recover => 2,
+            Self::Mark(number) => 3 + number,
+            Self::InUse => 3 + MARK_COUNT,
         }
-        io.sleep(pause);
-        self.remaining -= pause;
-        self.next = (self.next * 2).min(Self::LONGEST);
-        true
     }
 
-    /// Repeats an attempt to lock out other processes until it succeeds.
-    pub(super) fn retry(&mut self, io: &dyn Io, attempt: impl Fn() -> Result<bool>) -> Result<()> {
-        while !attempt()? {
-            if !self.wait(io) {
-                return Err(Error::from(ErrorCode::Busy).with_cause("the file is open elsewhere"));
+    pub(super) fn bytes(self) -> Range<u64> {
+        let start = self.position() as u64;
+        match self {
+            Self::Database => LOCK_BYTES.start + start..LOCK_BYTES.end,
+            Self::Pending | Self::Reserved => {
+                LOCK_BYTES.start + start..LOCK_BYTES.start + start + 1
             }
+            _ => 120 + start..121 + start,
         }
-        Ok(())
     }
 }
 
-/// Takes SQLite's EXCLUSIVE lock.
-pub(super) fn try_exclusive(database: &dyn File) -> Result<bool> {
-    Ok(database.try_lock(LOCK_BYTES, Lock::Exclusive)?)
+/// The states of a slot, besides the number of those who share it.
+const FREE: u32 = 0;
+const EXCLUSIVE: u32 = u32::MAX;
+/// A connection is telling the system.
+const CHANGING: u32 = u32::MAX - 1;
+
+/// The locks of one file.
+pub(super) struct LockTable {
+    io: Arc<dyn Io>,
+    /// `None` if no other process can be there.
+    file: Option<Arc<dyn File>>,
+    holders: [AtomicU32; Slot::COUNT],
 }
 
-/// Takes SQLite's SHARED lock, unless a writer is waiting for the readers to leave.
-pub(super) fn try_shared(database: &dyn File) -> Result<bool> {
-    if !database.try_lock(PENDING, Lock::Shared)? {
-        return Ok(false);
+/// A lock. Dropping it may call [`Io`].
+pub(super) struct Guard {
+    table: Arc<LockTable>,
+    slot: Slot,
+}
+
+impl LockTable {
+    pub(super) fn new(io: Arc<dyn Io>, file: Option<Arc<dyn File>>) -> Arc<Self> {
+        Arc::new(Self { io, file, holders: Default::default() })
     }
-    let locked = database.try_lock(SHARED, Lock::Shared)?;
-    database.try_lock(PENDING, Lock::Unlocked)?;
-    Ok(locked)
+
+    pub(super) fn try_shared(self: &Arc<Self>, slot: Slot) -> Result<Option<Guard>> {
+        let is_taken = self.change(slot, |count| (count != EXCLUSIVE).then(|| count + 1))?;
+        Ok(is_taken.then(|| Guard { table: self.clone(), slot }))
+    }
+
+    pub(super) fn try_exclusive(self: &Arc<Self>, slot: Slot) -> Result<Option<Guard>> {
+        let is_taken = self.change(slot, |count| (count == FREE).then_some(EXCLUSIVE))?;
+        Ok(is_taken.then(|| Guard { table: self.clone(), slot }))
+    }
+
+    /// Whether a connection of this process holds the lock, or is about to.
+    pub(super) fn is_held_here(&self, slot: Slot) -> bool {
+        self.holders[slot.position()].load(SeqCst) != FREE
+    }
+
+    /// The lock that other processes hold.
+    pub(super) fn held_elsewhere(&self, slot: Slot) -> Result<Lock> {
+        Ok(self
+            .file
+            .as_ref()
+            .map_or(Ok(Lock::Unlocked), |file| file.lock_of_others(slot.bytes()))?)
+    }
+
+    /// Whether anyone, here or elsewhere, holds a lock that is only ever taken exclusively.
+    pub(super) fn is_taken(&self, slot: Slot) -> Result<bool> {
+        Ok(self.is_held_here(slot) || self.held_elsewhere(slot)? == Lock::Exclusive)
+    }
+
+    /// Moves a slot to the state that `next` gives, unless it gives none or the system refuses.
+    #[inline]
+    fn change(&self, slot: Slot, next: impl Fn(u32) -> Option<u32>) -> Result<bool> {
+        let holders = &self.holders[slot.position()];
+        let Some(file) = &self.file else {
+            return Ok(holders.fetch_update(SeqCst, SeqCst, next).is_ok());
+        };
+        let lock_for = |state| match state {
+            FREE => Lock::Unlocked,
+            EXCLUSIVE => Lock::Exclusive,
+            _ => Lock::Shared,
+        };
+        let claim = || {
+            let old = Some(holders.load(SeqCst)).filter(|&old| old != CHANGING)?;
+            let Some(new) = next(old) else { return Some(None) };
+            let meanwhile = if lock_for(old) == lock_for(new) { new } else { CHANGING };
+            holders.compare_exchange(old, meanwhile, SeqCst, SeqCst).ok().map(|_| Some((old, new)))
+        };
+        let Some((old, new)) = wait_for_neighbour(&*self.io, &**file, claim)? else {
+            return Ok(false);
+        };
+        if lock_for(old) == lock_for(new) {
+            return Ok(true);
+        }
+        let outcome = file.try_lock(slot.bytes(), lock_for(new));
+        // A lock that the system wouldn't take back goes with the next that this process gives up.
+        let has_moved = new == FREE || matches!(outcome, Ok(true));
+        holders.store(if has_moved { new } else { old }, SeqCst);
+        Ok(outcome?)
+    }
 }
 
-/// Whether another process is in a write transaction, so that the journal is its own and not hot.
-pub(super) fn is_reserved(database: &dyn File) -> Result<bool> {
-    let free = database.try_lock(RESERVED, Lock::Shared)?;
-    database.try_lock(RESERVED, Lock::Unlocked)?;
-    Ok(!free)
+impl Guard {
+    pub(super) fn slot(&self) -> Slot {
+        self.slot
+    }
+
+    pub(super) fn is_exclusive(&self) -> bool {
+        self.table.holders[self.slot.position()].load(SeqCst) == EXCLUSIVE
+    }
+
+    /// Makes the lock exclusive, if nobody shares it.
+    pub(super) fn try_upgrade(&self) -> Result<bool> {
+        self.table.change(self.slot, |count| matches!(count, 1 | EXCLUSIVE).then_some(EXCLUSIVE))
+    }
+
+    /// Makes the lock shared, without letting go of it in between.
+    pub(super) fn downgrade(&self) -> Result<()> {
+        self.table.change(self.slot, |count| (count == EXCLUSIVE).then_some(1)).map(drop)
+    }
 }
 
-/// Marks a log as being written, for whoever opens a file that has taken its database's name.
-pub(super) fn try_claim_log(log: &dyn File) -> Result<bool> {
-    Ok(log.try_lock(LOG_IN_USE, Lock::Exclusive)?)
-}
-
-pub(super) fn is_log_claimed(log: &dyn File) -> Result<bool> {
-    let free = log.try_lock(LOG_IN_USE, Lock::Shared)?;
-    log.try_lock(LOG_IN_USE, Lock::Unlocked)?;
-    Ok(!free)
-}
-
-/// Keeps SQLite from writing to a WAL-mode database, which a SHARED lock doesn't.
-pub(super) fn try_block_writers(shm: &dyn File) -> Result<bool> {
-    Ok(shm.try_lock(SHM_WRITE_AND_CHECKPOINT, Lock::Shared)?)
-}
-
-/// Whether SQLite has committed anything since it set up this `-shm` file.
-pub(super) fn has_seen_commits(shm: &dyn File) -> Result<bool> {
-    let mut counter = [0; 4];
-    shm.read_at(&mut counter, SHM_COMMIT_COUNTER)?;
-    Ok(counter != [0; 4])
+impl Drop for Guard {
+    fn drop(&mut self) {
+        let fewer = |count| Some(if count == EXCLUSIVE { FREE } else { count - 1 });
+        self.table.change(self.slot, fewer).ok();
+    }
 }

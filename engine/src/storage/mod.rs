@@ -8,6 +8,7 @@
 //! ```
 
 mod btree;
+mod commit;
 mod files;
 mod free_list;
 mod header;
@@ -26,12 +27,14 @@ mod store;
 mod tests;
 mod utf16;
 pub(crate) mod varint;
+mod wait;
 mod wal;
 mod write_set;
 
 pub(crate) use btree::{IndexCursor, Seek, TableCursor, TreeKind};
 pub(crate) use header::HeaderField;
 pub(crate) use integrity::TreeToCheck;
+pub(crate) use journal::JournalMode;
 pub(crate) use page::PageNumber;
 pub(crate) use pager::{Pager, TransactionState};
 pub(crate) use record::KeyOrder;

@@ -32,6 +32,11 @@ impl Pool {
         }
     }
 
+    pub(super) fn clear(&mut self) {
+        self.slots.clear();
+        self.positions.clear();
+    }
+
     /// The page as a snapshot of `version` sees it.
     pub(super) fn get(&mut self, number: PageNumber, version: Version) -> Option<Page> {
         let slot = self.slots.get_mut(*self.positions.get(&number)?)?;

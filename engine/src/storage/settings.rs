@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use super::JournalMode;
+
 /// When to wait for the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Synchronous {
     /// Hardly ever. A loss of power may damage the database.
     Off,
-    /// Around checkpoints. A loss of power may take the last commits.
+    /// In WAL mode only around checkpoints, so that a loss of power may take the last commits.
     Normal,
     /// At every commit too.
     Full,
@@ -17,6 +19,8 @@ pub(crate) enum Synchronous {
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub(crate) synchronous: Synchronous,
+    /// For a database that is not in WAL mode.
+    pub(crate) journal_mode: JournalMode,
     /// As `PRAGMA cache_size`: pages, or KiB if negative.
     pub(crate) cache_size: i64,
     pub(crate) busy_timeout: Duration,
@@ -30,6 +34,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             synchronous: Synchronous::Full,
+            journal_mode: JournalMode::Delete,
             cache_size: -2000,
             busy_timeout: Duration::ZERO,
             autocheckpoint_frames: 1000,

@@ -82,11 +82,7 @@ impl Session {
             return Ok(());
         }
         match statement {
-            Some(Statement::Pragma { name, .. })
-                if name.name.is("binlog") || name.name.is("journal_mode") =>
-            {
-                Ok(())
-            }
+            Some(Statement::Pragma { name, .. }) if name.name.is("binlog") => Ok(()),
             _ => Err(Error::from(ErrorCode::ReadOnly).with_cause(
                 "it is a replica: write to its source, or promote it with PRAGMA binlog = on",
             )),

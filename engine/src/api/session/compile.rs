@@ -130,7 +130,11 @@ impl Session {
             (_, None) => true,
             (_, Some(basis)) if basis.settings != self.settings() => false,
             (_, Some(basis)) if self.holds_snapshot() => Arc::ptr_eq(&basis.schema, &self.schema),
-            (_, Some(basis)) => Arc::ptr_eq(&basis.schema, &self.visible_schema()?),
+            (_, Some(basis)) => {
+                // A statement that takes a snapshot will find out about other processes then.
+                let takes_none = prepared.compiled.access == TransactionState::None;
+                Arc::ptr_eq(&basis.schema, &self.known_schema(takes_none)?)
+            }
         };
         if !is_current {
             prepared.compiled = self.compile(statement, &prepared.text)?;
@@ -222,7 +226,7 @@ impl Session {
 
     fn compile_pragma(&mut self, pragma: Pragma) -> Result<Compiled> {
         let schema = pragma.reads_schema().then(|| self.visible_schema()).transpose()?;
-        let access = pragma.access(&self.pager, schema.as_deref(), self.explicit.is_some())?;
+        let access = pragma.access(schema.as_deref())?;
         let names = pragma.column_names();
         let basis = schema.map(|schema| Basis { schema, settings: self.settings() });
         Ok(Compiled { basis, ..Compiled::new(Plan::Pragma(pragma), access, names) })

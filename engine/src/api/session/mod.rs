@@ -4,7 +4,7 @@
 //!
 //! A schema belongs to a version of the database. A commit hands its schema to the pager, which
 //! publishes both in one instant, and a snapshot arrives with the schema of its version. So the two
-//! can't be mismatched, and only the first reader after the file is opened parses `sqlite_schema`.
+//! can't be mismatched, and `sqlite_schema` is parsed only after opening, or another process's DDL.
 //! Within a write transaction the connection's schema is private, and a rollback goes back to an
 //! earlier pointer.
 //!
@@ -30,7 +30,7 @@ use crate::catalog::Schema;
 use crate::exec::write::WriteState;
 use crate::exec::{Context, Counters, pragma};
 use crate::function::Functions;
-use crate::io::HandOver;
+use crate::io::{HandOver, Io, OsIo};
 use crate::limits::Allowance;
 use crate::storage::{Attachment, Pager, Store, TransactionState};
 use crate::unsafety::{Encounters, Reasons};
@@ -107,6 +107,11 @@ impl Session {
         &self.shared.store
     }
 
+    /// Where the database lies, or the operating system's files for one in memory.
+    pub(super) fn file_system(&self) -> Arc<dyn Io> {
+        if self.shared.path.is_some() { self.store().io().clone() } else { Arc::new(OsIo) }
+    }
+
     pub(super) fn functions_mut(&mut self) -> &mut Functions {
         self.functions_epoch += 1;
         &mut self.functions
@@ -136,9 +141,14 @@ impl Session {
 
     /// The schema to compile against: the transaction's, or else the newest committed one.
     fn visible_schema(&mut self) -> Result<Arc<Schema>> {
+        self.known_schema(true)
+    }
+
+    /// Without `is_checked`, it may miss what other processes have just committed.
+    fn known_schema(&mut self, is_checked: bool) -> Result<Arc<Schema>> {
         if !self.holds_snapshot() {
             self.pager.io().hand_over(HandOver::Schema);
-            if let Some(newest) = self.published(self.shared.store.newest_attachment()) {
+            if let Some(newest) = self.published(self.shared.store.newest_attachment(is_checked)?) {
                 return Ok(newest);
             }
             self.acquire(TransactionState::Read)?;
@@ -190,7 +200,7 @@ impl Session {
 
     /// Lets the snapshot go once neither a transaction nor a query needs it.
     fn release_idle_snapshot(&mut self) {
-        if self.explicit.is_none() && self.open_readers == 0 && self.holds_snapshot() {
+        if self.explicit.is_none() && self.open_readers == 0 {
             self.pager.end_read();
         } else {
             self.pager.forgo_checkpoint();

@@ -137,7 +137,10 @@ impl Session {
         let reads = compiled.access == TransactionState::Read;
         let rest = match &mut compiled.plan {
             Plan::Query(_) => {
-                self.open_readers += usize::from(reads);
+                if reads {
+                    self.pager.pin_snapshot()?;
+                    self.open_readers += 1;
+                }
                 let reading_since = reads.then_some(self.abort_epoch);
                 return Ok(Run::Streaming { reading_since });
             }

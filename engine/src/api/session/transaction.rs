@@ -43,7 +43,7 @@ impl Session {
             Statement::Rollback if self.is_autocommit() => {
                 Err(Error::sql("cannot rollback - no transaction is active"))
             }
-            Statement::Commit => self.write.deferred.check().and_then(|()| self.commit()),
+            Statement::Commit => self.ready_to_commit().and_then(|()| self.commit()),
             Statement::Rollback => {
                 self.roll_back();
                 Ok(())
@@ -67,7 +67,11 @@ impl Session {
                 self.acquire(TransactionState::Read)?;
             } else {
                 self.require_writable()?;
+                let held = self.pager.state();
                 self.acquire(TransactionState::Write)?;
+                if kind == TransactionKind::Exclusive && !self.pager.is_wal_mode() {
+                    self.pager.lock_out_readers().inspect_err(|_| self.fall_back_to(held))?;
+                }
             }
         }
         self.explicit = Some(Explicit::default());
@@ -76,6 +80,12 @@ impl Session {
 
     pub(super) fn require_writable(&self) -> Result<()> {
         if self.options.query_only { Err(ErrorCode::ReadOnly.into()) } else { Ok(()) }
+    }
+
+    /// The part of a commit that may fail and leave the transaction open.
+    fn ready_to_commit(&mut self) -> Result<()> {
+        self.write.deferred.check()?;
+        if self.pager.has_written() { self.pager.lock_out_readers() } else { Ok(()) }
     }
 
     /// Ends the transaction. After an error it has been rolled back.
@@ -136,7 +146,7 @@ impl Session {
     fn release(&mut self, name: &str) -> Result<()> {
         let (explicit, depth) = find_savepoint(&mut self.explicit, name)?;
         if depth == 0 && explicit.began_with_savepoint {
-            self.write.deferred.check()?;
+            self.ready_to_commit()?;
             return self.commit();
         }
         explicit.savepoints.truncate(depth);

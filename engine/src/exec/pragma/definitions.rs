@@ -20,7 +20,7 @@ const fn action(name: &'static str, needs: Needs, run: Run) -> Definition {
 }
 
 pub(super) const DEFINITIONS: &[Definition] = {
-    use Needs::{ChangeLog, Header, JournalMode, Nothing, ReplicationLog, Snapshot};
+    use Needs::{ChangeLog, Header, Nothing, ReplicationLog, Snapshot};
     &[
         report("analysis_limit", "", Nothing, |to, value| {
             fixed::limit(&mut to.options.tuning.analysis_limit, i32::MAX, value)
@@ -50,6 +50,7 @@ pub(super) const DEFINITIONS: &[Definition] = {
         }),
         report("collation_list", "seq name", Nothing, describe::collation_list),
         setting("count_changes", Nothing, |_, value| fixed::off("count_changes", value)),
+        report("data_version", "", Snapshot, |to, _| single(to.context.pager.data_version())),
         report("database_list", "seq name file", Nothing, file::database_list),
         setting("defer_foreign_keys", Nothing, settings::defer_foreign_keys),
         setting("empty_result_callbacks", Nothing, |_, value| {
@@ -85,7 +86,7 @@ pub(super) const DEFINITIONS: &[Definition] = {
         report("index_list", "seq name unique origin partial", Snapshot, describe::index_list),
         report("index_xinfo", "seqno cid name desc coll key", Snapshot, describe::index_xinfo),
         report("integrity_check", "", Snapshot, integrity::integrity_check),
-        report("journal_mode", "", JournalMode, file::journal_mode),
+        report("journal_mode", "", Nothing, file::journal_mode),
         report("journal_size_limit", "", Nothing, fixed::journal_size_limit),
         setting("legacy_alter_table", Nothing, |_, value| fixed::off("legacy_alter_table", value)),
         report("locking_mode", "", Nothing, fixed::locking_mode),

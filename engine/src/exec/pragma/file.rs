@@ -3,9 +3,9 @@
 use super::{Connection, Rows, fixed, integer, single};
 use crate::change::binlog::Event;
 use crate::exec::binlog::record;
-use crate::storage::{CheckpointMode, HeaderField, Pager};
+use crate::storage::{CheckpointMode, HeaderField, JournalMode, Pager, TransactionState};
 use crate::value::TextEncoding;
-use crate::{Error, Result, Value};
+use crate::{Error, ErrorCode, Result, Value};
 
 /// A field of the header, which SQL sees as a signed number.
 pub(super) fn header(
@@ -27,10 +27,9 @@ pub(super) fn header(
 
 pub(super) fn page_size(connection: &mut Connection<'_>, argument: Option<&str>) -> Result<Rows> {
     let pager = &mut *connection.context.pager;
-    if let Some(argument) = argument {
-        pager.request_page_size(integer(argument).cast_unsigned());
-    }
-    single(pager.page_size())
+    let Some(argument) = argument else { return single(look(pager, Pager::page_size)?) };
+    pager.request_page_size(integer(argument).cast_unsigned());
+    Ok(Vec::new())
 }
 
 pub(super) fn auto_vacuum(connection: &mut Connection<'_>, argument: Option<&str>) -> Result<Rows> {
@@ -47,12 +46,12 @@ pub(super) fn auto_vacuum(connection: &mut Connection<'_>, argument: Option<&str
 pub(super) fn encoding(connection: &mut Connection<'_>, argument: Option<&str>) -> Result<Rows> {
     if let Some(name) = argument {
         match name.to_ascii_lowercase().replace('-', "").as_str() {
-            "utf8" => {}
+            "utf8" => return Ok(Vec::new()),
             "utf16" | "utf16le" | "utf16be" => return Err(Error::unsupported("writing UTF-16")),
             _ => return Err(Error::sql(format!("unsupported encoding: {name}"))),
         }
     }
-    single(match connection.context.pager.text_encoding() {
+    single(match look(connection.context.pager, Pager::text_encoding)? {
         TextEncoding::Utf8 => "UTF-8",
         TextEncoding::Utf16Le => "UTF-16le",
         TextEncoding::Utf16Be => "UTF-16be",
@@ -64,34 +63,55 @@ pub(super) fn database_list(connection: &mut Connection<'_>, _: Option<&str>) ->
     Ok(vec![vec![Value::Integer(0), "main".into(), path.unwrap_or_default().into()]])
 }
 
-/// Whether `PRAGMA journal_mode` has a change to make.
-pub(super) fn moves_to_wal(
-    pager: &Pager,
-    argument: Option<&str>,
-    in_transaction: bool,
-) -> Result<bool> {
-    if let Some(mode) = argument.filter(|mode| mode.to_ascii_lowercase().ends_with("mvcc")) {
-        return fixed::refuse("journal_mode", mode);
+/// Reads something of the newest version, or of the snapshot if there is one.
+fn look<T>(pager: &mut Pager, read: impl FnOnce(&Pager) -> T) -> Result<T> {
+    let had_snapshot = pager.state() != TransactionState::None;
+    pager.begin_read()?;
+    let found = read(pager);
+    if !had_snapshot {
+        pager.end_read();
     }
-    let moves =
-        argument.is_some_and(|mode| mode.eq_ignore_ascii_case("wal")) && !pager.is_wal_mode();
-    if moves && in_transaction {
-        return Err(Error::sql("cannot change into wal mode from within a transaction"));
-    }
-    Ok(moves)
+    Ok(found)
 }
 
-/// Like SQLite, it declines a request by answering with another mode: the one that the engine writes
-/// in. Without a request, it tells what the file is in until then.
+const JOURNAL_MODES: [(&str, JournalMode); 3] = [
+    ("delete", JournalMode::Delete),
+    ("truncate", JournalMode::Truncate),
+    ("persist", JournalMode::Persist),
+];
+
+/// Like SQLite, it declines a request by answering with the mode that stays.
 pub(super) fn journal_mode(connection: &mut Connection<'_>, request: Option<&str>) -> Result<Rows> {
-    if connection.is_writing {
-        connection.context.pager.enter_wal_mode()?;
+    let request = request.unwrap_or_default().to_ascii_lowercase();
+    if request.ends_with("mvcc") {
+        return fixed::refuse("journal_mode", &request);
     }
-    single(match connection.path {
-        None => "memory",
-        Some(_) if request.is_some() || connection.context.pager.is_wal_mode() => "wal",
-        Some(_) => "delete",
-    })
+    if connection.path.is_none() {
+        return single("memory");
+    }
+    let pager = &mut *connection.context.pager;
+    let journal = JOURNAL_MODES.iter().find(|(name, _)| *name == request).map(|&(_, mode)| mode);
+    let (mut is_wal, is_new) = look(pager, |it| (it.is_wal_mode(), it.page_count() == 0))?;
+    let is_in_use = connection.in_transaction || connection.has_open_readers;
+    let creates = is_new && !is_in_use;
+    if (journal.is_some() && is_wal) || (request == "wal" && (!is_wal || creates)) {
+        if is_in_use {
+            let way = if is_wal { "out of" } else { "into" };
+            return Err(Error::sql(format!(
+                "cannot change {way} wal mode from within a transaction"
+            )));
+        }
+        if connection.options.query_only {
+            return Err(ErrorCode::ReadOnly.into());
+        }
+        is_wal = journal.is_none();
+        pager.set_wal_mode(is_wal)?;
+    }
+    if is_wal {
+        return single("wal");
+    }
+    pager.settings.journal_mode = journal.unwrap_or(pager.settings.journal_mode);
+    single(JOURNAL_MODES[pager.settings.journal_mode as usize].0)
 }
 
 pub(super) fn wal_checkpoint(

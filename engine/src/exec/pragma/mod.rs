@@ -17,7 +17,7 @@ use super::{Context, QuerySettings};
 use crate::catalog::Schema;
 use crate::change::binlog::Format;
 use crate::sql::ast::QualifiedName;
-use crate::storage::{Pager, TransactionState};
+use crate::storage::TransactionState;
 use crate::value::number::parse_integer_prefix;
 use crate::{Result, Value};
 use definitions::DEFINITIONS;
@@ -58,8 +58,6 @@ enum Needs {
     Snapshot,
     /// A snapshot to read it, and the write lock to set it.
     Header,
-    /// The write lock, if the file is to be moved to WAL mode.
-    JournalMode,
     /// The write lock, if the log is to be created or widened.
     ChangeLog,
     /// The write lock if the log is to be switched on or off, and else a snapshot.
@@ -113,12 +111,7 @@ impl Pragma {
     }
 
     /// What the connection must hold to run the pragma now.
-    pub(crate) fn access(
-        &self,
-        pager: &Pager,
-        schema: Option<&Schema>,
-        in_transaction: bool,
-    ) -> Result<TransactionState> {
+    pub(crate) fn access(&self, schema: Option<&Schema>) -> Result<TransactionState> {
         let argument = self.argument.as_deref();
         let writes = match self.definition.needs {
             Needs::Nothing => false,
@@ -127,7 +120,6 @@ impl Pragma {
             Needs::Header | Needs::ReplicationLog | Needs::Snapshot => {
                 return Ok(TransactionState::Read);
             }
-            Needs::JournalMode => file::moves_to_wal(pager, argument, in_transaction)?,
             Needs::ChangeLog => settings::lacks_log(schema, argument)?,
         };
         Ok(if writes { TransactionState::Write } else { TransactionState::None })

@@ -8,7 +8,7 @@ use super::settings::is_off;
 use crate::Error;
 
 /// SQLite's own, in any form.
-const OF_SQLITE: &str = "activate_extensions compile_options data_store_directory data_version \
+const OF_SQLITE: &str = "activate_extensions compile_options data_store_directory \
     default_cache_size function_list lock_proxy_file lock_status module_list pragma_list stats";
 
 /// Those of SQLite's debugging builds. They may be switched off.

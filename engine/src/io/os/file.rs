@@ -8,14 +8,15 @@ use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::io::{File, Lock, Permissions};
+use super::region;
+use crate::io::{File, Lock, Permissions, Region};
 
-/// A classic POSIX lock belongs to the process, and goes when any of its handles on the file is
-/// closed. An open-file-description lock belongs to the handle, and still conflicts with SQLite's.
-#[cfg(any(target_os = "linux", target_os = "android", target_os = "macos"))]
-const SET_LOCK: libc::c_int = libc::F_OFD_SETLK;
+// A classic POSIX lock belongs to the process, and goes when any of its handles on the file is
+// closed. An open-file-description lock belongs to the handle, and still conflicts with SQLite's.
 #[cfg(not(any(target_os = "linux", target_os = "android", target_os = "macos")))]
-const SET_LOCK: libc::c_int = libc::F_SETLK;
+use libc::{F_GETLK as GET_LOCK, F_SETLK as SET_LOCK};
+#[cfg(any(target_os = "linux", target_os = "android", target_os = "macos"))]
+use libc::{F_OFD_GETLK as GET_LOCK, F_OFD_SETLK as SET_LOCK};
 
 pub(super) struct OsFile {
     file: fs::File,
@@ -42,8 +43,34 @@ impl OsFile {
     }
 
     /// After a fork, the parent goes on with the same handle and the same locks.
-    fn is_inherited(&self) -> bool {
-        self.process_id != std::process::id()
+    fn require_own(&self) -> Result<()> {
+        if self.process_id == std::process::id() {
+            return Ok(());
+        }
+        Err(Error::other("it was opened before a fork: open it again in this process"))
+    }
+
+    /// Sets a lock or asks about one, and returns the kind of lock that the answer names.
+    fn control_locks(&self, command: libc::c_int, range: Range<u64>, lock: Lock) -> Result<Lock> {
+        const KINDS: [(Lock, libc::c_short); 3] = [
+            (Lock::Unlocked, libc::F_UNLCK as _),
+            (Lock::Shared, libc::F_RDLCK as _),
+            (Lock::Exclusive, libc::F_WRLCK as _),
+        ];
+        // SAFETY: zero is a valid `flock`.
+        let mut request: libc::flock = unsafe { std::mem::zeroed() };
+        request.l_type = KINDS[lock as usize].1;
+        request.l_whence = libc::SEEK_SET as _;
+        request.l_start = range.start as _;
+        request.l_len = (range.end - range.start) as _;
+        // SAFETY: the descriptor is open, and the request outlives the call.
+        while unsafe { libc::fcntl(self.file.as_raw_fd(), command, &mut request) } != 0 {
+            let error = Error::last_os_error();
+            if error.kind() != ErrorKind::Interrupted {
+                return Err(error);
+            }
+        }
+        Ok(KINDS.iter().find(|kind| kind.1 == request.l_type).map_or(lock, |kind| kind.0))
     }
 }
 
@@ -51,7 +78,7 @@ impl Drop for OsFile {
     /// A child process that another thread is starting shares the handle for a moment, and would
     /// keep its locks alive.
     fn drop(&mut self) {
-        if *self.was_locked.get_mut() && !self.is_inherited() {
+        if *self.was_locked.get_mut() {
             self.try_lock(0..i32::MAX as u64, Lock::Unlocked).ok();
         }
     }
@@ -88,33 +115,36 @@ impl File for OsFile {
     }
 
     fn try_lock(&self, range: Range<u64>, lock: Lock) -> Result<bool> {
+        self.require_own()?;
         self.was_locked.store(true, Ordering::Relaxed);
-        // SAFETY: zero is a valid `flock`.
-        let mut request: libc::flock = unsafe { std::mem::zeroed() };
-        request.l_type = match lock {
-            Lock::Unlocked => libc::F_UNLCK,
-            Lock::Shared => libc::F_RDLCK,
-            Lock::Exclusive => libc::F_WRLCK,
-        } as _;
-        request.l_whence = libc::SEEK_SET as _;
-        request.l_start = range.start as _;
-        request.l_len = (range.end - range.start) as _;
-        // SAFETY: the descriptor is open, and the request outlives the call.
-        while unsafe { libc::fcntl(self.file.as_raw_fd(), SET_LOCK, &request) } != 0 {
-            let error = Error::last_os_error();
-            match error.raw_os_error() {
-                Some(libc::EINTR) => {}
-                Some(libc::EAGAIN | libc::EACCES) => return Ok(false),
-                _ => return Err(error),
+        match self.control_locks(SET_LOCK, range, lock) {
+            Err(error) if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => {
+                Ok(false)
             }
+            outcome => outcome.map(|_| true),
         }
-        Ok(true)
+    }
+
+    fn lock_of_others(&self, range: Range<u64>) -> Result<Lock> {
+        // The answer is any one lock that is in the way. Those on a single byte are all alike.
+        let is_one_byte = range.end - range.start == 1;
+        match self.control_locks(GET_LOCK, range.clone(), Lock::Exclusive)? {
+            Lock::Shared if !is_one_byte => {
+                match self.control_locks(GET_LOCK, range, Lock::Shared)? {
+                    Lock::Unlocked => Ok(Lock::Shared),
+                    stronger => Ok(stronger),
+                }
+            }
+            found => Ok(found),
+        }
+    }
+
+    fn map(&self, index: usize, grow: bool) -> Result<Option<Box<dyn Region>>> {
+        region::map(&self.file, index, grow)
     }
 
     fn has_moved(&self) -> Result<bool> {
-        if self.is_inherited() {
-            return Err(Error::other("it was opened before a fork: open it again in this process"));
-        }
+        self.require_own()?;
         match self.path.as_ref().map(fs::metadata) {
             None => Ok(false),
             Some(Ok(named)) => Ok(identity(&named) != self.identity),

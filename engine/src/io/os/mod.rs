@@ -2,6 +2,7 @@
 
 mod file;
 mod open;
+mod region;
 
 use std::fs;
 use std::io::{Error, ErrorKind, Result};
@@ -23,6 +24,14 @@ impl Io for OsIo {
 
     fn resolve(&self, path: &Path) -> Result<PathBuf> {
         fs::canonicalize(path)
+    }
+
+    fn length_of(&self, path: &Path) -> Result<Option<u64>> {
+        match fs::symlink_metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Ok(found) if found.is_file() => Ok(Some(found.len())),
+            _ => self.open(path, Access::Read)?.length().map(Some),
+        }
     }
 
     fn open_temporary(&self) -> Result<Box<dyn File>> {
@@ -51,6 +60,10 @@ impl Io for OsIo {
             }
             _ => synced,
         }
+    }
+
+    fn shares_memory(&self) -> bool {
+        true
     }
 
     fn now(&self) -> SystemTime {

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use crate::io::{Access, Permissions};
 
-const SIDE_SUFFIXES: [&str; 4] = ["-wal", "-wal-new", "-journal", "-shm"];
+const SIDE_SUFFIXES: [&str; 5] = ["-wal", "-wal-new", "-journal", "-journal-new", "-shm"];
 
 pub(super) fn open(path: &Path, access: Access) -> Result<File> {
     match database_of(path) {

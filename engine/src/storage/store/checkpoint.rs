@@ -1,15 +1,21 @@
-//! Checkpoints: copying the log to the database file. Closing is the last of them.
+//! Checkpoints: copying the log to the database file.
 
 use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::Store;
-use crate::io::HandOver;
+use super::log::Log;
+use super::marks::try_lock_marks;
+use super::{Shared, Store};
+use crate::io::{File, HandOver};
 use crate::storage::Synchronous;
-use crate::storage::lock::Backoff;
+use crate::storage::files::length_of;
+use crate::storage::lock::{MARK_COUNT, Slot};
 use crate::storage::page::{BATCH_BYTES, PageNumber, read_exactly};
-use crate::storage::wal::{FrameIndex, Version};
-use crate::{ErrorCode, Result, planted};
+use crate::storage::wait::{Attempt, Backoff, retry};
+use crate::storage::wal::{FrameIndex, LogEnd, SharedIndex, UNUSED_MARK, Version};
+use crate::{Result, planted};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum CheckpointMode {
@@ -17,7 +23,7 @@ pub(crate) enum CheckpointMode {
     Passive,
     /// Waits for the writer and for old snapshots, and copies everything.
     Full,
-    /// Like `Full`, after which the next commit resets the log.
+    /// Like `Full`, and waits until no reader uses the log, so that the next commit resets it.
     Restart,
     /// Like `Restart`, and cuts the log file to nothing.
     Truncate,
@@ -38,32 +44,40 @@ impl CheckpointResult {
 }
 
 /// One checkpoint's work.
-struct Plan {
-    log_start: Version,
-    log_frames: u32,
+pub(super) struct Plan {
     target: Version,
-    target_frames: u32,
-    log_is_durable: bool,
+    /// It reaches the log's end.
+    is_whole: bool,
     page_size: usize,
     page_count: u32,
     /// The last frame of each page that the database file lacks, by page.
     frames: Vec<(PageNumber, FrameIndex)>,
 }
 
-/// The right to checkpoint, and perhaps the write lock with it.
-struct Rights<'a> {
-    store: &'a Store,
-    writing: bool,
+impl Shared {
+    pub(super) fn plan_checkpoint(&self, end: &LogEnd, frames: Range<u32>) -> Plan {
+        let mut plan = Plan {
+            target: self.index.version_after(frames.end),
+            is_whole: frames.end == end.frame_count,
+            page_size: end.header.page_size,
+            page_count: end.page_count,
+            frames: self.index.frames(frames),
+        };
+        plan.frames.sort_unstable_by_key(|&(number, frame)| (number, Reverse(frame)));
+        plan.frames.dedup_by_key(|(number, _)| *number);
+        plan
+    }
 }
 
-impl Drop for Rights<'_> {
-    fn drop(&mut self) {
-        let mut shared = self.store.shared();
-        shared.checkpointing = false;
-        shared.writing &= !self.writing;
-        drop(shared);
-        self.store.hand_over(HandOver::Checkpoint);
-    }
+/// A checkpoint that holds its lock.
+pub(super) struct Checkpoint<'a> {
+    pub(super) log: &'a Arc<Log>,
+    pub(super) index: &'a SharedIndex,
+    pub(super) synchronous: Synchronous,
+    /// For all its waits together.
+    pub(super) backoff: Backoff,
+    /// What follows it will sync the database file.
+    pub(super) syncs_late: bool,
 }
 
 impl Store {
@@ -73,111 +87,126 @@ impl Store {
         synchronous: Synchronous,
         timeout: Duration,
     ) -> Result<CheckpointResult> {
-        if !self.newest().format.wal_mode {
-            return Ok(CheckpointResult::not_started(false));
+        if self.shared().log.is_none() {
+            self.end(self.begin_read(timeout)?.1);
         }
-        if self.read_only {
-            return Err(ErrorCode::ReadOnly.into());
-        }
+        let timeout = if mode == CheckpointMode::Passive { Duration::ZERO } else { timeout };
+        retry(&*self.io, timeout, || self.try_checkpoint(mode, synchronous, timeout))
+    }
+
+    fn try_checkpoint(
+        &self,
+        mode: CheckpointMode,
+        synchronous: Synchronous,
+        timeout: Duration,
+    ) -> Attempt<CheckpointResult> {
+        let log = self.shared().log.clone();
+        let Some(log) = &log else { return Ok(CheckpointResult::not_started(false)) };
+        self.require_writable()?;
         self.require_database_name()?;
+        let (index, io) = (log.writable_index()?, &*self.io);
+        self.settled_end(log, index, false)?;
         self.hand_over(HandOver::Checkpoint);
-        if std::mem::replace(&mut self.shared().checkpointing, true) {
+        let Some(_checkpoint) = index.locks.try_exclusive(Slot::Checkpoint)? else {
             return Ok(CheckpointResult::not_started(true));
-        }
-        let mut rights = Rights { store: self, writing: false };
-        if mode != CheckpointMode::Passive {
-            self.wait_for_others(&mut rights, timeout);
-        }
-        let plan = self.plan_checkpoint();
-        self.hand_over(HandOver::Checkpoint);
-        let complete = rights.writing && plan.target_frames == plan.log_frames;
-        let truncates = mode == CheckpointMode::Truncate && complete;
-        let syncs_late = truncates && planted!(WalTruncatedBeforeSync);
-        self.carry_out(&plan, synchronous, syncs_late)?;
-        if truncates {
-            self.truncate_log(plan.page_size, synchronous)?;
-            if syncs_late {
-                self.database.sync()?;
-            }
-            return Ok(CheckpointResult { busy: false, log_frames: 0, checkpointed_frames: 0 });
-        }
-        Ok(CheckpointResult {
-            busy: mode != CheckpointMode::Passive && !complete,
-            log_frames: plan.log_frames.into(),
-            checkpointed_frames: plan.target_frames.into(),
-        })
-    }
-
-    /// Takes the write lock and lets old snapshots end, as far as the timeout allows.
-    fn wait_for_others(&self, rights: &mut Rights<'_>, timeout: Duration) {
-        let mut backoff = Backoff::new(timeout);
-        loop {
-            let mut shared = self.shared();
-            rights.writing = rights.writing || !std::mem::replace(&mut shared.writing, true);
-            let newest = shared.newest.version;
-            let ready = rights.writing && shared.readers.iter().all(|&reader| reader == newest);
-            drop(shared);
-            if ready || !backoff.wait(&*self.io) {
-                return;
-            }
-        }
-    }
-
-    fn plan_checkpoint(&self) -> Plan {
-        let shared = self.shared();
-        let target = shared.readers.iter().copied().min().unwrap_or(shared.index.end());
-        let mut plan = Plan {
-            log_start: shared.index.start(),
-            log_frames: shared.index.frame_count(),
-            target,
-            target_frames: shared.index.frames_in(target),
-            log_is_durable: shared.durable >= target,
-            page_size: shared.newest.format.page_size,
-            page_count: shared.newest.page_count,
-            frames: shared.index.frames_between(shared.checkpointed, target),
         };
-        drop(shared);
-        plan.frames.sort_unstable_by_key(|&(number, frame)| (number, Reverse(frame)));
-        plan.frames.dedup_by_key(|(number, _)| *number);
-        plan
-    }
-
-    fn carry_out(&self, plan: &Plan, synchronous: Synchronous, skip_sync: bool) -> Result<()> {
-        if !plan.frames.is_empty() {
-            self.make_log_ready_to_copy(plan, synchronous)?;
-            self.copy_frames(plan)?;
-            if synchronous == Synchronous::Off {
-                self.shared().database_unsynced = true;
-            } else if !skip_sync {
-                // If this fails, `checkpointed` stays, and the next checkpoint writes every page again.
-                self.database.sync()?;
+        let mut backoff = Backoff::new(timeout);
+        let write = match mode {
+            CheckpointMode::Passive => None,
+            _ => backoff.until(io, || index.locks.try_exclusive(Slot::Write))?,
+        };
+        let syncs_late = mode == CheckpointMode::Truncate && planted!(WalTruncatedBeforeSync);
+        let mut checkpoint = Checkpoint { log, index, synchronous, backoff, syncs_late };
+        let (end, copied) = self.copy_what_readers_allow(&mut checkpoint)?;
+        let mut result = CheckpointResult {
+            busy: mode != CheckpointMode::Passive && (write.is_none() || copied < end.frame_count),
+            log_frames: end.frame_count.into(),
+            checkpointed_frames: copied.into(),
+        };
+        if mode >= CheckpointMode::Restart && !result.busy {
+            let marks = checkpoint.backoff.until(io, || try_lock_marks(index))?;
+            result.busy = marks.is_none();
+            if mode == CheckpointMode::Truncate && marks.is_some() {
+                self.truncate_log(&checkpoint, end)?;
+                (result.log_frames, result.checkpointed_frames) = (0, 0);
             }
         }
-        self.hand_over(HandOver::Checkpoint);
-        let mut shared = self.shared();
-        // A writer may reset a log that had nothing left to copy.
-        if shared.index.start() == plan.log_start || planted!(CheckpointMissesWalReset) {
-            shared.checkpointed = shared.index.version_after(plan.target_frames);
-            debug_assert!(shared.checkpointed == plan.target || planted!(CheckpointMissesWalReset));
+        if syncs_late {
+            self.database.sync()?;
         }
-        Ok(())
+        Ok(result)
     }
 
-    fn make_log_ready_to_copy(&self, plan: &Plan, synchronous: Synchronous) -> Result<()> {
-        if plan.log_is_durable {
-            return Ok(());
+    /// Returns the log's end, and how many of its frames the database file then has.
+    pub(super) fn copy_what_readers_allow(
+        &self,
+        checkpoint: &mut Checkpoint<'_>,
+    ) -> Attempt<(LogEnd, u32)> {
+        let Checkpoint { log, index, synchronous, .. } = *checkpoint;
+        let end = self.catch_up(log, index, |_, end| Ok(end))?;
+        self.hand_over(HandOver::Checkpoint);
+        let unchanged = Ok((end, index.copied().min(end.frame_count)));
+        if index.copied() >= end.frame_count {
+            return unchanged;
         }
-        let mut log = self.hold_log()?;
-        self.prepare(&mut log)?;
-        self.anchor(&mut log)?;
-        if synchronous != Synchronous::Off {
-            log.writer.make_durable(&*self.log_file())?;
+        let target = self.oldest_mark(checkpoint, end.frame_count)?;
+        let lock_out = || index.locks.try_exclusive(Slot::Mark(0));
+        let lock = match index.copied() < target {
+            true => checkpoint.backoff.until(&*self.io, lock_out)?,
+            false => None,
+        };
+        let Some(_lock) = lock else { return unchanged };
+        // SQLite's writer resets a log that had all been copied, and holds mark 0 meanwhile.
+        if index.was_reset_since(&end) && !planted!(CheckpointMissesWalReset) {
+            return Ok((end, end.frame_count));
         }
-        Ok(())
+        let plan = self.shared().plan_checkpoint(&end, index.copied()..target);
+        self.require_one_name()?;
+        let file = {
+            let mut state = self.hold_log(log)?;
+            if synchronous != Synchronous::Off {
+                self.make_log_durable(log, &mut state, plan.target)?;
+            }
+            state.as_found = None;
+            self.log_file_for(log, &state)?
+        };
+        index.set_being_copied(target);
+        self.copy_frames(&plan, &*file)?;
+        if synchronous == Synchronous::Off {
+            self.shared().lax_checkpoints.0 += 1;
+        } else if !checkpoint.syncs_late {
+            // If this fails, the count stays, and the next checkpoint writes every page again.
+            self.database.sync()?;
+        }
+        self.hand_over(HandOver::Checkpoint);
+        index.set_copied(target);
+        Ok((end, target))
+    }
+
+    /// How far readers let a checkpoint go. The marks that nobody uses are moved out of its way.
+    fn oldest_mark(&self, checkpoint: &mut Checkpoint<'_>, mut target: u32) -> Result<u32> {
+        let index = checkpoint.index;
+        for number in 1..MARK_COUNT {
+            let slot = Slot::Mark(number);
+            if planted!(CheckpointIgnoresOtherProcesses) && !index.locks.is_held_here(slot) {
+                continue;
+            }
+            let clear = || {
+                if index.mark(number) >= target {
+                    return Ok(Some(()));
+                }
+                let moved = if number == 1 { target } else { UNUSED_MARK };
+                Ok(index.locks.try_exclusive(slot)?.map(|_lock| index.set_mark(number, moved)))
+            };
+            if checkpoint.backoff.until(&*self.io, clear)?.is_none() {
+                target = target.min(index.mark(number));
+            }
+        }
+        Ok(target)
     }
 
     /// Writes each run of neighbouring pages with one call.
-    fn copy_frames(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn copy_frames(&self, plan: &Plan, log: &dyn File) -> Result<()> {
         let page_size = plan.page_size;
         // SQLite's VACUUM leaves frames of pages that are no longer part of the database.
         let kept = plan.frames.partition_point(|(number, _)| number.0 <= plan.page_count);
@@ -186,12 +215,12 @@ impl Store {
         for batch in runs.flat_map(|run| run.chunks(BATCH_BYTES / page_size)) {
             buffer.clear();
             for run in batch.chunk_by(|left, right| left.1.is_just_before(right.1)) {
-                self.append_pages(plan, run, &mut frames, &mut buffer)?;
+                self.append_pages((plan, log), run, &mut frames, &mut buffer)?;
             }
             self.database.write_at(&buffer, batch[0].0.offset(page_size))?;
         }
         let length = u64::from(plan.page_count) * page_size as u64;
-        if plan.target_frames == plan.log_frames && self.database.length()? != length {
+        if plan.is_whole && self.database.length()? != length {
             self.database.truncate(length)?;
         }
         Ok(())
@@ -201,7 +230,7 @@ impl Store {
     /// are read with one call, into `frames`.
     fn append_pages(
         &self,
-        plan: &Plan,
+        (plan, log): (&Plan, &dyn File),
         mut run: &[(PageNumber, FrameIndex)],
         frames: &mut Vec<u8>,
         out: &mut Vec<u8>,
@@ -217,7 +246,7 @@ impl Store {
         let (page_size, start) = (plan.page_size, first.page_offset(plan.page_size));
         let place = |frame: FrameIndex| (frame.page_offset(page_size) - start) as usize;
         frames.resize(place(last) + page_size, 0);
-        read_exactly(&*self.log_file(), frames, start)?;
+        read_exactly(log, frames, start)?;
         for &(_, frame) in run {
             out.extend_from_slice(&frames[place(frame)..][..page_size]);
         }
@@ -225,54 +254,19 @@ impl Store {
     }
 
     /// A truncation may be half done at a crash, so the frames are disowned first.
-    fn truncate_log(&self, page_size: usize, synchronous: Synchronous) -> Result<()> {
-        if self.shared().log_file.is_none() || self.log_file().length()? == 0 {
+    fn truncate_log(&self, checkpoint: &Checkpoint<'_>, mut end: LogEnd) -> Result<()> {
+        let Checkpoint { log, index, synchronous, .. } = *checkpoint;
+        if length_of(&*self.io, &self.paths.log)? <= Some(0) {
             return Ok(());
         }
-        let mut log = self.hold_log()?;
-        self.prepare(&mut log)?;
-        self.reset_log_if_checkpointed(&mut log);
-        let file = self.log_file();
-        log.writer.write_header(&*self.io, &*file, page_size, synchronous)?;
+        let mut state = self.hold_log(log)?;
+        if end.frame_count > 0 {
+            end = self.reset_log(index, end);
+        }
+        let file = self.log_for_writing(log, &mut state)?;
+        self.catch_up_on_database_sync(synchronous)?;
+        let page_size = self.newest().format.page_size;
+        state.writer.write_header(&*self.io, &*file, end, page_size, synchronous)?;
         Ok(file.truncate(0)?)
-    }
-
-    /// Leaves everything in the database file, if anything was written.
-    fn close(&self) -> Result<()> {
-        let log = self.hold_log()?;
-        if !log.prepared {
-            return Ok(());
-        }
-        let owns_log_name = self.owns_log_name(&log)?;
-        drop(log);
-        self.carry_out(
-            &self.plan_checkpoint(),
-            Synchronous::Full,
-            planted!(WalTruncatedBeforeSync),
-        )?;
-        self.catch_up_on_database_sync(Synchronous::Full)?;
-        if !owns_log_name {
-            return Ok(());
-        }
-        let log = self.hold_log()?;
-        // Power loss may bring the log back. That is harmless only if it is whole and no more.
-        let must_stay_removed = log.writer.has_stale_tail() || !log.writer.is_durable();
-        drop(log);
-        self.io.remove(&self.paths.log)?;
-        if must_stay_removed {
-            self.io.sync_directory(&self.paths.log)?;
-        }
-        Ok(())
-    }
-}
-
-impl Drop for Store {
-    fn drop(&mut self) {
-        if self.persistent
-            && !std::thread::panicking()
-            && let Err(error) = self.close()
-        {
-            log::warn!("{} is kept for the next open: {error}", self.paths.log.display());
-        }
     }
 }

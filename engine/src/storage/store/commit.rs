@@ -1,141 +1,157 @@
-//! Committing, and the work that comes before the first write.
+//! Committing: to the log, or else in place.
 
-use std::io::ErrorKind;
-use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Attachment, LogState, Snapshot, Store};
-use crate::io::{Access, File, HandOver};
+use super::journaled::JournalState;
+use super::log::Log;
+use super::marks::{move_a_mark, try_lock_marks};
+use super::{Attachment, Lease, Shared, Snapshot, Store};
+use crate::io::HandOver;
 use crate::storage::btree::empty_first_page;
-use crate::storage::files::cannot_open;
-use crate::storage::page::{PageNumber, Spares};
-use crate::storage::wal::Commit;
-use crate::storage::write_set::WriteSet;
-use crate::storage::{Synchronous, journal, lock};
-use crate::{Error, ErrorCode, Result};
+use crate::storage::commit::Commit;
+use crate::storage::files::remove_if_present;
+use crate::storage::header::{Format, HEADER_SIZE, HeaderField, is_in_wal_mode};
+use crate::storage::journal::JournalMode;
+use crate::storage::lock::{MARK_COUNT, Slot};
+use crate::storage::page::{Page, PageNumber};
+use crate::storage::wait::{Stop, retry};
+use crate::storage::wal::{LogEnd, SharedIndex, UNUSED_MARK, Version};
+use crate::storage::{Settings, Synchronous};
+use crate::{ErrorCode, Result, planted};
+
+/// What a commit leaves behind in this process.
+pub(in crate::storage) struct Outcome<'a> {
+    /// The first page, if it is among those written.
+    pub(in crate::storage) first_page: Option<Page>,
+    /// Those of the pages that are in memory.
+    pub(in crate::storage) resident: &'a dyn Fn(PageNumber) -> Option<Page>,
+    /// `None` keeps the last.
+    pub(in crate::storage) attachment: Option<Attachment>,
+}
+
+impl Shared {
+    /// Shows a commit to new snapshots, all at once, and returns its own.
+    fn publish(
+        &mut self,
+        base: &Snapshot,
+        version: Version,
+        commit: &Commit<'_>,
+        outcome: Outcome<'_>,
+    ) -> Snapshot {
+        for &number in commit.numbers {
+            match (outcome.resident)(number) {
+                Some(page) => drop(self.pool.put(number, page, version)),
+                None => self.pool.remove(number),
+            }
+        }
+        let mut newest = Snapshot { version, page_count: commit.page_count, ..base.clone() };
+        if let Some(page) = &outcome.first_page {
+            newest.schema_cookie = HeaderField::SchemaCookie.get(page);
+            newest.format.wal_mode = is_in_wal_mode(page);
+        }
+        newest.attachment = outcome.attachment.or(newest.attachment);
+        self.newest = newest.clone();
+        newest
+    }
+}
 
 impl Store {
-    /// Makes `pages` the newest version, and moves the writer's `snapshot` on to it.
+    /// Makes `commit` the newest version, and moves the writer's `snapshot` on to it.
     /// Returns how many frames the log then has.
     pub(in crate::storage) fn commit(
         &self,
-        snapshot: &mut Snapshot,
-        pages: &WriteSet,
-        attachment: Option<Attachment>,
-        synchronous: Synchronous,
+        (snapshot, lease): (&mut Snapshot, &mut Lease),
+        commit: &Commit<'_>,
+        outcome: Outcome<'_>,
+        settings: &Settings,
     ) -> Result<u32> {
+        self.lock_for_commit(lease, settings.busy_timeout)?;
         self.hand_over(HandOver::Commit);
-        let mut log = self.hold_log()?;
-        self.prepare(&mut log)?;
-        self.require_names()?;
-        if snapshot.page_count == 0 {
-            self.commit_empty_database(&mut log, snapshot)?;
+        if !lease.uses_log() {
+            let mut gate = self.pass_gate()?;
+            if snapshot.page_count > 0 || !snapshot.format.wal_mode {
+                let mode = settings.journal_mode;
+                self.commit_in_place(&mut gate, (snapshot, lease), commit, outcome, mode)?;
+                return Ok(0);
+            }
+            self.create_in_wal_mode(&mut gate, (snapshot, lease), commit.synchronous)?;
         }
-        self.anchor(&mut log)?;
-        self.catch_up_on_database_sync(synchronous)?;
-        self.reset_log_if_checkpointed(&mut log);
-        let commit = Commit {
-            numbers: &pages.sorted_numbers(),
-            copy_out: &|numbers, out| pages.copy_out(numbers, out),
-            page_size: snapshot.format.page_size,
-            page_count: pages.page_count,
-            synchronous,
-        };
-        log.writer.append(&*self.io, &*self.log_file(), &commit)?;
-        let frame_count = self.publish(snapshot, &commit, Some(pages), attachment);
-        drop(log);
+        let log = lease.log.as_ref().expect("the database is in WAL mode");
+        let frame_count = self.commit_to_log(log, snapshot, commit, outcome)?;
         self.hand_over(HandOver::Commit);
         Ok(frame_count)
     }
 
-    /// Shows a logged commit to new snapshots, all at once.
-    fn publish(
+    fn commit_in_place(
         &self,
-        snapshot: &mut Snapshot,
+        state: &mut JournalState,
+        (snapshot, lease): (&mut Snapshot, &mut Lease),
         commit: &Commit<'_>,
-        pages: Option<&WriteSet>,
-        attachment: Option<Attachment>,
-    ) -> u32 {
-        let shared = &mut *self.shared();
-        commit.numbers.iter().for_each(|&number| shared.index.push(number));
-        let version = shared.index.end();
-        for &number in commit.numbers {
-            match pages.and_then(|pages| pages.resident(number)) {
-                Some(page) => drop(shared.pool.put(number, Arc::clone(page), version)),
-                None => shared.pool.remove(number),
-            }
-        }
-        shared.newest.version = version;
-        shared.newest.page_count = commit.page_count;
-        shared.newest.format.wal_mode = true;
-        if attachment.is_some() {
-            shared.newest.attachment = attachment;
-        }
-        shared.remove_reader(snapshot.version);
-        *snapshot = shared.add_reader();
-        shared.index.frame_count()
-    }
-
-    /// Does on disk what opening did in memory, and leaves a log that can be appended to.
-    ///
-    /// That log is always a new file. One that was found may be a link, or another user's, or still
-    /// be in use by a database that has been moved.
-    pub(super) fn prepare(&self, log: &mut LogState) -> Result<()> {
-        if log.prepared {
-            return Ok(());
-        }
+        outcome: Outcome<'_>,
+        mut mode: JournalMode,
+    ) -> Result<()> {
         self.require_database_name()?;
         self.require_one_name()?;
-        let hot_journal = self.shared().journal.clone();
-        if let Some(hot_journal) = hot_journal {
-            hot_journal.play_back(&*self.database)?;
-            self.shared().journal = None;
+        let first_page = outcome.first_page.as_ref().expect("each commit changes the header");
+        let header = first_page[..HEADER_SIZE].to_vec();
+        if snapshot.page_count == 0 || is_in_wal_mode(&header) {
+            // They can't be this database's, and would be taken for it.
+            remove_if_present(&*self.io, &self.paths.log)?;
+            remove_if_present(&*self.io, &self.paths.shm)?;
         }
-        if log.has_journal {
-            journal::retire(&*self.io, &self.paths.journal)?;
-            log.has_journal = false;
+        if is_in_wal_mode(&header) {
+            mode = JournalMode::Delete;
         }
-        // SQLite rebuilds a `-shm` file that nobody holds, so one that stays does no harm.
-        self.io.remove(&self.paths.shm).ok();
-        let recovered = !log.writer.is_durable();
-        if recovered {
-            self.replace_log_with_copy(log)?;
-        } else {
-            // In a folder that can't be written, the old file has to do.
-            self.io.remove(&self.paths.log).ok();
-        }
-        let file = self.open_file(&self.paths.log)?;
-        if !lock::try_claim_log(&*file)? {
-            return Err(Error::from(ErrorCode::Busy).with_cause("its log is open elsewhere"));
-        }
-        self.io.sync_directory(&self.paths.log)?;
-        // Closing the old handle is a call to the outside, so it waits until the mutex is released.
-        let replaced = self.shared().log_file.replace(Arc::from(file));
-        drop(replaced);
-        if recovered {
-            log.writer.adopt_copy();
-        }
-        log.prepared = true;
+        let version = self.write_in_place(state, (snapshot, lease), commit, mode)?;
+        let mut shared = self.shared();
+        *snapshot = shared.publish(snapshot, version, commit, outcome);
+        // The next transaction has to open the log.
+        shared.header = Some(header).filter(|header| !is_in_wal_mode(header));
         Ok(())
     }
 
-    /// Readers go on with the old file meanwhile, and after an error this starts from it again.
-    fn replace_log_with_copy(&self, log: &mut LogState) -> Result<()> {
-        let path = &self.paths.new_log;
-        match self.io.remove(path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
-            _ => log.writer.copy_to(&*self.log_file(), &*self.open_file(path)?)?,
+    /// A log beside an empty file counts for nothing. So a database's first page is committed by
+    /// itself, and the transaction then goes on as the writer of a new log.
+    fn create_in_wal_mode(
+        &self,
+        state: &mut JournalState,
+        (snapshot, lease): (&mut Snapshot, &mut Lease),
+        synchronous: Synchronous,
+    ) -> Result<()> {
+        let mut created = snapshot.clone();
+        self.commit_empty_database(state, (&mut created, lease), synchronous)?;
+        let database_lock = lease.read.take().expect("a writer has locked the database");
+        // Nobody else can be there, as the lock is exclusive and the files are new.
+        let log = self.open_log(database_lock).map_err(|stop| match stop {
+            Stop::Failed(error) => error,
+            _ => ErrorCode::Busy.into(),
+        })?;
+        let index = log.writable_index()?;
+        let write = index.locks.try_exclusive(Slot::Write)?.ok_or(ErrorCode::Busy)?;
+        (lease.pending, lease.write) = (None, None);
+        self.hold_log(&log)?.database_lock.as_ref().map_or(Ok(()), |lock| lock.downgrade())?;
+        self.shared().log = Some(log.clone());
+        let mut write = Some(write);
+        let (mut created, mut writing) = retry(&*self.io, Duration::ZERO, || {
+            self.begin_with(&log, index, write.take().ok_or(Stop::Locked)?)
+        })?;
+        self.examine(&mut created, &writing)?;
+        if lease.is_pinned {
+            self.pin(&mut writing)?;
         }
-        Ok(self.io.rename(path, &self.paths.log)?)
+        (*snapshot, *lease) = (created, writing);
+        Ok(())
     }
 
-    fn open_file(&self, path: &Path) -> Result<Box<dyn File>> {
-        self.io.open(path, Access::Create).map_err(|error| cannot_open(path, error))
-    }
-
-    /// A database is born in its log, so that a torn first page in the database file is covered.
-    /// Until [`Store::anchor`] gives that file a length, the log counts for nothing.
-    fn commit_empty_database(&self, log: &mut LogState, snapshot: &mut Snapshot) -> Result<()> {
+    /// Gives an empty file its first page, with the exclusive lock.
+    pub(super) fn commit_empty_database(
+        &self,
+        state: &mut JournalState,
+        (snapshot, lease): (&mut Snapshot, &mut Lease),
+        synchronous: Synchronous,
+    ) -> Result<()> {
+        let Format { page_size, .. } = snapshot.format;
         let page = empty_first_page(&snapshot.format);
         let commit = Commit {
             numbers: &[PageNumber::SCHEMA_ROOT],
@@ -143,53 +159,81 @@ impl Store {
                 out.copy_from_slice(&page);
                 Ok(())
             },
-            page_size: page.len(),
+            page_size,
             page_count: 1,
-            synchronous: Synchronous::Full,
+            // Later connections that promise durability build on it.
+            synchronous: synchronous.max(Synchronous::Normal),
         };
-        log.writer.append(&*self.io, &*self.log_file(), &commit)?;
-        self.publish(snapshot, &commit, None, None);
-        Ok(())
+        let outcome =
+            Outcome { first_page: Some(page.clone()), resident: &|_| None, attachment: None };
+        self.commit_in_place(state, (snapshot, lease), &commit, outcome, JournalMode::Delete)
     }
 
-    /// Makes sure that the database file is durably not empty, since a log beside an empty one is
-    /// discarded. A file that seems long enough may be one whose creator's sync failed.
-    pub(super) fn anchor(&self, log: &mut LogState) -> Result<()> {
-        if log.anchored {
-            return Ok(());
-        }
-        let (frame, page_size) = {
+    fn commit_to_log(
+        &self,
+        log: &Arc<Log>,
+        snapshot: &mut Snapshot,
+        commit: &Commit<'_>,
+        outcome: Outcome<'_>,
+    ) -> Result<u32> {
+        let index = log.writable_index()?;
+        let mut state = self.hold_log(log)?;
+        let file = self.log_for_writing(log, &mut state)?;
+        self.catch_up_on_database_sync(commit.synchronous)?;
+        let (mut end, is_durable) = {
             let shared = self.shared();
-            let frame = shared.index.find(PageNumber::SCHEMA_ROOT, shared.index.end());
-            (frame, shared.newest.format.page_size)
+            (shared.log_end.expect("the writer has caught up"), shared.durable >= snapshot.version)
         };
-        if frame.is_some() {
-            let spares = &mut Spares::default();
-            let page =
-                self.read_from_files(PageNumber::SCHEMA_ROOT, frame, None, page_size, spares)?;
-            self.database.write_at(&page, 0)?;
-            self.database.sync()?;
+        if end.frame_count > 0 && index.copied() == end.frame_count {
+            end = self.try_reset(index, end)?;
         }
-        log.anchored = true;
-        Ok(())
-    }
-
-    /// A connection that promises durability can't build on a checkpoint that didn't.
-    pub(super) fn catch_up_on_database_sync(&self, synchronous: Synchronous) -> Result<()> {
-        if synchronous != Synchronous::Off && std::mem::take(&mut self.shared().database_unsynced) {
-            self.database.sync().inspect_err(|_| self.shared().database_unsynced = true)?;
+        if end.frame_count == 0 {
+            // SQLite zeroes it after the reset, and may have died in between.
+            index.set_copied(0);
+            // A reader that can't write the index needs a mark to be there.
+            if (1..MARK_COUNT).all(|number| index.mark(number) == UNUSED_MARK) {
+                move_a_mark(index, 0)?;
+            }
         }
-        Ok(())
-    }
-
-    /// Needs the write lock. No snapshot is older than a checkpoint, so none needs the old frames.
-    pub(super) fn reset_log_if_checkpointed(&self, log: &mut LogState) {
+        index.enter(&end, commit.numbers)?;
+        let end = state.writer.append(&*self.io, &*file, (end, is_durable), commit)?;
+        index.announce(&end);
+        self.hand_over(HandOver::Commit);
         let mut shared = self.shared();
-        if shared.index.frame_count() > 0 && shared.checkpointed >= shared.index.end() {
-            shared.index.reset();
-            drop(shared);
-            log.writer.reset();
-            self.hand_over(HandOver::Checkpoint);
+        index.publish(&end);
+        commit.numbers.iter().for_each(|&number| shared.index.push(number));
+        let version = shared.index.end();
+        *snapshot = shared.publish(snapshot, version, commit, outcome);
+        shared.log_end = Some(end);
+        if commit.synchronous == Synchronous::Full {
+            shared.durable = version;
         }
+        Ok(end.frame_count)
+    }
+
+    /// Resets a log that has all been copied, unless it has readers. Returns its end either way.
+    fn try_reset(&self, index: &SharedIndex, end: LogEnd) -> Result<LogEnd> {
+        // SQLite doesn't ask for this lock, and its older releases' checkpoints can miss a reset.
+        let checkpoint = index.locks.try_exclusive(Slot::Checkpoint)?;
+        if checkpoint.is_none() && !planted!(CheckpointMissesWalReset) {
+            return Ok(end);
+        }
+        Ok(try_lock_marks(index)?.map_or(end, |_marks| self.reset_log(index, end)))
+    }
+
+    /// Needs the write lock, that of checkpoints, and those of the marks from 1.
+    pub(super) fn reset_log(&self, index: &SharedIndex, end: LogEnd) -> LogEnd {
+        let end = end.reset(&*self.io);
+        // This comes first, so that a death in between only makes the checkpoint be done again.
+        index.set_copied(0);
+        index.announce(&end);
+        self.hand_over(HandOver::Checkpoint);
+        let mut shared = self.shared();
+        index.publish(&end);
+        index.set_being_copied(0);
+        (1..MARK_COUNT).for_each(|it| index.set_mark(it, if it == 1 { 0 } else { UNUSED_MARK }));
+        shared.index.reset();
+        shared.log_end = Some(end);
+        end
     }
 }

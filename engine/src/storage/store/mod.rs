@@ -1,32 +1,45 @@
-//! What the connections to one database share: its files, the log's index, the pool and the locks.
+//! What the connections to one database share in a process: its files, the pool, and the locks.
 //!
-//! Everything that changes is in one [`Shared`], under a mutex that is never held across an
-//! [`Io`] call. The three rights that do last across calls (to write, to checkpoint, and to touch
-//! the log file) are taken out of it, and whoever wants one that is missing sleeps and tries again.
+//! Any other process, the engine's or SQLite's, may have the file open too. So nothing that is kept
+//! here is taken on trust. Each transaction takes SQLite's locks, as a [`Lease`], and then compares
+//! what it finds with what the process last saw: the log's end in WAL mode, and else the header.
+//!
+//! Everything that changes is in one [`Shared`], under a mutex that is never held across an [`Io`]
+//! call. Dropping a lock or a file is such a call.
 
+mod begin;
 mod checkpoint;
+mod close;
 mod commit;
 mod durable;
+mod examine;
+mod journaled;
+mod log;
+mod marks;
 mod names;
+mod observer;
 mod open;
 mod privacy;
+mod recovery;
 
 use std::any::Any;
-use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use self::log::Log;
 use super::files::Paths;
-use super::header::{Format, is_page_size, unwritable};
+use super::header::{Format, is_page_size};
 use super::journal::HotJournal;
-use super::lock::Backoff;
+use super::lock::{Guard, LockTable, Slot};
 use super::page::{Page, PageNumber, Spares};
 use super::pool::Pool;
-use super::wal::{FrameIndex, LogIndex, LogWriter, Version};
+use super::wait::{IoMutex, hold};
+use super::wal::{FrameIndex, LogEnd, LogIndex, Version};
 use crate::io::{File, HandOver, Io};
-use crate::{ErrorCode, Result, planted};
+use crate::{Error, ErrorCode, Result, planted};
 pub(crate) use checkpoint::{CheckpointMode, CheckpointResult};
-use open::LateWriterWatch;
+pub(super) use commit::Outcome;
+use journaled::JournalState;
 
 /// A value that travels with a committed version of the database: its schema.
 pub(crate) type Attachment = Arc<dyn Any + Send + Sync>;
@@ -38,60 +51,118 @@ pub(super) struct Snapshot {
     pub(super) page_count: u32,
     pub(super) format: Format,
     pub(super) attachment: Option<Attachment>,
+    schema_cookie: u32,
+    /// If not, all but the version are still an older snapshot's.
+    is_examined: bool,
 }
 
-/// One database, shared by its connections. Dropping it checkpoints and removes the log.
+/// The locks by which a transaction keeps its snapshot, and where it finds that snapshot's pages.
+/// Give it back with [`Store::end`].
+#[derive(Default)]
+pub(super) struct Lease {
+    pending: Option<Guard>,
+    /// [`Slot::Write`] in WAL mode, and else [`Slot::Reserved`].
+    write: Option<Guard>,
+    /// A read mark in WAL mode, and else [`Slot::Database`]. The snapshot of an empty database
+    /// needs none, and neither does the writer of a log.
+    read: Option<Guard>,
+    /// An observer's second mark.
+    second_mark: Option<Guard>,
+    /// The database file has the frames up to here, and the log may lose them.
+    floor: Version,
+    /// Where the log ended when the snapshot was taken.
+    end: LogEnd,
+    /// `None` outside WAL mode.
+    log: Option<Arc<Log>>,
+    /// It has the pages that a dead writer has overwritten.
+    journal: Option<Arc<HotJournal>>,
+    /// The snapshot is to outlast the write lock.
+    is_pinned: bool,
+    /// An observer had no file in which to lock anything.
+    is_unguarded: bool,
+    /// A failed commit could not be undone, so the file is no longer the snapshot.
+    is_broken: bool,
+}
+
+impl Lease {
+    pub(super) fn uses_log(&self) -> bool {
+        self.log.is_some()
+    }
+
+    pub(super) fn is_pinned(&self) -> bool {
+        self.is_pinned
+    }
+}
+
+/// One database, shared by its connections. Dropping it [closes](close) the log.
 pub(crate) struct Store {
     io: Arc<dyn Io>,
     paths: Paths,
     read_only: bool,
+    /// This user may write the database, and so may make the files beside it.
+    may_write: bool,
+    /// It keeps all other processes out for as long as it is open.
+    is_alone: bool,
     /// False if the files go when the store does.
     persistent: bool,
+    has_one_name: AtomicBool,
     shared: Mutex<Shared>,
-    watch: Option<LateWriterWatch>,
-    /// Last, because it holds the lock that guards the other files.
-    database: Box<dyn File>,
+    /// Outside WAL mode, whoever looks at the files or raises a lock holds this meanwhile.
+    gate: IoMutex<JournalState>,
+    /// Last, because the database's locks guard the other files.
+    locks: Arc<LockTable>,
+    database: Arc<dyn File>,
 }
 
 struct Shared {
     newest: Snapshot,
+    /// What the database is to be like, if it is still empty.
+    new_format: Format,
     index: LogIndex,
     pool: Pool,
-    log_file: Option<Arc<dyn File>>,
-    journal: Option<Arc<HotJournal>>,
-    /// The version of each snapshot in use.
-    readers: Vec<Version>,
-    /// The log is known to be durable up to here.
+    /// `Some` in WAL mode. It holds a lock that keeps others from leaving that mode.
+    log: Option<Arc<Log>>,
+    /// In WAL mode, what `index` leads up to.
+    log_end: Option<LogEnd>,
+    /// Outside it, the header of `newest`, which every commit changes. Empty for an empty file.
+    header: Option<Vec<u8>>,
+    /// No crash can take back the commits up to here, unless a checkpoint is unsynced.
     durable: Version,
-    /// The database file has everything up to here.
-    checkpointed: Version,
-    writing: bool,
-    checkpointing: bool,
-    /// A checkpoint under `synchronous=OFF` has left the database file unsynced.
-    database_unsynced: bool,
-    /// `None` while someone is using it.
-    log_state: Option<Box<LogState>>,
-}
-
-struct LogState {
-    writer: LogWriter,
-    /// The files were found with a rollback journal, hot or not.
-    has_journal: bool,
-    /// The files have been made ready for writing.
-    prepared: bool,
-    /// The database file is known to have a durable first page, or not to depend on the log for one.
-    anchored: bool,
+    /// How many checkpoints have run under `synchronous=OFF`, and how many of them a sync has covered.
+    lax_checkpoints: (u64, u64),
 }
 
 impl Shared {
-    fn add_reader(&mut self) -> Snapshot {
-        self.readers.push(self.newest.version);
-        self.newest.clone()
+    /// Forgets all pages, as others have changed the database in ways that aren't known.
+    fn start_over(&mut self) {
+        self.index.skip();
+        if !planted!(PoolSurvivesForeignReset) || self.log_end.is_none() {
+            self.pool.clear();
+        }
+        (self.newest.version, self.newest.is_examined) = (self.index.end(), false);
+        (self.log_end, self.header) = (None, None);
     }
 
-    fn remove_reader(&mut self, version: Version) {
-        let position = self.readers.iter().position(|&reader| reader == version);
-        self.readers.swap_remove(position.expect("the snapshot is in use"));
+    /// The frames that are known, if `end` is a later end of the same log.
+    fn known_frames(&self, end: &LogEnd) -> Option<u32> {
+        self.log_end.filter(|known| end.continues(known)).map(|known| known.frame_count)
+    }
+
+    /// Takes up what other processes have logged. `pages` are those of the frames that weren't known.
+    fn follow(&mut self, end: LogEnd, pages: &[PageNumber]) {
+        if self.known_frames(&end).is_none() {
+            self.start_over();
+        }
+        for &number in pages {
+            self.index.push(number);
+            self.pool.remove(number);
+        }
+        debug_assert_eq!(self.index.frame_count(), end.frame_count);
+        self.newest.version = self.index.end();
+        self.newest.is_examined &= pages.is_empty()
+            || end.page_count == self.newest.page_count
+                && !pages.contains(&PageNumber::SCHEMA_ROOT);
+        self.log_end = Some(end);
     }
 }
 
@@ -101,17 +172,13 @@ impl Store {
         &self.io
     }
 
-    /// The attachment of the newest commit, without I/O or a snapshot.
-    pub(crate) fn newest_attachment(&self) -> Option<Attachment> {
-        self.shared().newest.attachment.clone()
-    }
-
     pub(crate) fn is_read_only(&self) -> bool {
         self.read_only
     }
 
+    #[inline]
     fn shared(&self) -> MutexGuard<'_, Shared> {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+        hold(&self.shared)
     }
 
     /// Lets a simulator switch connections here, unless this one is unwinding.
@@ -121,14 +188,27 @@ impl Store {
         }
     }
 
+    /// The newest version that this process has seen.
     pub(super) fn newest(&self) -> Snapshot {
         self.shared().newest.clone()
     }
 
-    pub(super) fn request_page_size(&self, size: usize) {
+    pub(super) fn request_page_size(&self, page_size: usize) {
+        if is_page_size(page_size) {
+            self.request(|format| Format { page_size, usable_size: page_size, ..format });
+        }
+    }
+
+    pub(super) fn request_wal_mode(&self, wal_mode: bool) {
+        self.request(|format| Format { wal_mode, ..format });
+    }
+
+    /// Changes the format of a database that is yet to be written.
+    fn request(&self, change: impl FnOnce(Format) -> Format) {
         let mut shared = self.shared();
-        if is_page_size(size) && shared.newest.page_count == 0 && !shared.writing {
-            shared.newest.format = Format::new(size);
+        if shared.newest.page_count == 0 && !self.locks.is_held_here(Slot::Reserved) {
+            shared.new_format = change(shared.new_format);
+            shared.newest.format = shared.new_format;
         }
     }
 
@@ -144,159 +224,55 @@ impl Store {
         }
     }
 
-    pub(super) fn take_snapshot(&self) -> Result<Snapshot> {
-        self.check_for_late_writer()?;
-        self.hand_over(HandOver::Snapshot);
-        let snapshot = self.shared().add_reader();
-        self.hand_over(HandOver::Snapshot);
-        Ok(snapshot)
-    }
-
-    pub(super) fn release_snapshot(&self, version: Version) {
-        self.shared().remove_reader(version);
-        self.hand_over(HandOver::Snapshot);
-    }
-
-    fn check_writable(&self) -> Result<()> {
-        if self.read_only {
-            return Err(ErrorCode::ReadOnly.into());
-        }
-        self.shared().newest.format.unwritable_kind.map_or(Ok(()), |kind| Err(unwritable(kind)))
-    }
-
-    /// Takes the write lock, and returns the newest version: the `held` snapshot, or a new one.
-    ///
-    /// The holder of a snapshot doesn't wait, since the rival's commit would make it stale anyway.
-    pub(super) fn take_write_lock(
-        &self,
-        held: Option<Version>,
-        timeout: Duration,
-    ) -> Result<Snapshot> {
-        self.check_writable()?;
-        let mut backoff = Backoff::new(if held.is_some() { Duration::ZERO } else { timeout });
-        self.hand_over(HandOver::WriteLock);
-        loop {
-            if let Some(snapshot) = self.try_write_lock(held) {
-                self.hand_over(HandOver::WriteLock);
-                return Ok(snapshot);
-            }
-            if !backoff.wait(&*self.io) {
-                return Err(ErrorCode::Busy.into());
-            }
-        }
-    }
-
-    fn try_write_lock(&self, held: Option<Version>) -> Option<Snapshot> {
-        let mut shared = self.shared();
-        if shared.writing || held.is_some_and(|version| version != shared.newest.version) {
-            return None;
-        }
-        shared.writing = true;
-        Some(if held.is_some() { shared.newest.clone() } else { shared.add_reader() })
-    }
-
-    pub(super) fn release_write_lock(&self) {
-        self.shared().writing = false;
-        self.hand_over(HandOver::WriteLock);
-    }
-
     /// Reads a page as a snapshot sees it.
     pub(super) fn read(
         &self,
         number: PageNumber,
-        snapshot: &Snapshot,
+        (snapshot, lease): (&Snapshot, &Lease),
         spares: &mut Spares,
     ) -> Result<Page> {
-        let page_size = snapshot.format.page_size;
-        loop {
-            let (frame, journal, log_start) = {
-                let mut shared = self.shared();
-                if let Some(page) = shared.pool.get(number, snapshot.version) {
-                    return Ok(page);
-                }
-                let frame = shared.index.find(number, snapshot.version);
-                (frame, shared.journal.clone(), shared.index.start())
-            };
-            let page = self.read_from_files(number, frame, journal.as_deref(), page_size, spares);
-            self.check_for_late_writer()?;
+        let frame = {
             let mut shared = self.shared();
-            // A reset doesn't wait for readers, so the frame may have been overwritten meanwhile.
-            // The database file has the page then, and a snapshot can't live through two resets.
-            if frame.is_some() && shared.index.start() != log_start {
-                continue;
+            if let Some(page) = shared.pool.get(number, snapshot.version) {
+                return Ok(page);
             }
-            let page = page?;
-            let since = shared.index.unchanged_since(number);
-            if since <= snapshot.version || planted!(PoolServesStalePage) {
-                spares.keep(shared.pool.put(number, page.clone(), since));
-            }
-            return Ok(page);
+            let frame = shared.index.find(number, snapshot.version);
+            frame.filter(|&frame| shared.index.is_after(frame, lease.floor))
+        };
+        let page = self.read_from_files(number, frame, lease, snapshot.format.page_size, spares);
+        self.require_intact(lease)?;
+        let page = page?;
+        let mut shared = self.shared();
+        let since = shared.index.unchanged_since(number);
+        if since <= snapshot.version || planted!(PoolServesStalePage) {
+            spares.keep(shared.pool.put(number, page.clone(), since));
         }
+        Ok(page)
     }
 
     fn read_from_files(
         &self,
         number: PageNumber,
         frame: Option<FrameIndex>,
-        journal: Option<&HotJournal>,
+        lease: &Lease,
         page_size: usize,
         spares: &mut Spares,
     ) -> Result<Page> {
-        if let Some(frame) = frame {
-            return spares.read(&*self.log_file(), frame.page_offset(page_size), page_size);
+        if let (Some(frame), Some(log)) = (frame, &lease.log) {
+            return spares.read(&*self.log_file(log)?, frame.page_offset(page_size), page_size);
         }
-        match journal.map(|journal| journal.original(number)).transpose()?.flatten() {
+        match lease.journal.as_ref().map(|it| it.original(number)).transpose()?.flatten() {
             Some(page) => Ok(page),
             None => spares.read(&*self.database, number.offset(page_size), page_size),
         }
     }
 
-    fn log_file(&self) -> Arc<dyn File> {
-        self.shared().log_file.clone().expect("the log is open before it is used")
-    }
-
-    /// Waits for the right to touch the log file. Its holder waits for nothing but the disk, so this
-    /// is no matter for the busy timeout.
-    fn hold_log(&self) -> Result<LogGuard<'_>> {
-        let mut backoff = Backoff::new(Duration::MAX);
-        loop {
-            let state = self.shared().log_state.take();
-            if state.is_some() {
-                return Ok(LogGuard { store: self, state });
-            }
-            backoff.wait(&*self.io);
-            // A sleep can't fail. This call ends the wait if the disk has gone.
-            self.database.length()?;
+    /// Fails if the files may no longer hold the lease's snapshot.
+    fn require_intact(&self, lease: &Lease) -> Result<()> {
+        if lease.is_broken {
+            let cause = "a failed commit is yet to be undone: end the open statements";
+            return Err(Error::from(ErrorCode::Io).with_cause(cause));
         }
-    }
-}
-
-struct LogGuard<'a> {
-    store: &'a Store,
-    state: Option<Box<LogState>>,
-}
-
-impl Deref for LogGuard<'_> {
-    type Target = LogState;
-
-    fn deref(&self) -> &LogState {
-        self.state.as_ref().expect("held until dropped")
-    }
-}
-
-impl DerefMut for LogGuard<'_> {
-    fn deref_mut(&mut self) -> &mut LogState {
-        self.state.as_mut().expect("held until dropped")
-    }
-}
-
-impl Drop for LogGuard<'_> {
-    fn drop(&mut self) {
-        let durable = self.anchored && self.writer.is_durable();
-        let mut shared = self.store.shared();
-        if durable {
-            shared.durable = shared.index.end();
-        }
-        shared.log_state = self.state.take();
+        if lease.is_unguarded { self.require_no_late_writer() } else { Ok(()) }
     }
 }

@@ -14,9 +14,10 @@ impl Store {
     ///
     /// It only warns if that fails, as on a file system without modes.
     pub(crate) fn restrict_to(&self, source: Permissions) {
-        let log = self.shared().log_file.clone();
-        let of_log = log.map_or(Ok(()), |log| log.restrict_to(source));
-        if let Err(error) = self.database.restrict_to(source).and(of_log) {
+        let log = self.shared().log.clone();
+        let shm = log.as_ref().and_then(|log| log.index()?.file.clone());
+        let files = [Some(self.database.clone()), log.and_then(|log| log.open_file()), shm];
+        for error in files.iter().flatten().filter_map(|file| file.restrict_to(source).err()) {
             log::warn!("a copy stays more readable than its source: {error}");
         }
     }

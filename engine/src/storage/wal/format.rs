@@ -1,5 +1,6 @@
 //! The bytes of the log's header and frames.
 
+use crate::io::Io;
 use crate::storage::header::is_page_size;
 use crate::storage::page::{PageNumber, read_u32, write_u32};
 use crate::{Error, ErrorCode, Result};
@@ -9,7 +10,7 @@ pub(super) const FRAME_HEADER_SIZE: usize = 24;
 
 /// With the lowest bit set, checksums read their words as big-endian.
 const MAGIC: u32 = 0x377f_0682;
-const FORMAT_VERSION: u32 = 3_007_000;
+pub(super) const FORMAT_VERSION: u32 = 3_007_000;
 
 /// A frame's place in the log file, from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,10 +33,10 @@ impl FrameIndex {
 
 /// The running checksum of everything up to some point in the log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Checksum(u32, u32);
+pub(super) struct Checksum(pub(super) u32, pub(super) u32);
 
 impl Checksum {
-    fn extended(self, bytes: &[u8], big_endian: bool) -> Self {
+    pub(super) fn extended(self, bytes: &[u8], big_endian: bool) -> Self {
         if big_endian {
             self.extended_by(bytes, u32::from_be_bytes)
         } else {
@@ -63,12 +64,50 @@ impl Checksum {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct LogHeader {
     pub(crate) page_size: usize,
-    big_endian: bool,
-    reset_count: u32,
-    salts: [u8; 8],
+    pub(super) big_endian: bool,
+    /// Every frame repeats them, and they change whenever the log starts again.
+    pub(crate) salts: [u8; 8],
+}
+
+/// The end of a log's last commit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct LogEnd {
+    pub(crate) header: LogHeader,
+    /// With none, the rest says nothing about the file.
+    pub(crate) frame_count: u32,
+    /// The size of the database.
+    pub(crate) page_count: u32,
+    pub(super) checksum: Checksum,
+    /// It lets SQLite notice that its cache is out of date.
+    pub(super) commit_count: u32,
+}
+
+impl LogEnd {
+    /// How many bytes of the file are commits.
+    pub(crate) fn length(&self) -> u64 {
+        match self.frame_count {
+            0 => 0,
+            count => FrameIndex(count).offset(self.header.page_size),
+        }
+    }
+
+    /// Whether this is `earlier`, or a later end of the same log.
+    pub(crate) fn continues(&self, earlier: &Self) -> bool {
+        self.header.salts == earlier.header.salts && self.frame_count >= earlier.frame_count
+    }
+
+    /// An empty log, which disowns the frames of this one however poor the random numbers are.
+    pub(crate) fn reset(&self, io: &dyn Io) -> Self {
+        let mut salts = [0; 8];
+        io.fill_random(&mut salts);
+        if self.header.salts != [0; 8] {
+            write_u32(&mut salts, 0, read_u32(&self.header.salts, 0).wrapping_add(1));
+        }
+        Self { header: LogHeader { salts, ..self.header }, frame_count: 0, ..*self }
+    }
 }
 
 /// What a frame says about its page.
@@ -80,15 +119,6 @@ pub(super) struct FrameHeader {
 }
 
 impl LogHeader {
-    /// A header that disowns the frames of the `previous` one, however poor the random `salts` are.
-    pub(super) fn after(previous: Option<Self>, page_size: usize, mut salts: [u8; 8]) -> Self {
-        if let Some(previous) = previous {
-            write_u32(&mut salts, 0, read_u32(&previous.salts, 0).wrapping_add(1));
-        }
-        let reset_count = previous.map_or(0, |previous| previous.reset_count.wrapping_add(1));
-        Self { page_size, big_endian: false, reset_count, salts }
-    }
-
     /// `None` if the bytes are no header, as after a crash while it was being written.
     pub(super) fn parse(bytes: &[u8; LOG_HEADER_SIZE]) -> Result<Option<(Self, Checksum)>> {
         let (magic, page_size) = (read_u32(bytes, 0), read_u32(bytes, 8) as usize);
@@ -106,18 +136,15 @@ impl LogHeader {
             );
         }
         let salts = std::array::from_fn(|index| bytes[16 + index]);
-        Ok(Some((
-            Self { page_size, big_endian, reset_count: read_u32(bytes, 12), salts },
-            checksum,
-        )))
+        Ok(Some((Self { page_size, big_endian, salts }, checksum)))
     }
 
-    pub(super) fn encode(&self) -> ([u8; LOG_HEADER_SIZE], Checksum) {
+    pub(super) fn encode(&self, reset_count: u32) -> ([u8; LOG_HEADER_SIZE], Checksum) {
         let mut bytes = [0; LOG_HEADER_SIZE];
         write_u32(&mut bytes, 0, MAGIC | u32::from(self.big_endian));
         write_u32(&mut bytes, 4, FORMAT_VERSION);
         write_u32(&mut bytes, 8, self.page_size as u32);
-        write_u32(&mut bytes, 12, self.reset_count);
+        write_u32(&mut bytes, 12, reset_count);
         bytes[16..24].copy_from_slice(&self.salts);
         let checksum = Checksum::default().extended(&bytes[..24], self.big_endian);
         checksum.write(&mut bytes[24..]);
@@ -139,10 +166,15 @@ impl LogHeader {
         checksum.write(&mut bytes[16..]);
     }
 
+    /// Whether a frame's header is of this log, whatever its checksum.
+    pub(super) fn owns(&self, frame: &[u8]) -> bool {
+        frame[8..16] == self.salts
+    }
+
     /// Reads a whole frame, if it is the one that follows `checksum`, and moves `checksum` past it.
     pub(super) fn parse_frame(&self, frame: &[u8], checksum: &mut Checksum) -> Option<FrameHeader> {
         let (bytes, page) = frame.split_at(FRAME_HEADER_SIZE);
-        let number = PageNumber::read_link(bytes, 0).filter(|_| bytes[8..16] == self.salts)?;
+        let number = PageNumber::read_link(bytes, 0).filter(|_| self.owns(bytes))?;
         *checksum = checksum.extended(&bytes[..8], self.big_endian).extended(page, self.big_endian);
         let page_count = Some(read_u32(bytes, 4)).filter(|&count| count != 0);
         (*checksum == Checksum::read(&bytes[16..])).then_some(FrameHeader { number, page_count })

@@ -1,10 +1,12 @@
-//! Which frame holds which page. SQLite keeps this in the `-shm` file; here it is in memory.
+//! Which frame holds which page: this process's copy of what the [shared index](super::shm) says.
+
+use std::ops::Range;
 
 use super::FrameIndex;
 use crate::storage::page::{PageMap, PageNumber};
 
-/// A position in the log: how many frames have been committed since the database was opened,
-/// counting the recovered ones. It goes on rising when the log is reset.
+/// A state of the database, as this process counts them. It rises by one for each frame of the log,
+/// and for each change that came by another way. It goes on rising when the log is reset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Version(u64);
 
@@ -23,11 +25,6 @@ struct Entry {
 }
 
 impl LogIndex {
-    /// The version at the last reset.
-    pub(crate) fn start(&self) -> Version {
-        self.start
-    }
-
     pub(crate) fn end(&self) -> Version {
         self.version_after(self.frame_count())
     }
@@ -41,7 +38,7 @@ impl LogIndex {
     }
 
     /// How many of the present frames belong to `version`.
-    pub(crate) fn frames_in(&self, version: Version) -> u32 {
+    fn frames_in(&self, version: Version) -> u32 {
         version.0.saturating_sub(self.start.0) as u32
     }
 
@@ -54,6 +51,12 @@ impl LogIndex {
         *self = Self { start: self.end(), ..Self::default() };
     }
 
+    /// Starts again at a new version, for a change whose frames aren't known.
+    pub(crate) fn skip(&mut self) {
+        self.reset();
+        self.start.0 += 1;
+    }
+
     /// The frame from which a snapshot of `version` reads the page.
     pub(crate) fn find(&self, number: PageNumber, version: Version) -> Option<FrameIndex> {
         let visible = self.frames_in(version);
@@ -62,18 +65,19 @@ impl LogIndex {
             .find(|frame| frame.0 < visible)
     }
 
+    /// Whether the frame came after `version`.
+    pub(crate) fn is_after(&self, frame: FrameIndex, version: Version) -> bool {
+        frame.0 >= self.frames_in(version)
+    }
+
     /// The oldest version that is known to see the page as it is now.
     pub(crate) fn unchanged_since(&self, number: PageNumber) -> Version {
         self.version_after(self.newest.get(&number).map_or(0, |frame| frame.0 + 1))
     }
 
-    /// The frames that lead from one version to another, in the log's order.
-    pub(crate) fn frames_between(
-        &self,
-        from: Version,
-        to: Version,
-    ) -> Vec<(PageNumber, FrameIndex)> {
-        let range = self.frames_in(from)..self.frames_in(to);
+    /// Some of the frames with their pages, in the log's order.
+    pub(crate) fn frames(&self, range: Range<u32>) -> Vec<(PageNumber, FrameIndex)> {
+        let range = range.start..range.end.min(self.frame_count());
         range.map(|index| (self.frames[index as usize].number, FrameIndex(index))).collect()
     }
 }

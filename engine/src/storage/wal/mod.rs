@@ -22,18 +22,21 @@
 //!    could be replayed over a newer database.
 //! 4. Whatever may lie past the end is durably cut off before more is appended. Otherwise a repeated
 //!    transaction could mend the chain, and revive commits that were lost or had failed.
-//! 5. A failed sync may drop what it was to write and leave it readable. So frames that have been
-//!    through one are written again before the next.
-//! 6. Recovered frames may have been through such a sync, or may be durable and owed, and nothing
-//!    tells which. Writing them again in place could tear owed frames, and checkpointing them would
-//!    break rule 1. So they are copied to a new file, which then takes the log's name.
+//! 5. A failed sync may drop what it was to write and leave it readable, and recovered frames may
+//!    have been through one. Checkpointing them would break rule 1. So they are first copied to a
+//!    new file, which takes the log's name. That can't be done while another process has the log.
+//!
+//! Processes agree on where the log ends, and on who reads how much of it, through [`shm`].
 
 mod format;
 mod index;
 mod recovery;
+mod shm;
+mod tables;
 mod writer;
 
-pub(super) use format::{FrameIndex, LogHeader};
+pub(super) use format::{FrameIndex, LogEnd};
 pub(super) use index::{LogIndex, Version};
-pub(super) use recovery::{RecoveredLog, recover};
-pub(super) use writer::{Commit, LogWriter};
+pub(super) use recovery::{RecoveredLog, recover, recover_from};
+pub(super) use shm::{SharedIndex, UNUSED_MARK, read_end};
+pub(super) use writer::LogWriter;

@@ -1,55 +1,57 @@
 //! Finds the commits in a log file. It only reads.
 
-use super::format::{Checksum, FRAME_HEADER_SIZE, LOG_HEADER_SIZE};
-use super::{FrameIndex, LogHeader, LogIndex};
+use super::format::{FRAME_HEADER_SIZE, LOG_HEADER_SIZE, LogHeader};
+use super::{FrameIndex, LogEnd};
 use crate::Result;
 use crate::io::File;
 use crate::storage::page::{BATCH_BYTES, PageNumber};
 
 /// The longest prefix of a log that is intact and ends with a commit.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Default)]
 pub(crate) struct RecoveredLog {
-    pub(crate) header: Option<LogHeader>,
-    /// The size of the database, if there is any commit.
-    pub(crate) page_count: Option<u32>,
-    pub(super) pages: Vec<PageNumber>,
-    pub(super) checksum: Checksum,
-}
-
-impl RecoveredLog {
-    pub(crate) fn index(&self) -> LogIndex {
-        let mut index = LogIndex::default();
-        self.pages.iter().for_each(|&number| index.push(number));
-        index
-    }
+    pub(crate) end: LogEnd,
+    /// Those of the frames that were read, which are the last ones.
+    pub(crate) pages: Vec<PageNumber>,
 }
 
 pub(crate) fn recover(file: &dyn File) -> Result<RecoveredLog> {
+    recover_from(file, None, u32::MAX)
+}
+
+/// Reads no frame past the `limit`th, and none that is `known` if the log is still the same.
+pub(crate) fn recover_from(
+    file: &dyn File,
+    known: Option<LogEnd>,
+    limit: u32,
+) -> Result<RecoveredLog> {
     let mut bytes = [0; LOG_HEADER_SIZE];
     file.read_at(&mut bytes, 0)?;
-    let Some((header, mut checksum)) = LogHeader::parse(&bytes)? else {
+    let Some((header, checksum)) = LogHeader::parse(&bytes)? else {
         return Ok(RecoveredLog::default());
     };
-    let mut log = RecoveredLog { header: Some(header), ..RecoveredLog::default() };
+    let known = known.filter(|end| end.header == header && (1..=limit).contains(&end.frame_count));
+    let start = known.unwrap_or(LogEnd { header, checksum, ..LogEnd::default() });
+    let (mut log, mut read) = (RecoveredLog { end: start, pages: Vec::new() }, start);
     let frame_size = FRAME_HEADER_SIZE + header.page_size;
-    let batch_frames = file.length()?.min(BATCH_BYTES as u64) as usize / frame_size + 1;
-    let mut batch = vec![0; batch_frames * frame_size];
-    let mut committed = 0;
-    'log: loop {
-        let offset = FrameIndex(log.pages.len() as u32).offset(header.page_size);
+    let unread = file.length()?.saturating_sub(start.length());
+    let wanted = (unread.min(BATCH_BYTES as u64) as usize / frame_size + 1) as u32;
+    let mut batch = vec![0; wanted.min(limit - start.frame_count) as usize * frame_size];
+    'log: while read.frame_count < limit {
+        let offset = FrameIndex(read.frame_count).offset(header.page_size);
         let filled = file.read_at(&mut batch, offset)?;
-        for frame in batch[..filled].chunks_exact(frame_size) {
-            let Some(frame) = header.parse_frame(frame, &mut checksum) else { break 'log };
+        let frames = batch[..filled].chunks_exact(frame_size);
+        for frame in frames.take((limit - read.frame_count) as usize) {
+            let Some(frame) = header.parse_frame(frame, &mut read.checksum) else { break 'log };
             log.pages.push(frame.number);
-            if frame.page_count.is_some() {
-                (committed, log.page_count, log.checksum) =
-                    (log.pages.len(), frame.page_count, checksum);
+            read.frame_count += 1;
+            if let Some(page_count) = frame.page_count {
+                log.end = LogEnd { page_count, ..read };
             }
         }
         if filled < batch.len() {
             break;
         }
     }
-    log.pages.truncate(committed);
+    log.pages.truncate((log.end.frame_count - start.frame_count) as usize);
     Ok(log)
 }

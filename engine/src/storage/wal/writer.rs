@@ -1,113 +1,75 @@
-//! Appends to the log file, and knows how much of it can be trusted to be durable.
+//! Appends to the log file, and knows whether a sync of it can be believed.
 
-use super::format::{Checksum, FRAME_HEADER_SIZE, FrameHeader};
-use super::{FrameIndex, LogHeader, RecoveredLog};
+use super::format::{FRAME_HEADER_SIZE, FrameHeader, LogHeader};
+use super::{FrameIndex, LogEnd};
 use crate::io::{File, Io};
 use crate::storage::Synchronous;
-use crate::storage::page::{BATCH_BYTES, PageNumber, read_exactly};
+use crate::storage::commit::Commit;
+use crate::storage::page::BATCH_BYTES;
 use crate::{ErrorCode, Result, planted};
 
+/// What this process knows of the bytes past the log's end.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Tail {
+    /// They may be what a loss of power has left of several commits.
+    #[default]
+    Unknown,
+    /// They are harmless, unless another process has died or failed in a commit since.
+    Harmless,
+    /// They may be a commit of its own that has failed.
+    Failed,
+}
+
+#[derive(Default)]
 pub(crate) struct LogWriter {
-    /// The last header that was written, or found.
-    header: Option<LogHeader>,
-    /// The end of the last commit. At zero frames, the next commit writes a new header.
-    end: Position,
-    /// How many bytes from the start of the file a successful sync has covered.
-    durable_length: u64,
-    /// The committed bytes past `durable_length` won't reach the disk unless they are written again.
-    needs_rewrite: bool,
-    /// Frames that aren't committed may lie past the end.
-    has_stale_tail: bool,
+    /// Committed frames may have been through a failed sync.
+    pub(crate) is_doubtful: bool,
+    tail: Tail,
+    reset_count: u32,
     buffer: Vec<u8>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Position {
-    frame_count: u32,
-    checksum: Checksum,
-}
-
-type CopyOut<'a> = dyn Fn(&[PageNumber], &mut [u8]) -> Result<()> + 'a;
-
-/// One transaction's pages.
-pub(crate) struct Commit<'a> {
-    pub(crate) numbers: &'a [PageNumber],
-    /// Fills the buffer with the content of some of the pages.
-    pub(crate) copy_out: &'a CopyOut<'a>,
-    pub(crate) page_size: usize,
-    pub(crate) page_count: u32,
-    pub(crate) synchronous: Synchronous,
-}
-
 impl LogWriter {
-    /// If the log has commits, it must be copied before anything else is done with it.
-    pub(crate) fn new(log: &RecoveredLog) -> Self {
-        Self {
-            header: log.header,
-            end: Position { frame_count: log.pages.len() as u32, checksum: log.checksum },
-            durable_length: 0,
-            needs_rewrite: false,
-            has_stale_tail: false,
-            buffer: Vec::new(),
-        }
-    }
-
-    /// Starts the log again. The database file must have all of it.
-    pub(crate) fn reset(&mut self) {
-        self.end = Position::default();
-    }
-
-    pub(crate) fn has_stale_tail(&self) -> bool {
-        self.has_stale_tail
-    }
-
-    /// Whether every commit will survive a loss of power.
-    pub(crate) fn is_durable(&self) -> bool {
-        self.end.frame_count == 0 || self.durable_length == self.length()
-    }
-
-    /// Whether the file, in which recovery finds `found`, still has all the commits.
-    pub(crate) fn is_prefix_of(&self, found: &RecoveredLog) -> bool {
-        let count = self.end.frame_count as usize;
-        count == 0 || (found.header == self.header && found.pages.len() >= count)
-    }
-
-    /// Whether it has commits of another writer's too.
-    pub(crate) fn is_overtaken_in(&self, found: &RecoveredLog) -> bool {
-        let own = if found.header == self.header { self.end.frame_count } else { 0 };
-        found.pages.len() > own as usize && !self.has_stale_tail
-    }
-
-    fn length(&self) -> u64 {
-        self.header.map_or(0, |header| FrameIndex(self.end.frame_count).offset(header.page_size))
-    }
-
-    /// Appends a commit. After an error the log ends where it did, though recovery may yet find it.
+    /// Appends a commit after `end`, up to which the log may be known to be durable. After an error
+    /// the log ends where it did, though recovery may yet find the commit.
     pub(crate) fn append(
         &mut self,
         io: &dyn Io,
         file: &dyn File,
+        (mut end, is_durable): (LogEnd, bool),
         commit: &Commit<'_>,
-    ) -> Result<()> {
+    ) -> Result<LogEnd> {
+        let is_durable = is_durable || end.frame_count == 0;
         let mut sync_commit = commit.synchronous == Synchronous::Full;
-        let header = match self.header.filter(|_| self.end.frame_count > 0) {
-            Some(header) => header,
-            None => {
-                sync_commit &= !(planted!(NoSyncAfterWalReset) && self.header.is_some());
-                self.write_header(io, file, commit.page_size, commit.synchronous)?
-            }
-        };
-        if self.has_stale_tail || (self.needs_rewrite && sync_commit) {
-            self.make_durable(file)?;
+        if end.frame_count == 0 {
+            sync_commit &= !(planted!(NoSyncAfterWalReset) && end.page_count > 0);
+            end = self.write_header(io, file, end, commit.page_size, commit.synchronous)?;
+        } else if self.has_stale_tail(file, &end, sync_commit)? {
+            self.tail = Tail::Failed;
+            file.truncate(end.length())?;
+            self.sync(file, is_durable)?;
         }
-        self.has_stale_tail = true;
-        let end = self.write_frames(file, header, commit)?;
-        if sync_commit {
-            self.sync(file)?;
-            self.durable_length = FrameIndex(end.frame_count).offset(header.page_size);
+        self.tail = Tail::Failed;
+        let outcome = self.write_frames(file, end, commit).and_then(|end| match sync_commit {
+            true => self.sync(file, is_durable).map(|()| end),
+            false => Ok(end),
+        });
+        match outcome {
+            Ok(_) => self.tail = Tail::Harmless,
+            Err(_) => spoil(file, &end),
         }
-        (self.end, self.has_stale_tail) = (end, false);
-        Ok(())
+        outcome
+    }
+
+    /// A synced commit makes an end of the one that it overwrites. Any other may be lost, and leave it.
+    fn has_stale_tail(&self, file: &dyn File, end: &LogEnd, sync_commit: bool) -> Result<bool> {
+        let mut next = [0; FRAME_HEADER_SIZE];
+        Ok(match self.tail {
+            Tail::Unknown => file.length()? > end.length(),
+            Tail::Harmless if sync_commit => false,
+            Tail::Harmless => file.read_at(&mut next, end.length())? > 0 && end.header.owns(&next),
+            Tail::Failed => true,
+        })
     }
 
     /// Disowns every frame in the file.
@@ -115,31 +77,32 @@ impl LogWriter {
         &mut self,
         io: &dyn Io,
         file: &dyn File,
+        previous: LogEnd,
         page_size: usize,
         synchronous: Synchronous,
-    ) -> Result<LogHeader> {
-        let mut salts = [0; 8];
-        io.fill_random(&mut salts);
-        let header = *self.header.insert(LogHeader::after(self.header, page_size, salts));
-        let (bytes, checksum) = header.encode();
-        self.end = Position { frame_count: 0, checksum };
-        self.durable_length = 0;
+    ) -> Result<LogEnd> {
+        let mut end = previous.reset(io);
+        end.header = LogHeader { page_size, big_endian: false, ..end.header };
+        // A failed commit's frames have the salts of the last header written, not those of `previous`.
+        end.header.salts[7] = end.header.salts[7].wrapping_add(self.reset_count as u8);
+        let bytes;
+        (bytes, end.checksum) = end.header.encode(self.reset_count);
+        self.reset_count = self.reset_count.wrapping_add(1);
         file.write_at(&bytes, 0)?;
         if synchronous != Synchronous::Off {
-            self.sync(file)?;
-            self.durable_length = self.length();
+            self.sync(file, true)?;
         }
-        (self.needs_rewrite, self.has_stale_tail) = (false, false);
-        Ok(header)
+        (self.is_doubtful, self.tail) = (false, Tail::Harmless);
+        Ok(end)
     }
 
     fn write_frames(
         &mut self,
         file: &dyn File,
-        header: LogHeader,
+        mut end: LogEnd,
         commit: &Commit<'_>,
-    ) -> Result<Position> {
-        let mut end = self.end;
+    ) -> Result<LogEnd> {
+        let header = end.header;
         for batch in commit.numbers.chunks(BATCH_BYTES / header.page_size) {
             let offset = FrameIndex(end.frame_count).offset(header.page_size);
             let frame_size = FRAME_HEADER_SIZE + header.page_size;
@@ -161,53 +124,28 @@ impl LogWriter {
             }
             file.write_at(frames, offset)?;
         }
-        Ok(end)
+        let commit_count = end.commit_count.wrapping_add(1);
+        Ok(LogEnd { page_count: commit.page_count, commit_count, ..end })
     }
 
-    /// Makes sure that a loss of power leaves exactly the commits that are in the log now.
-    pub(crate) fn make_durable(&mut self, file: &dyn File) -> Result<()> {
-        if self.end.frame_count == 0 || (self.is_durable() && !self.has_stale_tail) {
-            return Ok(());
-        }
-        let length = self.length();
-        if self.has_stale_tail {
-            file.truncate(length)?;
-        }
-        if self.needs_rewrite {
-            self.copy(file, file, self.durable_length)?;
-        }
-        self.sync(file)?;
-        (self.durable_length, self.needs_rewrite, self.has_stale_tail) = (length, false, false);
-        Ok(())
-    }
-
-    /// Writes the log's commits, and nothing past them, to the empty file `to`.
-    pub(crate) fn copy_to(&mut self, from: &dyn File, to: &dyn File) -> Result<()> {
-        self.copy(from, to, 0)?;
-        Ok(to.sync()?)
-    }
-
-    /// Goes on in the file that [`LogWriter::copy_to`] made.
+    /// Goes on in a durable copy of the commits.
     pub(crate) fn adopt_copy(&mut self) {
-        self.durable_length = self.length();
+        (self.is_doubtful, self.tail) = (false, Tail::Harmless);
     }
 
-    fn copy(&mut self, from: &dyn File, to: &dyn File, start: u64) -> Result<()> {
-        let length = self.length();
-        for offset in (start..length).step_by(BATCH_BYTES) {
-            self.buffer.resize((length - offset).min(BATCH_BYTES as u64) as usize, 0);
-            read_exactly(from, &mut self.buffer, offset)?;
-            to.write_at(&self.buffer, offset)?;
-        }
-        Ok(())
-    }
-
-    fn sync(&mut self, file: &dyn File) -> Result<()> {
+    /// `is_durable` tells that no committed frame depends on this sync.
+    pub(crate) fn sync(&mut self, file: &dyn File, is_durable: bool) -> Result<()> {
         let mut outcome = file.sync();
         if outcome.is_err() && planted!(FailedSyncBelieved) {
             outcome = file.sync();
         }
-        self.needs_rewrite |= outcome.is_err();
+        self.is_doubtful |= outcome.is_err() && !is_durable;
         Ok(outcome?)
     }
+}
+
+/// Hides a failed commit from a recovery that no crash has caused, as far as the disk allows. Its
+/// first frame loses its page number, and keeps the salts by which the next writer notices it.
+fn spoil(file: &dyn File, end: &LogEnd) {
+    file.write_at(&[0; 4], FrameIndex(end.frame_count).offset(end.header.page_size)).ok();
 }

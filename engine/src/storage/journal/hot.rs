@@ -1,8 +1,7 @@
-//! A rollback journal that SQLite left behind. This engine writes none.
+//! A journal whose transaction never finished.
 //!
-//! A journal is *hot* if its transaction never finished. It then holds the original content of
-//! every page that the transaction changed. Readers take those pages from the journal, and the
-//! first write puts them back in the database.
+//! It holds the original content of every page that the transaction changed. Whoever finds it puts
+//! those pages back in the database, or reads them from the journal if it may not write.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -10,66 +9,41 @@ use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::files::{cannot_open, open_if_present};
-use super::header::{Format, is_page_size};
-use super::page::{Page, PageNumber, read_page, read_u32};
+use super::format::{MAGIC, SegmentHeader, checksum};
 use crate::Result;
 use crate::io::{Access, File, Io};
+use crate::storage::files::cannot_open;
+use crate::storage::header::Format;
+use crate::storage::page::{Page, PageNumber, read_page, read_u32};
 
-const MAGIC: [u8; 8] = [0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7];
 const LONGEST_NAME: u64 = 4096;
 
-/// The start of a run of records, padded to a sector.
-struct SegmentHeader {
-    record_count: u32,
-    nonce: u32,
-    page_count: u32,
-    sector_size: u64,
-    page_size: usize,
-}
-
-impl SegmentHeader {
-    fn read(file: &dyn File, offset: u64) -> Result<Option<Self>> {
-        let mut bytes = [0; 28];
-        if file.read_at(&mut bytes, offset)? < bytes.len() || !bytes.starts_with(&MAGIC) {
-            return Ok(None);
-        }
-        Ok(Some(Self {
-            record_count: read_u32(&bytes, 8),
-            nonce: read_u32(&bytes, 12),
-            page_count: read_u32(&bytes, 16),
-            sector_size: read_u32(&bytes, 20).into(),
-            page_size: read_u32(&bytes, 24) as usize,
-        }))
-    }
-
-    fn is_sound(&self, file_length: u64) -> bool {
-        is_page_size(self.page_size)
-            && self.sector_size.is_power_of_two()
-            && (32..=file_length.min(65536)).contains(&self.sector_size)
-    }
-}
-
-pub(super) struct HotJournal {
+pub(crate) struct HotJournal {
     file: Box<dyn File>,
-    pub(super) page_size: usize,
+    first: SegmentHeader,
+    pub(crate) page_size: usize,
     /// The size of the database before the transaction.
-    pub(super) page_count: u32,
+    pub(crate) page_count: u32,
     offsets: BTreeMap<PageNumber, u64>,
 }
 
 impl HotJournal {
-    /// Finds the original pages in `file`, if it is hot.
-    pub(super) fn scan(io: &dyn Io, file: Box<dyn File>) -> Result<Option<Self>> {
+    /// Whether the file begins as a journal does that is in force.
+    pub(crate) fn has_magic(file: &dyn File) -> Result<bool> {
+        Ok(SegmentHeader::read(file, 0)?.is_some())
+    }
+
+    /// Finds the original pages in `file`, unless it is no journal or its transaction has committed.
+    pub(crate) fn scan(io: &dyn Io, file: Box<dyn File>) -> Result<Option<Self>> {
         let length = file.length()?;
         let first = SegmentHeader::read(&*file, 0)?.filter(|header| header.is_sound(length));
-        let Some(SegmentHeader { page_size, page_count, sector_size, .. }) = first else {
+        let Some(first @ SegmentHeader { page_size, page_count, sector_size, .. }) = first else {
             return Ok(None);
         };
         if committed_by_super_journal(io, &*file, length)? {
             return Ok(None);
         }
-        let mut journal = Self { file, page_size, page_count, offsets: BTreeMap::new() };
+        let mut journal = Self { file, first, page_size, page_count, offsets: BTreeMap::new() };
         let mut offset = 0;
         while let Some(header) = SegmentHeader::read(&*journal.file, offset)? {
             let Some(end) = journal.scan_segment(&header, offset + sector_size)? else { break };
@@ -100,41 +74,51 @@ impl HotJournal {
         Ok(Some(offset))
     }
 
-    pub(super) fn held_pages(&self) -> usize {
+    pub(crate) fn held_pages(&self) -> usize {
         self.offsets.len()
     }
 
     /// The page as it was before the transaction, if the transaction changed it.
-    pub(super) fn original(&self, number: PageNumber) -> Result<Option<Page>> {
+    pub(crate) fn original(&self, number: PageNumber) -> Result<Option<Page>> {
         let offset = self.offsets.get(&number);
         offset.map(|&offset| read_page(&*self.file, offset, self.page_size)).transpose()
     }
 
-    /// Durably undoes the transaction. It may be repeated.
-    pub(super) fn play_back(&self, database: &dyn File) -> Result<()> {
-        self.file.sync()?;
+    /// The length of the database file before the transaction.
+    pub(crate) fn database_length(&self) -> u64 {
+        u64::from(self.page_count) * self.page_size as u64
+    }
+
+    /// Whether the file still has its name, and is still this transaction's.
+    pub(crate) fn is_in_force(&self) -> Result<bool> {
+        Ok(!self.file.has_moved()? && SegmentHeader::read(&*self.file, 0)? == Some(self.first))
+    }
+
+    /// Forgets the pages that the database still has as they were.
+    ///
+    /// If that is all of them, another writer is free to overwrite the journal.
+    pub(crate) fn forget_unchanged(&mut self, database: &dyn File) -> Result<()> {
+        let [mut original, mut present] = [(); 2].map(|()| vec![0; self.page_size]);
+        for (number, offset) in std::mem::take(&mut self.offsets) {
+            let is_whole = self.file.read_at(&mut original, offset)? == self.page_size;
+            let length = database.read_at(&mut present, number.offset(self.page_size))?;
+            if is_whole && original != present[..length] {
+                self.offsets.insert(number, offset);
+            }
+        }
+        Ok(())
+    }
+
+    /// Durably undoes the transaction, and gives the file back. The journal must be durable.
+    pub(crate) fn play_back(self, database: &dyn File) -> Result<Box<dyn File>> {
         for (number, &offset) in &self.offsets {
             let page = read_page(&*self.file, offset, self.page_size)?;
             database.write_at(&page, number.offset(self.page_size))?;
         }
-        database.truncate(u64::from(self.page_count) * self.page_size as u64)?;
-        Ok(database.sync()?)
+        database.truncate(self.database_length())?;
+        database.sync()?;
+        Ok(self.file)
     }
-}
-
-/// Removes a journal, if there is one. A removal can be undone by power loss, so the journal is
-/// first made harmless.
-pub(super) fn retire(io: &dyn Io, path: &Path) -> Result<()> {
-    let Some(file) = open_if_present(io, path, Access::Write)? else { return Ok(()) };
-    file.write_at(&[0; MAGIC.len()], 0)?;
-    file.sync()?;
-    Ok(io.remove(path)?)
-}
-
-/// The nonce plus every 200th byte, counted from the end.
-fn checksum(nonce: u32, page: &[u8]) -> u32 {
-    let sampled = page.iter().rev().skip(199).step_by(200);
-    sampled.fold(nonce, |sum, &byte| sum.wrapping_add(byte.into()))
 }
 
 /// A transaction over several databases ends each journal with the name of one more file, and

@@ -1,16 +1,19 @@
 //! One connection's view of the database: a snapshot, and its own writes on top.
 
+mod backup;
+mod transaction;
+
 use std::sync::{Arc, LazyLock};
 
 use super::Settings;
 use super::btree::empty_first_page;
 use super::header::{self, Format, HeaderField};
 use super::page::{Page, PageNumber};
-use super::store::{Attachment, CheckpointMode, CheckpointResult, Snapshot, Store};
+use super::store::{Attachment, Lease, Snapshot, Store};
 use super::write_set::WriteSet;
 use crate::io::{Io, MemoryIo, Permissions};
 use crate::value::TextEncoding;
-use crate::{ErrorCode, Result, planted};
+use crate::{ErrorCode, Result};
 
 const TREE_COUNTERS: usize = 64;
 const MOST_RECENT_PAGES: usize = 64;
@@ -29,6 +32,9 @@ pub(crate) struct Pager {
     state: TransactionState,
     /// In the state `None`, the last one.
     snapshot: Snapshot,
+    lease: Lease,
+    /// How often a new snapshot has had commits of others.
+    foreign_changes: u32,
     writes: WriteSet,
     /// Pages of the snapshot, by their number's low bits. They spare a visit to the shared pool, and
     /// are all the cache that an old snapshot has of pages that have changed since.
@@ -52,6 +58,8 @@ impl Pager {
         let (settings, snapshot) = (Settings::default(), store.newest());
         Self {
             state: TransactionState::None,
+            lease: Lease::default(),
+            foreign_changes: 0,
             writes: WriteSet::default(),
             recent: Vec::new(),
             pool_pages: settings.cache_pages(snapshot.format.page_size),
@@ -107,131 +115,6 @@ impl Pager {
         self.state
     }
 
-    /// Takes a snapshot, unless there is one.
-    pub(crate) fn begin_read(&mut self) -> Result<()> {
-        if self.state == TransactionState::None {
-            let snapshot = self.store.take_snapshot()?;
-            self.adopt(snapshot, TransactionState::Read);
-        }
-        Ok(())
-    }
-
-    /// Takes the write lock, unless it is held. Without a snapshot it waits up to the busy timeout
-    /// and takes the newest; with one it is Busy at once if there is a rival or the snapshot is stale.
-    /// An error leaves the state as it was.
-    pub(crate) fn begin_write(&mut self) -> Result<()> {
-        if self.state != TransactionState::Write {
-            let held = (self.state == TransactionState::Read).then_some(self.snapshot.version);
-            let snapshot = self.store.take_write_lock(held, self.settings.busy_timeout)?;
-            self.writes.begin(snapshot.page_count);
-            self.adopt(snapshot, TransactionState::Write);
-        }
-        Ok(())
-    }
-
-    fn adopt(&mut self, snapshot: Snapshot, state: TransactionState) {
-        if snapshot.version != self.snapshot.version || snapshot.format != self.snapshot.format {
-            self.recent.clear();
-            self.epoch += 1;
-        }
-        (self.snapshot, self.state) = (snapshot, state);
-        let cache_pages = self.settings.cache_pages(self.snapshot.format.page_size);
-        if cache_pages != self.pool_pages {
-            self.pool_pages = cache_pages;
-            self.store.set_pool_capacity(cache_pages);
-            self.recent.clear();
-        }
-    }
-
-    /// Commits, if writing, and publishes `attachment` (`None` keeps the last) in the same instant.
-    /// Success or not, the state is then `Read`, without savepoints; an error has rolled back.
-    /// Follow it with `end_read`, or with `forgo_checkpoint` if a statement is still open.
-    pub(crate) fn commit(&mut self, attachment: Option<Attachment>) -> Result<()> {
-        let outcome = match (self.state, attachment) {
-            (TransactionState::Write, attachment) if !self.writes.is_empty() => {
-                self.commit_writes(attachment)
-            }
-            (TransactionState::Write, Some(attachment)) => {
-                self.set_attachment(attachment);
-                Ok(())
-            }
-            _ => Ok(()),
-        };
-        self.rollback();
-        outcome
-    }
-
-    fn commit_writes(&mut self, attachment: Option<Attachment>) -> Result<()> {
-        let page_count = self.writes.page_count;
-        if page_count != self.snapshot.page_count
-            || !self.snapshot.format.wal_mode
-            || self.writes.contains(PageNumber::SCHEMA_ROOT)
-        {
-            header::stamp(self.page_mut(PageNumber::SCHEMA_ROOT)?, page_count);
-        }
-        self.require_unused_reserved_bytes()?;
-        self.recent.clear();
-        let Settings { synchronous, autocheckpoint_frames, .. } = self.settings;
-        let frame_count =
-            self.store.commit(&mut self.snapshot, &self.writes, attachment, synchronous)?;
-        self.checkpoint_due = (1..=frame_count).contains(&autocheckpoint_frames);
-        Ok(())
-    }
-
-    /// An extension that keeps a checksum or a nonce in each page has one in page 1. One that uses
-    /// only some pages is left alone for as long as no write touches them.
-    fn require_unused_reserved_bytes(&mut self) -> Result<()> {
-        let Format { page_size, usable_size, .. } = self.snapshot.format;
-        if usable_size == page_size || planted!(ReservedBytesSpoiled) {
-            return Ok(());
-        }
-        for number in [PageNumber::SCHEMA_ROOT].into_iter().chain(self.writes.sorted_numbers()) {
-            if number.0 <= self.snapshot.page_count
-                && self.fetch(number)?[usable_size..].iter().any(|&byte| byte != 0)
-            {
-                return Err(header::unwritable("a database whose reserved bytes are in use"));
-            }
-        }
-        Ok(())
-    }
-
-    /// Makes this write transaction move the file to WAL mode, even if it changes nothing else.
-    pub(crate) fn enter_wal_mode(&mut self) -> Result<()> {
-        if !self.snapshot.format.wal_mode {
-            self.page_mut(PageNumber::SCHEMA_ROOT)?;
-        }
-        Ok(())
-    }
-
-    /// Undoes all writes and drops all savepoints. The state `Write` becomes `Read`.
-    pub(crate) fn rollback(&mut self) {
-        self.writes.clear();
-        if self.state == TransactionState::Write {
-            self.state = TransactionState::Read;
-            self.epoch += 1;
-            self.store.release_write_lock();
-        }
-    }
-
-    /// Rolls back, gives up the snapshot, and runs the automatic checkpoint if one is due.
-    pub(crate) fn end_read(&mut self) {
-        self.rollback();
-        if self.state == TransactionState::Read {
-            self.state = TransactionState::None;
-            self.store.release_snapshot(self.snapshot.version);
-        }
-        if std::mem::take(&mut self.checkpoint_due)
-            && let Err(error) = self.checkpoint(CheckpointMode::Passive)
-        {
-            log::warn!("the automatic checkpoint failed: {error}");
-        }
-    }
-
-    /// Leaves a due checkpoint to the next commit, so that no statement that only reads runs one.
-    pub(crate) fn forgo_checkpoint(&mut self) {
-        self.checkpoint_due = false;
-    }
-
     /// The attachment that belongs to the snapshot.
     pub(crate) fn attachment(&self) -> Option<&Attachment> {
         self.snapshot.attachment.as_ref()
@@ -258,19 +141,6 @@ impl Pager {
     pub(crate) fn rollback_to_savepoint(&mut self, depth: usize) {
         self.writes.rollback_to_savepoint(depth);
         self.epoch += 1;
-    }
-
-    /// Makes sure that no crash can take back what the snapshot shows.
-    pub(crate) fn make_snapshot_durable(&self) -> Result<()> {
-        self.store.make_durable(self.snapshot.version)
-    }
-
-    /// Locked if this connection holds a snapshot.
-    pub(crate) fn checkpoint(&mut self, mode: CheckpointMode) -> Result<CheckpointResult> {
-        if self.state != TransactionState::None {
-            return Err(ErrorCode::Locked.into());
-        }
-        self.store.checkpoint(mode, self.settings.synchronous, self.settings.busy_timeout)
     }
 
     /// Needs a snapshot.
@@ -325,11 +195,6 @@ impl Pager {
     #[inline]
     pub(crate) fn text_encoding(&self) -> TextEncoding {
         self.snapshot.format.encoding
-    }
-
-    /// False for a rollback-journal or zero-length file, until a commit moves it to WAL mode.
-    pub(crate) fn is_wal_mode(&self) -> bool {
-        self.current_format().wal_mode
     }
 
     fn current_format(&self) -> Format {
@@ -387,7 +252,7 @@ impl Pager {
         let page = match (number, self.snapshot.page_count) {
             (PageNumber::SCHEMA_ROOT, 0) => empty_first_page(self.format()),
             (_, count) if (1..=count).contains(&number.0) => {
-                self.store.read(number, &self.snapshot, &mut self.writes.spares)?
+                self.store.read(number, (&self.snapshot, &self.lease), &mut self.writes.spares)?
             }
             _ => return Err(number.damaged("invalid page number")),
         };

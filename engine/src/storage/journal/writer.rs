@@ -1,0 +1,145 @@
+//! Writing a journal, and putting it out of force.
+
+use std::path::Path;
+
+use super::HotJournal;
+use super::format::{HEADER_SIZE, MAGIC, SegmentHeader, VALIDATING_BYTES, checksum};
+use crate::io::{Access, File, Io};
+use crate::storage::Synchronous;
+use crate::storage::files::{length_of, open};
+use crate::storage::page::{BATCH_BYTES, Page, PageNumber};
+use crate::{Error, Result, planted};
+
+const SECTOR_SIZE: usize = 512;
+
+/// What a commit leaves of its journal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum JournalMode {
+    #[default]
+    Delete,
+    Truncate,
+    Persist,
+}
+
+/// The journal of one commit, or of one that is being undone.
+pub(crate) struct JournalWriter<'a> {
+    io: &'a dyn Io,
+    path: &'a Path,
+    file: Box<dyn File>,
+    synchronous: Synchronous,
+}
+
+impl<'a> JournalWriter<'a> {
+    /// Opens the file, such that no crash can bring back a journal that it held before.
+    /// `is_retired` tells that the last transaction's is known to be durably out of force.
+    pub(crate) fn open(
+        io: &'a dyn Io,
+        path: &'a Path,
+        synchronous: Synchronous,
+        is_retired: bool,
+    ) -> Result<Self> {
+        let is_new = length_of(io, path)?.is_none();
+        let journal = Self { io, path, file: open(io, path, Access::Create)?, synchronous };
+        if !is_new && (!is_retired || HotJournal::has_magic(&*journal.file)?) {
+            journal.retire()?;
+            // It may end with the name of a super-journal, which would speak for this commit too.
+            journal.file.truncate(0)?;
+        }
+        Ok(journal)
+    }
+
+    fn sync(&self) -> Result<()> {
+        if self.synchronous == Synchronous::Off { Ok(()) } else { Ok(self.file.sync()?) }
+    }
+
+    /// Saves the pages of a database that has `page_count`, and makes the journal hot.
+    pub(crate) fn save(
+        &self,
+        (page_size, page_count): (usize, u32),
+        numbers: &[PageNumber],
+        mut original: impl FnMut(PageNumber) -> Result<Page>,
+    ) -> Result<()> {
+        let mut nonce = [0; 4];
+        self.io.fill_random(&mut nonce);
+        let (nonce, record_count) = (u32::from_le_bytes(nonce), numbers.len() as u32);
+        let sector_size = SECTOR_SIZE as u64;
+        let header =
+            SegmentHeader { record_count, nonce, page_count, sector_size, page_size }.encode();
+        let (mut batch, mut offset) = (vec![0; SECTOR_SIZE], 0);
+        batch[VALIDATING_BYTES..HEADER_SIZE].copy_from_slice(&header[VALIDATING_BYTES..]);
+        for &number in numbers {
+            if batch.len() >= BATCH_BYTES {
+                self.file.write_at(&batch, offset as u64)?;
+                offset += batch.len();
+                batch.clear();
+            }
+            let page = original(number)?;
+            batch.extend_from_slice(&number.0.to_be_bytes());
+            batch.extend_from_slice(&page);
+            batch.extend_from_slice(&checksum(nonce, &page).to_be_bytes());
+        }
+        // An older journal in the same file may have had a segment where the next would begin.
+        let end = (offset + batch.len()).next_multiple_of(SECTOR_SIZE) + MAGIC.len();
+        batch.resize(end - offset, 0);
+        self.file.write_at(&batch, offset as u64)?;
+        // Beside an empty database any journal is disregarded, a torn one too.
+        if page_count > 0 && !planted!(JournalSyncedLate) {
+            self.sync()?;
+        }
+        self.file.write_at(&header[..VALIDATING_BYTES], 0)?;
+        if !planted!(JournalSyncedLate) {
+            self.sync()?;
+        }
+        if self.synchronous != Synchronous::Off {
+            self.io.sync_directory(self.path)?;
+        }
+        Ok(())
+    }
+
+    /// Durably puts the journal out of force. Removing the file would do so too, but could not be
+    /// taken back if the sync then failed.
+    pub(crate) fn retire(&self) -> Result<()> {
+        self.file.write_at(&[0; MAGIC.len()], 0)?;
+        self.sync()
+    }
+
+    /// Makes it hot again, after [`Self::retire`] has failed.
+    pub(crate) fn reinstate(&self) -> Result<()> {
+        self.file.write_at(&MAGIC, 0)?;
+        self.sync()
+    }
+
+    /// Undoes the commit whose durable journal this is.
+    pub(crate) fn roll_back(self, database: &dyn File, mode: JournalMode) -> Result<()> {
+        let hot = HotJournal::scan(self.io, self.file)?;
+        let hot = hot.ok_or_else(|| Error::corrupt("its journal has been overwritten"))?;
+        Self::play_back(self.io, self.path, hot, database, mode)
+    }
+
+    /// Undoes a commit, whose journal must be durable and open for writing.
+    pub(crate) fn play_back(
+        io: &'a dyn Io,
+        path: &'a Path,
+        hot: HotJournal,
+        database: &dyn File,
+        mode: JournalMode,
+    ) -> Result<()> {
+        let file = hot.play_back(database)?;
+        let journal = Self { io, path, file, synchronous: Synchronous::Full };
+        journal.retire()?;
+        journal.clear_away(mode);
+        Ok(())
+    }
+
+    /// Leaves of a retired journal what the mode asks for. One that stays does no harm.
+    pub(crate) fn clear_away(self, mode: JournalMode) {
+        let outcome = match mode {
+            JournalMode::Delete => self.io.remove(self.path),
+            JournalMode::Truncate => self.file.truncate(0),
+            JournalMode::Persist => Ok(()),
+        };
+        if let Err(error) = outcome {
+            log::warn!("{} is left behind: {error}", self.path.display());
+        }
+    }
+}
