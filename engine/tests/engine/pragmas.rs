@@ -66,10 +66,15 @@ fn a_request_that_the_engine_meets_reads_back_as_in_sqlite() {
 }
 
 #[test]
-fn a_rollback_journal_is_declined_even_before_the_file_is_in_wal_mode() {
+fn a_journal_mode_that_promises_nothing_is_declined() {
     let folder = tempfile::tempdir().unwrap();
     let connection = Database::open(folder.path().join("new.db")).unwrap().connect().unwrap();
-    assert_eq!(column(&connection, "PRAGMA journal_mode = DELETE"), Ok(vec![String::from("wal")]));
+    for (request, answer) in
+        [("OFF", "wal"), ("PERSIST", "persist"), ("MEMORY", "persist"), ("OFF", "persist")]
+    {
+        let sql = format!("PRAGMA journal_mode = {request}");
+        assert_eq!(column(&connection, &sql), Ok(vec![String::from(answer)]));
+    }
 }
 
 #[test]

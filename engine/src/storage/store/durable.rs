@@ -5,6 +5,7 @@ use std::io::ErrorKind::{InvalidInput, ReadOnlyFilesystem};
 use std::sync::Arc;
 
 use super::log::{Log, LogState};
+use super::names::refusal;
 use super::{Lease, Snapshot, Store};
 use crate::Result;
 use crate::io::{Access, File};
@@ -66,7 +67,7 @@ impl Store {
         }
         self.dispel_doubt(log, state)?;
         let file = self.log_file_for(log, state)?;
-        if self.may_write {
+        if log.index().is_some() {
             state.writer.sync(&*file, false)?;
         } else {
             self.sync_unless_unwritable(&*file)?;
@@ -102,8 +103,11 @@ impl Store {
     /// may also be a link, or another user's. If another process has it open, it has to do as it is.
     fn dispel_doubt(&self, log: &Log, state: &mut LogState) -> Result<()> {
         let LogState { writer, database_lock: Some(lock), .. } = state else { return Ok(()) };
-        let index = log.index().filter(|_| writer.is_doubtful && !self.read_only);
-        let Some(index) = index else { return Ok(()) };
+        if !writer.is_doubtful {
+            return Ok(());
+        }
+        let cause = "its last commits may not be on disk yet: open it for writing";
+        let index = log.index().ok_or_else(|| refusal(cause))?;
         self.require_database_name()?;
         self.require_one_name()?;
         let was_exclusive = lock.is_exclusive();

@@ -27,7 +27,7 @@ impl Store {
         log: &Arc<Log>,
         observer: &Observer,
     ) -> Attempt<(Snapshot, Lease)> {
-        let _state = self.hold_log(log)?;
+        let mut state = self.hold_log(log)?;
         if observer.shm.get().is_none()
             && let Some(file) = open_if_present(&*self.io, &self.paths.shm, Access::Read)?
         {
@@ -68,6 +68,8 @@ impl Store {
         if known != Some(end) {
             self.require_names(log)?;
         }
+        let is_leftover = known.is_none() && end.frame_count > 0 || state.writer.is_doubtful;
+        state.writer.is_doubtful = is_leftover && limit.is_none();
         let mut shared = self.shared();
         // An empty log tells nothing of what has gone through it, and one that was read from its
         // start has nothing to do with the known one.

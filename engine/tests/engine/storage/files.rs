@@ -33,18 +33,29 @@ fn made_by_sqlite(pragmas: &str) -> Folder {
     folder
 }
 
-/// However it is opened, we see what SQLite sees, and leave every file as it was.
+/// However it is opened, we see what SQLite sees, and leave every file as it was. Only the index of
+/// the log may go, and a hot journal be played back by an open that may write.
 fn assert_reads(folder: &Folder) {
-    let (before, copy) = (folder.contents(), folder.copy());
+    let lasting = |folder: &Folder| {
+        let mut contents = folder.contents();
+        contents.remove("test.db-shm");
+        contents
+    };
+    let (before, copy) = (lasting(folder), folder.copy());
+    let is_hot = before.get("test.db-journal").and_then(|it| it.first()).is_some_and(|&it| it != 0);
     let sqlite = copy.sqlite();
-    for read_only in [true, false] {
-        let database = OpenOptions::new().read_only(read_only).open(folder.database()).unwrap();
-        let ours = database.connect().unwrap();
+    let read_only = OpenOptions::new().read_only(true);
+    let forbidden = OpenOptions::new().io(Arc::new(Unprivileged));
+    for (options, may_write) in [(read_only, false), (forbidden, false), (OpenOptions::new(), true)]
+    {
+        let opened = folder.copy();
+        let ours = options.open(opened.database()).unwrap().connect().unwrap();
         assert!(ours.ask(CONTENT) == sqlite.ask(CONTENT));
         assert_eq!(ours.ask(LOOKUP), sqlite.ask(LOOKUP));
         ours.assert_sound();
+        drop(ours);
+        assert_eq!(lasting(&opened) == before, !(is_hot && may_write));
     }
-    assert!(folder.contents() == before);
 }
 
 /// The same change gives the same rows, seen through the live log and after closing.
@@ -52,6 +63,7 @@ fn assert_reads_and_writes(folder: &Folder) {
     assert_reads(folder);
     let reference = folder.copy();
     reference.sqlite().execute_batch(CHANGE).unwrap();
+    let mode = reference.sqlite().ask("PRAGMA journal_mode");
     let ours = folder.ours();
     ours.execute_batch(CHANGE).unwrap();
     let live = folder.copy();
@@ -60,7 +72,7 @@ fn assert_reads_and_writes(folder: &Folder) {
     for sqlite in [live.sqlite(), folder.sqlite()] {
         sqlite.assert_sound();
         assert!(sqlite.ask(CONTENT) == reference.sqlite().ask(CONTENT));
-        assert_eq!(sqlite.ask("PRAGMA journal_mode"), "wal");
+        assert_eq!(sqlite.ask("PRAGMA journal_mode"), mode);
     }
 }
 
@@ -256,15 +268,15 @@ fn what_is_damaged_or_no_database_is_named_and_left_alone() {
 
 #[test]
 fn the_log_lies_beside_the_real_file_and_is_as_private() {
-    let (folder, elsewhere) = (made_by_sqlite(""), Folder::new());
+    let (folder, elsewhere) = (made_by_sqlite("PRAGMA journal_mode = WAL"), Folder::new());
     fs::set_permissions(folder.database(), fs::Permissions::from_mode(0o600)).unwrap();
     symlink(folder.database(), elsewhere.database()).unwrap();
     let ours = elsewhere.ours();
     ours.execute_batch(CHANGE).unwrap();
-    assert_eq!(
-        fs::metadata(folder.file("test.db-wal")).unwrap().permissions().mode() & 0o777,
-        0o600
-    );
+    let mode_of = |name| fs::metadata(folder.file(name)).unwrap().permissions().mode() & 0o777;
+    assert_eq!(["test.db-wal", "test.db-shm"].map(mode_of), [0o600; 2]);
+    ours.execute_batch("PRAGMA journal_mode = PERSIST; DELETE FROM t").unwrap();
+    assert_eq!(mode_of("test.db-journal"), 0o600);
 }
 
 #[test]

@@ -5,7 +5,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use std::process::Command;
 
-use shakedown_engine::ErrorCode;
 use shakedown_engine::io::Permissions;
 
 use super::*;
@@ -55,6 +54,16 @@ fn a_database_that_has_lost_its_name_takes_no_commit() {
 }
 
 #[test]
+fn a_database_whose_index_was_deleted_takes_no_commit_and_loses_none() {
+    let folder = Folder::new();
+    let ours = written(&folder);
+    fs::remove_file(folder.file("test.db-shm")).unwrap();
+    assert_refused(ours.execute_batch(SECOND), "its -shm file has been moved or deleted");
+    drop(ours);
+    assert_eq!(folder.sqlite().ask(ROWS), "1");
+}
+
+#[test]
 fn closing_saves_the_commits_of_a_log_that_was_deleted() {
     let folder = Folder::new();
     let ours = written(&folder);
@@ -72,6 +81,10 @@ fn a_moved_database_and_the_one_that_took_its_name_both_keep_their_commits() {
         rename(&folder, "test.db", "moved.db");
         if moves_log {
             rename(&folder, "test.db-wal", "moved.db-wal");
+        }
+        // SQLite would use an index that it finds, whosever it is.
+        if moves_log || is_sqlite {
+            rename(&folder, "test.db-shm", "moved.db-shm");
         }
         let sql = "PRAGMA journal_mode = WAL; CREATE TABLE t(n); INSERT INTO t VALUES (7)";
         let sqlite =
@@ -91,7 +104,7 @@ fn a_file_that_replaces_an_open_database_doesnt_take_its_log() {
     other.ours().execute_batch("CREATE TABLE t(n); INSERT INTO t VALUES (7)").unwrap();
     let old = written(&folder);
     fs::rename(other.database(), folder.database()).unwrap();
-    assert_eq!(connect(&folder.database()).unwrap_err().code(), ErrorCode::Busy);
+    assert_refused(folder.ours().execute_batch(ROWS), "belongs to a database that had this name");
     drop(old);
     assert_eq!(folder.ours().ask(ROWS), "7");
 }

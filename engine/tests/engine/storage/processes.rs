@@ -1,11 +1,11 @@
 //! A second process: locks in both directions, and SIGKILL in mid-write.
 
 use std::io::{BufRead, BufReader, Write, stderr, stdin};
+use std::os::unix::fs::FileExt;
 use std::process::{Child, ChildStderr, Command, Stdio};
-use std::time::Duration;
 use std::{env, thread};
 
-use shakedown_engine::{ErrorCode, OpenOptions};
+use shakedown_engine::OpenOptions;
 
 use super::*;
 
@@ -75,9 +75,12 @@ fn serve_sqlite(path: &Path) {
     let sqlite = rusqlite::Connection::open(path).unwrap();
     sqlite.busy_timeout(Duration::ZERO).unwrap();
     for sql in stdin().lines() {
-        say(sqlite
-            .execute_batch(&sql.unwrap())
-            .map_or_else(|error| error.to_string(), |()| "ok".into()));
+        let sql = sql.unwrap();
+        let answer = match sql.starts_with("SELECT") {
+            true => sqlite.query_row(&sql, (), |row| row.get::<_, i64>(0)).map(|it| it.to_string()),
+            false => sqlite.execute_batch(&sql).map(|()| "ok".into()),
+        };
+        say(answer.unwrap_or_else(|error| error.to_string()));
     }
 }
 
@@ -97,18 +100,19 @@ fn write_without_standard_streams(path: &Path) {
 
 fn write_after_fork(path: &Path) {
     let ours = connect(path).unwrap();
-    ours.execute_batch("UPDATE t SET x = 2; PRAGMA wal_checkpoint").unwrap();
+    ours.execute_batch("UPDATE t SET x = 2; PRAGMA wal_checkpoint; BEGIN IMMEDIATE").unwrap();
     // SAFETY: the test harness's other thread only waits for this one.
     unsafe {
         if libc::fork() == 0 {
-            say(ours.execute_batch("UPDATE t SET x = 9").unwrap_err());
+            say(ours.execute_batch("UPDATE t SET x = 9; COMMIT").unwrap_err());
             drop(ours);
             libc::_exit(0);
         }
         libc::wait(std::ptr::null_mut());
     }
-    ours.execute_batch("UPDATE t SET x = x + 1").unwrap();
-    say(Database::open(path).unwrap_err().message());
+    let rival = connect(path).unwrap().execute_batch("BEGIN IMMEDIATE").unwrap_err();
+    ours.execute_batch("UPDATE t SET x = x + 1; COMMIT").unwrap();
+    say(rival.message());
 }
 
 #[test]
@@ -175,75 +179,139 @@ fn open_waiting(folder: &Folder, read_only: bool) -> Connection {
     options.open(folder.database()).unwrap().connect().unwrap()
 }
 
-fn is_busy(folder: &Folder, read_only: bool) -> bool {
-    let outcome = OpenOptions::new().read_only(read_only).open(folder.database());
-    outcome.is_err_and(|error| error.code() == ErrorCode::Busy && error.message() == LOCKED)
+#[test]
+fn each_sees_the_others_rows_and_schema_in_every_mode() {
+    for journal_mode in ["DELETE", "TRUNCATE", "PERSIST", "WAL"] {
+        let folder = table_in(journal_mode);
+        let (ours, mut sqlite) = (folder.ours(), Process::start("sqlite", &folder));
+        let setting = format!("PRAGMA journal_mode = {journal_mode}; PRAGMA synchronous = OFF");
+        ours.execute_batch(&setting).unwrap();
+        assert_eq!(sqlite.run(&setting), "ok");
+        for round in 0..30 {
+            let work = |name: &str| {
+                let mode = ["PASSIVE", "RESTART", "TRUNCATE", "FULL"][round % 4];
+                let checkpoint = format!("; PRAGMA wal_checkpoint({mode})");
+                let end = if (round + name.len()) % 3 == 0 { &checkpoint } else { "" };
+                format!(
+                    "CREATE TABLE {name}{round} AS SELECT x FROM t; UPDATE t SET x = x + 1{end}"
+                )
+            };
+            let total = |name: &str| format!("SELECT t.x + u.x FROM t, {name}{round} AS u");
+            ours.execute_batch(&work("ours")).unwrap();
+            assert_eq!(sqlite.run(&total("ours")), (4 * round + 3).to_string());
+            assert_eq!(sqlite.run(&work("theirs")), "ok");
+            assert_eq!(ours.ask(&total("theirs")), (4 * round + 5).to_string());
+        }
+        ours.assert_sound();
+        assert_eq!(sqlite.run("SELECT integrity_check = 'ok' FROM pragma_integrity_check"), "1");
+    }
 }
 
-fn table_in(journal_mode: &str) -> Folder {
+#[test]
+fn a_log_of_several_regions_is_shared_and_recovered_by_either() {
     let folder = Folder::new();
-    let sql = format!(
-        "PRAGMA journal_mode = {journal_mode}; CREATE TABLE t(x); INSERT INTO t VALUES (1)"
-    );
-    folder.sqlite().execute_batch(&sql).unwrap();
-    folder
+    let settings = "PRAGMA wal_autocheckpoint = 0; PRAGMA synchronous = OFF";
+    let ours = folder.ours();
+    ours.execute_batch(&format!("PRAGMA page_size = 512; {settings}; CREATE TABLE t(x, y)"))
+        .unwrap();
+    let mut sqlite = Process::start("sqlite", &folder);
+    assert_eq!(sqlite.run(settings), "ok");
+    let fill = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5000) \
+                INSERT INTO t SELECT i, zeroblob(400) FROM n";
+    let (sum, each) = ("SELECT sum(x) FROM t", 5000 * 5001 / 2);
+    ours.execute_batch(fill).unwrap();
+    assert_eq!(sqlite.run(sum), each.to_string());
+    assert_eq!(sqlite.run(fill), "ok");
+    // What SQLite spills and takes back leaves entries past the end.
+    assert_eq!(sqlite.run(&format!("PRAGMA cache_size = 5; BEGIN; {fill}")), "ok");
+    sqlite.kill();
+    ours.execute_batch("UPDATE t SET x = 2 * x").unwrap();
+    let mut sqlite = Process::start("sqlite", &folder);
+    let index = fs::File::options().write(true).open(folder.file("test.db-shm")).unwrap();
+    for engine_recovers in [true, false] {
+        assert_eq!(sqlite.run(sum), (4 * each).to_string());
+        index.write_all_at(&[0xff; 8], 48).unwrap();
+        if !engine_recovers {
+            assert_eq!(sqlite.run(sum), (4 * each).to_string());
+        }
+        assert_eq!(ours.ask(sum), (4 * each).to_string());
+        assert_eq!(sqlite.run("PRAGMA shrink_memory"), "ok");
+    }
 }
 
 #[test]
-fn others_are_locked_out_while_we_have_a_file_open_for_writing() {
+fn writers_exclude_each_other_and_commits_wait_for_readers_outside_wal_mode() {
     for journal_mode in ["DELETE", "WAL"] {
         let folder = table_in(journal_mode);
-        let ours = folder.ours();
-        let mut sqlite = Process::start("sqlite", &folder);
-        assert_eq!(sqlite.run("SELECT * FROM t"), LOCKED);
-        ours.execute_batch("UPDATE t SET x = 2").unwrap();
-        assert!(is_busy(&folder, false) && is_busy(&folder, true));
-        assert_eq!(sqlite.run("UPDATE t SET x = 3"), LOCKED);
-        drop(ours);
-        assert_eq!(sqlite.run("UPDATE t SET x = x * 10"), "ok");
-        sqlite.kill();
-        assert_eq!(open_waiting(&folder, false).ask("SELECT x FROM t"), "20");
+        let (ours, mut sqlite) = (folder.ours(), Process::start("sqlite", &folder));
+        ours.execute_batch("BEGIN; UPDATE t SET x = 2").unwrap();
+        assert_eq!(sqlite.run("UPDATE t SET x = 9"), LOCKED);
+        assert_eq!(sqlite.run("BEGIN; PRAGMA schema_version"), "ok");
+        if journal_mode == "DELETE" {
+            assert_busy(&ours, "COMMIT");
+            assert_eq!(Process::start("sqlite", &folder).run("SELECT x FROM t"), LOCKED);
+        } else {
+            ours.execute_batch("COMMIT; BEGIN").unwrap();
+        }
+        assert_eq!(sqlite.run("SELECT x FROM t"), "1");
+        assert_eq!(sqlite.run("COMMIT"), "ok");
+        ours.execute_batch("COMMIT").unwrap();
+
+        assert_eq!(sqlite.run("BEGIN; UPDATE t SET x = x + 1"), "ok");
+        assert_busy(&ours, "UPDATE t SET x = 9");
+        ours.execute_batch("BEGIN; SELECT * FROM t").unwrap();
+        assert_eq!(sqlite.run("COMMIT"), if journal_mode == "WAL" { "ok" } else { LOCKED });
+        assert_eq!(ours.ask("SELECT x FROM t"), "2");
+        assert_busy(&ours, "UPDATE t SET x = 9");
+        ours.execute_batch("COMMIT").unwrap();
+        sqlite.run("COMMIT");
+        assert_eq!(ours.ask("SELECT x FROM t"), "3");
     }
 }
 
 #[test]
-fn we_respect_the_locks_of_sqlite() {
-    for journal_mode in ["DELETE", "WAL"] {
-        let folder = table_in(journal_mode);
-        let mut sqlite = Process::start("sqlite", &folder);
-        assert_eq!(sqlite.run("BEGIN; SELECT * FROM t"), "ok");
-        assert!(is_busy(&folder, false) && !is_busy(&folder, true));
-        assert_eq!(sqlite.run("COMMIT; BEGIN EXCLUSIVE; UPDATE t SET x = 2"), "ok");
-        assert!(is_busy(&folder, false) && is_busy(&folder, true));
-        thread::scope(|scope| {
-            let waiting = scope.spawn(|| open_waiting(&folder, true).ask("SELECT x FROM t"));
-            assert_eq!(sqlite.run("COMMIT"), "ok");
-            assert_eq!(waiting.join().unwrap(), "2");
-        });
-    }
+fn an_open_doesnt_wait_for_a_lock_and_its_first_statement_does() {
+    let folder = table_in("DELETE");
+    let mut sqlite = Process::start("sqlite", &folder);
+    assert_eq!(sqlite.run("BEGIN EXCLUSIVE; UPDATE t SET x = 2"), "ok");
+    assert_busy(&folder.ours(), "SELECT x FROM t");
+    let waiting = open_waiting(&folder, true);
+    thread::scope(|scope| {
+        let waiting = scope.spawn(move || waiting.ask("SELECT x FROM t"));
+        assert_eq!(sqlite.run("COMMIT"), "ok");
+        assert_eq!(waiting.join().unwrap(), "2");
+    });
 }
 
 #[test]
-fn read_only_opens_share_a_file_and_keep_writers_out() {
-    for journal_mode in ["DELETE", "WAL"] {
-        let folder = table_in(journal_mode);
-        let readers = [open_waiting(&folder, true), open_waiting(&folder, true)];
-        let mut sqlite = Process::start("sqlite", &folder);
-        assert_eq!(sqlite.run("SELECT * FROM t"), "ok");
-        readers.iter().for_each(|reader| assert_eq!(reader.ask("SELECT x FROM t"), "1"));
-        assert_eq!(sqlite.run("UPDATE t SET x = 2"), LOCKED);
-        assert!(is_busy(&folder, false));
-    }
+fn checkpoints_respect_the_others_readers() {
+    let folder = table_in("WAL");
+    let (ours, mut sqlite) = (folder.ours(), Process::start("sqlite", &folder));
+    ours.execute_batch("CREATE TABLE u AS SELECT 1 AS y").unwrap();
+    assert_eq!(sqlite.run("BEGIN; PRAGMA schema_version"), "ok");
+    ours.execute_batch("UPDATE t SET x = 2").unwrap();
+    assert_eq!(ours.ask("PRAGMA wal_checkpoint(TRUNCATE)"), "1");
+    assert_eq!(sqlite.run("SELECT x FROM t"), "1");
+    assert_eq!(sqlite.run("COMMIT"), "ok");
+
+    ours.execute_batch("PRAGMA shrink_memory; BEGIN; PRAGMA schema_version").unwrap();
+    assert_eq!(sqlite.run("UPDATE u SET y = 2; PRAGMA wal_checkpoint(TRUNCATE)"), "ok");
+    assert_eq!(ours.ask("SELECT y FROM u"), "1");
 }
 
 #[test]
-fn a_read_only_open_notices_a_wal_writer_that_it_could_not_keep_out() {
-    for ending in ["", "PRAGMA wal_checkpoint(TRUNCATE)"] {
-        let folder = table_in("WAL");
-        let reader = open_waiting(&folder, true);
-        let mut sqlite = Process::start("sqlite", &folder);
-        assert_eq!(sqlite.run(&format!("UPDATE t SET x = 2; {ending}")), "ok");
-        assert_eq!(reader.execute_batch("SELECT x FROM t").unwrap_err().code(), ErrorCode::Busy);
-        assert_eq!(open_waiting(&folder, true).ask("SELECT x FROM t"), "2");
+fn a_survivor_undoes_the_commit_of_a_killed_writer() {
+    let folder = table_in("DELETE");
+    let (ours, reader) = (folder.ours(), open_waiting(&folder, true));
+    ours.execute_batch("INSERT INTO t SELECT zeroblob(300000)").unwrap();
+    let mut sqlite = Process::start("sqlite", &folder);
+    let spill = "PRAGMA cache_size = 5; BEGIN; UPDATE t SET x = randomblob(400000)";
+    assert_eq!(sqlite.run(spill), "ok");
+    sqlite.kill();
+    for survivor in [&reader, &reader, &ours, &reader] {
+        survivor.execute_batch("PRAGMA shrink_memory").unwrap();
+        assert_eq!(survivor.ask("SELECT sum(length(x)) FROM t"), "300001");
+        survivor.assert_sound();
     }
+    assert!(!folder.file("test.db-journal").exists());
 }

@@ -2,7 +2,6 @@ PRAGMA page_size = 1000;
 PRAGMA page_size;
 PRAGMA page_size = 512;
 PRAGMA page_count;
-PRAGMA journal_mode;
 PRAGMA journal_mode = WAL;
 PRAGMA page_count;
 PRAGMA page_size = 8192;
