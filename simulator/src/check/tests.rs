@@ -1,13 +1,13 @@
-//! No other engine has these modes, so a wrong log is made by editing the history of a right one.
+//! Flaws that no other engine can be given, and that are made by editing the history of a sound run.
 
-use crate::allowance::Policy;
+use crate::allowance::{Allowance, Policy};
 use crate::case::{Case, Settings, Step};
 use crate::check::notes::Notes;
 use crate::check::schedule::Schedule;
 use crate::history::{History, Origin, Outcome};
 use crate::promise::Check;
 use crate::run::Detail;
-use crate::target::{Engine, Target, take_turn};
+use crate::target::{Engine, Mixed, Sqlite, Target, take_turn};
 use crate::value::Value;
 use crate::{Simulator, check};
 
@@ -71,4 +71,20 @@ fn a_complete_log_must_rebuild_the_database() {
     assert!(rebuild_failure(&[], "t").unwrap().ends_with("has the wrong rows in t"));
     assert!(rebuild_failure(&[], "turso_cdc").unwrap().ends_with("record 1 has been purged"));
     assert_eq!(rebuild_failure(&["DELETE FROM turso_cdc WHERE operation_id = 1"], ""), None);
+}
+
+#[test]
+fn what_sqlite_is_allowed_does_not_excuse_the_engine_beside_it() {
+    let mixed = Mixed::new(Engine::default(), Sqlite::bundled());
+    let lines = [(0, "CREATE TABLE o (a)"), (1, "ALTER TABLE o RENAME TO r"), (0, "REINDEX o")];
+    let settings = Settings { processes: vec![1, 3].into(), ..Settings::default() };
+    let case = Case::new(settings, lines.map(|(conn, sql)| Step::sql(conn, sql)).into());
+    let mut history = Simulator::new(mixed).history(&case, Detail::Results);
+    let _turn = take_turn();
+    let verdict = |it: &History| check::check(it, &mixed.capabilities(), &Policy::default());
+    let of_sqlite = verdict(&history);
+    assert!(of_sqlite.failure.is_none() && of_sqlite.allowed.contains_key(&Allowance::StaleSchema));
+
+    history.settings.processes = vec![0, 3].into();
+    assert_eq!(verdict(&history).failure.unwrap().step, Some(2));
 }

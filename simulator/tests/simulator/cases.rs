@@ -64,6 +64,7 @@ fn every_kind_of_step_and_value_survives_saving() {
         Action::Heal,
         Action::OddFiles { seed: 4 },
         Action::ProcessKill,
+        Action::KillOne { process: 2 },
         Action::Handover { journal_mode: JournalMode::Persist },
         Action::PowerLoss { seed: 7, torn: true },
     ];
@@ -75,6 +76,7 @@ fn every_kind_of_step_and_value_survives_saving() {
     saved.case.steps[1].faults.push(fault);
     saved.case.steps[1].timing = Some(Timing::new(4, Pace::Pause(90), 0));
     saved.case.settings.pragmas.push("secure_delete=1".into());
+    saved.case.settings.processes = vec![2, 0, 1].into();
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.json");

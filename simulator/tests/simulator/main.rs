@@ -16,6 +16,7 @@ mod libraries;
 mod migration_tools;
 mod migrations;
 mod open_outcomes;
+mod processes;
 mod program;
 mod programs;
 mod properties;
