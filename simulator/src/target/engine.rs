@@ -9,6 +9,7 @@ use shakedown_engine::plant::{self, Plant};
 use super::{
     Capabilities, Connection, Database, Function, LogPosition, Replica, Source, Statement, Target,
 };
+use crate::case::JournalMode::{Delete, Persist, Truncate, Wal};
 use crate::feature::Feature;
 use crate::value::{ErrorClass, Row, SqlError, Value};
 use crate::world::Host;
@@ -40,6 +41,8 @@ impl Target for Engine {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             sql_version: rusqlite::version_number().unsigned_abs(),
+            journal_modes: vec![Wal, Delete, Truncate, Persist],
+            several_processes: true,
             offers: vec![
                 Feature::Math,
                 Feature::CaseSensitiveLike,
