@@ -78,6 +78,8 @@ pub(crate) enum Origin {
     Invariant,
     /// The harness, to see what a connection sees.
     Probe,
+    /// The harness, to read what the replica lacks. It does so through a connection of its own.
+    Shipment,
     /// The harness, to see the change log's newest records.
     LogProbe,
     /// The harness, to see that a commit is possible once the faults have stopped.

@@ -10,7 +10,7 @@ use super::notes::Notes;
 use super::schedule::{Hindrance, Line, Role, Schedule, may_write};
 use crate::allowance::Allowance;
 use crate::case::JournalMode;
-use crate::history::{Operation, Record};
+use crate::history::{Operation, Origin, Record};
 use crate::promise::Check;
 use crate::sql::Kind;
 use crate::value::Value;
@@ -53,8 +53,11 @@ fn busy_error(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Held {
     }
     notes.allow_or(Allowance::BusyError, || finding(Problem::ShouldHaveSucceeded))?;
 
-    let (timeout, slept) =
-        (Duration::from_millis(line.session.busy_timeout_ms), record.waits.slept);
+    let timeout_ms = match record.origin {
+        Origin::Shipment => schedule.history.settings.busy_timeout_ms.into(),
+        _ => line.session.busy_timeout_ms,
+    };
+    let (timeout, slept) = (Duration::from_millis(timeout_ms), record.waits.slept);
     if slept >= timeout
         || could_deadlock(record) && notes.allow(Allowance::BusyAtOnce)
         || slept.as_secs() >= timeout.as_secs() && notes.allow(Allowance::CoarseSleep)
@@ -141,5 +144,8 @@ fn rivals<'a>(
     blocked: &Record,
     by: Moment,
 ) -> impl Iterator<Item = &'a Line<'a>> {
-    schedule.lines.iter().filter(move |it| it.record.conn != blocked.conn && it.record.start <= by)
+    let is_apart = |other: &Record| {
+        other.conn != blocked.conn || blocked.origin == Origin::Shipment && other.end < blocked.start
+    };
+    schedule.lines.iter().filter(move |it| is_apart(it.record) && it.record.start <= by)
 }

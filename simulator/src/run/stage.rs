@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
+use std::time::Duration;
 
 use super::application::Observer;
 use super::process::{OpenDatabase, Process};
@@ -32,6 +33,7 @@ pub(super) struct Stage {
     /// Whether the run has a replica, which `pipe` leads to.
     pub replicates: bool,
     pub pipe: Pipe,
+    busy_timeout: Duration,
     pub observer: Option<Observer>,
     /// Who opens the database. The last is in charge, and the first is the target.
     players: RefCell<Vec<Rc<Player>>>,
@@ -121,6 +123,7 @@ impl Stage {
             layout: if may_share { case.settings.processes.clone() } else { Processes::default() },
             replicates: replication::is_called_for(case, &target.capabilities()),
             pipe: Pipe::default(),
+            busy_timeout: Duration::from_millis(case.settings.busy_timeout_ms.into()),
             capabilities: target.capabilities(),
             players: Player::all_of(&target, case).into(),
             target,
@@ -205,7 +208,8 @@ impl Stage {
     /// Sends the replica what it lacks, as the job of a connection that is open.
     pub fn ship(&self, conn: ConnectionId) -> Result<(), SqlError> {
         let faults = self.queue(conn, |queue| queue.front().map(|job| job.faults.clone()));
-        self.pipe.ship(self.database(conn)?.database.as_ref(), conn, &faults.unwrap_or_default())
+        let (open, faults) = (self.database(conn)?, faults.unwrap_or_default());
+        self.pipe.ship(open.database.as_ref(), conn, &faults, self.busy_timeout)
     }
 
     /// Whether the database has just one connection, and no other is about to open.

@@ -1,5 +1,7 @@
 //! The engine's sources and replicas, as the simulator drives them.
 
+use std::time::Duration;
+
 use shakedown_engine::replication as engine;
 
 use super::{Connection, LogEntry, LogPosition, LoggedStatement, Replica, Source, query};
@@ -22,6 +24,10 @@ pub(super) fn log_position(connection: &dyn Connection) -> Result<Option<LogPosi
 }
 
 impl Source for engine::Source {
+    fn set_busy_timeout(&mut self, timeout: Duration) -> Result<(), SqlError> {
+        Ok(self.set_busy_timeout(timeout)?)
+    }
+
     fn entry_after(&mut self, number: u64) -> Result<Option<LogEntry>, SqlError> {
         self.entry_after(number)?.map(describe).transpose()
     }

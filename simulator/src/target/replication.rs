@@ -43,6 +43,9 @@ pub struct LoggedStatement {
 ///
 /// A request that can't be met, such as one for a purged entry, fails with [`ErrorClass::Sql`].
 pub trait Source {
+    /// Sets how long it waits for a lock.
+    fn set_busy_timeout(&mut self, timeout: std::time::Duration) -> Result<(), SqlError>;
+
     /// The transaction that follows the one with this number, if there is one yet.
     fn entry_after(&mut self, number: u64) -> Result<Option<LogEntry>, SqlError>;
 

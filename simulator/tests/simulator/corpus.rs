@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use shakedown_engine::plant::Plant;
-use simulator::case::{JournalMode, SavedCase};
+use simulator::case::SavedCase;
 use simulator::target::Engine;
 use simulator::{Case, Simulator};
 
@@ -59,8 +59,7 @@ fn every_case_passes_on_the_engine() {
     let count = cases.len();
     cases.retain(|(name, _)| !BEYOND_THE_ENGINE.contains(&name.as_str()));
     assert_eq!(cases.len() + BEYOND_THE_ENGINE.len(), count);
-    for (name, mut saved) in cases {
-        saved.case.settings.journal_mode = JournalMode::Wal;
+    for (name, saved) in cases {
         let verdict = simulator.replay(&saved.case);
         if let Some(failure) = verdict.failure {
             panic!("{name} fails the check `{}`: {failure}", failure.check.name());

@@ -24,15 +24,17 @@ pub(super) fn move_files(
 ) -> Result<Option<Interference>, BreakdownCause> {
     let how = [Move::Both, Move::Database, Move::Wal][dice.below(3)];
     let (mut world, target) = (World::new(Disk::with_files(files.clone())), target.clone());
-    let second_commit = alone(&mut world, move || -> Result<_, SqlError> {
+    let outcome = alone(&mut world, move || -> Result<_, SqlError> {
         let database = target.open(Host::CURRENT, DATABASE_PATH)?;
         let connection = database.connect()?;
         query(connection.as_ref(), "CREATE TABLE before_the_move(a)")?;
+        let has_wal = world::with(|world| world.disk.find(WAL_PATH).is_some());
+        let how = if how == Move::Wal && !has_wal { Move::Database } else { how };
         world::with(|world| carry_out(how, &mut world.disk));
-        Ok(query(connection.as_ref(), "CREATE TABLE after_the_move(a)").map(drop))
+        Ok((how, query(connection.as_ref(), "CREATE TABLE after_the_move(a)").map(drop)))
     })?;
     // A database that takes no commit at all is for the other checks.
-    let Ok(second_commit) = second_commit else { return Ok(None) };
+    let Ok((how, second_commit)) = outcome else { return Ok(None) };
     let mut left: Files = world.disk.files().collect();
     let at_old_name = left.remove(WAL_PATH).map(|file| file.to_vec());
     let disturbs_old_name =

@@ -2,10 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use crate::case::{ConnectionId, Fault, FileRole};
 use crate::replication::Shipment;
-use crate::target::{Connection, Database, LogEntry, query};
+use crate::target::{Connection, Database, LogEntry, Source, query};
 use crate::value::{ErrorClass, Row, SqlError};
 use crate::world::{self, World};
 
@@ -35,12 +36,16 @@ impl Pipe {
         database: &dyn Database,
         conn: ConnectionId,
         faults: &[Fault],
+        busy_timeout: Duration,
     ) -> Result<(), SqlError> {
         if self.is_taken.replace(true) {
             return Ok(());
         }
         let (mut entries, mut refusal) = (Vec::new(), None);
-        let result = read(database, self.replica_at.get(), &mut entries, &mut refusal);
+        let result = database.source().and_then(|mut source| {
+            source.set_busy_timeout(busy_timeout)?;
+            read(source.as_mut(), self.replica_at.get(), &mut entries, &mut refusal)
+        });
         let (step, clock) = world::with(|world| (world.current().step, world.current().clock));
         let reached = entries.last().map(|entry| entry.number).or(self.replica_at.get());
         let end = world::with(World::stamp);
@@ -75,12 +80,11 @@ fn is_alive() -> bool {
 
 /// The transactions after `position`; or a snapshot, if there is no position or the source refuses it.
 fn read(
-    database: &dyn Database,
+    source: &mut dyn Source,
     position: Option<u64>,
     entries: &mut Vec<LogEntry>,
     refusal: &mut Option<(u64, SqlError)>,
 ) -> Result<(), SqlError> {
-    let mut source = database.source()?;
     for number in position.into_iter().flat_map(|first| first..) {
         match source.entry_after(number) {
             Ok(Some(entry)) if is_alive() => entries.push(entry),

@@ -307,7 +307,7 @@ impl Session<'_, '_> {
             let sql = Sql { kind: Kind::Physical, ..Sql::new(".replicate", &[]) };
             let done = |()| Outcome::Done(Rows::default());
             let body = |_: &mut Self| stage.ship(conn).map_or_else(Outcome::Failed, done);
-            self.record(Origin::Probe, Operation::Execute(sql), body, |_| ());
+            self.record(Origin::Shipment, Operation::Execute(sql), body, |_| ());
         }
     }
 
