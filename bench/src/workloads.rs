@@ -39,6 +39,7 @@ pub const ALL: &[Workload] = &[
         work: Work::Writes(insert_at_random),
     },
     on_items("one-row-commits", Work::Writes(one_row_commits)),
+    on_items("one-row-reads", Work::Reads(one_row_reads)),
     on_items("read-by-rowid", Work::Reads(read_by_rowid)),
     on_items("read-by-index", Work::Reads(read_by_index)),
     on_items("range-scan", Work::Reads(range_scan)),
@@ -129,6 +130,20 @@ fn one_row_commits(database: &Database<'_>, row_count: u64) -> Result<Digest> {
 
 const BY_ROWID: &str = "SELECT code, name FROM item WHERE id = ?";
 
+/// Each read is a transaction.
+fn read_one_by_one(database: &Database<'_>, count: u64, row_count: u64) -> Result<Digest> {
+    let (connection, mut digest) = (database.connect()?, Digest::default());
+    let mut statement = connection.prepare(BY_ROWID)?;
+    for id in random_ids(count, row_count) {
+        statement.run(&[Integer(id as i64)], &mut digest)?;
+    }
+    Ok(digest)
+}
+
+fn one_row_reads(database: &Database<'_>, row_count: u64) -> Result<Digest> {
+    read_one_by_one(database, row_count, row_count)
+}
+
 fn read_by_rowid(database: &Database<'_>, row_count: u64) -> Result<Digest> {
     repeat(database, BY_ROWID, random_ids(row_count, row_count).map(|id| [id as i64]))
 }
@@ -162,14 +177,7 @@ fn prepare(database: &Database<'_>, row_count: u64) -> Result<Digest> {
 
 /// Each read and each write is a transaction. The writer changes no column that is read.
 fn readers_beside_writer(database: &Database<'_>, row_count: u64) -> Result<Digest> {
-    let read = || -> Result<Digest> {
-        let (connection, mut digest) = (database.connect()?, Digest::default());
-        let mut statement = connection.prepare(BY_ROWID)?;
-        for id in random_ids(row_count / 4, row_count) {
-            statement.run(&[Integer(id as i64)], &mut digest)?;
-        }
-        Ok(digest)
-    };
+    let read = || read_one_by_one(database, row_count / 4, row_count);
     let writer = database.connect()?;
     let mut update = writer.prepare("UPDATE item SET price = price + 1 WHERE id = ?")?;
     thread::scope(|scope| {

@@ -14,7 +14,8 @@ use crate::storage::Store;
 /// An open database, shared by all its [`Connection`]s. Clones are handles on the same one.
 ///
 /// Open a file once in a process, and make a connection for each thread. When the last handle and
-/// the last connection are gone, the write-ahead log is copied into the file and removed.
+/// the last connection of all processes are gone, the write-ahead log is copied into the file and
+/// removed.
 #[derive(Clone)]
 pub struct Database {
     pub(super) shared: Arc<Shared>,
@@ -87,14 +88,13 @@ impl OpenOptions {
         Self { io: Some(io), ..self }
     }
 
-    /// Refuses all writes. The file must exist, and other readers can share it.
+    /// Refuses all writes. The file must exist.
     #[must_use]
     pub fn read_only(self, read_only: bool) -> Self {
         Self { read_only, ..self }
     }
 
-    /// How long to wait for another process's lock. It is also each connection's first
-    /// `PRAGMA busy_timeout`.
+    /// How long to wait for another's lock: each connection's first `PRAGMA busy_timeout`.
     #[must_use]
     pub fn busy_timeout(self, busy_timeout: Duration) -> Self {
         Self { busy_timeout, ..self }

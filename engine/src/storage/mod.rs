@@ -1,6 +1,6 @@
 //! Pages, the log and B-trees, in SQLite's file formats. This layer knows no SQL.
 //!
-//! A [`Store`] is one open database, and a [`Pager`] one connection's transaction on it. Cursors
+//! A [`Store`] is one process's hold on a database, and a [`Pager`] one connection's transaction on it. Cursors
 //! read and write trees through a pager, which they don't borrow.
 //!
 //! ```text
