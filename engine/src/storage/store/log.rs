@@ -1,12 +1,12 @@
 //! A database in WAL mode: opening its log, and keeping up with what other processes append.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::observer::Observer;
+use super::names::require_name;
 use super::{Shared, Store};
 use crate::io::{Access, File, Lock};
 use crate::storage::files::{cannot_open, is_forbidden, open};
-use crate::storage::lock::{Guard, Slot};
+use crate::storage::lock::{Guard, LockTable, Slot};
 use crate::storage::wait::{Attempt, IoMutex, IoMutexGuard, Stop, hold};
 use crate::storage::wal::{LogEnd, LogWriter, SharedIndex};
 use crate::{Error, ErrorCode, Result};
@@ -24,6 +24,12 @@ pub(super) enum Role {
     Member(SharedIndex),
     /// It may not write that file.
     Observer(Observer),
+}
+
+#[derive(Default)]
+pub(super) struct Observer {
+    /// Once there is such a file it stays, as its removal needs the database's exclusive lock.
+    pub(super) shm: OnceLock<(Arc<dyn File>, Arc<LockTable>)>,
 }
 
 /// Whoever writes, syncs or replaces the log file holds this meanwhile.
@@ -96,6 +102,15 @@ impl Store {
             return Err(Stop::LockedBecause(cause));
         }
         SharedIndex::join(self.io.clone(), file)
+    }
+
+    /// Fails unless the next to open this file would share its log and index.
+    pub(super) fn require_names(&self, log: &Log) -> Result<()> {
+        self.require_database_name()?;
+        let cause = "its log has been moved or deleted: close it, and open it again";
+        require_name(log.open_file().as_deref(), cause)?;
+        let cause = "its -shm file has been moved or deleted: close it, and open it again";
+        require_name(log.index().and_then(|index| index.file.as_deref()), cause)
     }
 
     pub(super) fn hold_log<'a>(&self, log: &'a Log) -> Result<IoMutexGuard<'a, LogState>> {

@@ -8,7 +8,6 @@ use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Store;
-use super::log::Log;
 use crate::io::File;
 use crate::{Error, ErrorCode, Result, planted};
 
@@ -16,7 +15,7 @@ pub(super) fn refusal(cause: &str) -> Error {
     Error::from(ErrorCode::ReadOnly).with_cause(cause)
 }
 
-fn require_name(file: Option<&dyn File>, cause: &str) -> Result<()> {
+pub(super) fn require_name(file: Option<&dyn File>, cause: &str) -> Result<()> {
     match file.map(File::has_moved).transpose()? {
         Some(true) if !planted!(MovedDatabaseWritten) => Err(refusal(cause)),
         _ => Ok(()),
@@ -27,15 +26,6 @@ impl Store {
     /// Whether this is the file of a resolved path.
     pub(in crate::storage) fn is_at(&self, path: &Path) -> bool {
         self.persistent && self.paths.database == path
-    }
-
-    /// Fails unless the next to open this file would share its log and index.
-    pub(super) fn require_names(&self, log: &Log) -> Result<()> {
-        self.require_database_name()?;
-        let cause = "its log has been moved or deleted: close it, and open it again";
-        require_name(log.open_file().as_deref(), cause)?;
-        let cause = "its -shm file has been moved or deleted: close it, and open it again";
-        require_name(log.index().and_then(|index| index.file.as_deref()), cause)
     }
 
     pub(super) fn require_database_name(&self) -> Result<()> {

@@ -4,9 +4,9 @@
 //! checkpoint and every reset, and reads the log for itself. If there is no `-shm` file, nobody is
 //! writing, but there is also nothing to lock: it then looks for one after each read.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use super::log::Log;
+use super::log::{Log, Observer};
 use super::{Lease, Snapshot, Store};
 use crate::io::{Access, File, Lock};
 use crate::storage::files::{length_of, open_if_present};
@@ -14,12 +14,6 @@ use crate::storage::lock::{LockTable, Slot};
 use crate::storage::wait::{Attempt, Stop};
 use crate::storage::wal::{self, RecoveredLog};
 use crate::{Error, ErrorCode, Result};
-
-#[derive(Default)]
-pub(super) struct Observer {
-    /// Once there is such a file it stays, as its removal needs the database's exclusive lock.
-    shm: OnceLock<(Arc<dyn File>, Arc<LockTable>)>,
-}
 
 impl Store {
     pub(super) fn try_observe(
