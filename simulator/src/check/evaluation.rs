@@ -1,5 +1,7 @@
 //! Which expressions are evaluated at all is each planner's choice, and so is whether one fails.
 
+use std::collections::BTreeSet;
+
 use super::finding::{Finding, Shown};
 use super::schedule::Schedule;
 use crate::diagnosis::Diagnosis;
@@ -23,22 +25,15 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
     }
     let words = Vec::from_iter(tokens(&sql.text));
     // A trigger may work out all its rows first, or write each as it comes, and so meet another failure.
-    let is_failing_trigger = |sql: &&str| {
-        tokens(sql).take(3).any(|it| it.is("TRIGGER")) && tokens(sql).any(|it| may_fail(&it))
-    };
     let is_of_values = |class| matches!(class, ErrorClass::Constraint | ErrorClass::Mismatch);
-    if errors().any(|error| is_of_values(error.class))
-        && schedule.definitions.iter().any(is_failing_trigger)
-    {
+    if errors().any(|error| is_of_values(error.class)) && fires_failing_trigger(schedule, &words) {
         return true;
     }
-    let is_choosing = |word: &Token| word.depth == 0 && CHOOSING.iter().any(|it| word.is(it));
+    let is_choosing = |word: &Token| word.depth == 0 && word.is_any(&CHOOSING);
     let rest = &words[words.iter().position(is_choosing).unwrap_or(words.len())..];
     let has_subquery =
         words.iter().any(|word| word.depth > 0 && (word.is("SELECT") || word.is("VALUES")));
-    let is_cut = rest
-        .iter()
-        .any(|word| ["LIMIT", "HAVING", "EXCEPT", "INTERSECT"].iter().any(|it| word.is(it)));
+    let is_cut = rest.iter().any(|word| word.is_any(&["LIMIT", "HAVING", "EXCEPT", "INTERSECT"]));
     match words.iter().any(may_fail) {
         true => {
             has_subquery
@@ -51,6 +46,37 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
             sql.kind == Kind::Query || has_subquery || words.iter().any(|word| word.is("SELECT"))
         }
     }
+}
+
+/// Whether a trigger with an expression that may fail can be reached from the tables that the words
+/// name: through other triggers, foreign keys, and the names that a table has had.
+fn fires_failing_trigger(schedule: &Schedule, words: &[Token]) -> bool {
+    let name = |word: &Token| word.unquoted().to_ascii_lowercase();
+    let mut reached = BTreeSet::from_iter(words.iter().map(name));
+    let mut unreached =
+        Vec::from_iter(schedule.definitions.iter().map(|it| Vec::from_iter(tokens(it))));
+    loop {
+        let is_reached = |definition: &Vec<Token>| {
+            let is_rename = definition.windows(2).any(|it| it[0].is("RENAME") && it[1].is("TO"));
+            let leads: &[&str] = match is_trigger(definition) {
+                true => &["ON", "."],
+                false if is_rename => &["TABLE", ".", "TO"],
+                false => &["REFERENCES"],
+            };
+            let mut head = definition.windows(2).take_while(|it| !it[0].is("BEGIN"));
+            head.any(|it| it[0].is_any(leads) && reached.contains(&name(&it[1])))
+        };
+        let Some(next) = unreached.iter().position(is_reached) else { return false };
+        let definition = unreached.swap_remove(next);
+        if is_trigger(&definition) && definition.iter().any(may_fail) {
+            return true;
+        }
+        reached.extend(definition.iter().map(name));
+    }
+}
+
+fn is_trigger(definition: &[Token]) -> bool {
+    definition.iter().take(3).any(|it| it.is("TRIGGER"))
 }
 
 /// Whether the words name a view, in a run in which some view has an expression that may fail.
@@ -67,5 +93,5 @@ fn reads_failing_view(schedule: &Schedule, words: &[Token]) -> bool {
 
 fn may_fail(word: &Token) -> bool {
     let names = ["abs", "sum", "unistr", "ESCAPE", "OVER", "->", "->>"];
-    word.text.starts_with("json") || names.iter().any(|name| word.is(name))
+    word.text.starts_with("json") || word.is_any(&names)
 }

@@ -33,6 +33,10 @@ impl Token<'_> {
             && self.text.eq_ignore_ascii_case(text)
     }
 
+    pub fn is_any(&self, texts: &[&str]) -> bool {
+        texts.iter().any(|text| self.is(text))
+    }
+
     pub fn span(&self) -> Range<usize> {
         self.start..self.start + self.text.len()
     }

@@ -1,10 +1,10 @@
 //! SQL with several right outcomes raises no alarm, and excuses nothing that it doesn't reach.
 
 use simulator::target::Engine;
-use simulator::{Check, ErrorClass, Simulator};
+use simulator::{Check, ErrorClass, Simulator, Value};
 
 use crate::checks::{CREATE, FILL, SELECT, assert_fires, assert_quiet};
-use crate::flawed::{answering, case, failing, flawed, honest, instead};
+use crate::flawed::{Request, answering, answering_as, case, failing, flawed, honest, instead};
 
 const WORDS: [&str; 4] = [
     "CREATE TABLE w (id INTEGER PRIMARY KEY, word COLLATE NOCASE, n)",
@@ -271,4 +271,38 @@ fn an_open_table_is_read_also_where_only_a_natural_join_looks_at_it() {
         "SELECT 1 FROM (t NATURAL LEFT JOIN t x)",
     ]));
     assert_eq!((verdict.failure, verdict.inconclusive.is_some()), (None, true));
+}
+
+#[test]
+fn a_sum_over_a_join_may_be_rounded_otherwise_but_must_keep_its_place() {
+    const SUMS: &str = "SELECT a.id, total(a.id * 0.1) FROM t a JOIN t b GROUP BY 1 ORDER BY 1";
+    let case = case(&[CREATE, FILL, SUMS]);
+    let rounding = |is_reversed: bool| {
+        move |request: &Request| {
+            let mut answer = request.obey()?;
+            let Value::Real(sum) = &mut answer.rows[0][1] else { panic!("a total is a real") };
+            *sum = sum.next_up();
+            if is_reversed {
+                answer.rows.reverse();
+            }
+            Ok(answer)
+        }
+    };
+    assert_quiet(&answering(SUMS, rounding(false)), &case);
+    assert_fires(Check::Result, Some(2), &case, SUMS, rounding(true));
+}
+
+#[test]
+fn a_trigger_that_may_fail_excuses_only_the_statements_that_can_fire_it() {
+    const TWICE: &str = "INSERT INTO t VALUES (1, 1)";
+    let overflow = || failing(ErrorClass::Sql, "integer overflow");
+    let other_planner = || answering_as(|it| it.shares_sqlite_bugs = false, TWICE, overflow());
+    let with = |lines: &[&str]| {
+        let failing = "CREATE TRIGGER g BEFORE INSERT ON o BEGIN SELECT abs(new.a); END";
+        case(&[&[CREATE, FILL, "CREATE TABLE o (a)", failing], lines, &[TWICE]].concat())
+    };
+    assert_eq!(other_planner().replay(&with(&[])).failure.map(|it| it.check), Some(Check::Result));
+    let link = "CREATE TRIGGER h BEFORE INSERT ON t BEGIN INSERT INTO p VALUES (1); END";
+    let linked = with(&["ALTER TABLE o RENAME TO p", link]);
+    assert_eq!(other_planner().replay(&linked).failure, None);
 }

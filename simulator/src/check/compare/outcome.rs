@@ -100,7 +100,8 @@ fn rows(
         }
         let is_tied = || ties::are_tied(&pair.expected, &pair.found);
         let is_reordered = (!is_ordered || is_tied()) && pair.are_equal_as_sets();
-        let by_loops = || ties::by_order_of_loops(&sql.text, &pair.expected, &pair.found);
+        let by_loops =
+            || ties::by_order_of_loops(&sql.text, is_ordered, &pair.expected, &pair.found);
         if is_reordered && (observed.is_probe || notes.allow(Allowance::RowOrder))
             || is_whole && by_loops().is_some_and(|it| notes.allow(it))
         {

@@ -1,5 +1,7 @@
 //! Differences between two results that come of an order which the reference can't be made to try.
 
+use std::collections::BTreeSet;
+
 use crate::allowance::Allowance;
 use crate::sql::{Token, tokens};
 use crate::value::{Row, Value};
@@ -15,32 +17,58 @@ pub(super) fn are_tied(expected: &[Row], found: &[Row]) -> bool {
 }
 
 /// The allowance that covers the difference, if the order of a query's groups or of its joins' loops does.
-pub(super) fn by_order_of_loops(sql: &str, expected: &[Row], found: &[Row]) -> Option<Allowance> {
+pub(super) fn by_order_of_loops(
+    sql: &str,
+    is_ordered: bool,
+    expected: &[Row],
+    found: &[Row],
+) -> Option<Allowance> {
     let words = Vec::from_iter(tokens(sql));
-    let has = |names: &[&str]| words.iter().any(|word| names.iter().any(|it| word.is(it)));
-    let sorted = |rows: &[Row], form: fn(&Value) -> Value| {
-        let mut rows = Vec::<Row>::from_iter(rows.iter().map(|row| row.iter().map(form).collect()));
-        rows.sort_unstable();
-        rows
+    let has = |names: &[&str]| words.iter().any(|word| word.is_any(names));
+    let keeps_a_group = is_followed(&words, "DISTINCT", |it| it.is("GROUP"));
+    let sums_a_join = has(&["avg", "sum", "total"])
+        && (has(&["JOIN"]) || is_followed(&words, "FROM", |it| it.is(",")));
+    if !(keeps_a_group || sums_a_join) || expected.len() != found.len() {
+        return None;
+    }
+    let sorted = |form: fn(&Value) -> Value| {
+        [expected, found].map(|rows| {
+            let mut rows =
+                Vec::<Row>::from_iter(rows.iter().map(|it| it.iter().map(form).collect()));
+            rows.sort_unstable();
+            rows
+        })
     };
-    let [plain, folded] =
-        [Value::clone, Value::folded].map(|it| [expected, found].map(|rows| sorted(rows, it)));
-    let is_close = |one: &Value, other: &Value| match (one, other) {
+    let plain = sorted(Value::clone);
+    let (allowance, are_alike): (_, fn(&Value, &Value) -> bool) = if plain[0] == plain[1] {
+        return None;
+    } else if keeps_a_group && matches!(sorted(Value::folded), [one, other] if one == other) {
+        (Allowance::EqualValue, |one, other| one.folded() == other.folded())
+    } else if sums_a_join && all_pairs(&plain[0], &plain[1], is_same_sum) {
+        (Allowance::RowOrder, is_same_sum)
+    } else {
+        return None;
+    };
+    // Under ORDER BY, only rows that are alike where the results differ can have changed places.
+    let differences = plain[0].iter().zip(&plain[1]).flat_map(|(a, b)| a.iter().zip(b).enumerate());
+    let differences = Vec::from_iter(differences.filter(|(_, (one, other))| one != other));
+    let moves_far =
+        differences.iter().any(|(_, (one, other))| **one == Value::Null || **other == Value::Null);
+    let columns = BTreeSet::from_iter(differences.iter().map(|(column, _)| *column));
+    let is_in_place = |(one, other): (&Row, &Row)| {
+        columns.iter().any(|&it| one[it] == other[it] || are_alike(&one[it], &other[it]))
+    };
+    (!is_ordered || moves_far || expected.iter().zip(found).all(is_in_place)).then_some(allowance)
+}
+
+fn is_same_sum(one: &Value, other: &Value) -> bool {
+    match (one, other) {
         (Value::Real(one), Value::Real(other)) => {
             one.is_finite() && (one - other).abs() <= one.abs() * ROUNDING
         }
         // In one order only, a sum may overflow towards the other infinity, and be no number.
         (Value::Real(real), Value::Null) | (Value::Null, Value::Real(real)) => real.is_infinite(),
         _ => false,
-    };
-    let has_join = || has(&["JOIN"]) || is_followed(&words, "FROM", |it| it.is(","));
-    if plain[0] == plain[1] || expected.len() != found.len() {
-        None
-    } else if folded[0] == folded[1] && is_followed(&words, "DISTINCT", |it| it.is("GROUP")) {
-        Some(Allowance::EqualValue)
-    } else {
-        let is_rounded = all_pairs(&plain[0], &plain[1], is_close);
-        (is_rounded && has(&["avg", "sum", "total"]) && has_join()).then_some(Allowance::RowOrder)
     }
 }
 

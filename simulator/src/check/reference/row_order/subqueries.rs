@@ -11,10 +11,6 @@ use crate::sql::{Token, tokens};
 const COMPOUND: [&str; 3] = ["UNION", "EXCEPT", "INTERSECT"];
 const WRAP: &str = "SELECT * FROM (";
 
-fn is_among(word: &Token, keywords: &[&str]) -> bool {
-    keywords.iter().any(|it| word.is(it))
-}
-
 /// The SQL with each compound or grouped subquery sorted by `terms`, after any order of its own.
 pub(super) fn sorted_within(sql: &str, terms: &str) -> String {
     let words = Vec::from_iter(tokens(sql));
@@ -23,9 +19,9 @@ pub(super) fn sorted_within(sql: &str, terms: &str) -> String {
         let (before, after) = (&words[..place], &words[place + 1..]);
         let inside = &after[..after.iter().take_while(|it| it.depth > open.depth).count()];
         let find = |keywords: &[&str]| {
-            inside.iter().position(|it| it.depth == open.depth + 1 && is_among(it, keywords))
+            inside.iter().position(|it| it.depth == open.depth + 1 && it.is_any(keywords))
         };
-        let is_query = inside.first().is_some_and(|it| is_among(it, &["SELECT", "VALUES", "WITH"]));
+        let is_query = inside.first().is_some_and(|it| it.is_any(&["SELECT", "VALUES", "WITH"]));
         // As an operand, a compound would get another arm's affinity.
         let is_table = begins_table(before);
         let is_compound = find(&COMPOUND).is_some();
@@ -72,11 +68,11 @@ pub(super) fn sorted_view(view: &str, terms: &str) -> String {
 
 /// Whether `inside` is the query of a recursive common table, which must stay a compound.
 fn reads_itself(before: &[Token], inside: &[Token]) -> bool {
-    let Some(last) = before.last().filter(|it| is_among(it, &["AS", "MATERIALIZED"])) else {
+    let Some(last) = before.last().filter(|it| it.is_any(&["AS", "MATERIALIZED"])) else {
         return false;
     };
     let head = before.iter().rev().filter(|it| it.depth == last.depth);
-    let name = head.take_while(|it| !is_among(it, &["WITH", "RECURSIVE", ","])).last();
+    let name = head.take_while(|it| !it.is_any(&["WITH", "RECURSIVE", ","])).last();
     name.is_some_and(|name| inside.iter().any(|it| it.unquoted() == name.unquoted()))
 }
 
@@ -85,7 +81,7 @@ fn begins_table(before: &[Token]) -> bool {
     let Some(last) = before.last() else { return true };
     let own = before.iter().rev().take_while(|it| it.depth >= last.depth);
     let mut clauses =
-        own.filter(|it| it.depth == last.depth && is_among(it, &["FROM", "WHERE", "BY"]));
-    is_among(last, &["FROM", "JOIN", "AS", "MATERIALIZED"])
+        own.filter(|it| it.depth == last.depth && it.is_any(&["FROM", "WHERE", "BY"]));
+    last.is_any(&["FROM", "JOIN", "AS", "MATERIALIZED"])
         || last.is(",") && clauses.next().is_some_and(|it| it.is("FROM"))
 }
