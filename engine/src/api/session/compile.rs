@@ -130,8 +130,10 @@ impl Session {
             (_, None) => true,
             (_, Some(basis)) if basis.settings != self.settings() => false,
             (_, Some(basis)) if self.holds_snapshot() => Arc::ptr_eq(&basis.schema, &self.schema),
+            // It will be compared with the schema of the snapshot that it takes.
+            (_, Some(_)) if prepared.compiled.access == TransactionState::Read => true,
             (_, Some(basis)) => {
-                // A statement that takes a snapshot will find out about other processes then.
+                // A write will find out about other processes when it takes its lock.
                 let takes_none = prepared.compiled.access == TransactionState::None;
                 Arc::ptr_eq(&basis.schema, &self.known_schema(takes_none)?)
             }

@@ -6,7 +6,8 @@ use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use super::region;
 use crate::io::{File, Lock, Permissions, Region};
@@ -23,12 +24,25 @@ pub(super) struct OsFile {
     /// Absolute, and without links. A scratch file has none.
     path: Option<PathBuf>,
     identity: (u64, u64),
-    process_id: u32,
+    forks_at_open: u32,
     was_locked: AtomicBool,
 }
 
 fn identity(file: &Metadata) -> (u64, u64) {
     (file.dev(), file.ino())
+}
+
+/// How many forks lie between this process and the one that first asked. Asking the system for the
+/// process's id instead would add a call to every lock.
+fn fork_count() -> u32 {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    static WATCHING: Once = Once::new();
+    extern "C" fn in_child() {
+        COUNT.fetch_add(1, Ordering::Relaxed);
+    }
+    // SAFETY: the handler does nothing that the child of a fork may not do.
+    WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+    COUNT.load(Ordering::Relaxed)
 }
 
 impl OsFile {
@@ -38,13 +52,13 @@ impl OsFile {
         if file.as_raw_fd() <= libc::STDERR_FILENO {
             file = file.try_clone()?;
         }
-        let (identity, process_id) = (identity(&file.metadata()?), std::process::id());
-        Ok(Self { file, path, identity, process_id, was_locked: AtomicBool::new(false) })
+        let (identity, forks_at_open) = (identity(&file.metadata()?), fork_count());
+        Ok(Self { file, path, identity, forks_at_open, was_locked: AtomicBool::new(false) })
     }
 
     /// After a fork, the parent goes on with the same handle and the same locks.
     fn require_own(&self) -> Result<()> {
-        if self.process_id == std::process::id() {
+        if self.forks_at_open == fork_count() {
             return Ok(());
         }
         Err(Error::other("it was opened before a fork: open it again in this process"))

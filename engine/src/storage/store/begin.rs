@@ -86,9 +86,9 @@ impl Store {
     #[inline]
     fn try_begin(&self, writes: bool) -> Attempt<(Snapshot, Lease)> {
         let log = self.shared().log.clone();
-        let (mut snapshot, lease) = match &log {
+        let (mut snapshot, lease) = match log {
             None => self.try_begin_journaled(writes)?,
-            Some(log) if writes => self.try_write_lock(log)?,
+            Some(log) if writes => self.try_write_lock(&log)?,
             Some(log) => self.try_read_mark(log)?,
         };
         self.examine(&mut snapshot, &lease)?;
@@ -98,7 +98,8 @@ impl Store {
     /// Makes a writer's snapshot outlast its write lock.
     pub(in crate::storage) fn pin(&self, lease: &mut Lease) -> Result<()> {
         if let (None, Some(log)) = (&lease.read, &lease.log) {
-            let (_, reading) = retry(&*self.io, Duration::ZERO, || self.try_read_mark(log))?;
+            let (_, reading) =
+                retry(&*self.io, Duration::ZERO, || self.try_read_mark(log.clone()))?;
             (lease.read, lease.floor) = (reading.read, reading.floor);
         }
         lease.is_pinned = true;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::names::require_name;
+use super::names::{refusal, require_name};
 use super::{Shared, Store};
 use crate::io::{Access, File, Lock};
 use crate::storage::files::{cannot_open, is_forbidden, open};
@@ -109,8 +109,13 @@ impl Store {
         self.require_database_name()?;
         let cause = "its log has been moved or deleted: close it, and open it again";
         require_name(log.open_file().as_deref(), cause)?;
-        let cause = "its -shm file has been moved or deleted: close it, and open it again";
-        require_name(log.index().and_then(|index| index.file.as_deref()), cause)
+        // People delete it as a cure, and have no reason to rename it, which is dearer to notice.
+        match log.index().and_then(|index| index.file.as_ref()) {
+            Some(file) if file.link_count()? == 0 => {
+                Err(refusal("its -shm file has been deleted: close it, and open it again"))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn hold_log<'a>(&self, log: &'a Log) -> Result<IoMutexGuard<'a, LogState>> {

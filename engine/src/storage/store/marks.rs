@@ -11,14 +11,14 @@ use crate::storage::wal::{LogEnd, SharedIndex, Version};
 
 impl Store {
     #[inline]
-    pub(super) fn try_read_mark(&self, log: &Arc<Log>) -> Attempt<(Snapshot, Lease)> {
+    pub(super) fn try_read_mark(&self, log: Arc<Log>) -> Attempt<(Snapshot, Lease)> {
         let index = match &log.role {
             Role::Member(index) => index,
-            Role::Observer(observer) => return self.try_observe(log, observer),
+            Role::Observer(observer) => return self.try_observe(&log, observer),
         };
-        let mark = choose_mark(index, &self.settled_end(log, index, false)?)?;
+        let mark = choose_mark(index, &self.settled_end(&log, index, false)?)?;
         // Until the lock was held, the mark could be moved, and checkpoints could pass it.
-        let (snapshot, end, floor) = self.catch_up(log, index, |shared, end| {
+        let (snapshot, end, floor) = self.catch_up(&log, index, |shared, end| {
             let floor = match mark.slot() {
                 Slot::Mark(0) if is_all_copied(index, &end) => shared.index.end(),
                 Slot::Mark(number @ 1..) if index.mark(number) <= end.frame_count => {
@@ -28,10 +28,7 @@ impl Store {
             };
             Ok((shared.newest.clone(), end, floor))
         })?;
-        Ok((
-            snapshot,
-            Lease { read: Some(mark), floor, end, log: Some(log.clone()), ..Lease::default() },
-        ))
+        Ok((snapshot, Lease { read: Some(mark), floor, end, log: Some(log), ..Lease::default() }))
     }
 
     /// The writer needs no mark: nobody else can reset the log, or add to it what a checkpoint

@@ -44,14 +44,29 @@ impl Checksum {
         }
     }
 
+    /// Each step waits for the last, but the sum is linear. So stretches are summed from zero, which
+    /// the processor overlaps, and what came before a stretch is carried across it by a product.
     #[inline]
     fn extended_by(self, bytes: &[u8], word: impl Fn([u8; 4]) -> u32) -> Self {
-        let Self(mut first, mut second) = self;
-        for &[a, b, c, d, e, f, g, h] in bytes.as_chunks::<8>().0 {
-            first = first.wrapping_add(word([a, b, c, d])).wrapping_add(second);
-            second = second.wrapping_add(word([e, f, g, h])).wrapping_add(first);
-        }
-        Self(first, second)
+        const STEPS: usize = 16;
+        /// What a stretch of zeros makes of (1, 0) and of (0, 1): Fibonacci's 31st to 33rd numbers.
+        const CARRY: [u32; 3] = [1_346_269, 2_178_309, 3_524_578];
+        let stepped = |Self(mut first, mut second), bytes: &[u8]| {
+            for &[a, b, c, d, e, f, g, h] in bytes.as_chunks::<8>().0 {
+                first = first.wrapping_add(word([a, b, c, d])).wrapping_add(second);
+                second = second.wrapping_add(word([e, f, g, h])).wrapping_add(first);
+            }
+            Self(first, second)
+        };
+        let (stretches, rest) = bytes.as_chunks::<{ 8 * STEPS }>();
+        let sum = stretches.iter().fold(self, |Self(first, second), stretch| {
+            let own = stepped(Self::default(), stretch);
+            let carried = |at: usize| {
+                first.wrapping_mul(CARRY[at]).wrapping_add(second.wrapping_mul(CARRY[at + 1]))
+            };
+            Self(own.0.wrapping_add(carried(0)), own.1.wrapping_add(carried(1)))
+        });
+        stepped(sum, rest)
     }
 
     fn read(bytes: &[u8]) -> Self {

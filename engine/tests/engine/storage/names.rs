@@ -58,7 +58,7 @@ fn a_database_whose_index_was_deleted_takes_no_commit_and_loses_none() {
     let folder = Folder::new();
     let ours = written(&folder);
     fs::remove_file(folder.file("test.db-shm")).unwrap();
-    assert_refused(ours.execute_batch(SECOND), "its -shm file has been moved or deleted");
+    assert_refused(ours.execute_batch(SECOND), "its -shm file has been deleted");
     drop(ours);
     assert_eq!(folder.sqlite().ask(ROWS), "1");
 }
