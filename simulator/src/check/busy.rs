@@ -145,7 +145,8 @@ fn rivals<'a>(
     by: Moment,
 ) -> impl Iterator<Item = &'a Line<'a>> {
     let is_apart = |other: &Record| {
-        other.conn != blocked.conn || blocked.origin == Origin::Shipment && other.end < blocked.start
+        other.conn != blocked.conn
+            || blocked.origin == Origin::Shipment && other.end < blocked.start
     };
     schedule.lines.iter().filter(move |it| is_apart(it.record) && it.record.start <= by)
 }

@@ -49,7 +49,7 @@ pub(super) fn name(schedule: &Schedule, finding: Finding, notes: &mut Notes) -> 
     }
     let has_loop = |shown: &Shown| shown.error().map(Diagnosis::of) == Some(Diagnosis::ColumnLoop);
     if finding.check == Check::Integrity && has_loop(&finding.actual) {
-        notes.gap.get_or_insert(Gap::ColumnLoop);
+        notes.gap = Some(Gap::ColumnLoop);
         return None;
     }
     let is_shared = |error| notes.gap == Some(Gap::Unreadable(SqlError::clone(error)));

@@ -91,12 +91,11 @@ fn a_third_process_goes_on_after_a_kill_in_the_recovery_from_another() {
 fn a_kill_frees_its_own_locks_and_leaves_the_transactions_of_others_open() {
     let mut case = apart(&[CREATE, "1: BEGIN", "1: SELECT * FROM t", "BEGIN", FILL]);
     case.steps.push(Step::new(0, Action::KillOne { process: 0 }));
-    case.steps.extend([INSERT, "COMMIT"].map(|sql| Step::sql(1, sql)));
+    case.steps.extend([INSERT, "COMMIT", SELECT].map(|sql| Step::sql(1, sql)));
     for simulator in targets() {
         let verdict = assert_quiet(&simulator, &case);
-        let names = ["kills_beside_survivors", "statements_failed", "commits"];
-        let alone = assert_quiet(&simulator, &apart(&[CREATE, "1: SELECT 1", INSERT]));
-        assert_eq!(names.map(|it| count(&verdict, it)), [1, 0, count(&alone, "commits")]);
+        let names = ["kills_beside_survivors", "statements_failed", "rows_read"];
+        assert_eq!(names.map(|it| count(&verdict, it)), [1, 0, 1]);
     }
 }
 

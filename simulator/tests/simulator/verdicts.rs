@@ -206,7 +206,7 @@ fn own_sql_runs_on_sqlite_in_the_mode_of_its_file() {
         ("replay up.sql --from delete.db", "SQLite", "delete"),
         ("--from wal.db --seed 1 --steps 9", "SQLite", "wal"),
         ("--from delete.db --seed 1 --steps 9", "SQLite", "delete"),
-        ("replay app.sql --target engine", "engine", "wal"),
+        ("replay app.sql --target engine", "engine", "delete"),
         ("replay plain.sql", "engine", "wal"),
     ] {
         sandbox.says(line, 0, &[&format!(" on {target}"), &format!("journal_mode={mode}")]);

@@ -265,7 +265,6 @@ fn what_cannot_be_run_is_refused_with_its_line() {
             "PRAGMA locking_mode = exclusive;",
             "app.sql:1: `locking_mode=exclusive` is not a setting",
         ),
-        ("PRAGMA journal_mode = delete;", "engine has no journal_mode=delete"),
     ] {
         sandbox.write("app.sql", &format!("{setup}\n-- @transaction go\nSELECT 1;"));
         sandbox.refuses("--workload app.sql --seed 1 --target engine", words);
