@@ -23,6 +23,7 @@
 //! # Ok::<(), shakedown_engine::Error>(())
 //! ```
 
+mod batch;
 mod entry;
 mod replica;
 mod source;

@@ -2,6 +2,7 @@
 
 use std::io::{BufReader, Read};
 
+use super::batch::Batch;
 use super::{Entry, Source};
 use crate::api::session::{NO_SNAPSHOT, Replay, Session};
 use crate::change::binlog::{LogTable, Position, read_entry, read_replica_position, read_stream};
@@ -48,21 +49,39 @@ impl Replica {
         };
         source.require_follower(position)?;
         self.connection.restrict_to(&source.connection)?;
-        let mut reached = loop {
-            let sent = source.send_to_replica(position, false, &mut Replay::new(self.session()));
-            match sent {
+        // A writer that is faster than the replica must not keep this from ending.
+        let mut end = None;
+        while end.is_none_or(|end| position.number <= end) {
+            match self.apply_batch(source, &mut position) {
+                Ok(true) => break,
+                Ok(false) if end.is_none() => end = Some(source.position()?),
+                Ok(false) => {}
                 // Another process may have moved the replica on, and the source purged behind it.
                 Err(error) if error.code() == ErrorCode::Error => match self.stored_position() {
                     Ok(Some(now)) if now != position => position = now,
                     _ => return Err(error),
                 },
-                sent => break sent?,
+                Err(error) => return Err(error),
             }
-        };
-        if !self.is_sealed()? {
-            reached = source.send_to_replica(reached, true, &mut Replay::new(self.session()))?;
         }
-        self.make_durable().map(|()| reached.number)
+        if !self.is_sealed()? {
+            position = source.send_to_replica(position, true, &mut Replay::new(self.session()))?;
+        }
+        self.make_durable().map(|()| position.number)
+    }
+
+    /// Applies some of what follows `position`, and moves that on. Returns whether it was all.
+    fn apply_batch(&mut self, source: &mut Source, position: &mut Position) -> Result<bool> {
+        let (mut batch, mut replay) = (Batch::new(), Replay::new(self.session()));
+        let sent = source.send_to_replica(*position, false, &mut batch);
+        read_stream(batch.whole_entries(), &mut replay)?;
+        *position = match (batch.is_full, batch.reached) {
+            (false, _) => sent?,
+            (true, Some(reached)) => reached,
+            // One transaction is larger than a batch.
+            (true, None) => source.send_to_replica(*position, false, &mut replay)?,
+        };
+        Ok(!batch.is_full || batch.reached.is_none())
     }
 
     /// Applies one entry. An error leaves the replica as it was.

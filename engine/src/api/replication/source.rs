@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 use std::time::Duration;
 
 use super::Entry;
-use crate::change::binlog::{LogTable, Position, Sink, StreamWriter};
+use crate::change::binlog::{Hash, LogTable, Position, Sink, StreamWriter};
 use crate::exec::Context;
 use crate::exec::binlog::{send_check, send_snapshot};
 use crate::{Connection, Database, ErrorCode, InterruptHandle, Result, planted};
@@ -20,14 +20,21 @@ use crate::{Connection, Database, ErrorCode, InterruptHandle, Result, planted};
 pub struct Source {
     pub(super) connection: Connection,
     has_warned: bool,
-    /// The position at which a check was last sent because the seal was broken.
-    checked_at: Option<u64>,
+    /// The log that a replica was last found to follow. Sending checks that again.
+    followed: Option<Hash>,
+    /// The data version of which a check was last sent because the seal was broken.
+    checked_version: Option<u32>,
 }
 
 impl Source {
     /// Connects to the database. This reads nothing.
     pub fn new(database: &Database) -> Result<Self> {
-        Ok(Self { connection: database.connect()?, has_warned: false, checked_at: None })
+        Ok(Self {
+            connection: database.connect()?,
+            has_warned: false,
+            followed: None,
+            checked_version: None,
+        })
     }
 
     /// Sets how long it waits for a lock, as `PRAGMA busy_timeout` does.
@@ -47,17 +54,10 @@ impl Source {
     ///
     /// It waits as [`Connection::wait_for_changes`] does.
     pub fn wait_for_entries(&mut self, after: Option<u64>, timeout: Duration) -> Result<bool> {
-        let is_checked = after.is_some() && self.checked_at == after;
-        if is_checked {
-            // The writer that was in the way may have gone without sealing the file.
-            match self.reseal() {
-                Err(error) if error.code() != ErrorCode::Busy => return Err(error),
-                _ => {}
-            }
-        }
         self.connection.session.get_mut().wait_until(timeout, |context| {
             let Some(after) = after else { return Ok(context.schema.has_replication_log()) };
             let newest = LogTable::open(context.pager, context.schema)?.newest()?;
+            let is_checked = self.checked_version == Some(context.pager.data_version());
             Ok(newest.number != after || !(is_checked || context.pager.is_sealed()?))
         })
     }
@@ -121,7 +121,11 @@ impl Source {
 
     /// Fails unless a replica at that position follows this log.
     pub(super) fn require_follower(&mut self, replica: Position) -> Result<()> {
-        self.read_log(|log| replica.require_source(&log.newest()?.source))
+        if self.followed != Some(replica.source) {
+            self.read_log(|log| replica.require_source(&log.newest()?.source))?;
+            self.followed = Some(replica.source);
+        }
+        Ok(())
     }
 
     /// Sends all that a replica lacks, if its history is the start of this one. With `checks`, the
@@ -139,14 +143,15 @@ impl Source {
     }
 
     /// Sends the transactions after `start`, and a check if the log may not tell everything.
+    ///
+    /// As a rule that takes one snapshot, which a busy writer with a journal makes hard to get.
     fn send_rest(
         &mut self,
         checks: bool,
         sink: &mut dyn Sink,
-        start: impl FnOnce(&mut LogTable<'_>) -> Result<Position>,
+        start: impl Fn(&mut LogTable<'_>) -> Result<Position>,
     ) -> Result<Position> {
-        self.reseal()?;
-        let (reached, is_sealed) = self.read_durable(|context| {
+        let mut send = |context: &mut Context<'_>| {
             let mut log = LogTable::open(context.pager, context.schema)?;
             let start = start(&mut log)?;
             let reached = log.send(start, u64::MAX, sink)?;
@@ -154,9 +159,17 @@ impl Source {
             if checks || !is_sealed {
                 send_check(context, sink)?;
             }
-            Ok((reached, is_sealed))
-        })?;
-        self.checked_at = (!is_sealed).then_some(reached.number);
+            Ok((reached, (!is_sealed).then(|| context.pager.data_version())))
+        };
+        let if_sealed = |context: &mut Context<'_>| {
+            LogTable::open(context.pager, context.schema)?;
+            context.pager.is_sealed()?.then(|| send(context)).transpose()
+        };
+        let (reached, checked_version) = match self.read_durable(if_sealed)? {
+            Some(sent) => sent,
+            None => self.reseal().and_then(|_| self.read_durable(send))?,
+        };
+        self.checked_version = checked_version;
         Ok(reached)
     }
 

@@ -15,9 +15,9 @@ use crate::{Error, ErrorCode, Result};
 /// The pause between two looks.
 const PAUSE: Duration = Duration::from_millis(20);
 
-/// How many looks may find the database locked before the pause grows by a millisecond. A writer
+/// What each look that finds the database locked adds, at least, to a pause that starts from nothing. A writer
 /// with a rollback journal leaves only short gaps, so the first tries come quickly.
-const TRIES_A_STEP: u32 = 16;
+const PAUSE_STEP: Duration = Duration::from_micros(5);
 
 impl Session {
     /// Shows `is_ready` one snapshot after another, until it is content. Returns `false` if the
@@ -32,17 +32,17 @@ impl Session {
             return Err(Error::new(ErrorCode::Misuse, message));
         }
         self.interrupt.store(false, Ordering::Relaxed);
-        let mut refusals: u32 = 0;
+        let mut locked_pause = Duration::ZERO;
         loop {
             let pause = match self.look(&mut is_ready) {
                 Ok(true) => return Ok(true),
                 Ok(false) => {
-                    refusals = 0;
+                    locked_pause = Duration::ZERO;
                     PAUSE
                 }
                 Err(error) if error.code() == ErrorCode::Busy => {
-                    refusals = refusals.saturating_add(1);
-                    PAUSE.min(Duration::from_millis((1 + refusals / TRIES_A_STEP).into()))
+                    locked_pause = PAUSE.min(locked_pause + PAUSE_STEP.max(locked_pause / 128));
+                    locked_pause
                 }
                 Err(error) => return Err(error),
             };

@@ -1,15 +1,17 @@
 //! What a follower needs of the library: waiting, a snapshot to start from, and durability.
 
 use std::io::Read;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use shakedown_engine::capture::{Change, DEFAULT_LOG as LOG};
 use shakedown_engine::replication::Source;
-use shakedown_engine::{Connection, Database, ErrorCode, InterruptHandle, Result};
+use shakedown_engine::{
+    Connection, Database, ErrorCode, FunctionFlags, InterruptHandle, Result, ValueRef,
+};
 
-use super::{Disk, replica_on, values};
+use super::{Disk, Twins, replica_on, values};
 
 const CAPTURE: &str = "PRAGMA unstable_capture_data_changes_conn('full')";
 const NO_TIME: Duration = Duration::ZERO;
@@ -163,4 +165,39 @@ fn a_replica_syncs_before_it_waits_for_more_of_a_stream() {
     let note = || durable.push(replica_on(&disk.after_crash(true)).position().unwrap());
     replica.apply_stream(Pipe(snapshot.as_bytes(), note)).unwrap();
     assert_eq!(durable, [Some(1)]);
+}
+
+/// The replica's function `visit` stands for a writer that commits while a transaction is applied.
+#[test]
+fn catching_up_holds_no_snapshot_while_it_applies_and_ends_beside_a_faster_writer() {
+    let database = Arc::new(Disk::default()).database().unwrap();
+    let writer = after(&database, "PRAGMA binlog = on; CREATE TABLE t(a)");
+    let (mut source, mut replica) = (Source::new(&database).unwrap(), replica_on(&Arc::default()));
+    replica.catch_up(&mut source).unwrap();
+
+    let write_megabyte = |writer: &Connection| {
+        writer.execute("INSERT INTO t VALUES (visit(?))", [vec![0_u8; 1 << 20]]).unwrap();
+    };
+    let flags = FunctionFlags::DETERMINISTIC;
+    writer.create_scalar_function("visit", Some(1), flags, |_| Ok(0));
+    writer.execute_batch("PRAGMA binlog_format = statement").unwrap();
+    (0..10).for_each(|_| write_megabyte(&writer));
+    let writer = Mutex::new(writer);
+    let visit = move |_: &[ValueRef<'_>]| {
+        let writer = writer.lock().unwrap();
+        write_megabyte(&writer);
+        writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<i64>(0))
+    };
+    replica.connection().create_scalar_function("visit", Some(1), flags, visit);
+
+    let reached = replica.catch_up(&mut source).unwrap();
+    assert!((12..source.position().unwrap()).contains(&reached));
+    assert_eq!(values(replica.connection(), "SELECT DISTINCT a FROM t"), [0.into()]);
+}
+
+#[test]
+fn a_transaction_of_any_size_is_caught_up_on_between_others() {
+    let mut twins = Twins::new("row", "CREATE TABLE t(a)");
+    let small = "INSERT INTO t VALUES (1)";
+    twins.replicate(&format!("{small}; INSERT INTO t VALUES (randomblob(5000000)); {small}"));
 }
