@@ -1,20 +1,20 @@
 //! The dot-commands.
 
+use crate::connections::Connections;
 use crate::failure::{Failure, Outcome};
 use crate::files::{DatabaseFile, TEXT_MODE, database_name, file_name};
 use crate::format::Mode;
 use crate::input::Script;
-use crate::opening::LazyDatabase;
 use crate::output::{Output, standard};
 use crate::shell::Shell;
 use crate::words::{boolean, number, split_words};
 use crate::{cdc, dump, import, rebuild, replicate, schema};
 use std::fs::File;
 use std::io;
-use std::time::Duration;
 
 /// Each command's name, arguments and purpose.
 const COMMANDS: &[(&str, &str, &str)] = &[
+    ("backup", "[main] FILE", "Copy the database, even while others write to it"),
     ("bail", "on|off", "Stop a script at its first error"),
     (
         "cdc",
@@ -55,56 +55,58 @@ pub fn run(shell: &mut Shell, line: &str) -> Outcome {
     let words: Vec<_> = words.iter().map(String::as_str).collect();
     let Some((word, arguments)) = words.split_first() else { return Ok(()) };
     let (name, usage) = find(word)?;
-    let (database, output) = (&mut shell.database, &mut shell.output);
+    let (connection, output) = (&shell.connections.active, &mut shell.output);
     match (name, arguments) {
         ("dump" | "indexes" | "schema" | "tables", _)
             if arguments.iter().any(|it| it.starts_with('-')) =>
         {
             return Err(format!(".{name} takes no options: .{name} {usage}").into());
         }
+        ("backup", [path]) => backup(&shell.connections, "main", path)?,
+        ("backup", [schema, path]) => backup(&shell.connections, schema, path)?,
         ("bail", [switch]) => shell.bail = boolean(switch)?,
-        ("cdc", _) => cdc::cdc(database, arguments, output)?,
-        ("connection", []) => database.get()?.list(output)?,
-        ("connection", ["close", text]) => database.get()?.close(number(text)?)?,
-        ("connection", [text]) => database.get()?.switch_to(number(text)?)?,
-        ("dump", patterns) => dump::dump(&database.get()?.active, patterns, output)?,
+        ("cdc", _) => cdc::cdc(&mut shell.connections, arguments, output)?,
+        ("connection", []) => shell.connections.list(output)?,
+        ("connection", ["close", text]) => shell.connections.close(number(text)?)?,
+        ("connection", [text]) => shell.connections.switch_to(number(text)?)?,
+        ("dump", patterns) => dump::dump(connection, patterns, output)?,
         ("exit" | "quit", []) => return Err(Failure::Exit(shell.exit_status())),
         ("exit", [status]) => return Err(Failure::Exit(number(status)?)),
         ("headers", [switch]) => output.format.headers = boolean(switch)?,
         ("help", _) => output.line(help())?,
         ("import", [_, _, ..]) => {
-            shell.failed |= !import::import(&database.get()?.active, arguments, &output.format)?
+            shell.failed |= !import::import(connection, arguments, &output.format)?
         }
-        ("indexes", [] | [_]) => schema::indexes(&database.get()?.active, arguments, output)?,
+        ("indexes", [] | [_]) => schema::indexes(connection, arguments, output)?,
         ("mode", []) => {
             output.line(format!("current output mode: {}", output.format.mode.name()))?
         }
         ("mode", [mode]) => output.format.set_mode(Mode::named(mode)?),
         ("nullvalue", [text]) => output.format.null_text = (*text).to_owned(),
         ("once", [path]) => {
-            redirect(output, &database.file(), path)?;
+            redirect(output, &shell.connections.file, path)?;
             shell.redirected_once = true;
         }
         ("open", ["--readonly", path]) => open(shell, Some(path), true)?,
         ("open", [] | [_]) => open(shell, arguments.first().copied(), false)?,
         ("output", []) => output.redirect(standard(io::stdout())?)?,
-        ("output", [path]) => redirect(output, &database.file(), path)?,
+        ("output", [path]) => redirect(output, &shell.connections.file, path)?,
         ("print", words) => output.line(words.join(" "))?,
         ("read", [path]) => shell.run(&mut Script::from_file(file_name(path)?)?)?,
-        ("rebuild", ["--log", log, path]) => rebuild::rebuild(database.get()?, Some(log), path)?,
-        ("rebuild", [path]) => rebuild::rebuild(database.get()?, None, path)?,
-        ("replicate", _) => replicate::replicate(database, arguments, output)?,
-        ("schema", [] | [_]) => schema::schema(&database.get()?.active, arguments, output)?,
+        ("rebuild", ["--log", log, path]) => rebuild::rebuild(&shell.connections, Some(log), path)?,
+        ("rebuild", [path]) => rebuild::rebuild(&shell.connections, None, path)?,
+        ("replicate", _) => replicate::replicate(&shell.connections, arguments, output)?,
+        ("schema", [] | [_]) => schema::schema(connection, arguments, output)?,
         ("separator", [column, row @ ..]) if row.len() < 2 => {
             output.format.column_separator = (*column).to_owned();
             if let [row] = row {
                 output.format.row_separator = (*row).to_owned();
             }
         }
-        ("tables", [] | [_]) => schema::tables(&database.get()?.active, arguments, output)?,
+        ("tables", [] | [_]) => schema::tables(connection, arguments, output)?,
         ("timeout", [] | [_]) => {
             let timeout_ms = arguments.first().copied().map_or(Ok(0), number::<i32>)?;
-            database.set_busy_timeout(Duration::from_millis(timeout_ms.try_into().unwrap_or(0)))?;
+            connection.execute_batch(&format!("PRAGMA busy_timeout = {}", timeout_ms.max(0)))?;
         }
         ("timer", [switch]) => shell.timer = boolean(switch)?,
         _ => return Err(format!("usage: .{name} {usage}").into()),
@@ -144,10 +146,22 @@ fn redirect(output: &mut Output, database: &DatabaseFile, target: &str) -> Outco
     }
 }
 
+fn backup(connections: &Connections, schema: &str, path: &str) -> Outcome {
+    if !schema.eq_ignore_ascii_case("main") {
+        let what = if schema.starts_with('-') { "option" } else { "database" };
+        return Err(format!("unknown {what}: {schema}").into());
+    }
+    let path = database_name(Some(file_name(path)?))?;
+    let path = path.ok_or_else(|| "a backup needs a file".to_owned())?;
+    connections.file.require_other(path)?;
+    let context = format!("cannot back up to \"{}\"", path.display());
+    connections.active.backup(path).map_err(|error| Failure::in_context(&context, &error))
+}
+
 fn open(shell: &mut Shell, path: Option<&str>, read_only: bool) -> Outcome {
     let path = database_name(path.map(file_name).transpose()?)?;
     // The old database goes first, as it may be the same file and hold its lock.
-    shell.database = LazyDatabase::new(None, false)?;
-    shell.database = LazyDatabase::new(path, read_only)?;
+    shell.connections = Connections::open(None, false)?;
+    shell.connections = Connections::open(path, read_only)?;
     Ok(())
 }

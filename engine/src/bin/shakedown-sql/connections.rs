@@ -1,7 +1,7 @@
 //! The open database and its numbered connections.
 
 use crate::failure::{Failure, Outcome};
-use crate::files::DatabaseFile;
+use crate::files::{DatabaseFile, database_name};
 use crate::interrupt;
 use crate::output::Output;
 use shakedown_engine::{Connection, Database, OpenOptions};
@@ -18,12 +18,12 @@ pub struct Connections {
 }
 
 impl Connections {
-    /// Waits as long as `wait` for a lock. Without a path, the database is in memory.
-    pub fn open(path: Option<&Path>, read_only: bool, wait: Duration) -> Outcome<Self> {
+    pub fn open(path: Option<&Path>, read_only: bool) -> Outcome<Self> {
+        let path = database_name(path)?;
         let database = match path {
             Some(path) => {
                 let context = format!("unable to open database \"{}\"", path.display());
-                let opened = OpenOptions::new().read_only(read_only).busy_timeout(wait).open(path);
+                let opened = OpenOptions::new().read_only(read_only).open(path);
                 opened.map_err(|error| Failure::in_context(&context, &error))?
             }
             None if read_only => {
@@ -43,18 +43,13 @@ impl Connections {
         Ok(Duration::from_millis(timeout_ms))
     }
 
-    pub fn set_busy_timeout(&self, timeout: Duration) -> Outcome {
-        set_busy_timeout(&self.active, timeout)
-    }
-
     pub fn has_transaction(&self) -> bool {
         self.idle.values().chain([&self.active]).any(|connection| !connection.is_autocommit())
     }
 
     pub fn switch_to(&mut self, number: u32) -> Outcome {
         if number != self.active_number {
-            let new = || connect(&self.database, Duration::ZERO);
-            let next = self.idle.remove(&number).map_or_else(new, Ok)?;
+            let next = self.idle.remove(&number).map_or_else(|| self.database.connect(), Ok)?;
             interrupt::aim_at(&next);
             self.idle.insert(self.active_number, std::mem::replace(&mut self.active, next));
             self.active_number = number;
@@ -82,9 +77,6 @@ impl Connections {
 
 pub fn connect(database: &Database, busy_timeout: Duration) -> Outcome<Connection> {
     let connection = database.connect()?;
-    set_busy_timeout(&connection, busy_timeout).map(|()| connection)
-}
-
-fn set_busy_timeout(connection: &Connection, timeout: Duration) -> Outcome {
-    Ok(connection.execute_batch(&format!("PRAGMA busy_timeout = {}", timeout.as_millis()))?)
+    connection.execute_batch(&format!("PRAGMA busy_timeout = {}", busy_timeout.as_millis()))?;
+    Ok(connection)
 }

@@ -76,7 +76,7 @@ impl DatabaseFile {
     }
 
     /// Fails if writing to `path` would harm the database.
-    fn require_other(&self, path: &Path) -> Outcome {
+    pub fn require_other(&self, path: &Path) -> Outcome {
         let Some(database) = &self.path else { return Ok(()) };
         let (name, own) = (resolved(path).into_os_string(), database.as_os_str());
         let suffix = name.as_encoded_bytes().strip_prefix(own.as_encoded_bytes());

@@ -15,7 +15,6 @@ mod import;
 mod input;
 mod interrupt;
 mod literal;
-mod opening;
 mod output;
 mod pending;
 mod rebuild;

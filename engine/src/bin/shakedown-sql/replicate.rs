@@ -3,7 +3,6 @@
 use crate::connections::{Connections, connect};
 use crate::failure::{Failure, Outcome};
 use crate::files::{DATABASE_MODE, database_name, file_name};
-use crate::opening::LazyDatabase;
 use crate::output::Output;
 use crate::spool::Spool;
 use crate::words::number;
@@ -56,21 +55,20 @@ impl<'a> Request<'a> {
     }
 }
 
-pub fn replicate(database: &mut LazyDatabase, arguments: &[&str], output: &mut Output) -> Outcome {
+pub fn replicate(connections: &Connections, arguments: &[&str], output: &mut Output) -> Outcome {
     let (follows, others): (Vec<_>, Vec<_>) =
         arguments.iter().partition(|word| **word == "--follow");
     match Request::parse(&others)? {
         request if follows.is_empty() => {
-            let connections = database.get()?;
             let outcome = run_once(connections, request, output);
             interrupt::aim_at(&connections.active);
             outcome
         }
         Request::Update { path, starts_over } => {
-            follow::run(database, |connections| follow_into(connections, path, starts_over))
+            follow::run(connections, || follow_into(connections, path, starts_over))
         }
         Request::Send { after } => {
-            follow::run(database, |connections| follow_as_stream(connections, after, output))
+            follow::run(connections, || follow_as_stream(connections, after, output))
         }
         Request::Verify { .. } | Request::Receive { .. } => Err(USAGE.to_owned().into()),
     }
@@ -100,7 +98,7 @@ fn run_once(connections: &Connections, request: Request<'_>, output: &mut Output
 }
 
 fn follow_into(connections: &Connections, path: &Path, mut starts_over: bool) -> Outcome {
-    let mut source = follow::retry(|| source_of(connections, follow::BUSY_TIMEOUT))?;
+    let mut source = source_of(connections, follow::BUSY_TIMEOUT)?;
     // A replica that is there already has lost its log, and waiting won't bring that back.
     if starts_over || !path.metadata().is_ok_and(|file| file.len() > 0) {
         follow::wait(connections, |timeout| Ok(source.wait_for_entries(None, timeout)?))?;
@@ -119,7 +117,7 @@ fn follow_as_stream(
     mut sent: Option<u64>,
     output: &mut Output,
 ) -> Outcome {
-    let mut source = follow::retry(|| source_of(connections, follow::BUSY_TIMEOUT))?;
+    let mut source = source_of(connections, follow::BUSY_TIMEOUT)?;
     loop {
         follow::wait(connections, |timeout| {
             output.require_reader()?;
@@ -150,7 +148,7 @@ fn source_of(connections: &Connections, busy_timeout: Duration) -> Outcome<Sourc
 }
 
 fn open(path: &Path, read_only: bool, busy_timeout: Duration) -> Outcome<Replica> {
-    let opened = OpenOptions::new().read_only(read_only).busy_timeout(busy_timeout).open(path);
+    let opened = OpenOptions::new().read_only(read_only).open(path);
     let context = format!("cannot open \"{}\"", path.display());
     replica_of(&opened.map_err(|error| Failure::in_context(&context, &error))?, busy_timeout)
 }

@@ -1,8 +1,8 @@
 //! The shell's state, and the loop that reads and runs its input.
 
+use crate::connections::Connections;
 use crate::failure::{Failure, Outcome, warn};
 use crate::input::{Input, Line, MAX_TEXT_BYTES, too_long};
-use crate::opening::LazyDatabase;
 use crate::output::{Output, standard};
 use crate::pending::Pending;
 use crate::{commands, interrupt};
@@ -14,7 +14,7 @@ use std::time::Instant;
 const MAX_SCRIPT_DEPTH: usize = 25;
 
 pub struct Shell {
-    pub database: LazyDatabase,
+    pub connections: Connections,
     pub output: Output,
     pub bail: bool,
     pub timer: bool,
@@ -30,7 +30,7 @@ pub struct Shell {
 impl Shell {
     pub fn open(path: Option<&Path>, read_only: bool) -> Outcome<Self> {
         Ok(Self {
-            database: LazyDatabase::new(path, read_only)?,
+            connections: Connections::open(path, read_only)?,
             output: Output::new()?,
             bail: false,
             timer: false,
@@ -163,8 +163,7 @@ impl Shell {
             interrupt::check().map_err(Failure::Step)?;
             let sql;
             (sql, rest) = split_statement(rest).unwrap_or((rest, ""));
-            let mut statement =
-                self.database.get()?.active.prepare(sql).map_err(Failure::Prepare)?;
+            let mut statement = self.connections.active.prepare(sql).map_err(Failure::Prepare)?;
             let explains = sql
                 .trim_ascii_start()
                 .get(..7)

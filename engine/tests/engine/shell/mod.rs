@@ -3,6 +3,7 @@
 mod capture;
 mod events;
 mod files;
+mod following;
 mod import;
 mod replicas;
 

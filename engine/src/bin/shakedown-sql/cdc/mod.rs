@@ -7,7 +7,6 @@ mod options;
 
 use crate::connections::{Connections, connect};
 use crate::failure::Outcome;
-use crate::opening::LazyDatabase;
 use crate::output::Output;
 use crate::spool::Spool;
 use crate::{follow, interrupt};
@@ -17,12 +16,11 @@ use options::Options;
 use shakedown_engine::Connection;
 use shakedown_engine::capture::DEFAULT_LOG;
 
-pub fn cdc(database: &mut LazyDatabase, arguments: &[&str], output: &mut Output) -> Outcome {
+pub fn cdc(connections: &mut Connections, arguments: &[&str], output: &mut Output) -> Outcome {
     let options = Options::parse(arguments)?;
     if options.follows {
-        return follow::run(database, |connections| follow(connections, &options, output));
+        return follow::run(connections, || follow(connections, &options, output));
     }
-    let connections = database.get()?;
     let log = chosen_log(&connections.active, options.log)?;
     warn_of_unknown_tables(&connections.active, &options)?;
     let (mut target, mut feed, needs_snapshot) = begin(connections, &log, &options, output)?;
@@ -40,11 +38,11 @@ pub fn cdc(database: &mut LazyDatabase, arguments: &[&str], output: &mut Output)
 }
 
 fn follow(connections: &Connections, options: &Options<'_>, output: &mut Output) -> Outcome {
-    let log = follow::retry(|| chosen_log(&connections.active, options.log))?;
-    follow::retry(|| warn_of_unknown_tables(&connections.active, options))?;
-    let (mut target, mut feed, needs_snapshot) = begin(connections, &log, options, output)?;
-    let mut connection = follow::retry(|| connect(&connections.database, follow::BUSY_TIMEOUT))?;
+    let mut connection = connect(&connections.database, follow::BUSY_TIMEOUT)?;
     interrupt::aim_at(&connection);
+    let log = chosen_log(&connections.active, options.log)?;
+    follow::retry(|| warn_of_unknown_tables(&connection, options))?;
+    let (mut target, mut feed, needs_snapshot) = begin(connections, &log, options, output)?;
     let wait = |connection: &Connection, target: &Target<'_>, after| {
         follow::wait(connections, |timeout| {
             target.require_reader()?;
@@ -58,8 +56,10 @@ fn follow(connections: &Connections, options: &Options<'_>, output: &mut Output)
         follow::retry(|| target.take(|batch| feed.read_snapshot(&mut connection, batch)))?;
     }
     loop {
-        follow::retry(|| target.take(|batch| feed.read_changes(&connection, batch)))?;
-        wait(&connection, &target, feed.position)?;
+        let newest = follow::retry(|| target.take(|batch| feed.read_changes(&connection, batch)))?;
+        if feed.position >= newest {
+            wait(&connection, &target, feed.position)?;
+        }
     }
 }
 
