@@ -191,7 +191,7 @@ fn each_sees_the_others_rows_and_schema_in_every_mode() {
             let work = |name: &str| {
                 let mode = ["PASSIVE", "RESTART", "TRUNCATE", "FULL"][round % 4];
                 let checkpoint = format!("; PRAGMA wal_checkpoint({mode})");
-                let end = if (round + name.len()) % 3 == 0 { &checkpoint } else { "" };
+                let end = if (round + name.len()).is_multiple_of(3) { &checkpoint } else { "" };
                 format!(
                     "CREATE TABLE {name}{round} AS SELECT x FROM t; UPDATE t SET x = x + 1{end}"
                 )
