@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::write::WriteState;
+use super::state::WriteState;
 use crate::catalog::Schema;
 use crate::function::{CallContext, Functions};
 use crate::io::Io;
@@ -48,6 +48,8 @@ pub(crate) struct Context<'a> {
     /// The statement's time, once something has asked for it. Empty at the start of each run.
     pub now_ms: &'a Cell<Option<i64>>,
     pub encounters: &'a Encounters,
+    /// Runs a CREATE or ALTER of the engine's own, for a write that finds its change log missing.
+    pub define: fn(&mut Context<'_>, &str) -> Result<()>,
     /// Set beside the error with which a `RAISE` ends an evaluation.
     pub raised: Option<RaiseKind>,
 }

@@ -5,10 +5,9 @@ use std::sync::atomic::Ordering;
 
 use super::Session;
 use crate::change::binlog::{LogTable, Pragmas};
-use crate::exec::Context;
-use crate::exec::binlog::record::{Recorder, Work};
 use crate::exec::binlog::seal;
 use crate::exec::write::{Failure, Recovery};
+use crate::exec::{Context, Recorder, Work};
 use crate::sql::ast::Statement;
 use crate::storage::TransactionState;
 use crate::{Error, ErrorCode, Result, Value, planted};

@@ -27,8 +27,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::database::{Database, Shared};
 use crate::catalog::Schema;
-use crate::exec::write::WriteState;
-use crate::exec::{Context, Counters, pragma};
+use crate::exec::{Context, Counters, WriteState, ddl, pragma};
 use crate::function::Functions;
 use crate::io::{HandOver, Io, OsIo};
 use crate::limits::Allowance;
@@ -135,6 +134,7 @@ impl Session {
             parameters,
             now_ms,
             encounters: &self.encounters,
+            define: ddl::create_from_sql,
             raised: None,
         }
     }

@@ -6,15 +6,16 @@ use std::sync::atomic::Ordering;
 
 use super::Session;
 use super::compile::{Plan, Prepared};
+use crate::change::binlog::diverged;
 use crate::change::binlog::{
     EntryKind, Event, Events, Hash, Header, Position, Pragmas, Sink, Text, damaged,
     write_replica_position,
 };
-use crate::exec::Context;
-use crate::exec::binlog::{Applier, covering_position, diverged, seal};
+use crate::exec::binlog::{Applier, covering_position, seal};
 use crate::exec::ddl::{self, internal};
 use crate::exec::pragma::Options;
-use crate::exec::write::{self, DeferredViolations, Failure, Recovery, WriteState};
+use crate::exec::write::{self, Failure, Recovery};
+use crate::exec::{Context, DeferredViolations, WriteState};
 use crate::sql::ast::{Statement, TransactionKind};
 use crate::{Error, ErrorCode, Result, Value, planted, sql};
 

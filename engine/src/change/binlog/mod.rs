@@ -180,3 +180,9 @@ fn require_version(version: i64) -> Result<()> {
     }
     Err(Error::unsupported(&format!("version {version} of the replication log")))
 }
+
+/// The replica isn't in the state that the source was in when it logged an event.
+#[cold]
+pub(crate) fn diverged(how: impl std::fmt::Display) -> Error {
+    needs_resync(format!("the replica has diverged from its source: {how}"))
+}

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::diverged;
 use super::tree::Tree;
 use crate::catalog::Entry;
 use crate::change::binlog::damaged;
+use crate::change::binlog::diverged;
 use crate::exec::ddl::internal;
 use crate::exec::{Context, write};
 use crate::plan::write::{RowPlan, plan_row_change};

@@ -9,7 +9,8 @@
 //! - Version 0.1 sealed nothing. Its sources are treated as broken ones. Its replicas go on
 //!   unsealed, until they have matched some digests.
 
-use super::{differences, digests, diverged};
+use super::{differences, digests};
+use crate::change::binlog::diverged;
 use crate::change::binlog::{Digests, Event, LogTable, replica_was_sealed};
 use crate::exec::Context;
 use crate::exec::ddl::internal;

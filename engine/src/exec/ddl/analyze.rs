@@ -11,7 +11,7 @@ use super::{advance_cookie, is_internal, require_main, rows};
 use crate::catalog::{Index, Schema, Table, unknown_collation};
 use crate::change::RowChange;
 use crate::exec::Context;
-use crate::exec::binlog::record as log;
+use crate::exec::record as log;
 use crate::sql::ast::{ObjectKind, QualifiedName};
 use crate::storage::record::{self, Fields};
 use crate::storage::{IndexCursor, TableCursor};

@@ -7,7 +7,7 @@ use super::{add_entry, is_internal, require_main};
 use crate::catalog::{Entry, Index, Relation, SEQUENCE_TABLE, Table, automatic_index_name};
 use crate::change::{Operation, SchemaChange};
 use crate::exec::{Context, write};
-use crate::plan::{Binder, Environment, NamedRow, Place, Registers, RowRole, RowShape, Select};
+use crate::plan::{Binder, Environment, Place, Select};
 use crate::sql::ast::{
     self, CreateIndex, CreateTable, CreateTrigger, CreateView, Expr, Name, ObjectKind,
     QualifiedName, Span, TableContent, TriggerStep,
@@ -209,24 +209,12 @@ pub(super) fn refuse(unsupported: &Option<String>) -> Result<()> {
     unsupported.as_ref().map_or(Ok(()), |reason| Err(Error::sql(reason.clone())))
 }
 
-/// A binder in which bare names are the columns of one row of `table`, and that row's registers.
-pub(in crate::exec) fn row_binder<'a>(
-    environment: Environment<'a>,
-    table: &Arc<Table>,
-) -> (Binder<'a>, Registers) {
-    let mut binder = Binder::new(environment);
-    let registers = binder.allocate(table.columns.len() + 1);
-    let shape = RowShape::Table(table);
-    binder.push_rows(&[NamedRow { name: &table.name, shape, registers, role: RowRole::Target }]);
-    (binder, registers)
-}
-
 fn check_expressions<'e>(
     environment: Environment<'_>,
     table: &Arc<Table>,
     expressions: impl IntoIterator<Item = (Place, &'e Expr)>,
 ) -> Result<()> {
-    let (mut binder, _) = row_binder(environment, table);
+    let (mut binder, _) = Binder::of_row(environment, table);
     expressions.into_iter().try_for_each(|(place, expr)| {
         binder.place = place;
         binder.check_names(expr)

@@ -16,7 +16,7 @@ mod rows;
 use std::sync::Arc;
 
 use super::Context;
-use super::binlog::record;
+use super::record;
 use super::write::{Failure, log_schema_change};
 use crate::catalog::{CURRENT_FORMAT, Entry};
 use crate::change::binlog::Event;
@@ -24,8 +24,6 @@ use crate::plan::Environment;
 use crate::sql::ast::{Name, QualifiedName, Statement};
 use crate::storage::HeaderField;
 use crate::{Error, Result, planted, sql};
-
-pub(super) use create::row_binder;
 
 /// A checked change to the schema.
 pub(crate) enum Change {

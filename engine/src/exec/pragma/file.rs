@@ -2,7 +2,7 @@
 
 use super::{Connection, Rows, fixed, integer, single};
 use crate::change::binlog::Event;
-use crate::exec::binlog::record;
+use crate::exec::record;
 use crate::storage::{CheckpointMode, HeaderField, JournalMode, Pager, TransactionState};
 use crate::value::TextEncoding;
 use crate::{Error, ErrorCode, Result, Value};

@@ -21,7 +21,6 @@ use crate::storage::TransactionState;
 use crate::value::number::parse_integer_prefix;
 use crate::{Result, Value};
 use definitions::DEFINITIONS;
-pub(super) use integrity::row_faults;
 
 /// The settings that no lower layer keeps.
 #[derive(Clone, Copy, Debug, Default)]

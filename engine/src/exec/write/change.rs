@@ -4,7 +4,7 @@ use super::table::Key;
 use super::writer::Writer;
 use crate::catalog::Column;
 use crate::change::RowChange;
-use crate::exec::binlog::record::row_changed;
+use crate::exec::record::row_changed;
 use crate::exec::{Context, Frame};
 use crate::limits::LengthLimit;
 use crate::plan::write::{Entry, Row, TableId, Upkeep};

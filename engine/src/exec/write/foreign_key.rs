@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::outcome::foreign_key_failed;
 use super::table::{Cursors, Key, OpenTable, entry_without_row};
 use super::writer::Writer;
 use crate::catalog::Table;
+use crate::exec::state::foreign_key_failed;
 use crate::exec::{Context, Frame};
 use crate::io::Io;
 use crate::plan::write::{

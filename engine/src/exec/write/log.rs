@@ -8,7 +8,7 @@ use super::spool::Spool;
 use super::writer::{Workspace, Writer};
 use crate::catalog::Schema;
 use crate::change::{Capture, Draft, RowChange, SCHEMA_RECORD, SchemaChange, find_log};
-use crate::exec::{Context, Frame, ddl};
+use crate::exec::{Context, Frame};
 use crate::plan::write::{Insert, Layout, Step, TableId, WritePlan, plan_plain_insert};
 use crate::{Error, Result, Value, ValueRef, planted};
 
@@ -21,7 +21,7 @@ const TABLE_NAME: usize = 3;
 const TRANSACTION_ID: usize = 5;
 
 /// The plan that inserts into a connection's log, and what it was last found good for.
-pub(super) struct LogPlan {
+struct LogPlan {
     plan: WritePlan,
     workspace: Workspace,
     schema: Arc<Schema>,
@@ -128,7 +128,7 @@ pub(super) fn schema_records(context: &Context<'_>, change: &SchemaChange<'_>) -
 pub(crate) fn prepare_log(context: &mut Context<'_>) -> Result<()> {
     let Some(capture) = &context.write.capture else { return Ok(()) };
     let statements = capture.missing_definitions(context.schema)?;
-    statements.iter().try_for_each(|sql| ddl::create_from_sql(context, sql))
+    statements.iter().try_for_each(|sql| (context.define)(context, sql))
 }
 
 fn collect(
@@ -158,7 +158,7 @@ fn write_records(context: &mut Context<'_>, records: &mut Spool, tables: &[Layou
 
 /// Makes the log too, if that is needed. The caller puts the plan back.
 fn take_log_plan(context: &mut Context<'_>) -> Result<Option<Box<LogPlan>>> {
-    let last = context.write.log_plan.take();
+    let last = context.write.log_plan.take().and_then(|plan| plan.downcast::<LogPlan>().ok());
     let Some(capture) = &context.write.capture else { return Ok(None) };
     if last
         .as_ref()

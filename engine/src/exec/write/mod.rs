@@ -27,7 +27,7 @@ mod writer;
 
 use std::sync::Arc;
 
-use super::Context;
+use super::{Context, DeferredViolations, WriteState};
 use crate::Result;
 use crate::catalog::Table;
 use crate::change::SchemaChange;
@@ -38,7 +38,7 @@ use writer::Writer;
 pub(crate) use foreign_key::foreign_key_check;
 pub(crate) use index::fill_index;
 pub(crate) use log::{log_schema_change, prepare_log};
-pub(crate) use outcome::{DeferredViolations, Failure, Recovery, WriteState};
+pub(crate) use outcome::{Failure, Recovery};
 pub(crate) use replica::apply_row;
 pub(crate) use restore::Restorer;
 pub(crate) use returned::Returned;

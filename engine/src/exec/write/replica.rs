@@ -6,7 +6,7 @@
 use super::change::{Cause, Change, compute_entry, entry_fields};
 use super::writer::{Workspace, Writer};
 use crate::change::binlog::damaged;
-use crate::exec::binlog::diverged;
+use crate::change::binlog::diverged;
 use crate::exec::{Context, Frame};
 use crate::plan::write::{RowPlan, TableId};
 use crate::storage::Seek;

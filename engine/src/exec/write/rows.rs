@@ -4,7 +4,7 @@ use super::change::{Cause, Change, compute_entry};
 use super::constraints::{Candidate, Verdict, apply_types};
 use super::writer::{Flow, Writer, copy_row};
 use crate::exec::Frame;
-use crate::exec::binlog::record;
+use crate::exec::record;
 use crate::plan::write::{
     Delete, Images, Insert, Row, RowDelete, RowUpdate, TableId, Update, ViewWrite,
 };

@@ -8,7 +8,7 @@ use super::writer::Writer;
 use crate::catalog::{SEQUENCE_TABLE, Table};
 use crate::change::RowChange;
 use crate::exec::Context;
-use crate::exec::binlog::record;
+use crate::exec::record;
 use crate::plan::write::Insert;
 use crate::storage::record::Fields;
 use crate::storage::{Pager, Seek, TableCursor};

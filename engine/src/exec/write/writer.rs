@@ -1,10 +1,11 @@
 //! The state of a running write, and the running of its programs.
 
-use super::outcome::{Failure, Recovery, foreign_key_failed};
+use super::outcome::{Failure, Recovery};
 use super::sequence::Sequence;
 use super::spool::Spool;
 use super::table::{Cursors, OpenTable};
-use crate::exec::binlog::record;
+use crate::exec::record;
+use crate::exec::state::foreign_key_failed;
 use crate::exec::{Context, Frame, SelectRun};
 use crate::limits::MAX_TRIGGER_DEPTH;
 use crate::plan::Registers;

@@ -211,6 +211,20 @@ impl<'a> Binder<'a> {
         Self { survey: Survey::of_write(), ..Self::new(environment) }
     }
 
+    /// A binder in which bare names are the columns of one row of `table`, and that row's registers.
+    pub(crate) fn of_row(environment: Environment<'a>, table: &Arc<Table>) -> (Self, Registers) {
+        let mut binder = Self::new(environment);
+        let registers = binder.allocate(table.columns.len() + 1);
+        let shape = RowShape::Table(table);
+        binder.push_rows(&[NamedRow {
+            name: &table.name,
+            shape,
+            registers,
+            role: RowRole::Target,
+        }]);
+        (binder, registers)
+    }
+
     pub(crate) fn allocate(&mut self, count: usize) -> Registers {
         self.size.allocate(count)
     }

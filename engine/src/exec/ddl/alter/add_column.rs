@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::refuse_rowid_name;
 use super::rewrite::Draft;
 use crate::catalog::{Column, Index, Schema, Table};
-use crate::exec::ddl::create::{check_table, refuse, row_binder};
-use crate::exec::{Context, pragma, write};
+use crate::exec::ddl::create::{check_table, refuse};
+use crate::exec::{Context, verify, write};
 use crate::limits::MAX_COLUMNS;
+use crate::plan::Binder;
 use crate::plan::Place;
 use crate::sql::ast::{ColumnDefinition, TableDefinition};
 use crate::storage::{IndexCursor, TableCursor};
@@ -121,13 +122,13 @@ impl AddColumn {
             check_table(context.environment(context.schema), table).map_err(|error| {
                 Error::sql(format!("error in table {}{WHEN}: {}", table.name, error.message()))
             })?;
-            let (mut binder, _) = row_binder(context.environment(context.schema), table);
+            let (mut binder, _) = Binder::of_row(context.environment(context.schema), table);
             binder.place = Place::Check;
             table.checks.iter().try_for_each(|check| binder.expression(&check.expr).map(drop))?;
         } else if !table.strict || self.column.default.is_none() {
             return Ok(());
         }
-        let objection = pragma::row_faults(context, table)?.iter().find_map(|fault| {
+        let objection = verify::row_faults(context, table)?.iter().find_map(|fault| {
             let known = [
                 ("CHECK", "CHECK constraint failed"),
                 ("NULL", "NOT NULL constraint failed"),

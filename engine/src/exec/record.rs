@@ -11,46 +11,12 @@
 
 use std::time::UNIX_EPOCH;
 
+use super::Context;
+use super::state::{Recorder, Work};
 use crate::change::RowChange;
 use crate::change::binlog::{Event, Format, LogTable, PART_BYTES, Pragmas, Text};
-use crate::exec::Context;
-use crate::unsafety::{Hazards, Reasons};
+use crate::unsafety::Reasons;
 use crate::{Result, Value};
-
-/// What a statement does itself.
-#[derive(Debug)]
-pub(crate) enum Work {
-    /// It changes rows. CREATE TABLE AS makes their table first, by that definition.
-    Rows {
-        sql: String,
-        definition: Option<String>,
-        hazards: Hazards,
-    },
-    Schema {
-        sql: String,
-    },
-}
-
-#[derive(Debug)]
-pub(crate) struct Recorder {
-    format: Format,
-    pragmas: Pragmas,
-    time_ms: i64,
-    last_insert_rowid: i64,
-    /// `None` once it has been done, and for a pragma.
-    work: Option<Work>,
-    random_rowids: Vec<i64>,
-    /// Whether changes are only noted, because the text is sure to stand in for them.
-    is_muted: bool,
-    has_changed: bool,
-    /// Why the statement is unsafe, if it has been logged as text all the same.
-    warning: Reasons,
-    /// Those that aren't in the log's table yet.
-    events: Vec<u8>,
-    part_count: u64,
-    /// The table of the last row event.
-    table: Option<String>,
-}
 
 impl Recorder {
     /// Also fixes the statement's time, so that the log can carry it.

@@ -6,15 +6,47 @@
 
 use std::sync::Arc;
 
-use super::{Depth, Findings};
+use super::{Context, Frame};
 use crate::catalog::{Column, Index, IndexSource, StrictType, Table};
-use crate::exec::ddl::row_binder;
-use crate::exec::{Context, Frame};
 use crate::plan::{Binder, Expr, Place, Registers};
 use crate::storage::record::Fields;
 use crate::storage::{IndexCursor, Seek, TableCursor};
 use crate::value::{Affinity, Collation, compare};
 use crate::{Result, Value, ValueRef};
+
+pub(super) const DEFAULT_LIMIT: usize = 100;
+
+/// What is wrong, up to a limit.
+pub(super) struct Findings {
+    pub(super) texts: Vec<String>,
+    pub(super) limit: usize,
+}
+
+impl Findings {
+    pub(super) fn add(&mut self, text: String) {
+        if !self.is_full() {
+            self.texts.push(text);
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.texts.len() >= self.limit
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Depth {
+    /// Counts the entries of an index, but doesn't look them up.
+    Quick,
+    Full,
+}
+
+/// What `quick_check` finds wrong with the rows of one table.
+pub(super) fn row_faults(context: &mut Context<'_>, table: &Arc<Table>) -> Result<Vec<String>> {
+    let mut findings = Findings { texts: Vec::new(), limit: DEFAULT_LIMIT };
+    check(context, table, Depth::Quick, &mut findings)?;
+    Ok(findings.texts)
+}
 
 pub(super) fn check(
     context: &mut Context<'_>,
@@ -74,7 +106,7 @@ struct Probe<'a> {
 impl<'a> Checker<'a> {
     /// Leaves out a CHECK or an index that calls a function which the connection lacks.
     fn new(context: &Context<'_>, table: &'a Arc<Table>, depth: Depth) -> Self {
-        let (mut binder, row) = row_binder(context.environment(context.schema), table);
+        let (mut binder, row) = Binder::of_row(context.environment(context.schema), table);
         binder.place = Place::Check;
         let checks = table.checks.iter().filter_map(|check| binder.expression(&check.expr).ok());
         let checks = checks.collect();

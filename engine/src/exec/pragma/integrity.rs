@@ -3,42 +3,14 @@
 //! The storage layer checks that pages and trees are well formed and in order. If they are, each
 //! table's rows are checked against its constraints and its indexes.
 
-mod table;
-
 use std::sync::Arc;
 
 use super::{Connection, Rows, integer, single};
 use crate::catalog::{Schema, Table};
+use crate::exec::verify::{self, DEFAULT_LIMIT, Depth, Findings};
 use crate::exec::{Context, write};
 use crate::storage::{PageNumber, TreeToCheck};
 use crate::{Error, ErrorCode, Result};
-
-const DEFAULT_LIMIT: usize = 100;
-
-/// What is wrong, up to a limit.
-struct Findings {
-    texts: Vec<String>,
-    limit: usize,
-}
-
-impl Findings {
-    fn add(&mut self, text: String) {
-        if !self.is_full() {
-            self.texts.push(text);
-        }
-    }
-
-    fn is_full(&self) -> bool {
-        self.texts.len() >= self.limit
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Depth {
-    /// Counts the entries of an index, but doesn't look them up.
-    Quick,
-    Full,
-}
 
 pub(super) fn integrity_check(
     connection: &mut Connection<'_>,
@@ -63,16 +35,6 @@ pub(super) fn foreign_key_check(
         }
     }
     Ok(rows)
-}
-
-/// What `quick_check` finds wrong with the rows of one table.
-pub(in crate::exec) fn row_faults(
-    context: &mut Context<'_>,
-    table: &Arc<Table>,
-) -> Result<Vec<String>> {
-    let mut findings = Findings { texts: Vec::new(), limit: DEFAULT_LIMIT };
-    table::check(context, table, Depth::Quick, &mut findings)?;
-    Ok(findings.texts)
 }
 
 /// The named table, or all of them.
@@ -100,7 +62,7 @@ fn check(context: &mut Context<'_>, argument: Option<&str>, depth: Depth) -> Res
         findings.limit = (limit + 1).saturating_sub(damage.len());
     }
     for table in tables.iter().filter(|table| table.unsupported.is_none()) {
-        match table::check(context, table, depth, &mut findings) {
+        match verify::check(context, table, depth, &mut findings) {
             Err(error) if error.code() == ErrorCode::Corrupt => {
                 findings.add(format!("table {}: {error}", table.name));
             }
