@@ -99,7 +99,7 @@ impl Scheduler {
         if !stage.is_broken() {
             world::with(|world| world.reap(process));
             let at = world::with(World::stamp);
-            stage.kills.borrow_mut().push(Kill { process, step, at, upkeep });
+            stage.note_kill(Kill { process, step, at, upkeep });
         }
     }
 

@@ -1,6 +1,6 @@
 //! What the scheduler and the connections of one run share.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
@@ -25,6 +25,8 @@ pub(super) struct Stage {
     pub records: RefCell<Vec<Record>>,
     pub inspections: RefCell<Vec<Inspection>>,
     pub kills: RefCell<Vec<Kill>>,
+    /// A kill has left it open whether a commit is there, and nobody has looked since.
+    pub is_in_doubt: Cell<bool>,
     pub odd_files: RefCell<Vec<OddFile>>,
     pub trials: RefCell<Vec<Trial>>,
     pub breakdown: RefCell<Option<Breakdown>>,
@@ -130,6 +132,7 @@ impl Stage {
             records: RefCell::default(),
             inspections: RefCell::default(),
             kills: RefCell::default(),
+            is_in_doubt: Cell::new(false),
             odd_files: RefCell::default(),
             trials: RefCell::default(),
             breakdown: RefCell::default(),
@@ -169,6 +172,16 @@ impl Stage {
     pub fn note_inspection(&self, inspection: Inspection) {
         world::with(|world| world.trace(&inspection));
         self.inspections.borrow_mut().push(inspection);
+        self.is_in_doubt.set(false);
+    }
+
+    /// The newest write to the log is in doubt if it didn't end well, be it the victim's or one that
+    /// the recovery from this kill may bring back.
+    pub fn note_kill(&self, kill: Kill) {
+        let records = self.records.borrow();
+        let newest = records.iter().rfind(|record| record.logged_at.is_some());
+        self.is_in_doubt.update(|was| was || newest.is_some_and(|it| it.rows().is_none()));
+        self.kills.borrow_mut().push(kill);
     }
 
     pub fn note_odd_file(&self, file: OddFile) {

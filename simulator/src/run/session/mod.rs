@@ -35,6 +35,7 @@ pub(super) fn serve(stage: &Stage, conn: ConnectionId) {
         let mut work = Some(first);
         while let Some(job) = work.filter(|work| *work != closing) {
             session.perform(job);
+            session.look_after_kill();
             session.recorder.end_job();
             work = session.recorder.next_job();
         }
@@ -235,6 +236,18 @@ impl Session<'_, '_> {
                 _ => Err(SqlError::new(ErrorClass::Other, "the probe failed")),
             })
         });
+    }
+
+    /// Each commit that stays in doubt doubles the candidates. The look comes after a step, so that
+    /// it is the workload that meets what the victim has left.
+    fn look_after_kill(&mut self) {
+        let (stage, state) = (self.recorder.stage, self.recorder.state);
+        if !state.in_transaction && !state.has_open_query && stage.is_in_doubt.take() {
+            self.probe(Origin::Probe, |ask| {
+                let content = Content::read(ask, stage.capabilities.dialect);
+                content.map(drop).inspect_err(|_| stage.is_in_doubt.set(true))
+            });
+        }
     }
 
     /// Reads the log backwards until it has seen all the records of this step.
