@@ -31,7 +31,8 @@ pub(super) fn count(schedule: &Schedule, coverage: &mut Coverage) {
     {
         let record = line.record;
         coverage.mark(Counter::QueriesHalfRead, matches!(record.operation, Operation::Reset(_)));
-        coverage.add(Counter::RowsRead, record.rows().map_or(0, |result| result.rows.len()));
+        let read = record.rows().filter(|_| !matches!(record.operation, Operation::Connect));
+        coverage.add(Counter::RowsRead, read.map_or(0, |result| result.rows.len()));
         let (Operation::Execute(sql) | Operation::Start(_, sql)) = &record.operation else {
             continue;
         };

@@ -301,7 +301,7 @@ fn a_trigger_that_may_fail_excuses_only_the_statements_that_can_fire_it() {
         let failing = "CREATE TRIGGER g BEFORE INSERT ON o BEGIN SELECT abs(new.a); END";
         case(&[&[CREATE, FILL, "CREATE TABLE o (a)", failing], lines, &[TWICE]].concat())
     };
-    assert_eq!(other_planner().replay(&with(&[])).failure.map(|it| it.check), Some(Check::Result));
+    assert_eq!(other_planner().replay(&with(&[])).failure.map(|it| it.check), Some(Check::Error));
     let link = "CREATE TRIGGER h BEFORE INSERT ON t BEGIN INSERT INTO p VALUES (1); END";
     let linked = with(&["ALTER TABLE o RENAME TO p", link]);
     assert_eq!(other_planner().replay(&linked).failure, None);

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
-use simulator::case::{Action, Fault, FaultKind, JournalMode, Pace, SavedCase, Step, Timing};
+use simulator::case::{Action, Call, Fault, FaultKind, JournalMode, Pace, SavedCase, Step, Timing};
 use simulator::target::{Capabilities, Database, Engine, Mixed, Sqlite};
 use simulator::{
     Budget, Case, Check, ErrorClass, Feature, Host, Recipe, Simulator, SqlError, Target, Value,
@@ -284,4 +284,17 @@ fn a_case_of_one_process_is_no_test_of_two_engines() {
     sandbox.says("replay a.sql --target engine+sqlite", 4, &words);
     sandbox.write("b.json", r#"{"format": 1, "steps": [{"sql": "SELECT 1", "process": 1}]}"#);
     sandbox.refuses("replay b.json", "the setting `processes`");
+}
+
+#[test]
+fn a_long_series_of_killed_commits_is_judged_to_its_end() {
+    let mut case = apart(&[CREATE, "1: SELECT 1"]);
+    for id in 0..24 {
+        let mut kill = Fault::new(FaultKind::ProcessKill, 1);
+        kill.call = Some(Call::Sync);
+        let insert = Step::sql(0, format!("INSERT INTO t VALUES ({id}, {id})"));
+        case.steps.extend([insert, Step::sql(1, "SELECT 1")]);
+        case.steps[2 + 2 * id].faults.push(kill);
+    }
+    assert_eq!(count(&assert_quiet(&honest(), &case), "kills_mid_commit"), 24);
 }

@@ -234,7 +234,7 @@ fn what_cannot_be_run_is_refused_with_its_line() {
         ("SELECT total_changes();", "3: the statement calls total_changes()"),
         ("CREATE TEMP TABLE u(b);", "3: this can't run on engine"),
         ("ATTACH 'other.db' AS other;", "3: ATTACH"),
-        ("PRAGMA journal_mode = delete;", "3: this use of PRAGMA journal_mode"),
+        ("PRAGMA journal_mode = wal;", "3: this use of PRAGMA journal_mode"),
         ("SELECT * FROM missing;", "3: no such table: missing"),
         ("SELECT :who;", "3: :who has no value"),
         ("SELECT ?;", "3: a parameter needs a name"),

@@ -1,7 +1,7 @@
 //! Judges what a crash, a reopen or the run's end has left of the database.
 
 use super::Judge;
-use super::versions::{Promise, VersionId};
+use super::versions::{NEVER, Promise, VersionId};
 use crate::allowance::Allowance;
 use crate::case::{ConnectionId, JournalMode, Synchronous};
 use crate::check::compare::content::{difference, first_difference, masked};
@@ -13,6 +13,7 @@ use crate::content::Content;
 use crate::coverage::Counter;
 use crate::history::{Auditor, Inspection, Kill, Occasion};
 use crate::promise::Check;
+use crate::world::Moment;
 
 impl Judge<'_> {
     /// Once nobody is sure to have the database open, the next connection may recover it.
@@ -20,26 +21,29 @@ impl Judge<'_> {
         self.open_connections.remove(&conn);
         self.heads.iter().for_each(|&head| self.versions.set_side(head, Side::closed));
         if self.open_connections.is_empty() {
-            self.may_recover();
+            self.may_recover(NEVER);
         }
     }
 
-    /// The victim may have left the WAL's index half written, and then a survivor builds it anew.
+    /// The victim may have left the WAL's index half written, and then a survivor builds it anew
+    /// before it takes another snapshot.
     pub(super) fn kill(&mut self, kill: &Kill) {
         let processes = &self.schedule.history.settings.processes;
         self.open_connections.retain(|&conn| processes.of(conn) != kill.process);
         // Until now, survivors may have missed a commit that this recovery brings back.
         self.limbo.iter().for_each(|&id| self.versions.note_hidden_until(id, kill.at));
-        self.may_recover();
+        self.may_recover(kill.at);
     }
 
-    /// A recovery brings back whatever the WAL holds whole.
-    fn may_recover(&mut self) {
+    /// A recovery may bring back a commit that follows a head. One that follows that commit in turn
+    /// would have been made on it, so it would have been seen.
+    fn may_recover(&mut self, visible_by: Moment) {
+        let heads = self.heads.clone();
         for &id in &self.limbo {
-            if !self.heads.contains(&id)
-                && self.versions.parent(id).is_some_and(|parent| self.heads.contains(&parent))
+            if !heads.contains(&id)
+                && self.versions.parent(id).is_some_and(|it| heads.contains(&it))
             {
-                self.versions.note_revived(id);
+                self.versions.note_revived(id, visible_by);
                 self.heads.push(id);
             }
         }

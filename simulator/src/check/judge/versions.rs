@@ -10,7 +10,8 @@ use crate::world::Moment;
 /// An index into the tree. A parent's is lower than its children's.
 pub(super) type VersionId = usize;
 
-const NEVER: Moment = Moment(u64::MAX);
+/// For a time that nobody knows.
+pub(super) const NEVER: Moment = Moment(u64::MAX);
 
 pub(super) struct Version {
     parent: Option<VersionId>,
@@ -110,9 +111,9 @@ impl Versions {
         version.promise = version.promise.max(Promise::Process);
     }
 
-    /// A failed commit that a recovery may bring back, at a time that nobody knows.
-    pub fn note_revived(&mut self, id: VersionId) {
-        self.0[id].visible_by = NEVER;
+    /// A failed commit that a recovery may bring back.
+    pub fn note_revived(&mut self, id: VersionId, visible_by: Moment) {
+        self.0[id].visible_by = visible_by;
     }
 
     /// Unless someone has seen it, a snapshot from before `at` may lack it.
@@ -125,7 +126,7 @@ impl Versions {
 
     /// A commit that power loss has taken, and that a recovery may bring back.
     pub fn note_returned(&mut self, id: VersionId) {
-        self.note_revived(id);
+        self.note_revived(id, NEVER);
         (self.0[id].needs, self.0[id].is_confirmed) = (Some(Allowance::LostCommitReturns), false);
     }
 
