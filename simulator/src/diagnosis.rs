@@ -40,6 +40,8 @@ pub(crate) enum Diagnosis<'a> {
     /// A load of the schema has tripped over the first thing that a load defines.
     HalfLoadedSchema,
     NoDatabase,
+    /// The header asks for auto-vacuum or reserves bytes, and the target won't write such a file.
+    UnwritableFormat,
     Other,
 }
 
@@ -124,6 +126,11 @@ impl<'a> Diagnosis<'a> {
                 Self::HalfLoadedSchema
             }
             (_, "file is not a database") => Self::NoDatabase,
+            (ErrorClass::Other, message)
+                if ["auto-vacuum", "reserved bytes"].iter().any(|it| message.contains(it)) =>
+            {
+                Self::UnwritableFormat
+            }
             _ => Self::Other,
         }
     }

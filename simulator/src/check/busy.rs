@@ -10,7 +10,7 @@ use super::notes::Notes;
 use super::schedule::{Hindrance, Line, Role, Schedule, may_write};
 use crate::allowance::Allowance;
 use crate::case::JournalMode;
-use crate::history::{Operation, Origin, Record};
+use crate::history::{Operation, Origin, Outcome, Record};
 use crate::promise::Check;
 use crate::sql::Kind;
 use crate::value::Value;
@@ -132,7 +132,11 @@ fn is_overtaken(schedule: &Schedule, line: &Line) -> bool {
     let blocked = line.record;
     let last_try = blocked.waits.slept_at.filter(|_| !blocked.before.holds_snapshot);
     let since = last_try.unwrap_or(line.snapshot_since);
-    let moves_log = |other: &Record| other.logged_at.is_some() || other.faulted || is_upkeep(other);
+    // A writer starts the log over in the index first, and may be killed before it writes.
+    let is_cut_short = |other: &Record| other.outcome == Outcome::Interrupted && is_write(other);
+    let moves_log = |other: &Record| {
+        other.logged_at.is_some() || other.faulted || is_upkeep(other) || is_cut_short(other)
+    };
     (is_write(blocked) || is_upkeep(blocked))
         && rivals(schedule, blocked, blocked.end)
             .any(|it| it.record.end > since && moves_log(it.record))

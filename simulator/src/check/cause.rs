@@ -135,13 +135,17 @@ impl Scene<'_> {
 /// A torn write has left an empty database, whose header then makes trouble.
 fn torn_header(scene: &Scene) -> bool {
     let blames_header = match &scene.finding.actual {
-        Shown::Error(error) => Diagnosis::of(error) == Diagnosis::NoDatabase,
+        Shown::Error(error) => {
+            matches!(Diagnosis::of(error), Diagnosis::NoDatabase | Diagnosis::UnwritableFormat)
+        }
         Shown::Ordered(report) | Shown::Sorted(report) => blames_vacuum_flag(report),
         _ => false,
     };
     let left_nothing = |inspection: &Inspection| {
         let content = inspection.by_target.as_ref().and_then(|audit| audit.content.as_ref().ok());
-        inspection.occasion == Occasion::PowerLoss && content.is_some_and(|it| it.schema.is_empty())
+        inspection.occasion == Occasion::PowerLoss
+            && content.is_some_and(|it| it.schema.is_empty())
+            && scene.lines_since(inspection.at).next().is_some()
     };
     blames_header && scene.was_torn() && scene.inspections().any(left_nothing)
 }
@@ -291,8 +295,8 @@ fn key_check(scene: &Scene) -> bool {
 
 /// An index is unsound, and one had a word in double quotes before a column of that name was added.
 fn quoted_text(scene: &Scene) -> bool {
-    let done =
-        scene.lines_since(Moment(0)).filter_map(|it| it.record.rows().and(it.record.executed()));
+    let done = scene.all_since(Moment(0)).filter(|it| it.record.rows().is_some());
+    let done = done.filter_map(|it| Some((it.target, it.record.executed()?)));
     let mut quoted = BTreeSet::new();
     let mut captures = |sql: &Sql| {
         let words = Vec::from_iter(tokens(&sql.text));
@@ -304,7 +308,9 @@ fn quoted_text(scene: &Scene) -> bool {
         sql.begins_with("ALTER") && added.is_some_and(|it| quoted.contains(&name(it)))
     };
     matches!(scene.finding.check, Check::Integrity | Check::Index | Check::Equivalence)
-        && done.filter(|it| it.kind == Kind::Define).any(&mut captures)
+        && done
+            .filter(|(_, sql)| sql.kind == Kind::Define)
+            .any(|(target, sql)| captures(sql) && target.shares_sqlite_bugs)
 }
 
 /// The target disagrees with itself, and a write has had text that reads as the real -2⁶³. The schema computes something.

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 
 use shakedown_engine::plant::Plant;
 use simulator::case::SavedCase;
-use simulator::target::Engine;
+use simulator::target::{Engine, Mixed, Sqlite};
 use simulator::{Case, Simulator};
 
 /// A case that is longer than this wasn't shrunk.
 const MOST_STEPS: usize = 30;
 
 /// Cases of SQLite's that need what the engine refuses, or that the reference can't judge.
-const BEYOND_THE_ENGINE: [&str; 19] = [
+const BEYOND_THE_ENGINE: [&str; 20] = [
+    "added-column-damages-engines-index",
     "merged-column-is-not-in-list",
     "window-total-of-infinity",
     "scans-reversed-already",
@@ -65,6 +66,15 @@ fn every_case_passes_on_the_engine() {
             panic!("{name} fails the check `{}`: {failure}", failure.check.name());
         }
         assert_eq!(verdict.inconclusive, None, "{name}");
+    }
+}
+
+#[test]
+fn the_mixed_cases_pass_on_both_engines_together() {
+    let simulator = Simulator::new(Mixed::new(Engine::default(), Sqlite::bundled()));
+    for (name, saved) in cases("mixed") {
+        let verdict = simulator.replay(&saved.case);
+        assert_eq!((verdict.failure, verdict.inconclusive), (None, None), "{name}");
     }
 }
 

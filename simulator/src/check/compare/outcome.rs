@@ -9,7 +9,7 @@ use crate::diagnosis::Diagnosis;
 use crate::history::{Outcome, Sql};
 use crate::promise::Check;
 use crate::sql::{self, Dialect, Kind, NOISE_COLUMN, tokens};
-use crate::value::{Row, Rows, SqlError, Value, without};
+use crate::value::{ErrorClass, Row, Rows, SqlError, Value, without};
 
 /// A statement, and what the target made of it.
 #[derive(Clone, Copy)]
@@ -47,7 +47,11 @@ pub(in crate::check) fn compare(observed: Observed, answer: Answer, notes: &mut 
             Err(finding.showing(Shown::Success(expected), Shown::Error(error.clone())).into())
         }
         (Outcome::Rejected(error) | Outcome::Failed(error), Some(expected)) => {
+            // A report of damage may go on to say what is damaged.
+            let says_more = [error.class, expected.class] == [ErrorClass::Corrupt; 2]
+                && error.message.starts_with(&expected.message);
             if error == expected
+                || says_more
                 || error.class == expected.class && notes.allow(Allowance::OwnWording)
             {
                 return Ok(());
