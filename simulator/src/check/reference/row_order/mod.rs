@@ -149,7 +149,11 @@ impl Reference {
         self.must(&format!("PRAGMA reverse_unordered_selects = {was_reversed}"));
         // A column may be named after the text that was changed. The planner may fail on real indexes.
         let names = |sql: &str| self.connection().prepare(sql).map(|it| it.column_names());
-        let unplaced = names(&without_placing(&sql.text));
+        // A name keeps the comments in its expression, so the words can be put back.
+        let (open, close) = ("/*\u{1}", "\u{1}*/");
+        let restored = |name: &String| name.replace(open, "").replace(close, "");
+        let unplaced = names(&with_placing_as(&sql.text, |words| format!("{open}{words}{close}")));
+        let unplaced = unplaced.map(|names| names.iter().map(restored).collect());
         undoing.iter().for_each(|it| _ = self.aside(it));
         if let (Ok(names), None) = (
             names(&sql.text).or_else(|_| self.unoptimised(|| names(&sql.text))).or(unplaced),
@@ -215,6 +219,10 @@ impl Reference {
 
 /// The SQL without the words that name a table's database or its index, which a stand-in has neither of.
 pub(super) fn without_placing(sql: &str) -> String {
+    with_placing_as(sql, |_| String::new())
+}
+
+fn with_placing_as(sql: &str, replacement: impl Fn(&str) -> String) -> String {
     let (words, mut text) = (Vec::from_iter(tokens(sql)), sql.to_owned());
     for place in (0..words.len()).rev() {
         let count = match &words[place..] {
@@ -223,7 +231,8 @@ pub(super) fn without_placing(sql: &str) -> String {
             [main, dot, ..] if main.is("main") && dot.is(".") => 2,
             _ => continue,
         };
-        text.replace_range(words[place].start..words[place + count - 1].span().end, "");
+        let span = words[place].start..words[place + count - 1].span().end;
+        text.replace_range(span.clone(), &replacement(&sql[span]));
     }
     text
 }
