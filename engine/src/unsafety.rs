@@ -48,7 +48,7 @@ reasons! {
     TriggerOrder "trigger-order" "triggers write for rows that come in no unique order",
     UpdateFrom "update-from" "several rows of its FROM may match one row of its target",
     SelfReference "self-reference" "it reads what it wrote for earlier rows, which come in no unique order",
-    AggregateOrder "aggregate-order" "an aggregate such as group_concat depends on the order of its rows",
+    AggregateOrder "aggregate-order" "an aggregate or a window function depends on the order of its rows",
     BareColumn "bare-column" "a column beside an aggregate may come from any row of its group",
     RealSum "real-sum" "a sum of reals or huge integers depends on the order of its terms",
     EqualValues "equal-values" "it keeps one of several values that are equal but not the same",

@@ -15,6 +15,10 @@ impl Accumulator for Count {
         Ok(())
     }
 
+    fn undo_step(&mut self, arguments: &[ValueRef<'_>]) {
+        self.0 -= i64::from(!matches!(arguments, [ValueRef::Null]));
+    }
+
     fn finish(&mut self) -> Result<Value> {
         Ok(Value::Integer(self.0))
     }
@@ -49,6 +53,10 @@ impl Accumulator for Extreme {
 
     fn finish(&mut self) -> Result<Value> {
         Ok(std::mem::take(&mut self.best))
+    }
+
+    fn peek(&mut self) -> Result<Value> {
+        Ok(self.best.clone())
     }
 
     fn chose_last_row(&self) -> bool {
@@ -93,7 +101,7 @@ struct Sum {
     exact: i64,
     approximate: Option<CompensatedSum>,
     only_integers: bool,
-    count: u64,
+    count: i64,
     result: fn(&Sum) -> Result<Value>,
 }
 
@@ -106,6 +114,28 @@ impl Sum {
         self.approximate.get_or_insert_with(|| CompensatedSum::starting_at(self.exact)).add(term);
     }
 
+    /// Adds a term, or with a `sign` of -1 takes it away.
+    #[inline]
+    fn add(&mut self, term: ValueRef<'_>, sign: i64) {
+        let exactly = if sign > 0 { i64::checked_add } else { i64::checked_sub };
+        match term.number_if_well_formed() {
+            ValueRef::Null => return,
+            ValueRef::Integer(integer) => match exactly(self.exact, integer) {
+                Some(sum) if self.approximate.is_none() => self.exact = sum,
+                _ => {
+                    let (high, low) = split(integer);
+                    self.add_real(high * sign as f64);
+                    self.add_real(low * sign as f64);
+                }
+            },
+            other => {
+                self.only_integers = false;
+                self.add_real(other.to_real() * sign as f64);
+            }
+        }
+        self.count += sign;
+    }
+
     fn real(&self) -> f64 {
         self.approximate.map_or(self.exact as f64, CompensatedSum::value)
     }
@@ -113,23 +143,12 @@ impl Sum {
 
 impl Accumulator for Sum {
     fn step(&mut self, arguments: &[ValueRef<'_>]) -> Result<()> {
-        match arguments[0].number_if_well_formed() {
-            ValueRef::Null => return Ok(()),
-            ValueRef::Integer(integer) => match self.exact.checked_add(integer) {
-                Some(sum) if self.approximate.is_none() => self.exact = sum,
-                _ => {
-                    let (high, low) = split(integer);
-                    self.add_real(high);
-                    self.add_real(low);
-                }
-            },
-            other => {
-                self.only_integers = false;
-                self.add_real(other.to_real());
-            }
-        }
-        self.count += 1;
+        self.add(arguments[0], 1);
         Ok(())
+    }
+
+    fn undo_step(&mut self, arguments: &[ValueRef<'_>]) {
+        self.add(arguments[0], -1);
     }
 
     fn finish(&mut self) -> Result<Value> {
@@ -151,8 +170,10 @@ pub fn total() -> Box<dyn Accumulator> {
 }
 
 pub fn average() -> Box<dyn Accumulator> {
-    // Without rows this is 0/0, which is NULL.
-    Sum::start(|sum| Ok(Value::real(sum.real() / sum.count as f64)))
+    Sum::start(|sum| match sum.count {
+        0 => Ok(Value::Null),
+        count => Ok(Value::real(sum.real() / count as f64)),
+    })
 }
 
 struct GroupConcat(Option<Vec<u8>>);
@@ -173,6 +194,10 @@ impl Accumulator for GroupConcat {
 
     fn finish(&mut self) -> Result<Value> {
         Ok(self.0.take().map_or(Value::Null, Value::Text))
+    }
+
+    fn peek(&mut self) -> Result<Value> {
+        Ok(self.0.clone().map_or(Value::Null, Value::Text))
     }
 }
 

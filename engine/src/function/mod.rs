@@ -186,6 +186,16 @@ pub(crate) trait Accumulator: Send {
     /// The result. It is asked for once, and for an empty group without any step before it.
     fn finish(&mut self) -> Result<Value>;
 
+    /// The result so far, after which there may be more steps.
+    fn peek(&mut self) -> Result<Value> {
+        self.finish()
+    }
+
+    /// Takes back the oldest step. Only [`Aggregate::Count`] and [`Aggregate::Sum`] are asked to.
+    fn undo_step(&mut self, _arguments: &[ValueRef<'_>]) {
+        unreachable!("this aggregate is started anew instead")
+    }
+
     /// Whether columns outside any aggregate should take their values from the row of the last
     /// step. `min` and `max` say so only for the row that holds their result.
     fn chose_last_row(&self) -> bool {

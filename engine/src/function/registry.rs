@@ -23,7 +23,7 @@ pub(crate) struct Functions {
 
 impl Functions {
     /// The function for a call, or SQLite's error: `no such function: f` or `wrong number of
-    /// arguments to function f()`. JSON and window functions are refused by name.
+    /// arguments to function f()`. JSON functions are refused by name.
     pub fn find(&self, name: &str, argument_count: usize) -> Result<Function> {
         let key = name.to_ascii_lowercase_smolstr();
         let registered = self.registered.get(key.as_str());
@@ -73,14 +73,10 @@ impl Functions {
 fn missing(key: &str, name: &str) -> Error {
     const JSON: &str = "array array_insert array_length error_position extract group_array \
         group_object insert object patch pretty quote remove replace set type valid";
-    const WINDOW: &str = "row_number rank dense_rank percent_rank cume_dist ntile lag lead \
-        first_value last_value nth_value";
     let listed = |list: &str, word: &str| list.split(' ').any(|entry| entry == word);
     let json_suffix = key.strip_prefix("json_").or(key.strip_prefix("jsonb_"));
     if listed("json jsonb -> ->>", key) || json_suffix.is_some_and(|suffix| listed(JSON, suffix)) {
         Error::unsupported(&format!("JSON functions ({name})"))
-    } else if listed(WINDOW, key) {
-        Error::unsupported(&format!("window functions ({name})"))
     } else if key == "load_extension" {
         Error::unsupported("loadable extensions")
     } else {

@@ -98,6 +98,7 @@ impl Explainer {
             Node::Group(group) => {
                 self.stage(&group.input, group.calls.iter().flat_map(|call| call.exprs()))
             }
+            Node::Window(windowed) => self.stage(&windowed.input, windowed.window.exprs()),
             Node::Limit(limit) => {
                 self.stage(&limit.input, limit.offset.iter().chain([&limit.count]))
             }

@@ -5,6 +5,7 @@
 //! read. The result is a tree of [`node`]s over numbered registers, which is immutable, holds no
 //! state of any run, and stays good for as long as the schema does.
 
+mod aggregate;
 mod bind;
 mod explain;
 pub(crate) mod expression;
@@ -12,6 +13,7 @@ mod hazard;
 pub(crate) mod node;
 mod optimize;
 mod register;
+pub(crate) mod window;
 pub(crate) mod write;
 
 pub(crate) use bind::{Binder, Environment, NamedRow, Place, PlanSettings, RowRole, RowShape};

@@ -10,11 +10,12 @@ use std::sync::atomic::AtomicUsize;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
+pub(crate) use super::aggregate::{AggregateCall, SortKey};
 use super::expression::{Expr, Subquery};
 use super::register::{Register, Registers, Slot};
+use super::window::Window;
 use crate::Value;
 use crate::catalog::{Index, Table};
-use crate::function::Aggregate;
 use crate::sql::ast::CompoundOperator;
 use crate::stack::Stack;
 use crate::value::{Collation, Rule};
@@ -37,6 +38,7 @@ pub(crate) enum Node {
     Distinct(Arc<Distinct>),
     Sort(Arc<Sort>),
     Group(Arc<Group>),
+    Window(Arc<Windowed>),
     Limit(Arc<Limit>),
     Compound(Arc<Compound>),
     Recursion(Arc<Recursion>),
@@ -206,20 +208,6 @@ pub(crate) struct Distinct {
     pub key: Vec<(Register, Collation)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct SortKey {
-    pub expr: Expr,
-    pub collation: Collation,
-    pub descending: bool,
-    pub nulls_first: bool,
-}
-
-impl SortKey {
-    pub(super) fn new(expr: Expr, collation: Collation, descending: bool) -> Self {
-        Self { expr, collation, descending, nulls_first: !descending }
-    }
-}
-
 /// A stable sort.
 #[derive(Debug)]
 pub(crate) struct Sort {
@@ -244,34 +232,12 @@ pub(crate) struct Group {
     pub stops_at_first_value: bool,
 }
 
-#[derive(Clone)]
-pub(crate) struct AggregateCall {
-    /// As written.
-    pub name: SmolStr,
-    pub function: Aggregate,
-    pub arguments: Vec<Expr>,
-    /// That of the first argument.
-    pub collation: Collation,
-    pub distinct: bool,
-    pub filter: Option<Expr>,
-    pub order: Vec<SortKey>,
-    pub result: Register,
-}
-
-impl AggregateCall {
-    pub(crate) fn is_extreme(&self) -> bool {
-        matches!(self.function, Aggregate::Min | Aggregate::Max)
-    }
-
-    pub(super) fn exprs(&self) -> impl Iterator<Item = &Expr> {
-        self.arguments.iter().chain(&self.filter).chain(self.order.iter().map(|key| &key.expr))
-    }
-}
-
-impl std::fmt::Debug for AggregateCall {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{}({:?})", self.name, self.arguments)
-    }
+/// Each row of an input that is in the window's order, with the results of its calls.
+#[derive(Debug)]
+pub(crate) struct Windowed {
+    pub input: Node,
+    pub window: Window,
+    pub carried: Vec<Register>,
 }
 
 #[derive(Debug)]

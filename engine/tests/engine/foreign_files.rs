@@ -25,9 +25,9 @@ fn unsupported_objects_leave_the_rest_working() {
          CREATE TABLE derived(a, b AS (a + 1) UNIQUE);
          CREATE TABLE sorted(a); CREATE INDEX by_locale ON sorted(a COLLATE nocase);
          CREATE TABLE documents(a); CREATE INDEX by_key ON documents(json_extract(a, '$.k'));
-         CREATE VIEW ranked AS SELECT rank() OVER (ORDER BY a) FROM plain;
+         CREATE VIEW ranked AS SELECT * FROM search;
          CREATE TABLE watched(a);
-         CREATE TRIGGER watch AFTER INSERT ON watched BEGIN SELECT rank() OVER (); END;
+         CREATE TRIGGER watch AFTER INSERT ON watched BEGIN SELECT * FROM search; END;
          INSERT INTO sorted VALUES ('x'); INSERT INTO documents VALUES ('{}');
          INSERT INTO derived VALUES (1); INSERT INTO search VALUES ('words')",
         "UPDATE sqlite_schema SET sql = replace(sql, 'nocase', 'localized')",
@@ -41,8 +41,8 @@ fn unsupported_objects_leave_the_rest_working() {
         ("REINDEX sorted", "localized"),
         ("ANALYZE sorted", "localized"),
         ("UPDATE documents SET a = '[]'", "JSON"),
-        ("SELECT * FROM ranked", "window"),
-        ("INSERT INTO watched VALUES (1)", "window"),
+        ("SELECT * FROM ranked", "virtual tables"),
+        ("INSERT INTO watched VALUES (1)", "virtual tables"),
     ] {
         let error = connection.execute(sql, []).unwrap_err();
         assert!(error.message().contains(name), "{sql}: {error}");

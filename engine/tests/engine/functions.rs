@@ -252,12 +252,9 @@ fn time_randomness_and_size_limits() {
 #[test]
 fn missing_functions_are_refused_by_name() {
     let pair = Pair::new("");
-    for (call, feature) in [
-        ("json_extract('{}', '$')", "JSON functions"),
-        ("'{}' ->> '$'", "JSON functions"),
-        ("row_number() OVER ()", "window functions"),
-        ("sum(1) OVER (ROWS BETWEEN 1 PRECEDING AND CURRENT ROW)", "window functions"),
-    ] {
+    for (call, feature) in
+        [("json_extract('{}', '$')", "JSON functions"), ("'{}' ->> '$'", "JSON functions")]
+    {
         let error = ask_engine(&pair.engine, &format!("SELECT {call}"), &[]).unwrap_err();
         assert!(error.starts_with(&format!("not supported: {feature}")), "{error}");
     }

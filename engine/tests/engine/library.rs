@@ -195,7 +195,6 @@ fn what_is_missing_is_refused_by_name() {
         ("ATTACH 'other.db' AS other", "ATTACH"),
         ("VACUUM", "VACUUM"),
         ("SELECT * FROM pragma_table_list", "pragma_table_list"),
-        ("SELECT 1 WINDOW w AS (ORDER BY (SELECT 1))", "window functions"),
         ("PRAGMA auto_vacuum = FULL", "auto-vacuum"),
         ("PRAGMA encoding = 'UTF-16le'", "UTF-16"),
         ("PRAGMA ignore_check_constraints = ON", "ignore_check_constraints"),

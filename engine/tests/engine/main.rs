@@ -21,4 +21,5 @@ mod stored;
 mod syntax;
 mod unsafe_statements;
 mod utf16;
+mod windows;
 mod writes;

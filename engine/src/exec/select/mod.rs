@@ -10,6 +10,7 @@ mod range;
 mod scan;
 mod stages;
 mod watch;
+mod window;
 
 use super::{Context, Frame};
 use crate::Result;
@@ -47,6 +48,7 @@ pub(super) fn open(node: &Node) -> Box<dyn Rows> {
         Node::Distinct(plan) => stages::open_distinct(plan),
         Node::Sort(plan) => stages::open_sort(plan),
         Node::Group(plan) => group::open(plan),
+        Node::Window(plan) => window::open(plan),
         Node::Limit(plan) => stages::open_limit(plan),
         Node::Compound(plan) => compound::open(plan),
         Node::Recursion(plan) => compound::open_recursion(plan),

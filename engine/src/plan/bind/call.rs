@@ -39,7 +39,7 @@ fn check_scalar_call(call: &FunctionCall) -> Result<()> {
     Err(Error::sql(message))
 }
 
-fn is_same_call(a: &AggregateCall, b: &AggregateCall) -> bool {
+pub(super) fn is_same_call(a: &AggregateCall, b: &AggregateCall) -> bool {
     a.name.eq_ignore_ascii_case(&b.name)
         && (a.distinct, a.collation) == (b.distinct, b.collation)
         && (&a.arguments, &a.filter, &a.order) == (&b.arguments, &b.filter, &b.order)
@@ -57,6 +57,9 @@ pub(super) fn sort_key(value: Typed, term: &ast::OrderingTerm, orders: &Collatio
 impl Binder<'_> {
     #[inline(never)]
     pub(super) fn call(&mut self, call: &FunctionCall) -> Result<Typed> {
+        if let Some(over) = &call.over {
+            return self.window_call(call, over);
+        }
         let function = self.function_for(call)?;
         if let Body::Aggregate(aggregate) = &function.body {
             return self.aggregate(call, aggregate, &function);
@@ -78,9 +81,7 @@ impl Binder<'_> {
 
     #[inline(never)]
     fn function_for(&mut self, call: &FunctionCall) -> Result<Function> {
-        if call.over.is_some() {
-            return Err(Error::unsupported("window functions"));
-        }
+        self.positional(call)?;
         // SQLite reports what is wrong with the arguments before what is wrong with the function.
         let found = self.environment.functions.find(&call.name.text, call.arguments.len());
         let function = found.or_else(|error| self.typed_list(&call.arguments).and(Err(error)))?;
@@ -153,8 +154,10 @@ impl Binder<'_> {
         let mark = self.references.len();
         self.scope().aggregate_use = AggregateUse::Forbidden;
         self.scope().is_in_aggregate = true;
+        let allowed_windows = std::mem::take(&mut self.scope().allows_windows);
         let (bound, explicit) = self.aggregate_call(call, aggregate, function.blobs)?;
         self.scope().is_in_aggregate = false;
+        self.scope().allows_windows = allowed_windows;
         self.scope().aggregate_use = here;
         self.survey.call(&call.name, function.dependency, bound.arguments.iter());
 
@@ -172,6 +175,7 @@ impl Binder<'_> {
         if let Some(inner) = bound.exprs().find_map(|expr| scope.aggregate_in(expr)) {
             return Err(misplaced(&inner.name));
         }
+        scope.has_plain_aggregate = true;
         let same = scope.aggregates.iter().find(|other| is_same_call(other, &bound));
         let expr = Expr::Register(same.unwrap_or(&bound).result);
         if same.is_none() {
@@ -186,7 +190,7 @@ impl Binder<'_> {
     }
 
     /// The call, and the collation that a COLLATE among its arguments gives its result.
-    fn aggregate_call(
+    pub(super) fn aggregate_call(
         &mut self,
         call: &FunctionCall,
         function: &Aggregate,

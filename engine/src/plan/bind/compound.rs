@@ -209,6 +209,9 @@ fn plan_compound(
             if query.grouping.is_some() {
                 return Err(Error::sql("recursive aggregate queries not supported"));
             }
+            if !query.windows.is_empty() {
+                return Err(Error::sql("cannot use window functions in recursive queries"));
+            }
             query.repeats = true;
         }
         let planned = plan_rows(core.rows, output, None)?;

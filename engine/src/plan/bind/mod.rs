@@ -20,6 +20,7 @@ mod select;
 mod shape;
 mod table;
 mod values;
+mod window;
 
 use std::rc::Rc;
 use std::sync::{Arc, Weak};

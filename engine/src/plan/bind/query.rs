@@ -5,8 +5,9 @@ use smol_str::format_smolstr;
 use super::call::sort_key;
 use super::collation::Collations;
 use super::columns::{Heading, Naming, compound_affinity};
-use super::scope::AggregateUse;
+use super::scope::{AggregateUse, misplaced};
 use super::table::NOTHING;
+use super::window::{misuse, named_windows};
 use super::{Binder, Typed};
 use crate::limits::MAX_COLUMNS;
 use crate::plan::Expr;
@@ -144,17 +145,20 @@ impl Binder<'_> {
         ordering: Ordering<'_>,
         naming: Naming,
     ) -> Result<Core> {
-        let mut in_windows = syntax.windows.iter().flat_map(ast::Expr::descendants);
-        if in_windows.any(|expr| expr.subquery().is_some()) {
-            return Err(Error::unsupported("window functions"));
-        }
+        let named_windows = named_windows(&syntax.windows)?;
         let mark = self.references.len();
         let (items, tables) = self.join_items(&syntax.from, true)?;
         self.open_scope(tables, true);
         self.scope().aggregate_use = AggregateUse::Allowed;
+        self.scope().named_windows = named_windows;
+        self.scope().allows_windows = true;
         let headings = self.headings(&syntax.columns, naming)?;
+        self.scope().allows_windows = false;
         let is_aggregate = !syntax.group_by.is_empty() || !self.scope().aggregates.is_empty();
-        if syntax.having.is_some() && !is_aggregate {
+        if syntax.having.is_some()
+            && syntax.group_by.is_empty()
+            && !self.scope().has_plain_aggregate
+        {
             return Err(Error::sql("HAVING clause on a non-aggregate query"));
         }
         let having = syntax.having.as_ref().map(|having| self.expression(having)).transpose()?;
@@ -171,16 +175,18 @@ impl Binder<'_> {
         self.scope().aggregate_use =
             if is_aggregate { AggregateUse::Allowed } else { AggregateUse::Misplaced };
         let mut order_matches = Vec::new();
+        self.scope().allows_windows = matches!(ordering, Ordering::Own(_));
         match ordering {
             Ordering::Own(terms) => query.order = self.order_by(terms, &headings)?,
             Ordering::OfCompound(terms) => {
                 order_matches = self.match_order_terms(terms, &headings)?
             }
         }
+        self.scope().allows_windows = false;
         if is_aggregate {
             query.grouping = Some(self.grouping(&syntax.group_by, having, &headings)?);
         }
-        self.close_scope();
+        query.windows = self.close_scope().windows;
 
         let outer = &self.references[mark..];
         query.repeats = outer.iter().any(|reference| self.scopes[reference.scope].is_query);
@@ -255,7 +261,7 @@ impl Binder<'_> {
         self.scope().aggregate_use = AggregateUse::InGroupBy;
         let mut keys = Vec::new();
         for (position, term) in terms.iter().enumerate() {
-            let value = match numbered_column(
+            let mut value = match numbered_column(
                 term.without_collation().0,
                 position,
                 "GROUP",
@@ -265,7 +271,15 @@ impl Binder<'_> {
                 None => self.typed(term)?,
             };
             if let Some(call) = self.scope().aggregate_in(&value.expr) {
-                AggregateUse::InGroupBy.check(&call.name)?;
+                // SQLite looks for an aggregate only in a term that is all of a result column.
+                let name = call.name.clone();
+                if term.as_name().is_some() || written_integer(term).is_some() {
+                    AggregateUse::InGroupBy.check(&name)?;
+                }
+                value = self.invalid(misplaced(&name))?;
+            }
+            if let Some(call) = self.scope().window_in(&value.expr) {
+                return Err(misuse(&call.name));
             }
             let collation = self.collations.order(value.collation);
             keys.push(SortKey::new(value.expr, collation, false));

@@ -6,8 +6,9 @@ use super::lookup::{Ambiguous, Sought};
 use super::table::{Found, NOTHING, ScopeTable};
 use super::{Binder, Place, Typed};
 use crate::plan::node::AggregateCall;
+use crate::plan::window::{Window, WindowCall};
 use crate::plan::{Expr, Register};
-use crate::sql::ast::{ColumnName, Name, Quote};
+use crate::sql::ast::{self, ColumnName, Name, Quote};
 use crate::{Error, Result, Value};
 
 /// The names that one query, or one set of rows given by the caller, brings in.
@@ -16,7 +17,14 @@ pub(super) struct Scope {
     /// The result columns with AS, once they are bound.
     pub aliases: Vec<(SmolStr, Typed)>,
     pub aggregates: Vec<AggregateCall>,
+    /// Whether one of them stands outside all window functions.
+    pub has_plain_aggregate: bool,
     pub aggregate_use: AggregateUse,
+    pub windows: Vec<Window>,
+    /// Those of the WINDOW clause.
+    pub named_windows: Vec<(Name, ast::Window)>,
+    /// Whether a call with OVER may stand in the clause being bound.
+    pub allows_windows: bool,
     pub is_query: bool,
     /// Whether it has the row that a write is at.
     pub is_target: bool,
@@ -75,17 +83,22 @@ impl Scope {
         self.aggregates.iter().find(|call| expr.reads_any(|register| register == call.result))
     }
 
-    fn find_alias(&self, name: &Name) -> Result<Option<Typed>> {
+    /// A window function of this scope whose result `expr` reads.
+    pub(super) fn window_in(&self, expr: &Expr) -> Option<&WindowCall> {
+        let mut calls = self.windows.iter().flat_map(|window| &window.calls);
+        calls.find(|call| expr.reads_any(|register| register == call.result))
+    }
+
+    fn find_alias(&self, name: &Name, is_innermost: bool) -> Result<Option<Typed>> {
         let Some((alias, value)) = self.aliases.iter().find(|(alias, _)| name.is(alias)) else {
             return Ok(None);
         };
-        if let Some(call) = self.aggregate_in(&value.expr) {
-            if self.aggregate_use == AggregateUse::Forbidden {
-                return Err(Error::sql(format!("misuse of aliased aggregate {alias}")));
-            }
-            if self.aggregate_use != AggregateUse::Misplaced {
-                self.aggregate_use.check(&call.name)?;
-            }
+        if self.aggregate_use == AggregateUse::Forbidden && self.aggregate_in(&value.expr).is_some()
+        {
+            return Err(Error::sql(format!("misuse of aliased aggregate {alias}")));
+        }
+        if !(self.allows_windows && is_innermost) && self.window_in(&value.expr).is_some() {
+            return Err(Error::sql(format!("misuse of aliased window function {alias}")));
         }
         Ok(Some(value.clone()))
     }
@@ -101,7 +114,11 @@ impl Binder<'_> {
             tables,
             aliases: Vec::new(),
             aggregates: Vec::new(),
+            has_plain_aggregate: false,
             aggregate_use: AggregateUse::Forbidden,
+            windows: Vec::new(),
+            named_windows: Vec::new(),
+            allows_windows: false,
             is_query,
             is_target: false,
             is_in_aggregate: false,
@@ -161,7 +178,8 @@ impl Binder<'_> {
                 return Ok(Some((depth, found)));
             }
             if name.table.is_none()
-                && let Some(value) = scope.find_alias(&name.column)?
+                && let Some(value) =
+                    scope.find_alias(&name.column, depth + 1 == self.scopes.len())?
             {
                 return Ok(Some((depth, Found { name: &NOTHING, declared_type: &NOTHING, value })));
             }

@@ -203,6 +203,7 @@ impl Binder<'_> {
         if let (Rows::Query(query), None, Purpose::Existence) = (&mut core.rows, &limit, purpose) {
             query.columns.clear();
             query.order.clear();
+            query.windows.clear();
             query.distinct = None;
         }
         let shape = self.shape_of(&core.rows, if purpose.is_operand() { &[] } else { &columns });

@@ -11,7 +11,7 @@ use crate::sql::ast::{
 
 impl Binder<'_> {
     /// The compound that `select` stands for, if it is a VALUES that can't be bound as a list: one
-    /// with an aggregate, or one after IN whose last row may give the affinities and collations.
+    /// with an aggregate or a window, or one after IN whose last row may give the affinities and collations.
     #[inline(never)]
     pub(super) fn values_as_compound(
         &self,
@@ -21,6 +21,7 @@ impl Binder<'_> {
         let SelectCore::Values(rows) = &select.first else { return None };
         let is_set = matches!(purpose, Purpose::Set) && rows.len() > 1;
         let needs_query = |expr: &Expr| match &expr.kind {
+            ExprKind::Function(call) if call.over.is_some() => true,
             ExprKind::Function(call) => self
                 .environment
                 .functions

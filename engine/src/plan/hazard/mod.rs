@@ -167,8 +167,15 @@ impl Survey {
 /// Whether a built-in function may fail for one row and not for the next.
 fn can_fail<'e>(name: &ast::Name, mut arguments: impl Iterator<Item = &'e Expr>) -> bool {
     /// Each with the position of the argument that decides.
-    const FALLIBLE: [(&str, usize); 5] =
-        [("abs", 0), ("sum", 0), ("zeroblob", 0), ("unistr", 0), ("like", 2)];
+    const FALLIBLE: [(&str, usize); 7] = [
+        ("abs", 0),
+        ("sum", 0),
+        ("ntile", 0),
+        ("nth_value", 1),
+        ("zeroblob", 0),
+        ("unistr", 0),
+        ("like", 2),
+    ];
     let found = FALLIBLE.iter().find(|(fallible, _)| name.is(fallible));
     let deciding = found.and_then(|&(_, position)| arguments.nth(position));
     deciding.is_some_and(|argument| !matches!(argument, Expr::Constant(_) | Expr::Parameter(_)))

@@ -7,7 +7,9 @@ use crate::function::Aggregate;
 use crate::plan::node::{AggregateCall, SortKey};
 use crate::plan::optimize::{Grouping, Join, Joining, Query, SourceKind};
 use crate::plan::register::RegisterSet;
+use crate::plan::window::{Window, WindowCall, WindowFunction};
 use crate::plan::{Expr, OutputColumn};
+use crate::sql::ast::{FrameBound, FrameUnit};
 use crate::unsafety::UnsafeReason;
 use crate::value::{Affinity, Collation};
 
@@ -42,6 +44,7 @@ impl Survey {
         let mut order = input;
         if input == RowOrder::Any {
             query.grouping.iter().for_each(|grouping| self.grouping(query, grouping));
+            query.windows.iter().for_each(|window| self.window(query, window));
             if self.is_sorted_uniquely(query) {
                 order = RowOrder::Fixed;
             }
@@ -50,7 +53,7 @@ impl Survey {
             return Shape::listed(1);
         }
         let are_same = |agreement: &Agreement<'_>| {
-            query.grouping.is_none() && query.columns.iter().all(|column| agreement.shares(column))
+            is_row_by_row(query) && query.columns.iter().all(|column| agreement.shares(column))
         };
         let candidates = key_candidates(query, columns);
         let are_alike = are_same(&any_two);
@@ -143,7 +146,8 @@ impl Survey {
         let is_key = |term: &Compared<'_>| compared(&grouping.keys).any(|key| key == *term);
         let sorted_by = query.order.iter().map(|(key, _)| (&key.expr, key.collation));
         let sorted_by = sorted_by.filter(|term| !is_key(term)).map(|(expr, _)| expr);
-        for expr in query.columns.iter().chain(&grouping.having).chain(sorted_by) {
+        let others = sorted_by.chain(query.windows.iter().flat_map(Window::exprs));
+        for expr in query.columns.iter().chain(&grouping.having).chain(others) {
             self.beside_aggregates(expr, grouping, &in_group);
         }
     }
@@ -204,6 +208,30 @@ impl Survey {
         }
     }
 
+    /// Peers come in any order, which shows unless a function treats them all alike.
+    fn window(&mut self, query: &Query, window: &Window) {
+        let keys = window.keys().map(|key| (&key.expr, key.collation));
+        if are_one_group(query, &Agreement::of(&query.join, keys)) {
+            return;
+        }
+        for WindowCall { function, frame, .. } in &window.calls {
+            let is_whole =
+                frame.start == FrameBound::Unbounded && frame.end == FrameBound::Unbounded;
+            match function {
+                WindowFunction::Positional(function, _) if function.is_ranking() => {}
+                WindowFunction::Aggregate(call) if frame.unit != FrameUnit::Rows || is_whole => {
+                    match call.function {
+                        Aggregate::Count => {}
+                        Aggregate::Sum(_) => self.suspect(UnsafeReason::RealSum),
+                        Aggregate::Min | Aggregate::Max => self.keeps_one_of_equals(call.collation),
+                        _ => self.flag(UnsafeReason::AggregateOrder),
+                    }
+                }
+                _ => self.flag(UnsafeReason::AggregateOrder),
+            }
+        }
+    }
+
     fn note_reads(&mut self, query: &Query) {
         let mut read = RegisterSet::default();
         read.add_reads(query.columns.iter().chain(query.order.iter().map(|(key, _)| &key.expr)));
@@ -211,6 +239,7 @@ impl Survey {
             read.add_reads(grouping.keys.iter().map(|key| &key.expr).chain(&grouping.having));
             read.add_reads(grouping.calls.iter().flat_map(AggregateCall::exprs));
         }
+        read.add_reads(query.windows.iter().flat_map(Window::exprs));
         add_conditions(&query.join, &mut read);
         query.join.for_each_source(&mut |source| {
             let SourceKind::Table(source) = &source.kind else { return };
@@ -247,11 +276,15 @@ fn are_one_group(query: &Query, agreement: &Agreement<'_>) -> bool {
     agreement.is_total() || query.grouping.as_ref().is_some_and(has_keys)
 }
 
-/// Likewise, after DISTINCT too.
+/// The result of an aggregate or a window belongs to no table of the join, and so would pass for shared.
+fn is_row_by_row(query: &Query) -> bool {
+    query.grouping.is_none() && query.windows.is_empty()
+}
+
+/// Whether two rows that agree in this way are one after GROUP BY and DISTINCT.
 fn are_one_result(query: &Query, agreement: &Agreement<'_>) -> bool {
-    // An aggregate's result belongs to no table of the join, and so would pass for shared.
     let has_columns = |collations: &Vec<Collation>| {
-        query.grouping.is_none()
+        is_row_by_row(query)
             && query.columns.iter().zip(collations.iter().copied()).all(|it| agreement.equates(it))
     };
     are_one_group(query, agreement) || query.distinct.as_ref().is_some_and(has_columns)

@@ -9,7 +9,7 @@ use super::{Join, Joining, Planned, Query, SourceKind, plan_query};
 use crate::Result;
 use crate::plan::expression::Operator;
 use crate::plan::hazard::Shape;
-use crate::plan::node::Node;
+use crate::plan::node::{Node, SortKey};
 use crate::plan::register::RegisterSet;
 use crate::plan::{Expr, Register, Registers};
 
@@ -87,7 +87,7 @@ impl Query {
     }
 
     /// A comparison of one of the query's columns with constants, as a condition on its tables.
-    /// Rows that GROUP BY or DISTINCT take as one must pass or fail it together.
+    /// Rows that GROUP BY, DISTINCT or PARTITION BY take as one must pass or fail it together.
     fn restate(&self, term: &Expr, output: Registers) -> Option<Expr> {
         let Expr::Apply(
             operator @ (Operator::Compare(_, rule) | Operator::InList(rule, _)),
@@ -106,7 +106,9 @@ impl Query {
         let is_group_key = self.grouping.as_ref().is_none_or(|grouping| {
             grouping.keys.iter().any(|key| (&key.expr, key.collation) == (column, rule.collation))
         });
+        let is_key = |key: &SortKey| (&key.expr, key.collation) == (column, rule.collation);
         let is_safe = is_group_key
+            && self.windows.iter().all(|window| window.partition.iter().any(is_key))
             && self
                 .distinct
                 .as_ref()

@@ -4,7 +4,7 @@
 //! and every equality to be selective. `access` finds the cheapest way to read one table, given
 //! the tables whose rows are already at hand; `order` searches for the order of loops in which
 //! those costs add up to the least, which `lone` can skip; `assemble` and `scan` turn the choice into
-//! nodes; and `query` puts grouping, DISTINCT and sorting on top, leaving out each sort that the loops
+//! nodes; and `query` puts grouping, windows, DISTINCT and sorting on top, leaving out each sort that the loops
 //! make needless.
 
 mod access;
@@ -18,6 +18,7 @@ mod order;
 mod outer;
 mod query;
 mod scan;
+mod window;
 
 use std::sync::Arc;
 
@@ -28,6 +29,7 @@ pub(super) use derived::Derived;
 pub(super) use query::plan_query;
 
 use super::node::{AggregateCall, Node, SortKey};
+use super::window::Window;
 use super::{Expr, Register, Registers};
 use crate::catalog::{Index, Table};
 use crate::value::{Affinity, Collation};
@@ -43,6 +45,7 @@ pub(super) struct Planned {
 pub(super) struct Query {
     pub join: Join,
     pub grouping: Option<Grouping>,
+    pub windows: Vec<Window>,
     pub columns: Vec<Expr>,
     /// With DISTINCT: the collation of each column.
     pub distinct: Option<Vec<Collation>>,
@@ -67,6 +70,7 @@ impl Query {
         let is_plain =
             |column: &Expr| is_small(column) && !column.is_volatile() && !column.has_subquery();
         self.grouping.is_none()
+            && self.windows.is_empty()
             && self.distinct.is_none()
             && self.order.is_empty()
             && !self.join.sources.is_empty()

@@ -1,15 +1,16 @@
-//! The stages of a SELECT above its join: grouping, the result columns, DISTINCT and sorting.
+//! The stages of a SELECT above its join: grouping, windows, the result columns, DISTINCT and sorting.
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::join::{Demand, plan_join};
-use super::{Grouping, Join, Planned, Query, Source, SourceKind};
+use super::{Grouping, Join, Planned, Query, Source, SourceKind, window};
 use crate::Result;
 use crate::function::Aggregate;
 use crate::plan::node::{Count, Distinct, Group, Node, Sort, SortKey};
 use crate::plan::register::RegisterSet;
+use crate::plan::window::Window;
 use crate::plan::{Expr, Register, Registers};
 
 /// Plans a query to leave its rows in `output`, which uses it up. With a LIMIT, `wanted` is its register.
@@ -21,19 +22,9 @@ pub(in crate::plan) fn plan_query(
 ) -> Result<Planned> {
     let mut order = SmallVec::<[SortKey; 2]>::new();
     query.order.iter().for_each(|(key, _)| order.push(key.clone()));
-    let (input, is_sorted) = match query.grouping.take() {
-        Some(grouping) => plan_groups(query, grouping, &order)?,
-        None => {
-            let mut needed = RegisterSet::default();
-            needed.add_reads(query.columns.iter().chain(order.iter().map(|key| &key.expr)));
-            let demand = Demand {
-                needed: &needed,
-                order: &order,
-                stops_early: wanted.is_some(),
-                repeats: query.repeats,
-            };
-            plan_join(&mut query.join, demand)?
-        }
+    let (input, is_sorted) = match query.windows.is_empty() {
+        true => plan_rows(query, &order, wanted.is_some())?,
+        false => plan_windows(query, &order)?,
     };
     let mut node = input.node.projected(std::mem::take(&mut query.columns), output);
     if let Some(collations) = query.distinct.take() {
@@ -53,6 +44,38 @@ pub(in crate::plan) fn plan_query(
             Node::Sort(Arc::new(Sort { input: node, keys, carried, wanted, clause: "ORDER BY" }));
     }
     Ok(Planned { node, rows: input.rows })
+}
+
+/// The rows of the join or its groups, and whether they come in the given order.
+fn plan_rows(query: &mut Query, order: &[SortKey], stops_early: bool) -> Result<(Planned, bool)> {
+    if let Some(grouping) = query.grouping.take() {
+        return plan_groups(query, grouping, order);
+    }
+    let mut needed = RegisterSet::default();
+    needed.add_reads(query.columns.iter().chain(order.iter().map(|key| &key.expr)));
+    plan_join(
+        &mut query.join,
+        Demand { needed: &needed, order, stops_early, repeats: query.repeats },
+    )
+}
+
+/// The same with the results of the windows.
+fn plan_windows(query: &mut Query, order: &[SortKey]) -> Result<(Planned, bool)> {
+    let windows = std::mem::take(&mut query.windows);
+    let mut first_order =
+        Vec::from_iter(windows.last().into_iter().flat_map(Window::keys).cloned());
+    let (width, mut read) = (query.columns.len(), RegisterSet::default());
+    read.add_reads(windows.iter().flat_map(Window::exprs).chain(order.iter().map(|key| &key.expr)));
+    query.columns.extend(read.iter().map(Expr::Register));
+    let (input, is_sorted) = plan_rows(query, &first_order, false)?;
+    query.columns.truncate(width);
+    if !is_sorted {
+        first_order.clear();
+    }
+    read = RegisterSet::default();
+    read.add_reads(query.columns.iter().chain(order.iter().map(|key| &key.expr)));
+    let (node, last_order) = window::apply(windows, (input.node, first_order), &read);
+    Ok((Planned { node, rows: input.rows }, window::serves(&last_order, order)))
 }
 
 /// One row for each group that passes HAVING, and whether they come in the given order.

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Name, OrderingTerm, QualifiedName, Select, Span};
+use super::{Name, OrderingTerm, Over, QualifiedName, Select, Span};
 
 /// An expression. Parentheses around a single expression leave no node, but widen its span.
 #[derive(Clone, Debug)]
@@ -135,8 +135,7 @@ pub(crate) struct FunctionCall {
     pub arguments: Vec<Expr>,
     pub order_by: Vec<OrderingTerm>,
     pub filter: Option<Expr>,
-    /// With `OVER`: the expressions of the window's definition. Window functions are refused.
-    pub over: Option<Vec<Expr>>,
+    pub over: Option<Box<Over>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -202,7 +201,7 @@ impl Expr {
             ExprKind::Function(call) => (call.arguments.iter())
                 .chain(call.order_by.iter().map(|term| &term.expr))
                 .chain(&call.filter)
-                .chain(call.over.iter().flatten())
+                .chain(call.over.iter().flat_map(|over| over.exprs()))
                 .collect(),
             ExprKind::Row(terms) => terms.iter().collect(),
             ExprKind::Raise { message, .. } => message.as_deref().into_iter().collect(),

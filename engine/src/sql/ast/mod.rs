@@ -6,6 +6,7 @@
 mod expression;
 mod schema;
 mod select;
+mod window;
 mod write;
 
 use smol_str::SmolStr;
@@ -13,6 +14,7 @@ use smol_str::SmolStr;
 pub(crate) use expression::*;
 pub(crate) use schema::*;
 pub(crate) use select::*;
+pub(crate) use window::*;
 pub(crate) use write::*;
 
 /// A range of bytes in the text that was given to the parser.

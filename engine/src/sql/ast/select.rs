@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use super::{Expr, Name, QualifiedName, Span};
+use super::{Expr, Name, QualifiedName, Span, Window};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -89,8 +89,7 @@ pub(crate) struct Query {
     pub filter: Option<Expr>,
     pub group_by: Vec<Expr>,
     pub having: Option<Expr>,
-    /// The expressions in a WINDOW clause, which matters only to a call with `OVER`.
-    pub windows: Vec<Expr>,
+    pub windows: Vec<(Name, Window)>,
 }
 
 #[derive(Clone, Debug)]

@@ -14,6 +14,7 @@ mod select;
 mod statement;
 mod table;
 mod trigger;
+mod window;
 mod write;
 
 use super::Parsed;

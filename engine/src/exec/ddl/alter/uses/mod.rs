@@ -1,7 +1,7 @@
 //! Finds where the SQL of a schema object names tables and their columns.
 //!
 //! This resolves names and plans nothing. Unlike the planner, it must reach every name, also in
-//! parts that are never run and in SQL that the engine can't run, such as a window function. And
+//! parts that are never run and in SQL that the engine can't run, such as a virtual table. And
 //! it must find fault with exactly what SQLite does at this point, which is less than running would.
 
 mod checks;

@@ -249,7 +249,7 @@ impl Finder<'_> {
         }
         self.expressions(query.having.iter().chain(&query.filter))?;
         self.join_conditions(&query.from)?;
-        self.expressions(&query.windows)?;
+        self.expressions(query.windows.iter().flat_map(|(_, window)| window.exprs()))?;
         Ok(Term { columns, scope: self.object.scopes.swap_remove(level), starred, listed })
     }
 
