@@ -5,7 +5,7 @@ use super::held::{SeenKeys, StoredRows};
 use super::select::{self, Rows};
 use super::{Context, Frame};
 use crate::plan::Expr;
-use crate::plan::expression::Subquery;
+use crate::plan::expression::{Membership, Subquery};
 use crate::storage::record::Fields;
 use crate::value::Rule;
 use crate::{Result, Value, ValueRef};
@@ -18,6 +18,7 @@ pub(super) struct SlotState {
     /// Whether there is a first row. It stays in the subquery's registers.
     has_row: Option<bool>,
     set: Option<Box<RowSet>>,
+    searches: Option<Box<[Box<dyn Rows>; 3]>>,
     pub common_rows: Option<Box<StoredRows>>,
 }
 
@@ -143,11 +144,37 @@ impl Frame {
         operands: &[Expr],
         context: &mut Context<'_>,
     ) -> Result<Truth> {
+        if let (Some(membership), [operand]) = (&subquery.membership, operands) {
+            return self.search_for(operand, (subquery, membership), context);
+        }
         let mut set = self.take_set(subquery, context)?;
         let result =
             self.with_values(operands, context, |row, _| set.contains(&subquery.rules, row));
         self.slot(subquery).set = Some(set);
         result
+    }
+
+    fn search_for(
+        &mut self,
+        operand: &Expr,
+        (subquery, Membership { sought, searches }): (&Subquery, &Membership),
+        context: &mut Context<'_>,
+    ) -> Result<Truth> {
+        self[*sought] = self.evaluate(operand, context)?;
+        let kept = self.slot(subquery).searches.take();
+        let mut runs = kept.unwrap_or_else(|| Box::new(searches.each_ref().map(select::open)));
+        let [equal, nulls, any] = &mut *runs;
+        let is_null = self[*sought].is_null();
+        let mut finds = |rows: &mut Box<dyn Rows>| {
+            rows.rewind();
+            rows.next(self, context)
+        };
+        let truth = match !is_null && finds(equal)? {
+            true => Some(true),
+            false => (!finds(if is_null { any } else { nulls })?).then_some(false),
+        };
+        self.slot(subquery).searches = Some(runs);
+        Ok(truth)
     }
 
     /// Lends the distinct rows of a subquery after IN to `work`.

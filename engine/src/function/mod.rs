@@ -9,6 +9,7 @@ mod encoding;
 mod general;
 mod math;
 mod pattern;
+pub(crate) mod prefix;
 mod printf;
 mod registry;
 mod text;

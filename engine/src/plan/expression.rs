@@ -140,6 +140,15 @@ pub(crate) struct Subquery {
     pub rules: Vec<Rule>,
     /// Noted only in a write.
     pub reads: Vec<TableRead>,
+    /// After IN: a way to tell without reading all its rows.
+    pub membership: Option<Membership>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Membership {
+    pub sought: Register,
+    /// For the rows that equal that register, for those that are NULL, and for any.
+    pub searches: [Node; 3],
 }
 
 impl PartialEq for Subquery {

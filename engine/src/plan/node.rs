@@ -218,6 +218,19 @@ pub(crate) struct Sort {
     pub wanted: Option<Register>,
     /// `ORDER BY` or `GROUP BY`.
     pub clause: &'static str,
+    /// Whether the input comes in the order of the first key.
+    pub has_first_key_order: bool,
+}
+
+impl Sort {
+    pub(super) fn new(
+        input: Node,
+        keys: Vec<SortKey>,
+        carried: Vec<Register>,
+        clause: &'static str,
+    ) -> Self {
+        Self { input, keys, carried, wanted: None, clause, has_first_key_order: false }
+    }
 }
 
 /// One row for each run of input rows with equal keys; exactly one if there are no keys.

@@ -32,11 +32,40 @@ fn plans_use_the_indexes_that_serve_them() {
          CREATE INDEX lowered ON t(lower(c));
          CREATE INDEX some ON t(d) WHERE d IS NOT NULL;
          CREATE TABLE u(x, y);
+         CREATE TABLE p(kind TEXT, owner INTEGER, name TEXT, note);
+         CREATE INDEX by_kind ON p(kind);
+         CREATE INDEX by_owner ON p(owner);
+         CREATE INDEX by_name ON p(name COLLATE NOCASE);
          CREATE TABLE w(k PRIMARY KEY, v) WITHOUT ROWID;
          CREATE VIEW plain AS SELECT id AS n, c FROM t;",
     );
     let cases = [
         ("* FROM plain WHERE n = ?", "SEARCH t USING INTEGER PRIMARY KEY (rowid=?)"),
+        (
+            "* FROM u LEFT JOIN p ON p.owner = u.x AND p.kind = 'k'",
+            "SCAN u; SEARCH p USING INDEX by_owner (owner=?) LEFT-JOIN",
+        ),
+        (
+            "* FROM p ORDER BY owner DESC, name LIMIT 3",
+            "SCAN p USING INDEX by_owner; USE TEMP B-TREE FOR ORDER BY",
+        ),
+        (
+            "owner FROM p GROUP BY owner HAVING owner = 3",
+            "SEARCH p USING COVERING INDEX by_owner (owner=?)",
+        ),
+        (
+            "* FROM p ORDER BY owner NULLS LAST LIMIT 3",
+            "MULTI-INDEX OR; INDEX 1; SCAN p USING INDEX by_owner; INDEX 2; SEARCH p USING INDEX by_owner (owner=?)",
+        ),
+        (
+            "* FROM p WHERE name LIKE ?",
+            "MULTI-INDEX OR; INDEX 1; SEARCH p USING INDEX by_name (name>? AND name<?); INDEX 2; SEARCH p USING INDEX by_name (name>?)",
+        ),
+        ("* FROM p WHERE name LIKE '%a'", "SCAN p"),
+        (
+            "* FROM t JOIN (SELECT owner, count(*) FROM p GROUP BY owner) AS n ON owner = id WHERE id = 3",
+            "CO-ROUTINE n; SEARCH p USING COVERING INDEX by_owner (owner=?); SCAN n; SEARCH t USING INTEGER PRIMARY KEY (rowid=?)",
+        ),
         ("id FROM t WHERE a IN (1, 2) AND b > 3", "SEARCH t USING COVERING INDEX ab (a=? AND b>?)"),
         ("* FROM t WHERE +a = 1", "SCAN t"),
         ("* FROM t NOT INDEXED WHERE a = 1", "SCAN t"),

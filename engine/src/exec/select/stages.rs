@@ -166,12 +166,21 @@ pub(super) fn open_sort(plan: &Arc<Sort>) -> Box<dyn Rows> {
 
 impl SortRun {
     fn fill(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<()> {
-        self.sorter.restart(match self.plan.wanted.map(|register| &frame[register]) {
-            Some(&Value::Integer(wanted)) => wanted.try_into().ok(),
+        let wanted = match self.plan.wanted.map(|register| &frame[register]) {
+            Some(&Value::Integer(wanted)) => usize::try_from(wanted).ok(),
             _ => None,
-        });
-        let mut key = Vec::new();
+        };
+        self.sorter.restart(wanted);
+        let (mut key, mut last_first_key, mut count) = (Vec::new(), Vec::new(), 0);
         while self.input.next(frame, context)? {
+            if let Some(wanted) = wanted.filter(|_| self.plan.has_first_key_order) {
+                make_sort_key(&self.plan.keys[..1], &mut key, frame, context)?;
+                if count >= wanted && key != last_first_key {
+                    break;
+                }
+                std::mem::swap(&mut key, &mut last_first_key);
+                count += 1;
+            }
             make_sort_key(&self.plan.keys, &mut key, frame, context)?;
             self.sorter.push(context.scratch_io(), &key, |out| {
                 frame.save(self.plan.carried.iter().copied(), out)

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::collation::Collations;
 use super::expression::{apply, apply_to_pair, negate_if, wrong_width};
-use super::select::Purpose;
+use super::select::{Body, Purpose};
 use super::{Binder, Typed};
-use crate::plan::expression::{Comparison, Operator};
+use crate::plan::expression::{Comparison, Operator, Subquery};
 use crate::plan::{Expr, OutputColumn};
 use crate::sql::ast::{self, BinaryOperator, ExprKind};
 use crate::value::key::KeySet;
@@ -311,17 +311,23 @@ impl Binder<'_> {
         select: &ast::Select,
     ) -> Result<Typed> {
         // The query comes first, as it does when SQLite picks which unknown name to report.
-        let (mut subquery, columns) = self.subquery(select, Purpose::Set)?;
-        let terms = self.terms(operand)?;
+        let opened = self.open_subquery(select, Purpose::Set)?;
+        let (terms, columns) = (self.terms(operand)?, &opened.bound.columns);
         if columns.len() != terms.len() {
             return self.invalid(wrong_width(columns.len(), terms.len()));
         }
-        for (term, OutputColumn { affinity, collation, is_explicit, .. }) in
-            terms.iter().zip(columns)
-        {
+        let rule = |(term, &OutputColumn { affinity, collation, is_explicit, .. })| {
             let column = Typed { expr: Expr::NULL, affinity, collation, is_explicit };
-            subquery.rules.push(rule_for(term, &column, &self.collations));
-        }
+            rule_for(term, &column, &self.collations)
+        };
+        let rules = Vec::from_iter(terms.iter().zip(columns).map(rule));
+        // Between two rows of a write the table may change, and the rows after IN must not.
+        let is_stable = !self.survey.is_on() || self.scopes.iter().all(|scope| scope.is_constant);
+        let membership = match &opened.bound.body {
+            Body::Query(query) if is_stable => query.membership(self.allocate(1).get(0), rules[0]),
+            _ => None,
+        };
+        let subquery = Subquery { rules, membership, ..self.plan_subquery(opened)?.0 };
         let collation = row_collation(&terms);
         let test = apply(Operator::InSelect(Arc::new(subquery)), terms);
         Ok(negate_if(negated, with_collation(collation, test)))

@@ -9,8 +9,9 @@ use super::common::Entry;
 use super::query::{Core, Ordering, Rows, check_term_count};
 use super::select::{Body, BoundSelect, LimitClause, Purpose, output_columns, plan_rows};
 use super::{Binder, Typed};
-use crate::plan::node::{Compound, Node, Recursion, Sort, SortKey};
-use crate::plan::optimize::Planned;
+use crate::plan::expression::Operator;
+use crate::plan::node::{Compound, Limit, Node, Recursion, Sort, SortKey};
+use crate::plan::optimize::{Planned, Query, plan_query};
 use crate::plan::{Expr, Register, Registers};
 use crate::sql::ast::{self, CompoundOperator, SelectCore};
 use crate::value::Collation;
@@ -183,6 +184,35 @@ impl Binder<'_> {
     }
 }
 
+/// Only so many rows of a term, the first in the union's order, can be among the first of all.
+/// A union that is `distinct` by some collations has ties in the order of its other columns.
+fn plan_first_rows(
+    mut query: Box<Query>,
+    (order, distinct): (&[SortKey], Option<&[Collation]>),
+    output: Registers,
+    wanted: Register,
+) -> Result<Planned> {
+    let column_of = |key: &SortKey| output.iter().position(|it| key.expr == Expr::Register(it));
+    let mut keys =
+        Vec::from_iter(order.iter().filter_map(|key| Some((key.clone(), column_of(key)?))));
+    for (column, &collation) in distinct.unwrap_or_default().iter().enumerate() {
+        if keys.iter().all(|&(_, sorted)| sorted != column) {
+            keys.push((SortKey::new(Expr::NULL, collation, false), column));
+        }
+    }
+    let own = |(key, column): (SortKey, usize)| {
+        (SortKey { expr: query.columns[column].clone(), ..key }, Some(column))
+    };
+    query.order = keys.into_iter().map(own).collect();
+    query.distinct = distinct.map(Vec::from);
+    let Planned { node, rows } = plan_query(&mut query, output, Some(wanted))?;
+    let count = Operator::Coalesce.of([Expr::Register(wanted), Expr::integer(-1)]);
+    Ok(Planned {
+        node: Node::Limit(Arc::new(Limit { input: node, count, offset: None, wanted })),
+        rows,
+    })
+}
+
 /// `recursion` has the number of initial terms, and the registers from which the others read.
 #[inline(never)]
 fn plan_compound(
@@ -199,6 +229,12 @@ fn plan_compound(
         collations.iter_mut().for_each(|collation| *collation = orders.order(Some(*collation)));
     }
     let operators = select.compounds.iter().map(|(operator, _)| *operator);
+    let first_operator = operators.clone().next();
+    let takes_first_rows = recursion.is_none()
+        && !order.is_empty()
+        && !is_wrapped(select)
+        && matches!(first_operator, Some(CompoundOperator::Union | CompoundOperator::UnionAll))
+        && operators.clone().all(|operator| Some(operator) == first_operator);
     let (mut terms, mut rows) = (Vec::new(), 0.0);
     for (operator, mut core) in
         std::iter::once(CompoundOperator::UnionAll).chain(operators).zip(cores)
@@ -214,7 +250,14 @@ fn plan_compound(
             }
             query.repeats = true;
         }
-        let planned = plan_rows(core.rows, output, None)?;
+        let planned = match (core.rows, wanted.filter(|_| takes_first_rows)) {
+            (Rows::Query(query), Some(wanted)) if query.distinct.is_none() => {
+                let distinct =
+                    (first_operator == Some(CompoundOperator::Union)).then_some(&collations[..]);
+                plan_first_rows(query, (&order, distinct), output, wanted)?
+            }
+            (rows, _) => plan_rows(rows, output, None)?,
+        };
         rows += planned.rows;
         terms.push((operator, planned.node));
     }
@@ -229,13 +272,7 @@ fn plan_compound(
     let mut node = combine(terms, output, &collations);
     if !order.is_empty() {
         let carried = output.iter().collect();
-        node = Node::Sort(Arc::new(Sort {
-            input: node,
-            keys: order,
-            carried,
-            wanted,
-            clause: "ORDER BY",
-        }));
+        node = Node::Sort(Arc::new(Sort { wanted, ..Sort::new(node, order, carried, "ORDER BY") }));
     }
     Ok(Planned { node, rows })
 }

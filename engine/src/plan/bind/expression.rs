@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::comparison::{misused_row, rule_for};
-use super::select::Purpose;
+use super::select::{BoundSubquery, Purpose};
 use super::{Binder, Place, Typed};
 use crate::limits::MAX_EXPRESSION_DEPTH;
 use crate::plan::expression::{Comparison, Operator, Subquery};
@@ -318,9 +318,27 @@ impl Binder<'_> {
         select: &ast::Select,
         purpose: Purpose<'_>,
     ) -> Result<(Subquery, Vec<OutputColumn>)> {
+        let opened = self.open_subquery(select, purpose)?;
+        self.plan_subquery(opened)
+    }
+
+    pub(super) fn open_subquery(
+        &mut self,
+        select: &ast::Select,
+        purpose: Purpose<'_>,
+    ) -> Result<BoundSubquery> {
         self.place.prohibit("subqueries")?;
         let (mark, first_read) = (self.references.len(), self.survey.reads.len());
         let bound = self.bind_select(select, purpose)?;
+        let (outer, reads) =
+            (self.registers_read_since(mark), self.survey.reads[first_read..].to_vec());
+        Ok(BoundSubquery { bound, outer, reads })
+    }
+
+    pub(super) fn plan_subquery(
+        &mut self,
+        BoundSubquery { bound, outer, reads }: BoundSubquery,
+    ) -> Result<(Subquery, Vec<OutputColumn>)> {
         let (select, _) = self.finish(bound)?;
         let subquery = Subquery {
             slot: self.size.allocate_slot(),
@@ -331,9 +349,10 @@ impl Binder<'_> {
                 .first()
                 .map(|it| it.declared_type.clone())
                 .unwrap_or_default(),
-            outer: self.registers_read_since(mark),
+            outer,
             rules: Vec::new(),
-            reads: self.survey.reads[first_read..].to_vec(),
+            reads,
+            membership: None,
         };
         Ok((subquery, select.columns))
     }

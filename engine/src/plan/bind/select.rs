@@ -9,7 +9,7 @@ use super::query::{Core, Ordering, Rows};
 use super::shape::cut;
 use crate::Result;
 use crate::plan::expression::{Comparison, Operator};
-use crate::plan::hazard::Shape;
+use crate::plan::hazard::{Shape, TableRead};
 use crate::plan::node::{Limit, Node, Values};
 use crate::plan::optimize::{self, Planned, Query};
 use crate::plan::{Expr, OutputColumn, Register, Registers, Select};
@@ -43,6 +43,13 @@ pub(super) struct BoundSelect {
     pub body: Body,
     pub columns: Vec<OutputColumn>,
     pub shape: Shape,
+}
+
+/// A query inside an expression, with what it reads of the queries around it, and of tables.
+pub(super) struct BoundSubquery {
+    pub bound: BoundSelect,
+    pub outer: Vec<Register>,
+    pub reads: Vec<TableRead>,
 }
 
 pub(super) enum Body {

@@ -112,6 +112,10 @@ impl Survey {
         Self { is_on: true, ..Self::default() }
     }
 
+    pub(super) fn is_on(&self) -> bool {
+        self.is_on
+    }
+
     pub(super) fn flag(&mut self, reason: UnsafeReason) {
         self.hazards.certain |= reason;
     }

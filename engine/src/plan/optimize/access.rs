@@ -12,6 +12,8 @@ use crate::plan::{Expr, Register};
 pub(super) const TABLE_ROWS: f64 = 1e6;
 /// The rows with one value in the first column of an index that isn't unique.
 const EQUAL_ROWS: f64 = 10.0;
+/// The same for a constant, which is more often a status or a kind than a key.
+const CONSTANT_ROWS: f64 = 50.0;
 const SEEK_COST: f64 = 8.0;
 /// Fetching the row of an index entry. Neighbouring entries often lead to the same pages.
 const FETCH_COST: f64 = 2.5;
@@ -114,10 +116,14 @@ impl<'a> Search<'a> {
         let per_seek = match self.equal.len() {
             _ if self.is_unique() => return self.seeks(),
             0 => TABLE_ROWS * share,
+            columns if self.equal.iter().all(Constraint::is_constant) => {
+                1.0 + CONSTANT_ROWS * share / (columns * columns) as f64
+            }
             columns => 1.0 + EQUAL_ROWS * share / columns as f64,
         };
         let in_range = match (&self.lower, &self.upper) {
             (Some(_), Some(_)) => 1.0 / 64.0,
+            (Some(lower), None) if lower.seeks_blobs_in_text() => 1.0 / 4096.0,
             (None, None) => 1.0,
             _ => 0.25,
         };

@@ -158,6 +158,15 @@ impl Constraint<'_> {
         matches!(self.test, Test::Compare(Comparison::Equal | Comparison::Is, _))
     }
 
+    pub(super) fn is_constant(&self) -> bool {
+        matches!(self.test, Test::Compare(_, Expr::Constant(_)))
+    }
+
+    /// Whether it only sweeps up the blobs that a column of texts may hold.
+    pub(super) fn seeks_blobs_in_text(&self) -> bool {
+        matches!(self.test, Test::Compare(_, Expr::Constant(Value::Blob(least))) if least.is_empty())
+    }
+
     pub(super) fn finds_null(&self) -> bool {
         matches!(self.test, Test::Compare(Comparison::Is, _))
     }

@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
+use super::infer::{Restriction, through_equalities};
 use super::{Join, Joining, Planned, Query, SourceKind, plan_query};
 use crate::Result;
-use crate::plan::expression::Operator;
 use crate::plan::hazard::Shape;
 use crate::plan::node::{Node, SortKey};
 use crate::plan::register::RegisterSet;
@@ -61,8 +61,10 @@ impl Join {
             } else {
                 &self.terms
             };
+            let implied =
+                Vec::from_iter(through_equalities(terms, terms.iter().chain(&self.terms)));
             for mut query in std::mem::take(&mut derived.pending) {
-                for term in terms {
+                for term in terms.iter().chain(&implied) {
                     let inside = query.restate(term, derived.output);
                     query.join.terms.extend(inside);
                 }
@@ -89,18 +91,7 @@ impl Query {
     /// A comparison of one of the query's columns with constants, as a condition on its tables.
     /// Rows that GROUP BY, DISTINCT or PARTITION BY take as one must pass or fail it together.
     fn restate(&self, term: &Expr, output: Registers) -> Option<Expr> {
-        let Expr::Apply(
-            operator @ (Operator::Compare(_, rule) | Operator::InList(rule, _)),
-            operands,
-        ) = term
-        else {
-            return None;
-        };
-        let is_fixed = |operand: &&Expr| matches!(operand, Expr::Constant(_) | Expr::Parameter(_));
-        let mut varying = operands.iter().filter(|operand| !is_fixed(operand));
-        let (Some(&Expr::Register(register)), None) = (varying.next(), varying.next()) else {
-            return None;
-        };
+        let restriction @ Restriction { register, rule, .. } = Restriction::of(term)?;
         let position = output.iter().position(|column| column == register)?;
         let column = &self.columns[position];
         let is_group_key = self.grouping.as_ref().is_none_or(|grouping| {
@@ -114,7 +105,6 @@ impl Query {
                 .as_ref()
                 .is_none_or(|collations| collations[position] == rule.collation)
             && matches!(column, Expr::Register(_));
-        let inside = |operand| if is_fixed(&operand) { operand } else { column }.clone();
-        is_safe.then(|| Expr::Apply(operator.clone(), operands.iter().map(inside).collect()))
+        is_safe.then(|| restriction.applied_to(column))
     }
 }

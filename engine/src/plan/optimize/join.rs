@@ -8,7 +8,7 @@ use super::conditions::{Conditions, Terms, lookup_keys, owned};
 use super::constraint::{Sides, selectivity};
 use super::lone::plan_lone_table;
 use super::order::{Estimate, Order, Sources, Step};
-use super::{Join, Joining, Planned, Source, SourceKind, TableSource, Tree};
+use super::{Join, Joining, Planned, Sorted, Source, SourceKind, TableSource, Tree};
 use crate::plan::Expr;
 use crate::plan::node::SortKey;
 use crate::plan::register::RegisterSet;
@@ -34,6 +34,11 @@ impl Demand<'_> {
         if self.repeats { REPEATED_RUNS } else { 1.0 }
     }
 
+    /// Under a LIMIT, rows in the order of the first key need be read only until that key moves on.
+    pub(super) fn first_key_only(self) -> Option<Self> {
+        (self.stops_early && self.order.len() > 1).then(|| Self { order: &self.order[..1], ..self })
+    }
+
     /// What loops cost in all, if their rows must be sorted.
     pub(super) fn cost_with_sort(cost: f64, rows: f64) -> f64 {
         cost + rows * SORT_COST
@@ -50,8 +55,9 @@ pub(super) fn no_solution() -> Error {
     Error::sql("no query solution")
 }
 
-/// The plan, and whether its rows come in the demanded order.
-pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<(Planned, bool)> {
+/// The plan, and how much of the demanded order its rows come in.
+pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<(Planned, Sorted)> {
+    join.add_pattern_ranges();
     if !demand.repeats
         && let Some(table) = join.lone_table()
     {
@@ -59,8 +65,14 @@ pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<(Planned,
     }
     join.tighten_outer_joins();
     join.plan_subqueries(demand.needed)?;
-    let (steps, rows, is_sorted) = choose_loops(join, demand)?;
-    Ok((Planned { node: assemble(join, steps, demand)?, rows }, is_sorted))
+    let (mut steps, mut rows, is_sorted) = choose_loops(join, demand)?;
+    let mut sorted = Sorted::from(is_sorted);
+    if let Some(less) = demand.first_key_only().filter(|_| !is_sorted)
+        && let (other_steps, other_rows, true) = choose_loops(join, less)?
+    {
+        (steps, rows, sorted) = (other_steps, other_rows, Sorted::ByFirstKey);
+    }
+    Ok((Planned { node: assemble(join, steps, demand)?, rows }, sorted))
 }
 
 /// The loops, a guess at the number of their rows, and whether those come in the demanded order.

@@ -5,9 +5,12 @@ use super::access::{Request, WantedOrder};
 use super::conditions::Terms;
 use super::constraint::Sides;
 use super::join::{Demand, no_solution};
-use super::{Join, Planned, Source, SourceKind, TableSource};
+use super::{Join, Planned, Sorted, Source, SourceKind, TableSource};
 use crate::Result;
 use crate::plan::Expr;
+use crate::plan::expression::{Comparison, Operator};
+use crate::plan::node::{ChainKind, Node, SortKey};
+use crate::value::Rule;
 
 impl Join {
     pub(super) fn lone_table(&self) -> Option<&TableSource> {
@@ -19,9 +22,41 @@ impl Join {
     }
 }
 
-/// The plan, and whether its rows come in the demanded order.
-#[inline(never)]
+/// The plan, and how much of the demanded order its rows come in.
 pub(super) fn plan_lone_table(
+    table: &TableSource,
+    conditions: &[Expr],
+    demand: Demand<'_>,
+) -> Result<(Planned, Sorted)> {
+    let (planned, is_sorted) = plan_search(table, conditions, demand)?;
+    let (false, true, [first, rest @ ..]) = (is_sorted, demand.stops_early, demand.order) else {
+        return Ok((planned, is_sorted.into()));
+    };
+    let partly = if rest.is_empty() { Sorted::Yes } else { Sorted::ByFirstKey };
+    let in_tree = [SortKey { nulls_first: !first.descending, ..first.clone() }];
+    let demand = Demand { order: &in_tree, ..demand };
+    if first.nulls_first == in_tree[0].nulls_first {
+        let by_first = (!rest.is_empty()).then(|| plan_search(table, conditions, demand));
+        let by_first = by_first.transpose()?.filter(|(_, is_sorted)| *is_sorted);
+        return Ok(by_first.map_or((planned, Sorted::No), |(planned, _)| (planned, partly)));
+    }
+    // A tree has its NULLs at the other end, so they get a search of their own.
+    let part = |comparison| {
+        let test =
+            Operator::Compare(comparison, Rule::default()).of([first.expr.clone(), Expr::NULL]);
+        plan_search(table, &[conditions, &[test]].concat(), demand)
+    };
+    let ((nulls, _), (others, true)) = (part(Comparison::Is)?, part(Comparison::IsNot)?) else {
+        return Ok((planned, Sorted::No));
+    };
+    let parts =
+        if first.nulls_first { [nulls.node, others.node] } else { [others.node, nulls.node] };
+    Ok((Planned { node: Node::Chain(ChainKind::Searches, parts.into()), ..planned }, partly))
+}
+
+/// One way through the table, and whether its rows come in the demanded order.
+#[inline(never)]
+pub(super) fn plan_search(
     table: &TableSource,
     conditions: &[Expr],
     demand: Demand<'_>,

@@ -12,8 +12,10 @@ mod assemble;
 mod conditions;
 mod constraint;
 mod derived;
+mod infer;
 mod join;
 mod lone;
+mod membership;
 mod order;
 mod outer;
 mod query;
@@ -38,6 +40,20 @@ use crate::value::{Affinity, Collation};
 pub(super) struct Planned {
     pub node: Node,
     pub rows: f64,
+}
+
+/// How much of the order that was asked for some rows come in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Sorted {
+    No,
+    ByFirstKey,
+    Yes,
+}
+
+impl From<bool> for Sorted {
+    fn from(is_sorted: bool) -> Self {
+        if is_sorted { Self::Yes } else { Self::No }
+    }
 }
 
 /// One bound SELECT.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::join::{Demand, plan_join};
-use super::{Grouping, Join, Planned, Query, Source, SourceKind, window};
+use super::{Grouping, Join, Planned, Query, Sorted, Source, SourceKind, window};
 use crate::Result;
 use crate::function::Aggregate;
 use crate::plan::node::{Count, Distinct, Group, Node, Sort, SortKey};
@@ -22,7 +22,7 @@ pub(in crate::plan) fn plan_query(
 ) -> Result<Planned> {
     let mut order = SmallVec::<[SortKey; 2]>::new();
     query.order.iter().for_each(|(key, _)| order.push(key.clone()));
-    let (input, is_sorted) = match query.windows.is_empty() {
+    let (input, sorted) = match query.windows.is_empty() {
         true => plan_rows(query, &order, wanted.is_some())?,
         false => plan_windows(query, &order)?,
     };
@@ -33,23 +33,26 @@ pub(in crate::plan) fn plan_query(
             key: output.iter().zip(collations).collect(),
         }));
     }
-    if !is_sorted && !order.is_empty() {
+    if sorted != Sorted::Yes && !order.is_empty() {
         let from_output = |(key, column): (SortKey, Option<usize>)| match column {
             Some(column) => SortKey { expr: Expr::Register(output.get(column)), ..key },
             None => key,
         };
         let keys = query.order.drain(..).map(from_output).collect();
         let carried = output.iter().collect();
-        node =
-            Node::Sort(Arc::new(Sort { input: node, keys, carried, wanted, clause: "ORDER BY" }));
+        let has_first_key_order = sorted == Sorted::ByFirstKey;
+        let sort =
+            Sort { wanted, has_first_key_order, ..Sort::new(node, keys, carried, "ORDER BY") };
+        node = Node::Sort(Arc::new(sort));
     }
     Ok(Planned { node, rows: input.rows })
 }
 
 /// The rows of the join or its groups, and whether they come in the given order.
-fn plan_rows(query: &mut Query, order: &[SortKey], stops_early: bool) -> Result<(Planned, bool)> {
+fn plan_rows(query: &mut Query, order: &[SortKey], stops_early: bool) -> Result<(Planned, Sorted)> {
     if let Some(grouping) = query.grouping.take() {
-        return plan_groups(query, grouping, order);
+        return plan_groups(query, grouping, order)
+            .map(|(rows, is_sorted)| (rows, is_sorted.into()));
     }
     let mut needed = RegisterSet::default();
     needed.add_reads(query.columns.iter().chain(order.iter().map(|key| &key.expr)));
@@ -60,22 +63,22 @@ fn plan_rows(query: &mut Query, order: &[SortKey], stops_early: bool) -> Result<
 }
 
 /// The same with the results of the windows.
-fn plan_windows(query: &mut Query, order: &[SortKey]) -> Result<(Planned, bool)> {
+fn plan_windows(query: &mut Query, order: &[SortKey]) -> Result<(Planned, Sorted)> {
     let windows = std::mem::take(&mut query.windows);
     let mut first_order =
         Vec::from_iter(windows.last().into_iter().flat_map(Window::keys).cloned());
     let (width, mut read) = (query.columns.len(), RegisterSet::default());
     read.add_reads(windows.iter().flat_map(Window::exprs).chain(order.iter().map(|key| &key.expr)));
     query.columns.extend(read.iter().map(Expr::Register));
-    let (input, is_sorted) = plan_rows(query, &first_order, false)?;
+    let (input, sorted) = plan_rows(query, &first_order, false)?;
     query.columns.truncate(width);
-    if !is_sorted {
+    if sorted != Sorted::Yes {
         first_order.clear();
     }
     read = RegisterSet::default();
     read.add_reads(query.columns.iter().chain(order.iter().map(|key| &key.expr)));
     let (node, last_order) = window::apply(windows, (input.node, first_order), &read);
-    Ok((Planned { node, rows: input.rows }, window::serves(&last_order, order)))
+    Ok((Planned { node, rows: input.rows }, window::serves(&last_order, order).into()))
 }
 
 /// One row for each group that passes HAVING, and whether they come in the given order.
@@ -85,6 +88,7 @@ fn plan_groups(
     order: &[SortKey],
 ) -> Result<(Planned, bool)> {
     let is_sorted = grouping.adopt_order(order);
+    query.join.terms.extend(grouping.conditions_on_keys());
     let (keys, computed) = grouping.key_values();
     for column in &mut query.columns {
         if let Some(position) = computed.iter().position(|key| key == column) {
@@ -119,7 +123,8 @@ fn plan_groups(
         stops_early: extreme.is_some(),
         repeats: query.repeats,
     };
-    let (joined, is_grouped) = plan_join(&mut query.join, demand)?;
+    let (joined, sorted) = plan_join(&mut query.join, demand)?;
+    let is_grouped = sorted == Sorted::Yes;
 
     let mut input = joined.node.projected(computed, grouping.key_registers);
     let registers =
@@ -129,8 +134,7 @@ fn plan_groups(
         });
     let registers: Vec<_> = registers.collect();
     if !is_grouped && !keys.is_empty() {
-        input =
-            Node::Sort(Arc::new(Sort { input, keys, carried, wanted: None, clause: "GROUP BY" }));
+        input = Node::Sort(Arc::new(Sort::new(input, keys, carried, "GROUP BY")));
     }
     let rows = if registers.is_empty() { 1.0 } else { (joined.rows / 10.0).max(1.0) };
     let stops_at_first_value = is_grouped && extreme.is_some();

@@ -34,8 +34,7 @@ pub(super) fn apply(
         let keys = Vec::from_iter(window.keys().cloned());
         if !serves(&order, &keys) {
             order.clone_from(&keys);
-            let (carried, clause) = (carried.clone(), "ORDER BY");
-            input = Node::Sort(Arc::new(Sort { input, keys, carried, wanted: None, clause }));
+            input = Node::Sort(Arc::new(Sort::new(input, keys, carried.clone(), "ORDER BY")));
         }
         input = Node::Window(Arc::new(Windowed { input, window, carried }));
     }
