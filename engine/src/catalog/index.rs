@@ -67,7 +67,7 @@ impl Index {
         }
         self.key_length = self.columns.len();
         for position in 0..table.columns.len() {
-            if self.field_of(position).is_none() {
+            if self.field_of(position).is_none() && !table.columns[position].is_virtual() {
                 self.columns.push(IndexColumn::of(table, position, false));
             }
         }

@@ -9,6 +9,7 @@
 mod built_in;
 mod default;
 mod entry;
+mod generated;
 mod index;
 mod load;
 mod names;

@@ -70,8 +70,21 @@ pub(crate) struct Column {
     pub strict_type: Option<StrictType>,
     /// Its place in the table's records, which differs from its own only in a WITHOUT ROWID table.
     pub record_position: usize,
-    /// For a generated column: whether it is stored.
-    pub generated: Option<bool>,
+    pub generated: Option<Generated>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Generated {
+    pub expr: Expr,
+    pub is_stored: bool,
+}
+
+impl Column {
+    /// Whether it is worked out when it is read, and so has no place in the record.
+    #[inline]
+    pub(crate) fn is_virtual(&self) -> bool {
+        self.generated.as_ref().is_some_and(|generated| !generated.is_stored)
+    }
 }
 
 /// The types that a STRICT table allows.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::default::{is_constant, literal_value};
 use super::index::{automatic_index_name, unknown_collation};
 use super::{
-    Check, Column, ForeignKey, Index, IndexColumn, IndexOrigin, Schema, StrictType, Table,
+    Check, Column, ForeignKey, Generated, Index, IndexColumn, IndexOrigin, Schema, StrictType,
+    Table,
 };
 use crate::limits::MAX_COLUMNS;
 use crate::sql::ast::{
@@ -59,6 +60,7 @@ impl Table {
         for constraint in &definition.constraints {
             builder.add_constraint(constraint)?;
         }
+        builder.require_ordinary_columns()?;
         if definition.strict {
             builder.make_strict()?;
         }
@@ -94,6 +96,10 @@ impl Builder {
         });
         let written = &definition.type_name;
         let type_name = standard_type(written).map_or(written.as_str(), |known| known.name());
+        let record_position = match self.table.columns.last() {
+            Some(last) => last.record_position + usize::from(!last.is_virtual()),
+            None => 0,
+        };
         self.table.columns.push(Column {
             name: definition.name.text.clone(),
             type_name: type_name.into(),
@@ -106,7 +112,7 @@ impl Builder {
             primary_key_position: 0,
             declared_unique: false,
             strict_type: None,
-            record_position: position,
+            record_position,
             generated: None,
         });
         let mut constraints = definition.constraints.iter();
@@ -140,6 +146,9 @@ impl Builder {
                         format!("default value of column [{}] is not constant", column.name);
                     return Err(Error::sql(message));
                 }
+                if column.generated.is_some() {
+                    return Err(Error::sql("cannot use DEFAULT on a generated column"));
+                }
                 column.default = Some(default.clone());
             }
             ColumnConstraintKind::Collate(name) => self.note(unknown_collation(&name.text)),
@@ -153,10 +162,16 @@ impl Builder {
                 }
                 self.add_foreign_key(vec![position], references);
             }
-            ColumnConstraintKind::Generated { stored, .. } => {
-                column.generated = Some(*stored);
-                let feature = format!("generated columns ({}.{})", self.table.name, column.name);
-                self.note(Some(Error::unsupported(&feature).message().to_owned()));
+            ColumnConstraintKind::Generated { expr, kind } => {
+                let is_stored = kind.as_ref().is_some_and(|kind| kind.is("stored"));
+                let is_known = is_stored || kind.as_ref().is_none_or(|kind| kind.is("virtual"));
+                if !is_known || column.default.is_some() || column.generated.is_some() {
+                    return Err(Error::sql(format!(
+                        "error in generated column \"{}\"",
+                        column.name
+                    )));
+                }
+                column.generated = Some(Generated { expr: expr.clone(), is_stored });
             }
         }
         Ok(())
@@ -301,6 +316,19 @@ impl Builder {
             on_update: references.on_update,
             deferred: references.deferred,
         });
+    }
+
+    fn require_ordinary_columns(&self) -> Result<()> {
+        let Table { columns, rowid_alias, .. } = &self.table;
+        let key = self.table.primary_key().into_iter().flat_map(|key| key.key());
+        let mut key = key.filter_map(IndexColumn::column).chain(*rowid_alias);
+        if key.any(|column| columns[column].generated.is_some()) {
+            return Err(Error::sql("generated columns cannot be part of the PRIMARY KEY"));
+        }
+        if columns.iter().all(|column| column.generated.is_some()) {
+            return Err(Error::sql("must have at least one non-generated column"));
+        }
+        Ok(())
     }
 
     fn make_strict(&mut self) -> Result<()> {

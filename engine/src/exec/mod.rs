@@ -16,6 +16,7 @@ mod context;
 pub(crate) mod ddl;
 mod expression;
 mod frame;
+mod generated;
 mod held;
 pub(crate) mod pragma;
 pub(crate) mod record;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::{Context, Frame};
 use crate::catalog::{Column, Index, IndexSource, StrictType, Table};
+use crate::plan::node::Computed;
 use crate::plan::{Binder, Expr, Place, Registers};
 use crate::storage::record::Fields;
 use crate::storage::{IndexCursor, Seek, TableCursor};
@@ -54,7 +55,7 @@ pub(super) fn check(
     depth: Depth,
     findings: &mut Findings,
 ) -> Result<()> {
-    let mut checker = Checker::new(context, table, depth);
+    let mut checker = Checker::new(context, table, depth)?;
     if let Some(key) = table.primary_key().filter(|key| key.is_table) {
         let mut cursor = IndexCursor::new(key.root, Arc::clone(&key.order));
         let mut on_row = cursor.first(context.pager)?;
@@ -89,6 +90,7 @@ struct Checker<'a> {
     row: Registers,
     /// The table's column for each field of a record.
     record_columns: Vec<usize>,
+    virtual_columns: Vec<Computed>,
     row_number: u64,
     checks: Vec<Expr>,
     probes: Vec<Probe<'a>>,
@@ -105,19 +107,31 @@ struct Probe<'a> {
 
 impl<'a> Checker<'a> {
     /// Leaves out a CHECK or an index that calls a function which the connection lacks.
-    fn new(context: &Context<'_>, table: &'a Arc<Table>, depth: Depth) -> Self {
+    fn new(context: &Context<'_>, table: &'a Arc<Table>, depth: Depth) -> Result<Self> {
         let (mut binder, row) = Binder::of_row(context.environment(context.schema), table);
         binder.place = Place::Check;
         let checks = table.checks.iter().filter_map(|check| binder.expression(&check.expr).ok());
         let checks = checks.collect();
         let indexes = table.indexes.iter().filter(|index| !index.is_table);
         let probes = indexes.filter_map(|index| Probe::new(&mut binder, row, index).ok()).collect();
-        let mut record_columns: Vec<usize> = (0..table.columns.len()).collect();
+        let mut record_columns: Vec<usize> =
+            (0..table.columns.len()).filter(|&it| !table.columns[it].is_virtual()).collect();
         if let Some(key) = table.primary_key().filter(|key| key.is_table) {
             record_columns = key.columns.iter().filter_map(|field| field.column()).collect();
         }
         let frame = Frame::new(binder.frame_size());
-        Self { table, depth, frame, row, record_columns, row_number: 0, checks, probes }
+        let virtual_columns = binder.generated_columns(table, row, false)?;
+        Ok(Self {
+            table,
+            depth,
+            frame,
+            row,
+            record_columns,
+            virtual_columns,
+            row_number: 0,
+            checks,
+            probes,
+        })
     }
 
     fn load(&mut self, record: &[u8], rowid: Value) -> Result<()> {
@@ -143,6 +157,7 @@ impl<'a> Checker<'a> {
     }
 
     fn check_row(&mut self, context: &mut Context<'_>, findings: &mut Findings) -> Result<()> {
+        self.frame.compute(&self.virtual_columns, context)?;
         context.check_interrupt()?;
         let table = &self.table.name;
         for (column, value) in self.table.columns.iter().zip(&self.frame[self.row]) {

@@ -18,7 +18,7 @@ use crate::Value;
 use crate::catalog::{Index, Table};
 use crate::sql::ast::CompoundOperator;
 use crate::stack::Stack;
-use crate::value::{Collation, Rule};
+use crate::value::{Affinity, Collation, Rule};
 
 /// Cloning a node shares it.
 #[derive(Clone, Debug)]
@@ -122,7 +122,17 @@ pub(crate) struct Stage {
     pub rowid: Option<Register>,
     /// In the order of the record.
     pub fields: Vec<Field>,
+    /// The VIRTUAL columns that are worked out from those.
+    pub computed: Vec<Computed>,
     pub filters: Vec<Expr>,
+}
+
+/// A generated column of a row in registers.
+#[derive(Clone, Debug)]
+pub(crate) struct Computed {
+    pub register: Register,
+    pub expr: Expr,
+    pub affinity: Affinity,
 }
 
 #[derive(Debug)]

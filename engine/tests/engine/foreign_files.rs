@@ -35,8 +35,6 @@ fn unsupported_objects_leave_the_rest_working() {
     for (sql, name) in [
         ("SELECT * FROM search", "virtual tables"),
         ("DROP TABLE search", "virtual tables"),
-        ("SELECT * FROM derived", "generated columns"),
-        ("INSERT INTO derived VALUES (2)", "generated columns"),
         ("INSERT INTO sorted VALUES ('y')", "localized"),
         ("REINDEX sorted", "localized"),
         ("ANALYZE sorted", "localized"),
@@ -138,13 +136,13 @@ fn integrity_check_finds_a_stale_rowid_and_a_lost_tree() {
 #[test]
 fn foreign_keys_of_an_unsupported_table_are_not_passed_over() {
     let (_folder, connection) = made_by_sqlite(
-        "CREATE TABLE parent(id INTEGER PRIMARY KEY, next AS (id + 1));
-         CREATE TABLE child(id REFERENCES parent, next AS (id + 1));
+        "CREATE TABLE parent(id INTEGER PRIMARY KEY COLLATE nocase) WITHOUT ROWID;
+         CREATE TABLE child(id PRIMARY KEY COLLATE nocase REFERENCES parent) WITHOUT ROWID;
          INSERT INTO parent VALUES (1); INSERT INTO child VALUES (1)",
-        "",
+        "UPDATE sqlite_schema SET sql = replace(sql, 'nocase', 'localized')",
     );
     for sql in ["PRAGMA foreign_key_check", "PRAGMA foreign_keys = ON; DROP TABLE parent"] {
         let error = connection.execute_batch(sql).unwrap_err();
-        assert!(error.message().contains("generated columns"), "{sql}: {error}");
+        assert!(error.message().contains("localized"), "{sql}: {error}");
     }
 }

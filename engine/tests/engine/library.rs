@@ -190,8 +190,6 @@ fn what_is_missing_is_refused_by_name() {
         ("CREATE TEMP TABLE u(a)", "TEMP"),
         ("CREATE VIEW temp.v AS SELECT 1", "TEMP"),
         ("CREATE VIRTUAL TABLE u USING fts5(a)", "virtual tables"),
-        ("CREATE TABLE u(a, b AS (a + 1))", "generated columns"),
-        ("ALTER TABLE t ADD b AS (a + 1)", "generated columns"),
         ("ATTACH 'other.db' AS other", "ATTACH"),
         ("VACUUM", "VACUUM"),
         ("SELECT * FROM pragma_table_list", "pragma_table_list"),

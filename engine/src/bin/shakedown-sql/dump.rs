@@ -3,7 +3,7 @@
 use crate::failure::{Failure, Outcome};
 use crate::literal::{append_portable_literal, quote_name};
 use crate::output::Output;
-use crate::schema::{Object, objects, terminated};
+use crate::schema::{Object, given_columns, objects, terminated};
 use shakedown_engine::Connection;
 
 pub fn dump(connection: &Connection, patterns: &[&str], output: &mut Output) -> Outcome {
@@ -51,8 +51,9 @@ fn dump_rows(connection: &Connection, table: &str, output: &mut Output) -> Outco
     let is_word = table.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let is_plain = is_word && connection.prepare(&format!("SELECT 0 AS {table}")).is_ok();
     let name = if is_plain { table.to_owned() } else { quote_name(table) };
+    let columns = given_columns(connection, table).map_err(Failure::Step)?.join(",");
     let mut statement =
-        connection.prepare(&format!("SELECT * FROM {name}")).map_err(Failure::Step)?;
+        connection.prepare(&format!("SELECT {columns} FROM {name}")).map_err(Failure::Step)?;
     let mut line = format!("INSERT INTO {name} VALUES").into_bytes();
     let prefix_length = line.len();
     while let Some(row) = statement.step().map_err(Failure::Step)? {

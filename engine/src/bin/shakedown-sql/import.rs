@@ -5,6 +5,7 @@ use crate::files::file_name;
 use crate::format::Format;
 use crate::literal::quote_name;
 use crate::records::Records;
+use crate::schema::given_columns;
 use crate::words::number;
 use shakedown_engine::{Connection, ErrorCode, Value};
 
@@ -89,7 +90,7 @@ fn load(
     }
     let table = quote_name(request.table);
     let width = match connection.prepare(&format!("SELECT * FROM {table}")) {
-        Ok(statement) => statement.column_names().len(),
+        Ok(_) => given_columns(connection, request.table)?.len(),
         Err(error) if error.message().starts_with("no such table") => {
             create_table(connection, &table, records)?
         }

@@ -84,3 +84,12 @@ pub fn schema(connection: &Connection, patterns: &[&str], output: &mut Output) -
     }
     Ok(())
 }
+
+/// The quoted names of the columns that an INSERT gives values for, which generated ones are not.
+pub fn given_columns(
+    connection: &Connection,
+    table: &str,
+) -> shakedown_engine::Result<Vec<String>> {
+    let mut columns = connection.prepare(&format!("PRAGMA table_info({})", quote_name(table)))?;
+    columns.query_map((), |column| Ok(quote_name(&column.get::<String>("name")?)))?.collect()
+}

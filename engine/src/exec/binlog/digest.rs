@@ -53,7 +53,7 @@ fn add_rows(hasher: &mut Sha256, context: &mut Context<'_>, entry: &Entry) -> Re
     let Some((table, mut tree)) = table.zip(Tree::of(context.schema, entry)?) else {
         return Ok(());
     };
-    let stored = table.columns.iter().filter(|column| column.generated != Some(false));
+    let stored = table.columns.iter().filter(|column| !column.is_virtual());
     let mut columns: Vec<&Column> = stored.collect();
     columns.sort_by_key(|column| column.record_position);
     tree.for_each(context, |rowid, record| {

@@ -58,6 +58,7 @@ impl Planner<'_> {
             TableContent::Definition(definition) => {
                 let table = Arc::new(Table::define(name, definition, self.environment.schema)?);
                 check_table(self.environment, &table)?;
+                table.generation_order(false)?;
                 (self.stored("TABLE", create.body), table.tree_kind(), None)
             }
             TableContent::AsSelect(select) => {
@@ -224,11 +225,10 @@ fn check_expressions<'e>(
 /// Checks what the catalog can't: that the table is supported, and the names in its CHECKs.
 pub(super) fn check_table(environment: Environment<'_>, table: &Arc<Table>) -> Result<()> {
     refuse(&table.unsupported)?;
-    check_expressions(
-        environment,
-        table,
-        table.checks.iter().map(|check| (Place::Check, &check.expr)),
-    )
+    let checks = table.checks.iter().map(|check| (Place::Check, &check.expr));
+    let generated = table.columns.iter().filter_map(|column| column.generated.as_ref());
+    let generated = generated.map(|it| (Place::GeneratedColumn, &it.expr));
+    check_expressions(environment, table, checks.chain(generated))
 }
 
 /// An index's terms and its WHERE, in the order in which SQLite would report their faults.

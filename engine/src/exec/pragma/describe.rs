@@ -56,7 +56,7 @@ pub(super) fn table_xinfo(connection: &mut Connection<'_>, name: Option<&str>) -
             column.not_null.is_some().into(),
             column.default.as_ref().map(|default| default.text.as_str()).into(),
             number(column.primary_key_position),
-            column.generated.map_or(0, |stored| if stored { 3 } else { 2 }).into(),
+            column.generated.as_ref().map_or(0, |it| if it.is_stored { 3 } else { 2 }).into(),
         ]
     };
     let of_view = |column: OutputColumn| {

@@ -115,8 +115,10 @@ impl Rows for TableScan {
             }
             *has_found = true;
             load_row(&plan.early, cursor, context.pager, frame)?;
+            frame.compute(&plan.early.computed, context)?;
             if frame.all_true(&plan.early.filters, context)? {
                 load_row(&plan.late, cursor, context.pager, frame)?;
+                frame.compute(&plan.late.computed, context)?;
                 return Ok(true);
             }
         }
@@ -186,8 +188,10 @@ impl Rows for IndexScan {
             }
             *has_found = true;
             load_fields(&plan.early.fields, cursor.record(), frame)?;
+            frame.compute(&plan.early.computed, context)?;
             if frame.all_true(&plan.early.filters, context)? {
                 self.load_late(frame, context.pager)?;
+                frame.compute(&self.plan.late.computed, context)?;
                 if frame.all_true(&self.plan.late.filters, context)? {
                     return Ok(true);
                 }

@@ -113,7 +113,8 @@ impl Writer<'_, '_> {
                 table.rows.delete(pager, rowid(gone))?;
             }
             let Some(new) = event.after else { return Ok(()) };
-            let fields = table.layout.table.columns.iter().zip(new).map(stored_field);
+            let columns = table.layout.table.columns.iter().zip(new);
+            let fields = columns.filter(|(column, _)| !column.is_virtual()).map(stored_field);
             let record = encode(fields, self.record)?;
             return table.rows.insert(pager, rowid(new), record);
         };

@@ -73,6 +73,9 @@ impl<'w> Writer<'w, '_> {
                     });
                 }
             }
+            Check::Generated => {
+                self.settle_values(frame, candidate.table, row, candidate.constraints)?
+            }
             Check::Types => apply_types(table, candidate.constraints, &mut frame[row.slots])?,
             Check::Condition { position, expr, conflict } => {
                 if frame.is_false(expr, self.context)? {
@@ -89,6 +92,19 @@ impl<'w> Writer<'w, '_> {
             }
         }
         Ok(Flow::Proceed)
+    }
+
+    /// Applies the affinities, and works out the generated columns.
+    pub(super) fn settle_values(
+        &mut self,
+        frame: &mut Frame,
+        table: TableId,
+        row: &Row,
+        constraints: &Constraints,
+    ) -> Result<()> {
+        constraints.generated.iter().for_each(|column| frame[column.register] = Value::Null);
+        apply_types(&self.tables[table].layout.table, constraints, &mut frame[row.slots])?;
+        frame.compute(&constraints.generated, self.context)
     }
 
     /// The key of another row that has the same value for a unique key.
@@ -214,11 +230,7 @@ pub(super) fn duplicate_message(table: &Table, index: &Index) -> String {
 }
 
 /// Applies the columns' affinities, and checks the types of a STRICT table.
-pub(super) fn apply_types(
-    table: &Table,
-    constraints: &Constraints,
-    row: &mut [Value],
-) -> Result<()> {
+fn apply_types(table: &Table, constraints: &Constraints, row: &mut [Value]) -> Result<()> {
     for &position in &constraints.typed_columns {
         let (column, value) = (&table.columns[position], &mut row[position]);
         column.affinity.apply(value);

@@ -9,7 +9,7 @@ use super::table::{Cursors, Key, OpenTable};
 use crate::catalog::{Index, Table};
 use crate::exec::{Context, Frame, Sorter};
 use crate::plan::Binder;
-use crate::plan::write::{Layout, plan_entry};
+use crate::plan::write::{Layout, Row, plan_entry};
 use crate::storage::IndexCursor;
 use crate::storage::record::Fields;
 use crate::{Error, ErrorCode, Result};
@@ -44,8 +44,13 @@ fn sorted_entries(context: &mut Context<'_>, table: &Arc<Table>, index: &Index) 
     let mut binder = Binder::new(context.environment(&schema));
     let slots = binder.allocate(table.columns.len() + 1);
     let entry = plan_entry(&mut binder, table, index, slots)?;
+    let virtual_columns = binder.generated_columns(table, slots, false)?;
+    let row = Row { slots, entries: vec![entry], virtual_columns };
+    let (entry, computed) = (&row.entries[0], row.needed_virtual_columns([]));
     let mut inputs = Vec::new();
     entry.for_each_input(entry.fields.len(), &mut |input| inputs.push(input));
+    computed.iter().for_each(|column| column.expr.for_each_register(&mut |it| inputs.push(it)));
+    inputs.retain(|&input| computed.iter().all(|column| column.register != input));
     let needed: Vec<_> =
         slots.iter().enumerate().filter(|(_, slot)| inputs.contains(slot)).collect();
 
@@ -59,8 +64,9 @@ fn sorted_entries(context: &mut Context<'_>, table: &Arc<Table>, index: &Index) 
         for &(slot, register) in &needed {
             frame[register].assign(rows.slot(context.pager, slot)?);
         }
-        compute_entry(&mut frame, context, &entry)?;
-        if let Some(fields) = entry_fields(&frame, &entry) {
+        frame.compute(&computed, context)?;
+        compute_entry(&mut frame, context, entry)?;
+        if let Some(fields) = entry_fields(&frame, entry) {
             sorter.push_values(
                 context.scratch_io(),
                 &index.order.columns,

@@ -22,7 +22,9 @@ impl Restorer {
         let mut plan = plan_plain_insert(context.environment(context.schema), table, None)?;
         if let [Step::Insert(insert)] = &mut plan.programs[0].steps[..] {
             let checks = &mut insert.constraints.checks;
-            checks.retain(|check| !matches!(check, Check::Types | Check::Condition { .. }));
+            checks.retain(|check| {
+                !matches!(check, Check::Generated | Check::Types | Check::Condition { .. })
+            });
         }
         Ok(Self(plan))
     }

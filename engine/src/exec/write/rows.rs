@@ -1,12 +1,15 @@
 //! The life of one row in an INSERT, UPDATE or DELETE.
 
+use std::borrow::Cow;
+
 use super::change::{Cause, Change, compute_entry};
-use super::constraints::{Candidate, Verdict, apply_types};
+use super::constraints::{Candidate, Verdict};
 use super::writer::{Flow, Writer, copy_row};
 use crate::exec::Frame;
 use crate::exec::record;
+use crate::plan::node::Computed;
 use crate::plan::write::{
-    Delete, Images, Insert, Row, RowDelete, RowUpdate, TableId, Update, ViewWrite,
+    Delete, Images, Insert, Reactions, Row, RowDelete, RowUpdate, TableId, Update, ViewWrite,
 };
 use crate::plan::{Expr, Register};
 use crate::{ErrorCode, Result, Value, planted};
@@ -44,7 +47,7 @@ impl<'w> Writer<'w, '_> {
             frame[rowid_slot] = Value::Integer(given.unwrap_or(ROWID_NOT_CHOSEN));
             // An affinity that is applied twice can change a value twice.
             let as_given = frame[new.slots].to_vec();
-            apply_types(&layout.table, constraints, &mut frame[new.slots])?;
+            self.settle_values(frame, table, new, constraints)?;
             if self.fire(&reactions.before, frame, images)? == Flow::SkipRow {
                 return Ok(());
             }
@@ -73,8 +76,10 @@ impl<'w> Writer<'w, '_> {
 
     pub(super) fn update(&mut self, frame: &mut Frame, update: &'w Update) -> Result<()> {
         let row = &update.row;
+        let readers = row.assignments.iter().map(|(_, value)| value);
+        let needed = self.virtual_columns(row.table, &row.stored, &row.reactions, readers);
         self.for_each_row(frame, &update.feed, &mut |writer, frame| {
-            if writer.load(frame, row.table, &row.stored)? {
+            if writer.load_with(frame, row.table, &row.stored, &needed)? {
                 writer.update_row(frame, row, Cause::Statement)?;
             }
             Ok(())
@@ -92,7 +97,7 @@ impl<'w> Writer<'w, '_> {
         let (table, images) = (*table, Images { old: Some(update.old), new: Some(new.slots) });
         self.prepare_update(frame, update)?;
         if !reactions.before.is_empty() {
-            apply_types(&self.tables[table].layout.table, constraints, &mut frame[new.slots])?;
+            self.settle_values(frame, table, new, constraints)?;
             if self.fire(&reactions.before, frame, images)? == Flow::SkipRow
                 || !self.load(frame, table, stored)?
             {
@@ -170,7 +175,8 @@ impl<'w> Writer<'w, '_> {
     ) -> Result<()> {
         let RowDelete { table, stored, old, reactions } = delete;
         let (table, images) = (*table, Images { old: Some(*old), new: None });
-        if !self.load(frame, table, stored)? {
+        let needed = self.virtual_columns(table, stored, reactions, []);
+        if !self.load_with(frame, table, stored, &needed)? {
             return Ok(());
         }
         if !reactions.before.is_empty() {
@@ -219,7 +225,34 @@ impl<'w> Writer<'w, '_> {
 
     /// Reads the row whose key is in `row`, and returns whether it exists.
     pub(super) fn load(&mut self, frame: &mut Frame, table: TableId, row: &Row) -> Result<bool> {
-        self.tables[table].load(self.context.pager, &mut frame[row.slots])
+        self.load_with(frame, table, row, &row.virtual_columns)
+    }
+
+    #[inline]
+    fn load_with(
+        &mut self,
+        frame: &mut Frame,
+        table: TableId,
+        row: &Row,
+        virtual_columns: &[Computed],
+    ) -> Result<bool> {
+        let exists = self.tables[table].load(self.context.pager, &mut frame[row.slots])?;
+        frame.compute(if exists { virtual_columns } else { &[] }, self.context).map(|()| exists)
+    }
+
+    /// Those of a stored row that must be worked out: all of them, if anyone gets to see the row.
+    #[inline]
+    fn virtual_columns<'r>(
+        &self,
+        table: TableId,
+        row: &'r Row,
+        reactions: &Reactions,
+        readers: impl IntoIterator<Item = &'r Expr>,
+    ) -> Cow<'r, [Computed]> {
+        match row.virtual_columns.is_empty() || !reactions.are_none() || self.is_logged(table) {
+            true => Cow::Borrowed(&row.virtual_columns),
+            false => Cow::Owned(row.needed_virtual_columns(readers)),
+        }
     }
 }
 

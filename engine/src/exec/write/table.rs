@@ -102,6 +102,9 @@ impl<'p> OpenTable<'p> {
                 ValueRef::Null
             });
         };
+        if column.is_virtual() {
+            return Err(Error::unsupported("checking a foreign key on a VIRTUAL column"));
+        }
         let field = Fields::new(self.record(pager)?)?.nth(column.record_position);
         Ok(column_value(column, field.transpose()?))
     }
@@ -119,6 +122,9 @@ impl<'p> OpenTable<'p> {
             let Some(column) = own_fields.map_or(Some(position), |it| it[position].column()) else {
                 continue;
             };
+            if table.columns[column].is_virtual() {
+                continue;
+            }
             row[column].assign(column_value(&table.columns[column], fields.next().transpose()?));
         }
         if let Some(alias) = table.rowid_alias {

@@ -120,6 +120,7 @@ impl Binder<'_> {
                     Place::Statement | Place::Trigger | Place::Default => None,
                     Place::Check => Some("a CHECK constraint"),
                     Place::IndexExpression | Place::PartialIndex => Some("an index"),
+                    Place::GeneratedColumn => Some("a generated column"),
                 },
             })),
             Body::Lazy(Lazy::Coalesce) => Operator::Coalesce,

@@ -138,6 +138,7 @@ impl Binder<'_> {
             label: names.name.clone(),
             table: table.clone(),
             registers,
+            virtual_columns: self.generated_columns(table, registers, false)?,
             own,
             indexes,
             is_forced,

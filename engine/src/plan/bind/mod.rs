@@ -9,6 +9,7 @@ mod compound;
 mod depth;
 mod expression;
 mod from;
+mod generated;
 mod invalid;
 mod join;
 mod lookup;
@@ -74,9 +75,15 @@ pub(crate) enum Place {
     Check,
     IndexExpression,
     PartialIndex,
+    GeneratedColumn,
 }
 
 impl Place {
+    /// Whether neither the rowid nor the table may be named.
+    fn names_only_columns(self) -> bool {
+        matches!(self, Self::IndexExpression | Self::GeneratedColumn)
+    }
+
     /// Refuses `what` if this place is part of a table's or an index's definition.
     fn prohibit(self, what: &str) -> Result<()> {
         let place = match self {
@@ -84,6 +91,7 @@ impl Place {
             Self::Check => "CHECK constraints",
             Self::IndexExpression => "index expressions",
             Self::PartialIndex => "partial index WHERE clauses",
+            Self::GeneratedColumn => "generated columns",
         };
         Err(Error::sql(format!("{what} prohibited in {place}")))
     }
@@ -118,6 +126,10 @@ impl<'r> RowShape<'r> {
             Self::Table(table) => &table.columns[column].name,
             Self::View(columns) => &columns[column].table_name,
         }
+    }
+
+    pub(super) fn is_generated(self, slot: usize) -> bool {
+        matches!(self, Self::Table(table) if table.columns.get(slot).is_some_and(|it| it.generated.is_some()))
     }
 
     pub(super) fn position(self, name: &str) -> Option<usize> {

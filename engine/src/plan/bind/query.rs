@@ -155,12 +155,11 @@ impl Binder<'_> {
         let headings = self.headings(&syntax.columns, naming)?;
         self.scope().allows_windows = false;
         let is_aggregate = !syntax.group_by.is_empty() || !self.scope().aggregates.is_empty();
-        if syntax.having.is_some()
-            && syntax.group_by.is_empty()
-            && !self.scope().has_plain_aggregate
-        {
-            return Err(Error::sql("HAVING clause on a non-aggregate query"));
+        let stray_having = || Error::sql("HAVING clause on a non-aggregate query");
+        if syntax.having.is_some() && !is_aggregate {
+            return Err(stray_having());
         }
+        let has_plain_aggregate = self.scope().has_plain_aggregate;
         let having = syntax.having.as_ref().map(|having| self.expression(having)).transpose()?;
 
         let mut query = Box::<Query>::default();
@@ -175,6 +174,7 @@ impl Binder<'_> {
         self.scope().aggregate_use =
             if is_aggregate { AggregateUse::Allowed } else { AggregateUse::Misplaced };
         let mut order_matches = Vec::new();
+        self.scope().has_plain_aggregate = has_plain_aggregate;
         self.scope().allows_windows = matches!(ordering, Ordering::Own(_));
         match ordering {
             Ordering::Own(terms) => query.order = self.order_by(terms, &headings)?,
@@ -183,6 +183,10 @@ impl Binder<'_> {
             }
         }
         self.scope().allows_windows = false;
+        // For this, SQLite counts only the aggregates of the result and ORDER BY outside any window.
+        if having.is_some() && syntax.group_by.is_empty() && !self.scope().has_plain_aggregate {
+            return Err(stray_having());
+        }
         if is_aggregate {
             query.grouping = Some(self.grouping(&syntax.group_by, having, &headings)?);
         }

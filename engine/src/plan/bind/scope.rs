@@ -173,7 +173,7 @@ impl Binder<'_> {
             sought.schema = None;
         }
         for (depth, scope) in self.scopes.iter().enumerate().rev() {
-            let found = scope.find(sought, self.place != Place::IndexExpression);
+            let found = scope.find(sought, !self.place.names_only_columns());
             if let Some(found) = found.map_err(|_| column_error("ambiguous column name", name))? {
                 return Ok(Some((depth, found)));
             }
@@ -212,7 +212,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn column(&mut self, name: &ColumnName) -> Result<Typed> {
-        if name.table.is_some() && self.place == Place::IndexExpression {
+        if name.table.is_some() && self.place.names_only_columns() {
             self.place.prohibit("the \".\" operator")?;
         }
         if let Some((scope, Found { value, .. })) = self.find(name)? {

@@ -102,7 +102,7 @@ fn favours_a_row(check: &Check) -> bool {
         Check::NotNull { conflict, .. } | Check::Condition { conflict, .. } => {
             *conflict == Conflict::Fail
         }
-        Check::Default { .. } | Check::Types | Check::Entry(_) => false,
+        Check::Default { .. } | Check::Generated | Check::Types | Check::Entry(_) => false,
     }
 }
 

@@ -187,7 +187,9 @@ impl TableSource {
     pub(super) fn field_of(&self, tree: &Tree, register: Register) -> Option<usize> {
         let column = self.slot_of(register);
         match (&tree.index, self.table.columns.get(column)) {
-            (None, column) => column.map(|column| column.record_position),
+            (None, column) => {
+                column.filter(|it| !it.is_virtual()).map(|column| column.record_position)
+            }
             (Some(index), Some(_)) => index.field_of(column),
             (Some(index), None) => Some(index.columns.len() - 1),
         }

@@ -30,7 +30,7 @@ use smol_str::SmolStr;
 pub(super) use derived::Derived;
 pub(super) use query::plan_query;
 
-use super::node::{AggregateCall, Node, SortKey};
+use super::node::{AggregateCall, Computed, Node, SortKey};
 use super::window::Window;
 use super::{Expr, Register, Registers};
 use crate::catalog::{Index, Table};
@@ -143,6 +143,7 @@ pub(super) struct TableSource {
     pub table: Arc<Table>,
     /// The columns, then the rowid.
     pub registers: Registers,
+    pub virtual_columns: Vec<Computed>,
     /// The tree that holds the rows.
     pub own: Tree,
     pub indexes: Vec<Tree>,

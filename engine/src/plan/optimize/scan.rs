@@ -1,5 +1,6 @@
 //! The node that reads a table in the chosen way, decoding each column as late as possible.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -100,11 +101,21 @@ impl TableSource {
     }
 
     fn stage(&self, tree: &Tree, needed: &RegisterSet, filters: Vec<Expr>) -> Stage {
-        let mut stage = Stage { filters, rowid: None, fields: Vec::new() };
+        let mut stage = Stage { filters, rowid: None, fields: Vec::new(), computed: Vec::new() };
+        let mut needed = Cow::Borrowed(needed);
+        for column in self.virtual_columns.iter().rev() {
+            let is_needed = needed.within(self.registers).any(|it| it == column.register);
+            if is_needed && self.field_of(tree, column.register).is_none() {
+                needed.to_mut().add_reads([&column.expr]);
+                stage.computed.insert(0, column.clone());
+            }
+        }
         let mut registers = needed.within(self.registers);
         while let Some(register) = registers.next() {
             let Some(position) = self.field_of(tree, register) else {
-                stage.rowid = Some(register);
+                if stage.computed.iter().all(|column| column.register != register) {
+                    stage.rowid = Some(register);
+                }
                 continue;
             };
             let column = self.table.columns.get(self.slot_of(register));

@@ -29,6 +29,8 @@ pub(crate) enum Check {
         column: usize,
         conflict: Conflict,
     },
+    /// Applies the affinities, and works out [`Constraints::generated`].
+    Generated,
     /// Applies the affinities, and checks STRICT types.
     Types,
     /// One of the table's CHECK constraints, by its position.
@@ -127,6 +129,7 @@ impl Planner<'_> {
             ..Constraints::default()
         };
         constraints.typed_columns.extend((0..table.columns.len()).filter(is_typed));
+        constraints.generated = self.binder.generated_columns(table, writing.slots, true)?;
         self.not_null_checks(writing, &mut constraints.checks)?;
         self.conditions(writing, &mut constraints.checks)?;
         self.key_checks(writing, clauses, &mut constraints)?;
@@ -144,6 +147,8 @@ impl Planner<'_> {
 
     fn not_null_checks(&mut self, writing: &Writing<'_>, checks: &mut Vec<Check>) -> Result<()> {
         let mut defaulted = Vec::new();
+        let generates = writing.table.has_generated_column();
+        checks.extend(generates.then_some(Check::Generated));
         for column in writing.assigned_columns() {
             let definition = &writing.table.columns[column];
             let Some(declared) = definition.not_null else { continue };
@@ -153,8 +158,13 @@ impl Planner<'_> {
                 checks.push(Check::Default { register: writing.slots.get(column), value });
                 defaulted.push(Check::NotNull { column, conflict: Conflict::Abort });
             } else {
-                checks.push(Check::NotNull { column, conflict: without_replace(conflict) });
+                let pass =
+                    if definition.generated.is_some() { &mut defaulted } else { &mut *checks };
+                pass.push(Check::NotNull { column, conflict: without_replace(conflict) });
             }
+        }
+        if generates && checks.iter().any(|check| matches!(check, Check::Default { .. })) {
+            checks.push(Check::Generated);
         }
         checks.append(&mut defaulted);
         Ok(())

@@ -102,7 +102,8 @@ impl Planner<'_> {
     ) -> Result<Feed> {
         let mut targets = self.listed_slots(insert, shape, slots)?;
         let (source, width) = self.insert_source(insert.source.as_deref())?;
-        let count = shape.width();
+        let given = (0..shape.width()).filter(|&column| !shape.is_generated(column));
+        let count = given.clone().count();
         if !insert.columns.is_empty() && width != targets.len() {
             return Err(Error::sql(format!("{width} values for {} columns", targets.len())));
         }
@@ -113,7 +114,7 @@ impl Planner<'_> {
                     format!("table {name} has {count} columns but {width} values were supplied");
                 return Err(Error::sql(message));
             }
-            targets.extend((0..count).map(|column| match shape {
+            targets.extend(given.map(|column| match shape {
                 RowShape::Table(table) => slots.get(slot_of(table, column)),
                 RowShape::View(_) => slots.get(column),
             }));
@@ -135,6 +136,10 @@ impl Planner<'_> {
                 let table = reported_name(insert);
                 return Err(Error::sql(format!("table {table} has no column named {name}")));
             };
+            if shape.is_generated(slot) {
+                let name = shape.name_of(slot);
+                return Err(Error::sql(format!("cannot INSERT into generated column \"{name}\"")));
+            }
             let is_ignored = slot < shape.width() && targets.contains(&slots.get(slot));
             targets.push(if is_ignored { self.binder.allocate(1).get(0) } else { slots.get(slot) });
         }

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::{Action, Check, ChildScan, ForeignKeyChecks, Row, TableId};
+use crate::plan::node::Computed;
 use crate::plan::{Expr, FrameSize, Register, Registers, Select};
 use crate::storage::KeyOrder;
 use crate::value::Affinity;
@@ -103,6 +104,7 @@ pub(crate) struct Insert {
 /// What a new or changed row must pass.
 #[derive(Debug, Default)]
 pub(crate) struct Constraints {
+    pub generated: Vec<Computed>,
     /// The columns whose values may need converting, or are STRICT.
     pub typed_columns: Vec<usize>,
     pub checks: Vec<Check>,

@@ -6,6 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::Result;
 use crate::catalog::{Index, IndexSource, ROWID_NAMES, Table};
+use crate::plan::node::Computed;
 use crate::plan::{Binder, Expr, NamedRow, Place, Register, Registers, RowRole, RowShape};
 use crate::sql::ast;
 use crate::storage::KeyOrder;
@@ -85,6 +86,33 @@ pub(super) fn slot_named(shape: RowShape<'_>, name: &str) -> Option<usize> {
 pub(crate) struct Row {
     pub slots: Registers,
     pub entries: Vec<Entry>,
+    /// The VIRTUAL columns that are worked out when the row is loaded.
+    pub virtual_columns: Vec<Computed>,
+}
+
+impl Row {
+    /// The VIRTUAL columns that an index or one of `readers` needs. A row for which another fails
+    /// can still be mended or deleted.
+    pub(crate) fn needed_virtual_columns<'e>(
+        &self,
+        readers: impl IntoIterator<Item = &'e Expr>,
+    ) -> Vec<Computed> {
+        let (mut read, mut needed) = (Vec::new(), Vec::new());
+        if self.virtual_columns.is_empty() {
+            return needed;
+        }
+        readers.into_iter().for_each(|expr| expr.for_each_register(&mut |it| read.push(it)));
+        self.entries
+            .iter()
+            .for_each(|it| it.for_each_input(it.fields.len(), &mut |it| read.push(it)));
+        for column in self.virtual_columns.iter().rev() {
+            if read.contains(&column.register) {
+                column.expr.for_each_register(&mut |it| read.push(it));
+                needed.insert(0, column.clone());
+            }
+        }
+        needed
+    }
 }
 
 #[derive(Debug)]
@@ -115,7 +143,7 @@ pub(super) fn plan_row(
     for index in &table.indexes {
         entries.push(plan_entry(binder, table, index, slots)?);
     }
-    Ok(Row { slots, entries })
+    Ok(Row { slots, entries, virtual_columns: binder.generated_columns(table, slots, false)? })
 }
 
 /// Plans the entry that the row in `slots` has in `index`.

@@ -67,6 +67,8 @@ impl<'a> Planner<'a> {
     fn is_alike(&mut self, table: &Arc<Table>, source: &Arc<Table>, slots: Registers) -> bool {
         let mut columns = table.columns.iter().zip(&source.columns).enumerate();
         if source.without_rowid
+            || table.has_generated_column()
+            || source.has_generated_column()
             || source.rowid_alias.is_some()
             || self.has_foreign_keys(table)
             || !columns.all(|(position, (own, other))| accepts_column(own, other, position))

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::constraints::{Writing, is_assigned};
 use super::foreign_key::KeyChange;
 use super::planner::{Planner, visible_name};
-use super::table::{plan_row, slot_named, target_row};
+use super::table::{plan_row, slot_named, slot_of, target_row};
 use super::trigger::{Event, Triggers};
 use super::{Feed, Pace, Reactions, Row, RowUpdate, Step, Update, Upkeep};
 use crate::catalog::{Relation, Table};
@@ -108,6 +108,10 @@ impl Planner<'_> {
             for (name, value) in columns.iter().zip(values) {
                 let slot = slot_named(shape, &name.text);
                 let slot = slot.ok_or_else(|| Error::sql(format!("no such column: {name}")))?;
+                if shape.is_generated(slot) {
+                    let name = shape.name_of(slot);
+                    return Err(Error::sql(format!("cannot UPDATE generated column \"{name}\"")));
+                }
                 set.push(Assigned { name: &name.text, slot, value });
             }
         }
@@ -127,6 +131,11 @@ impl Planner<'_> {
     ) -> Result<RowUpdate> {
         let mut assigned: SmallVec<[bool; 32]> = smallvec![false; stored.len()];
         set.iter().for_each(|column| assigned[column.slot] = true);
+        if table.has_generated_column() {
+            for column in table.generation_order(true)? {
+                assigned[column] = table.inputs_of(column).any(|it| assigned[slot_of(table, it)]);
+            }
+        }
         let sets_key = self.layout(table).key.iter().any(|&slot| assigned[slot]);
         let names: Vec<_> = set.iter().map(|column| column.name).collect();
         let (shape, event) = (RowShape::Table(table), Event::Update(&names));

@@ -77,7 +77,8 @@ pub(crate) enum ColumnConstraintKind {
     /// `[GENERATED ALWAYS] AS (expr)`
     Generated {
         expr: Expr,
-        stored: bool,
+        /// The word after it, which should be STORED or VIRTUAL.
+        kind: Option<Name>,
     },
 }
 

@@ -133,7 +133,10 @@ impl Parser<'_> {
         {
             let expr = self.parenthesized(Self::expr)?;
             let has_word = self.at_plain_name() && !self.at(Keyword::Generated);
-            ColumnConstraintKind::Generated { expr, stored: has_word && self.name()?.is("stored") }
+            ColumnConstraintKind::Generated {
+                expr,
+                kind: has_word.then(|| self.name()).transpose()?,
+            }
         } else {
             return Ok(None);
         }))

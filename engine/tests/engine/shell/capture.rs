@@ -83,6 +83,20 @@ fn a_rebuild_has_what_no_log_tells() {
 }
 
 #[test]
+fn generated_columns_are_in_the_images_and_are_rebuilt() {
+    let script = "CREATE TABLE t(v AS (a + 1), a, s AS (v * 2) STORED UNIQUE);
+        INSERT INTO t VALUES (1), (2); ALTER TABLE t ADD w AS (-s);
+        UPDATE t SET a = 7 WHERE a = 2; ALTER TABLE t DROP w; DELETE FROM t WHERE v = 2";
+    for mode in ["full", "after"] {
+        let folder = Folder::new();
+        let events = folder.output(&["a.db", &capture(mode), script, ".cdc", ".rebuild b.db"], "");
+        assert!(events.contains(r#""after":{"v":8,"a":7,"s":16,"w":-16,"#), "{events}");
+        let read = "SELECT * FROM t; PRAGMA integrity_check";
+        assert_eq!(folder.output(&["b.db", read], ""), "8|7|16\nok\n");
+    }
+}
+
+#[test]
 fn a_log_of_the_first_release_rebuilds_its_database() {
     let folder = Folder::of_first_release();
     folder.output(&["source.db", ".rebuild copy.db"], "");

@@ -121,7 +121,7 @@ fn events_are_chosen_by_kind_and_table_and_the_last_of_a_transaction_is_marked()
 #[test]
 fn a_snapshot_with_a_table_that_cannot_be_read_prints_nothing() {
     let folder = captured("full", "CREATE TABLE a(x); INSERT INTO a VALUES (1), (2)");
-    folder.sqlite("a.db", "CREATE TABLE g(x, y AS (x))");
+    folder.sqlite("a.db", "CREATE VIRTUAL TABLE g USING fts5(x)");
     let run = folder.run(&["a.db", ".cdc --snapshot"], "");
     assert!(run.out.is_empty() && run.errors.contains("a snapshot of g"), "{run:?}");
     assert_eq!(folder.events(".cdc --snapshot --table a").len(), 2);

@@ -47,3 +47,4 @@ UPDATE sale SET amount = rank() OVER ();
 SELECT lead(count(*)) OVER () FROM sale HAVING 1;
 SELECT count(*) OVER "w" FROM sale WINDOW w AS ();
 SELECT id, lag(id, -1) OVER w, lag(id, -2) OVER w FROM sale WINDOW w AS (ORDER BY id) ORDER BY id;
+SELECT avg(count(*)) OVER () FROM sale HAVING 1 ORDER BY count(*);

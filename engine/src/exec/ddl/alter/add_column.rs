@@ -10,7 +10,7 @@ use crate::exec::{Context, verify, write};
 use crate::limits::MAX_COLUMNS;
 use crate::plan::Binder;
 use crate::plan::Place;
-use crate::sql::ast::{ColumnDefinition, TableDefinition};
+use crate::sql::ast::{ColumnDefinition, Name, TableDefinition};
 use crate::storage::{IndexCursor, TableCursor};
 use crate::value::Affinity;
 use crate::{Error, Result, catalog};
@@ -40,18 +40,18 @@ impl AddColumn {
         if table.column_position(&definition.name.text).is_some() {
             return Err(Error::sql(format!("duplicate column name: {}", definition.name)));
         }
+        let name = Name::new(format!("not {}", definition.name));
+        let (type_name, constraints) = (String::from("ANY"), Vec::new());
+        let ordinary = ColumnDefinition { name, type_name, constraints, ..definition.clone() };
         let alone = TableDefinition {
-            columns: vec![definition.clone()],
+            columns: vec![ordinary, definition.clone()],
             constraints: Vec::new(),
             without_rowid: false,
             strict: false,
             columns_end: 0,
         };
         let mut scratch = Table::define(&scratch_name, &alone, schema)?;
-        let column = scratch.columns.remove(0);
-        if column.generated.is_some() {
-            return Err(Error::unsupported("generated columns"));
-        }
+        let column = scratch.columns.remove(1);
         refuse(&scratch.unsupported)?;
         if column.primary_key_position != 0 {
             return Err(Error::sql("Cannot add a PRIMARY KEY column"));
@@ -62,9 +62,10 @@ impl AddColumn {
         refuse_rowid_name(table, &definition.name, "add")?;
         Ok(Self {
             text: definition.span.text(text).to_owned(),
-            column,
-            has_check: !scratch.checks.is_empty(),
+            has_check: !scratch.checks.is_empty()
+                || column.generated.is_some() && column.not_null.is_some(),
             has_foreign_key: !scratch.foreign_keys.is_empty(),
+            column,
         })
     }
 
@@ -102,6 +103,9 @@ impl AddColumn {
 
     /// Why the column can't be added to a table that has rows.
     fn objection_to_rows(&self, foreign_keys: bool) -> Option<&'static str> {
+        if let Some(generated) = &self.column.generated {
+            return generated.is_stored.then_some("cannot add a STORED column");
+        }
         let default = self.column.default.as_ref();
         let is_null =
             match default.map(|default| catalog::literal_value(&default.expr, Affinity::Blob)) {
@@ -118,14 +122,17 @@ impl AddColumn {
 
     /// Fails if the value that the rows have just gained breaks a CHECK or a STRICT type.
     fn check_rows(&self, context: &mut Context<'_>, table: &Arc<Table>) -> Result<()> {
-        if self.has_check {
+        if self.has_check || self.column.generated.is_some() {
             check_table(context.environment(context.schema), table).map_err(|error| {
                 Error::sql(format!("error in table {}{WHEN}: {}", table.name, error.message()))
             })?;
+        }
+        if self.has_check {
             let (mut binder, _) = Binder::of_row(context.environment(context.schema), table);
             binder.place = Place::Check;
             table.checks.iter().try_for_each(|check| binder.expression(&check.expr).map(drop))?;
-        } else if !table.strict || self.column.default.is_none() {
+        } else if !table.strict || self.column.default.is_none() && self.column.generated.is_none()
+        {
             return Ok(());
         }
         let objection = verify::row_faults(context, table)?.iter().find_map(|fault| {

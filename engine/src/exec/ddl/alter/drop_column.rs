@@ -33,6 +33,9 @@ pub(super) fn apply(context: &mut Context<'_>, table: &Table, position: usize) -
     text.replace_range(extent(text, &definition, position), "");
     draft.install(context, WHEN)?;
     draft.verify(context, WHEN, Quotes::NameColumns)?;
+    if table.columns[position].is_virtual() {
+        return Ok(());
+    }
     remove_field(context, table, table.columns[position].record_position)
 }
 
@@ -65,7 +68,8 @@ fn remove_field(context: &mut Context<'_>, table: &Table, field: usize) -> Resul
         }
         // A record needs a field, so the column that moves up gets the value that it read as.
         if values.is_empty() {
-            values.push(table.columns[1].missing_value.clone());
+            let next = table.columns.iter().filter(|it| !it.is_virtual()).nth(1);
+            values.extend(next.map(|column| column.missing_value.clone()));
         }
         bytes.clear();
         record::encode(values.iter().map(Value::as_ref), bytes);
