@@ -62,6 +62,8 @@ fn error(choices: &mut Choices, profile: &Profile, traffic: Traffic) -> Option<F
             (AllocationError, _) => 6,
             (MapError, _) | (_, Traffic::Reads) | (SyncError | LossySync, Traffic::Spills) => 0,
             (TruncateError, Traffic::Spills | Traffic::Commits) => 0,
+            // Only runs with one process can have it.
+            (LossySync, _) => 8,
             _ => 4,
         };
         (weight, kind)
@@ -100,7 +102,9 @@ fn crash(choices: &mut Choices, profile: &Profile, traffic: Traffic) -> Option<F
 /// Picks which of the step's calls of this kind is hit. Steps make few syncs, and many calls in all.
 fn aim(choices: &mut Choices, kind: FaultKind, call: Option<Call>, traffic: Traffic) -> Fault {
     let at = match call {
-        Some(Call::Sync) => choices.weighted(&[(10, 1), (6, 2), (3, 3), (1, 4)]),
+        // Making a file, or rolling a journal back, comes on top of the step's own commit.
+        Some(Call::Sync) if traffic == Traffic::Recovers => choices.magnitude(8),
+        Some(Call::Sync) => choices.weighted(&[(10, 1), (6, 2), (3, 3), (1, 4), (1, 5)]),
         Some(Call::Read | Call::Write) => {
             let most = choices.one_of(&[1, 4, 24]);
             choices.magnitude(most)
