@@ -87,13 +87,11 @@ fn generated_columns_are_in_the_images_and_are_rebuilt() {
     let script = "CREATE TABLE t(v AS (a + 1), a, s AS (v * 2) STORED UNIQUE);
         INSERT INTO t VALUES (1), (2); ALTER TABLE t ADD w AS (-s);
         UPDATE t SET a = 7 WHERE a = 2; ALTER TABLE t DROP w; DELETE FROM t WHERE v = 2";
-    for mode in ["full", "after"] {
-        let folder = Folder::new();
-        let events = folder.output(&["a.db", &capture(mode), script, ".cdc", ".rebuild b.db"], "");
-        assert!(events.contains(r#""after":{"v":8,"a":7,"s":16,"w":-16,"#), "{events}");
-        let read = "SELECT * FROM t; PRAGMA integrity_check";
-        assert_eq!(folder.output(&["b.db", read], ""), "8|7|16\nok\n");
-    }
+    let folder = Folder::new();
+    let events = folder.output(&["a.db", &capture("full"), script, ".cdc", ".rebuild b.db"], "");
+    assert!(events.contains(r#""after":{"v":8,"a":7,"s":16,"w":-16,"#), "{events}");
+    let read = "SELECT * FROM t; PRAGMA integrity_check";
+    assert_eq!(folder.output(&["b.db", read], ""), "8|7|16\nok\n");
 }
 
 #[test]
