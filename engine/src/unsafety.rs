@@ -35,7 +35,7 @@ reasons! {
     Uuid "uuid" "it makes a new UUID",
     Sysdate "sysdate" "it reads the clock at each call",
     Random "random" "it draws random values",
-    Connection "connection" "it reads the connection's count of changes",
+    Connection "connection" "it reads the connection's settings or count of changes",
     Machine "machine" "it reads the time zone, the build or the file's layout",
     RegisteredFunction "registered-function" "it calls a function that isn't declared deterministic",
     Autoincrement "autoincrement" "it writes more than one AUTOINCREMENT table",

@@ -27,18 +27,23 @@ pub(super) fn temp_schema(name: &QualifiedName) -> Option<&'static Arc<View>> {
     is_meant.then(|| &*VIEW)
 }
 
-/// Whether it is one of SQLite's table-valued functions, which need no arguments in FROM.
+/// The table-valued functions, besides those of pragmas.
+const FUNCTIONS: [&str; 5] =
+    ["json_each", "json_tree", "jsonb_each", "jsonb_tree", "generate_series"];
+
+/// Whether it may be one of SQLite's table-valued functions, which need no arguments in FROM.
 pub(crate) fn is_table_function(name: &str) -> bool {
-    const OTHERS: [&str; 5] = ["json_each", "json_tree", "jsonb_each", "jsonb_tree", "dbstat"];
     let name = name.to_ascii_lowercase();
-    name.starts_with("pragma_") || OTHERS.contains(&name.as_str())
+    name.starts_with("pragma_") || name == "dbstat" || FUNCTIONS.contains(&name.as_str())
 }
 
 /// The error for a table that the schema lacks. `prefix` goes before its name.
 #[cold]
 pub(crate) fn missing_table(prefix: &str, name: &QualifiedName) -> Error {
-    if is_table_function(&name.name.text) {
-        return Error::unsupported(&format!("table-valued functions, such as {name}"));
+    if name.name.is("dbstat") {
+        return Error::unsupported("the virtual table dbstat");
+    } else if let Some(function) = FUNCTIONS.iter().find(|function| name.name.is(function)) {
+        return Error::sql(format!("table {function} may not be modified"));
     }
     Error::sql(format!("no such table: {prefix}{name}"))
 }

@@ -1,12 +1,13 @@
 //! What a running statement may use of its connection.
 
 use std::cell::Cell;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::state::WriteState;
 use crate::catalog::Schema;
-use crate::function::{CallContext, Functions};
+use crate::function::{CallContext, Functions, PragmaFunctions};
 use crate::io::Io;
 use crate::limits::{Allowance, LengthLimit};
 use crate::plan::{Environment, PlanSettings};
@@ -32,12 +33,26 @@ pub(crate) struct QuerySettings {
     pub plan: PlanSettings,
 }
 
+/// Runs the pragmas that a query reads as tables.
+pub(crate) trait PragmaRows: PragmaFunctions {
+    fn rows(
+        &self,
+        context: &mut Context<'_>,
+        pragma: &str,
+        argument: Option<&str>,
+        schema: Option<&str>,
+    ) -> Result<Vec<Vec<Value>>>;
+}
+
 /// A connection, lent to one statement for one step.
 pub(crate) struct Context<'a> {
     pub pager: &'a mut Pager,
     /// The connection's view of the schema. A write that creates the change log replaces it.
     pub schema: &'a mut Arc<Schema>,
     pub functions: &'a Functions,
+    pub pragmas: &'a dyn PragmaRows,
+    /// `None` for a database in memory.
+    pub path: Option<&'a Path>,
     pub counters: &'a mut Counters,
     pub write: &'a mut WriteState,
     pub settings: QuerySettings,
@@ -61,7 +76,23 @@ impl<'a> Context<'a> {
     where
         'a: 's,
     {
-        Environment { schema, functions: self.functions, settings: self.settings.plan }
+        Environment {
+            schema,
+            functions: self.functions,
+            pragmas: self.pragmas,
+            settings: self.settings.plan,
+        }
+    }
+
+    /// The same connection, lent on.
+    pub(super) fn reborrow(&mut self) -> Context<'_> {
+        Context {
+            pager: self.pager,
+            schema: self.schema,
+            counters: self.counters,
+            write: self.write,
+            ..*self
+        }
     }
 
     pub(crate) fn io(&self) -> &dyn Io {

@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 use super::condition::Truth;
 use super::frame::with_slice;
 use super::{Context, Frame};
-use crate::function::text_before_nul;
+use crate::function::{Scalar, text_before_nul};
 use crate::limits::LengthLimit;
 use crate::plan::expression::{Call, Operator};
 use crate::plan::{Expr, Register};
@@ -26,7 +26,7 @@ pub(super) enum Operand<'e> {
 }
 
 impl Operand<'_> {
-    const NULL: Self = Self::Borrowed(&Value::Null);
+    pub(super) const NULL: Self = Self::Borrowed(&Value::Null);
 
     #[inline]
     pub(super) fn get<'a>(&'a self, frame: &'a Frame) -> ValueRef<'a> {
@@ -39,7 +39,7 @@ impl Operand<'_> {
     }
 
     #[inline]
-    fn into_value(self, frame: &Frame) -> Value {
+    pub(super) fn into_value(self, frame: &Frame) -> Value {
         match self {
             Self::Owned(value) => value,
             other => other.get(frame).into(),
@@ -197,13 +197,24 @@ impl Frame {
     ) -> Result<Value> {
         let truth = match operator {
             Operator::Arithmetic(operator) => return self.arithmetic(*operator, operands, context),
-            Operator::Plus | Operator::BitNot | Operator::Cast(_) | Operator::DecodeBlob => {
+            Operator::NoteSubtype(flag) => return self.note_subtype(&operands[0], *flag, context),
+            Operator::Plus
+            | Operator::WithSubtype
+            | Operator::BitNot
+            | Operator::Cast(_)
+            | Operator::DecodeBlob => {
                 return self.unary(operator, &operands[0], context);
             }
             Operator::Concatenate => return self.concatenate(operands, LengthLimit::MAX, context),
             Operator::Coalesce => return self.coalesce(operands, context),
-            Operator::Case => return self.case(operands, context),
-            Operator::Switch(rules) => return self.switch(rules, operands, context),
+            Operator::Case => {
+                let branch = self.case_branch(operands, context)?;
+                return self.evaluate(branch, context);
+            }
+            Operator::Switch(rules) => {
+                let branch = self.switch_branch(rules, operands, context)?;
+                return self.evaluate(branch, context);
+            }
             Operator::Call(call) => return self.call(call, operands, LengthLimit::MAX, context),
             Operator::Raise(kind) => return self.raise(*kind, operands, context),
             Operator::Invalid(error) => return Err(Error::clone(error)),
@@ -238,6 +249,16 @@ impl Frame {
         context: &mut Context<'_>,
     ) -> Result<Value> {
         let operand = self.operand(operand, context)?;
+        self.convert(operator, operand, context)
+    }
+
+    #[inline]
+    pub(super) fn convert(
+        &self,
+        operator: &Operator,
+        operand: Operand<'_>,
+        context: &Context<'_>,
+    ) -> Result<Value> {
         let encoding = context.schema.encoding();
         Ok(match (operator, operand.get(self)) {
             (_, ValueRef::Null) => Value::Null,
@@ -311,30 +332,34 @@ impl Frame {
     }
 
     #[inline(never)]
-    fn case(&mut self, operands: &[Expr], context: &mut Context<'_>) -> Result<Value> {
+    pub(super) fn case_branch<'e>(
+        &mut self,
+        operands: &'e [Expr],
+        context: &mut Context<'_>,
+    ) -> Result<&'e Expr> {
         for branch in operands.chunks_exact(2) {
             if self.is_true(&branch[0], context)? {
-                return self.evaluate(&branch[1], context);
+                return Ok(&branch[1]);
             }
         }
-        self.evaluate(&operands[operands.len() - 1], context)
+        Ok(&operands[operands.len() - 1])
     }
 
     #[inline(never)]
-    fn switch(
+    pub(super) fn switch_branch<'e>(
         &mut self,
         rules: &[Rule],
-        operands: &[Expr],
+        operands: &'e [Expr],
         context: &mut Context<'_>,
-    ) -> Result<Value> {
+    ) -> Result<&'e Expr> {
         let subject = self.operand(&operands[0], context)?;
         for (rule, branch) in rules.iter().zip(operands[1..].chunks_exact(2)) {
             let candidate = self.operand(&branch[0], context)?;
             if rule.compare(subject.get(self), candidate.get(self)) == Some(Ordering::Equal) {
-                return self.evaluate(&branch[1], context);
+                return Ok(&branch[1]);
             }
         }
-        self.evaluate(&operands[operands.len() - 1], context)
+        Ok(&operands[operands.len() - 1])
     }
 
     #[inline(never)]
@@ -346,6 +371,9 @@ impl Frame {
         context: &mut Context<'_>,
     ) -> Result<Value> {
         let limit = room.min(context.allowance.length_limit());
+        if let Scalar::Json(function) = call.function {
+            return self.call_json(function, operands, limit, context).map(|(value, _)| value);
+        }
         self.with_values(operands, context, |arguments, context| {
             call.function.call(&context.for_call(call.collation, call.pure_place, limit), arguments)
         })

@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut, Range};
 
 use super::subquery::SlotState;
+use crate::function::ParseCache;
 use crate::plan::{FrameSize, Register, Registers};
 use crate::storage::record::{self, Fields};
 use crate::value::{Collation, key};
@@ -14,6 +15,7 @@ pub(crate) struct Frame {
     pub(super) slots: Vec<SlotState>,
     /// Room to build a key in.
     pub(super) scratch: Vec<u8>,
+    pub(super) parse_cache: Option<Box<ParseCache>>,
 }
 
 impl Frame {
@@ -22,12 +24,14 @@ impl Frame {
             registers: std::iter::repeat_with(Value::default).take(size.registers).collect(),
             slots: std::iter::repeat_with(SlotState::default).take(size.slots).collect(),
             scratch: Vec::new(),
+            parse_cache: None,
         }
     }
 
     /// Forgets what subqueries have found, after a run.
     pub(crate) fn reset(&mut self) {
         self.slots.fill_with(SlotState::default);
+        self.parse_cache = None;
     }
 
     /// Forgets what some of them have found.

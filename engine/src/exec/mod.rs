@@ -24,6 +24,7 @@ mod select;
 mod sorter;
 mod state;
 mod subquery;
+mod subtype;
 mod verify;
 pub(crate) mod write;
 

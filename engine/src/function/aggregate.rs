@@ -64,6 +64,26 @@ impl Accumulator for Extreme {
     }
 }
 
+struct SubtypeOfExtreme(Extreme, Value);
+
+impl Accumulator for SubtypeOfExtreme {
+    fn step(&mut self, arguments: &[ValueRef<'_>]) -> Result<()> {
+        self.0.step(arguments)?;
+        if self.0.chose_last_row {
+            self.1.assign(arguments[1]);
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Value> {
+        Ok(self.1.clone())
+    }
+}
+
+pub fn subtype_of_extreme(better: Ordering, collation: Collation) -> Box<dyn Accumulator> {
+    Box::new(SubtypeOfExtreme(Extreme::new(better, collation), Value::Null))
+}
+
 /// A sum of reals that carries its rounding errors along (Kahan, Babuška and Neumaier).
 #[derive(Clone, Copy)]
 struct CompensatedSum {

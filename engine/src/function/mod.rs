@@ -7,15 +7,21 @@ mod characters;
 mod date;
 mod encoding;
 mod general;
+mod json;
 mod math;
 mod pattern;
 pub(crate) mod prefix;
 mod printf;
 mod registry;
+mod series;
+mod table;
 mod text;
 
 pub(crate) use characters::text_before_nul;
+pub(crate) use json::{JsonCall, JsonFunction, ParseCache, ResultSubtype, Walk};
 pub(crate) use registry::Functions;
+pub(crate) use series::Series;
+pub(crate) use table::{PragmaFunctions, TableFunction, TableKind};
 
 use crate::io::Io;
 use crate::limits::LengthLimit;
@@ -118,6 +124,7 @@ pub(crate) type AccumulatorFactory = dyn Fn() -> Box<dyn Accumulator> + Send + S
 #[derive(Clone)]
 pub(crate) enum Scalar {
     BuiltIn(BuiltInScalar),
+    Json(JsonFunction),
     Registered(Arc<RegisteredScalar>),
 }
 
@@ -126,6 +133,11 @@ impl Scalar {
     pub fn call(&self, context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
         match self {
             Self::BuiltIn(function) => context.limit.admit(function(context, arguments)?),
+            Self::Json(function) => {
+                let (limit, mut cache) = (context.limit, ParseCache::default());
+                let call = JsonCall::new((arguments, &[]), limit, context.encoding, &mut cache);
+                function.call(call).map(|(value, _)| value)
+            }
             Self::Registered(function) => function(arguments),
         }
     }
@@ -163,6 +175,11 @@ pub(crate) enum Aggregate {
     /// `sum`, `total` and `avg`, for which the order of rows matters only beyond integers.
     Sum(fn() -> Box<dyn Accumulator>),
     Other(fn() -> Box<dyn Accumulator>),
+    /// Takes one more argument, which tells whether the last has the JSON subtype. The flag says
+    /// whether its own result has.
+    Json(fn() -> Box<dyn Accumulator>, bool),
+    /// Takes a value and its subtype, and gives the subtype of the least or the greatest.
+    SubtypeOfExtreme(Ordering),
     Registered(Arc<AccumulatorFactory>),
 }
 
@@ -173,7 +190,8 @@ impl Aggregate {
             Self::Count => Box::<aggregate::Count>::default(),
             Self::Min => Box::new(aggregate::Extreme::new(Ordering::Less, collation)),
             Self::Max => Box::new(aggregate::Extreme::new(Ordering::Greater, collation)),
-            Self::Sum(start) | Self::Other(start) => start(),
+            Self::Sum(start) | Self::Other(start) | Self::Json(start, _) => start(),
+            Self::SubtypeOfExtreme(better) => aggregate::subtype_of_extreme(*better, collation),
             Self::Registered(start) => start(),
         }
     }

@@ -6,7 +6,8 @@ use super::Dependency::{
 };
 use super::{
     AccumulatorFactory, Aggregate, Blobs, Body, BuiltInScalar, Dependency, Function, Lazy,
-    RegisteredScalar, Scalar, aggregate, date, encoding, general, math, pattern, printf, text,
+    RegisteredScalar, Scalar, aggregate, date, encoding, general, json, math, pattern, printf,
+    text,
 };
 use crate::{Error, Result, Value};
 use smol_str::StrExt;
@@ -23,7 +24,7 @@ pub(crate) struct Functions {
 
 impl Functions {
     /// The function for a call, or SQLite's error: `no such function: f` or `wrong number of
-    /// arguments to function f()`. JSON functions are refused by name.
+    /// arguments to function f()`.
     pub fn find(&self, name: &str, argument_count: usize) -> Result<Function> {
         let key = name.to_ascii_lowercase_smolstr();
         let registered = self.registered.get(key.as_str());
@@ -71,13 +72,7 @@ impl Functions {
 
 /// The error for a function that the engine doesn't have.
 fn missing(key: &str, name: &str) -> Error {
-    const JSON: &str = "array array_insert array_length error_position extract group_array \
-        group_object insert object patch pretty quote remove replace set type valid";
-    let listed = |list: &str, word: &str| list.split(' ').any(|entry| entry == word);
-    let json_suffix = key.strip_prefix("json_").or(key.strip_prefix("jsonb_"));
-    if listed("json jsonb -> ->>", key) || json_suffix.is_some_and(|suffix| listed(JSON, suffix)) {
-        Error::unsupported(&format!("JSON functions ({name})"))
-    } else if key == "load_extension" {
+    if key == "load_extension" {
         Error::unsupported("loadable extensions")
     } else {
         Error::sql(format!("no such function: {name}"))
@@ -126,6 +121,16 @@ fn built_in(name: &str, argument_count: usize) -> Option<Entry> {
         .or_else(|| text_function(name))
         .or_else(|| date_function(name))
         .or_else(|| math_function(name))
+        .or_else(|| json_function(name))
+}
+
+fn json_function(name: &str) -> Option<Entry> {
+    if let Some((count, start)) = json::find_aggregate(name) {
+        return Some(grouping(count..=count, Aggregate::Json(start, !name.starts_with("jsonb"))));
+    }
+    let (counts, function) = json::find_scalar(name)?;
+    let body = Body::Scalar(Scalar::Json(function));
+    Some((counts, Function { dependency: Pure, body, blobs: AsBytes }))
 }
 
 fn aggregate_function(name: &str, argument_count: usize) -> Option<Entry> {
@@ -154,8 +159,6 @@ fn general_function(name: &str) -> Option<Entry> {
         "nullif" => on_bytes(2..=2, AsBytes, general::nullif),
         "typeof" => pure(1..=1, general::type_of),
         "zeroblob" => pure(1..=1, general::zeroblob),
-        // Only JSON functions give their results a subtype.
-        "subtype" => pure(1..=1, |_, _| Ok(Value::Integer(0))),
         "sqlite_log" => pure(2..=2, general::log),
         "random" => scalar(0..=0, Randomness, general::random),
         "randomblob" => scalar(1..=1, Randomness, general::randomblob),

@@ -59,6 +59,10 @@ impl Explainer {
                 }
                 self.exprs(values.rows.iter().flatten());
             }
+            Node::Function(scan) => {
+                self.line(format!("SCAN {} VIRTUAL TABLE", scan.label));
+                self.exprs(scan.arguments.iter().flatten());
+            }
             Node::Loops(loops) => self.loops(loops),
             Node::Chain(ChainKind::Searches, searches) => {
                 self.section("MULTI-INDEX OR", |explainer| {

@@ -52,6 +52,10 @@ pub(crate) enum Operator {
     /// A CASE on a value: the value, pairs of candidate (each with a rule) and result, the ELSE.
     Switch(Arc<[Rule]>),
     Call(Arc<Call>),
+    /// A value, and a condition that tells whether it has the JSON subtype.
+    WithSubtype,
+    /// Its operand. Whether that has the JSON subtype is left in the register.
+    NoteSubtype(Register),
     /// The operand, if any, is the message.
     Raise(RaiseKind),
     /// Stands for an expression with that fault. A plan that keeps it is refused.
@@ -104,6 +108,7 @@ impl Comparison {
 }
 
 /// A scalar function at one place of a statement.
+#[derive(Clone)]
 pub(crate) struct Call {
     /// In lower case.
     pub name: SmolStr,
@@ -112,6 +117,15 @@ pub(crate) struct Call {
     pub collation: Collation,
     /// See [`crate::function::CallContext::pure_place`].
     pub pure_place: Option<&'static str>,
+    /// Whether its result is read as a column of a subquery, and so without the JSON subtype.
+    pub loses_subtype: bool,
+}
+
+impl Call {
+    pub(crate) fn returns_an_argument(&self) -> bool {
+        matches!(self.function, Scalar::BuiltIn(_))
+            && matches!(self.name.as_str(), "min" | "max" | "nullif")
+    }
 }
 
 impl PartialEq for Call {
@@ -136,6 +150,8 @@ pub(crate) struct Subquery {
     pub declared_type: SmolStr,
     /// What it reads of the queries around it. If nothing, it runs only once.
     pub outer: Vec<Register>,
+    /// Where it leaves the JSON subtype of its value, if that may have one.
+    pub subtype: Option<Register>,
     /// After IN: how each column is compared.
     pub rules: Vec<Rule>,
     /// Noted only in a write.

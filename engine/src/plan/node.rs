@@ -16,6 +16,7 @@ use super::register::{Register, Registers, Slot};
 use super::window::Window;
 use crate::Value;
 use crate::catalog::{Index, Table};
+use crate::function::TableFunction;
 use crate::sql::ast::CompoundOperator;
 use crate::stack::Stack;
 use crate::value::{Affinity, Collation, Rule};
@@ -26,6 +27,7 @@ pub(crate) enum Node {
     Scan(Arc<Scan>),
     Count(Arc<Count>),
     Values(Arc<Values>),
+    Function(Arc<FunctionScan>),
     /// Nested loops, the outermost first. Without any, there is one row.
     Loops(Arc<[Node]>),
     /// The rows of one node after those of another.
@@ -157,6 +159,28 @@ pub(crate) struct Count {
 pub(crate) struct Values {
     pub rows: Vec<Vec<Expr>>,
     pub output: Registers,
+}
+
+/// Reads a table-valued function.
+#[derive(Debug)]
+pub(crate) struct FunctionScan {
+    pub label: SmolStr,
+    pub function: Arc<TableFunction>,
+    /// One for each parameter.
+    pub arguments: Vec<Option<Expr>>,
+    pub bounds: Vec<SeriesBound>,
+    pub registers: Registers,
+    /// The positions of the shown columns that are read.
+    pub columns: Vec<usize>,
+    /// Whether a hidden one is.
+    pub shows_arguments: bool,
+}
+
+/// The values of a series beyond this one needn't be made.
+#[derive(Debug)]
+pub(crate) struct SeriesBound {
+    pub value: Expr,
+    pub is_lower: bool,
 }
 
 #[derive(Debug)]

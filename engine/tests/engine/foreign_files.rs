@@ -24,13 +24,14 @@ fn unsupported_objects_leave_the_rest_working() {
          CREATE VIRTUAL TABLE search USING fts5(body);
          CREATE TABLE derived(a, b AS (a + 1) UNIQUE);
          CREATE TABLE sorted(a); CREATE INDEX by_locale ON sorted(a COLLATE nocase);
-         CREATE TABLE documents(a); CREATE INDEX by_key ON documents(json_extract(a, '$.k'));
+         CREATE TABLE documents(a); CREATE INDEX by_key ON documents(soundex(a));
          CREATE VIEW ranked AS SELECT * FROM search;
          CREATE TABLE watched(a);
          CREATE TRIGGER watch AFTER INSERT ON watched BEGIN SELECT * FROM search; END;
          INSERT INTO sorted VALUES ('x'); INSERT INTO documents VALUES ('{}');
          INSERT INTO derived VALUES (1); INSERT INTO search VALUES ('words')",
-        "UPDATE sqlite_schema SET sql = replace(sql, 'nocase', 'localized')",
+        "UPDATE sqlite_schema SET sql = replace(sql, 'nocase', 'localized');
+         UPDATE sqlite_schema SET sql = replace(sql, 'soundex', 'metaphone')",
     );
     for (sql, name) in [
         ("SELECT * FROM search", "virtual tables"),
@@ -38,7 +39,7 @@ fn unsupported_objects_leave_the_rest_working() {
         ("INSERT INTO sorted VALUES ('y')", "localized"),
         ("REINDEX sorted", "localized"),
         ("ANALYZE sorted", "localized"),
-        ("UPDATE documents SET a = '[]'", "JSON"),
+        ("UPDATE documents SET a = '[]'", "metaphone"),
         ("SELECT * FROM ranked", "virtual tables"),
         ("INSERT INTO watched VALUES (1)", "virtual tables"),
     ] {
@@ -52,7 +53,8 @@ fn unsupported_objects_leave_the_rest_working() {
     assert_eq!(column(&connection, "SELECT count(*) FROM documents WHERE a > ''"), Ok(vec![1]));
     assert_eq!(column(&connection, "PRAGMA integrity_check"), Ok(vec![String::from("ok")]));
     let work = "INSERT INTO plain VALUES (1); ALTER TABLE plain RENAME a TO b;
-                DROP INDEX by_locale; INSERT INTO sorted VALUES ('y'); DROP TABLE derived";
+                DROP INDEX by_key; DROP INDEX by_locale;
+                INSERT INTO sorted VALUES ('y'); DROP TABLE derived";
     connection.execute_batch(work).unwrap();
     drop(connection);
 

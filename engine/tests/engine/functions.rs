@@ -252,10 +252,6 @@ fn time_randomness_and_size_limits() {
 #[test]
 fn missing_functions_are_refused_by_name() {
     let pair = Pair::new("");
-    for (call, feature) in
-        [("json_extract('{}', '$')", "JSON functions"), ("'{}' ->> '$'", "JSON functions")]
-    {
-        let error = ask_engine(&pair.engine, &format!("SELECT {call}"), &[]).unwrap_err();
-        assert!(error.starts_with(&format!("not supported: {feature}")), "{error}");
-    }
+    let error = ask_engine(&pair.engine, "SELECT load_extension('x')", &[]).unwrap_err();
+    assert_eq!(error, "not supported: loadable extensions");
 }

@@ -192,7 +192,7 @@ fn what_is_missing_is_refused_by_name() {
         ("CREATE VIRTUAL TABLE u USING fts5(a)", "virtual tables"),
         ("ATTACH 'other.db' AS other", "ATTACH"),
         ("VACUUM", "VACUUM"),
-        ("SELECT * FROM pragma_table_list", "pragma_table_list"),
+        ("SELECT * FROM pragma_function_list", "function_list"),
         ("PRAGMA auto_vacuum = FULL", "auto-vacuum"),
         ("PRAGMA encoding = 'UTF-16le'", "UTF-16"),
         ("PRAGMA ignore_check_constraints = ON", "ignore_check_constraints"),

@@ -5,6 +5,7 @@ mod content;
 mod foreign_files;
 mod functions;
 mod images;
+mod json;
 mod library;
 mod limits;
 mod manual;

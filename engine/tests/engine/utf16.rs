@@ -46,6 +46,11 @@ const QUERIES: &[&str] = &[
     "SELECT instr(bytes, 'z'), instr(bytes, CAST('z' AS BLOB)), bytes LIKE 'z%' FROM t ORDER BY rowid",
     "SELECT word FROM t WHERE CAST(word AS BLOB) = CAST('Łz' AS BLOB)",
     "SELECT CAST(12 AS BLOB), hex(12), octet_length(1.5), total(bytes) FROM t",
+    "SELECT jsonb_array(word), json_object(word, 1) -> '$', json_valid(bytes) FROM t ORDER BY rowid",
+    "SELECT json(CAST(json_quote(word) AS BLOB)), jsonb_object(word, 1) ->> bytes FROM t WHERE word > '' ORDER BY rowid",
+    "SELECT json_group_object(bytes, json_array(word) ORDER BY rowid) FROM t",
+    "SELECT key, hex(value), json FROM json_each(CAST('{Ł: \"𝄞\"}' AS BLOB))",
+    "SELECT json_array(CAST(json('[1]') AS TEXT)), name FROM pragma_table_info(CAST('t' AS BLOB))",
 ];
 
 #[test]

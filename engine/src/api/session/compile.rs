@@ -190,8 +190,12 @@ impl Session {
         statement: &Statement,
         text: &str,
     ) -> Result<Compiled> {
-        let environment =
-            Environment { schema, functions: &self.functions, settings: self.options.query.plan };
+        let environment = Environment {
+            schema,
+            functions: &self.functions,
+            pragmas: &self.options,
+            settings: self.options.query.plan,
+        };
         Ok(match statement {
             Statement::Select(select) => {
                 let mut binder = Binder::new(environment);

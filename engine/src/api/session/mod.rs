@@ -126,6 +126,8 @@ impl Session {
             pager: &mut self.pager,
             schema: &mut self.schema,
             functions: &self.functions,
+            pragmas: &self.options,
+            path: self.shared.path.as_deref(),
             counters: &mut self.counters,
             write: &mut self.write,
             settings: self.options.query,

@@ -1,6 +1,5 @@
 //! Running a compiled statement, a step at a time.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::Session;
@@ -207,13 +206,12 @@ impl Session {
         access: TransactionState,
         execution: Execution<'_>,
     ) -> Result<Vec<Vec<Value>>> {
-        let (shared, in_transaction) = (Arc::clone(&self.shared), self.explicit.is_some());
+        let in_transaction = self.explicit.is_some();
         let run = |session: &mut Self| {
             let (mut options, has_open_readers) = (session.options, session.open_readers > 0);
             let rows = pragma.run(&mut Connection {
                 context: session.context(&[], execution.now_ms),
                 options: &mut options,
-                path: shared.path.as_deref(),
                 in_transaction,
                 has_open_readers,
                 is_writing: access == TransactionState::Write,

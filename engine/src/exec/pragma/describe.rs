@@ -4,6 +4,7 @@ use super::{Connection, Rows};
 use crate::catalog::{
     Column, IndexOrigin, IndexSource, Relation, SCHEMA_TABLE, TEMP_SCHEMA_TABLE, Table, View,
 };
+use crate::function::TableFunction;
 use crate::plan::{Binder, OutputColumn};
 use crate::sql::ast::ForeignKeyAction;
 use crate::value::{Affinity, Collation};
@@ -75,8 +76,18 @@ pub(super) fn table_xinfo(connection: &mut Connection<'_>, name: Option<&str>) -
         Some(Relation::View(view)) => {
             numbered(view_columns(connection, view)?.into_iter().map(of_view))
         }
-        None => Ok(Vec::new()),
+        None => name.map_or(Ok(Vec::new()), |name| function_columns(connection, name)),
     }
+}
+
+fn function_columns(connection: &Connection<'_>, name: &str) -> Result<Rows> {
+    let Some(function) = TableFunction::find(name, connection.context.pragmas)? else {
+        return Ok(Vec::new());
+    };
+    numbered(function.columns.iter().enumerate().map(|(position, &name)| {
+        let is_hidden = position >= function.shown;
+        vec![name.into(), "".into(), number(0), Value::Null, number(0), is_hidden.into()]
+    }))
 }
 
 pub(super) fn table_info(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Rows> {

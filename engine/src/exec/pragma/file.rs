@@ -59,7 +59,7 @@ pub(super) fn encoding(connection: &mut Connection<'_>, argument: Option<&str>) 
 }
 
 pub(super) fn database_list(connection: &mut Connection<'_>, _: Option<&str>) -> Result<Rows> {
-    let path = connection.path.map(|path| path.to_string_lossy().into_owned());
+    let path = connection.context.path.map(|path| path.to_string_lossy().into_owned());
     Ok(vec![vec![Value::Integer(0), "main".into(), path.unwrap_or_default().into()]])
 }
 
@@ -86,7 +86,7 @@ pub(super) fn journal_mode(connection: &mut Connection<'_>, request: Option<&str
     if request.ends_with("mvcc") {
         return fixed::refuse("journal_mode", &request);
     }
-    if connection.path.is_none() {
+    if connection.context.path.is_none() {
         return single("memory");
     }
     let pager = &mut *connection.context.pager;
@@ -118,7 +118,7 @@ pub(super) fn wal_checkpoint(
     connection: &mut Connection<'_>,
     argument: Option<&str>,
 ) -> Result<Rows> {
-    if connection.path.is_none() {
+    if connection.context.path.is_none() {
         return Ok(vec![vec![0.into(), (-1).into(), (-1).into()]]);
     }
     let mode = match argument.map(str::to_ascii_lowercase).as_deref() {

@@ -6,11 +6,10 @@ mod definitions;
 mod describe;
 mod file;
 mod fixed;
+mod function;
 mod integrity;
 mod refused;
 mod settings;
-
-use std::path::Path;
 
 use super::ddl::require_main;
 use super::{Context, QuerySettings};
@@ -40,8 +39,6 @@ pub(crate) struct Options {
 pub(crate) struct Connection<'a> {
     pub context: Context<'a>,
     pub options: &'a mut Options,
-    /// `None` for a database in memory.
-    pub path: Option<&'a Path>,
     pub in_transaction: bool,
     pub has_open_readers: bool,
     /// Whether the pragma has asked for the write lock.

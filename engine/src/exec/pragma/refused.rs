@@ -34,7 +34,7 @@ const OF_OTHERS: [(&str, &str); 3] = [
     ),
 ];
 
-fn is_listed(list: &str, name: &str) -> bool {
+pub(super) fn is_listed(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|entry| match entry.strip_suffix('*') {
         Some(start) => name.starts_with(start),
         None => name == entry,

@@ -2,6 +2,7 @@
 
 mod compound;
 mod deep;
+mod function;
 mod group;
 mod join;
 mod lookup;
@@ -38,6 +39,7 @@ pub(super) fn open(node: &Node) -> Box<dyn Rows> {
         Node::Scan(plan) => scan::open(plan),
         Node::Count(plan) => scan::open_count(plan),
         Node::Values(plan) => stages::open_values(plan),
+        Node::Function(plan) => function::open(plan),
         Node::Loops(loops) => join::open_loops(loops),
         Node::Chain(_, terms) => compound::open_chain(terms),
         Node::Filter(plan) => stages::open_filter(plan),

@@ -6,6 +6,7 @@ pub use real::{Digits, general_text};
 
 use super::characters::{self, characters, text_before_nul};
 use super::encoding::{append_quoted, append_string};
+use super::json::append_escaped;
 use super::{CallContext, text_value};
 use crate::limits::LengthLimit;
 use crate::value::number::ordinal;
@@ -246,21 +247,7 @@ fn string(
 }
 
 fn append_json(text: &[u8], quote: &[u8], limit: LengthLimit, out: &mut Vec<u8>) -> Result<()> {
-    let special = |byte| b"\"\\\x08\x0c\n\r\t".iter().position(|&special| special == byte);
-    let length = |&byte: &u8| match special(byte) {
-        Some(_) => 2,
-        None if byte < b' ' => br"\u0000".len(),
-        None => 1,
-    };
-    limit.reserve(out, text.iter().map(length).fold(2 * quote.len(), usize::saturating_add))?;
-    out.extend_from_slice(quote);
-    for &byte in text {
-        match special(byte) {
-            Some(index) => out.extend_from_slice(&[b'\\', b"\"\\bfnrt"[index]]),
-            None if byte < b' ' => out.extend_from_slice(format!("\\u{byte:04x}").as_bytes()),
-            None => out.push(byte),
-        }
-    }
-    out.extend_from_slice(quote);
-    Ok(())
+    limit.append(out, quote)?;
+    append_escaped(text, limit, out)?;
+    limit.append(out, quote)
 }

@@ -64,13 +64,14 @@ impl Binder<'_> {
         if let Body::Aggregate(aggregate) = &function.body {
             return self.aggregate(call, aggregate, &function);
         }
-        let arguments = self.arguments(call, function.blobs)?;
+        let arguments = self.arguments(call, &function)?;
         Ok(self.finish_call(call, &function, arguments))
     }
 
-    fn arguments(&mut self, call: &FunctionCall, blobs: Blobs) -> Result<Vec<Typed>> {
+    fn arguments(&mut self, call: &FunctionCall, function: &Function) -> Result<Vec<Typed>> {
         let mut arguments = self.typed_list(&call.arguments)?;
-        let kept = match blobs {
+        self.pass_subtypes(function, &mut arguments);
+        let kept = match function.blobs {
             Blobs::AsText => 0,
             Blobs::FirstAsBytes => 1,
             Blobs::AsBytes => return Ok(arguments),
@@ -116,6 +117,7 @@ impl Binder<'_> {
                     true => first_collation(&arguments, &self.collations),
                     false => Collation::Binary,
                 },
+                loses_subtype: false,
                 pure_place: match self.place {
                     Place::Statement | Place::Trigger | Place::Default => None,
                     Place::Check => Some("a CHECK constraint"),
@@ -156,7 +158,7 @@ impl Binder<'_> {
         self.scope().aggregate_use = AggregateUse::Forbidden;
         self.scope().is_in_aggregate = true;
         let allowed_windows = std::mem::take(&mut self.scope().allows_windows);
-        let (bound, explicit) = self.aggregate_call(call, aggregate, function.blobs)?;
+        let (bound, explicit) = self.aggregate_call(call, aggregate, function)?;
         self.scope().is_in_aggregate = false;
         self.scope().allows_windows = allowed_windows;
         self.scope().aggregate_use = here;
@@ -195,10 +197,10 @@ impl Binder<'_> {
         &mut self,
         call: &FunctionCall,
         function: &Aggregate,
-        blobs: Blobs,
+        found: &Function,
     ) -> Result<(AggregateCall, Option<Collation>)> {
-        let arguments = self.arguments(call, blobs)?;
-        if call.distinct && arguments.len() != 1 {
+        let arguments = self.arguments(call, found)?;
+        if call.distinct && call.arguments.len() != 1 {
             return Err(Error::sql("DISTINCT aggregates must have exactly one argument"));
         }
         let explicit =

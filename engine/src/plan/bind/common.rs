@@ -233,7 +233,7 @@ impl Binder<'_> {
             return Err(Error::sql(format!("view {name} is circularly defined")));
         }
         self.count_expansions(name, 1)?;
-        self.has_expanded_view = true;
+        self.reads_schema = true;
         self.views.push(name.clone());
         let outside = (std::mem::take(&mut self.scopes), std::mem::take(&mut self.with_clauses));
         let hazards = self.survey.hazards;

@@ -351,6 +351,7 @@ impl Binder<'_> {
                 .unwrap_or_default(),
             outer,
             rules: Vec::new(),
+            subtype: self.subtypes.of_subquery.take(),
             reads,
             membership: None,
         };

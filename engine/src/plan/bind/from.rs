@@ -36,6 +36,10 @@ impl Binder<'_> {
         let mark = self.references.len();
         let common = self.common_table(name)?;
         let is_stored = common.is_none();
+        if is_stored && let Some(function) = self.function_source(name, alias)? {
+            let IndexHint::IndexedBy(index) = hint else { return Ok(function) };
+            return Err(no_such_index(index));
+        }
         let (bound, reads) = match common {
             Some(common) => common,
             None => match self.relation(name)? {
@@ -80,7 +84,8 @@ impl Binder<'_> {
             column.collation = Some(self.collations.order(column.collation));
         }
         let (join, exprs) = match body {
-            Body::Query(query) if query.is_mergeable() && query.join.sources.len() <= room => {
+            Body::Query(mut query) if query.is_mergeable() && query.join.sources.len() <= room => {
+                query.columns.iter_mut().for_each(|column| self.drop_subtype(column));
                 (query.join, query.columns)
             }
             body => {

@@ -9,6 +9,7 @@ use super::comparison::compare;
 use super::lookup::first_not_null;
 use super::nested;
 use super::table::ScopeTable;
+use crate::function::TableKind;
 use crate::limits::MAX_JOIN_TABLES;
 use crate::plan::Expr;
 use crate::plan::expression::Comparison;
@@ -44,7 +45,7 @@ fn shared_columns(
         return Err(Error::sql("a NATURAL join may not have an ON or USING clause"));
     }
     let names = (0..right.width()).map(|position| right.column(position).name);
-    let shared = names.filter(|name| left.iter().any(|table| table.position(name).is_some()));
+    let shared = names.filter(|name| left.iter().any(|table| table.shows(name)));
     Ok(shared.cloned().collect())
 }
 
@@ -115,14 +116,9 @@ impl Binder<'_> {
             TableSource::Table { name, hint } => self.named_source(name, alias, hint, room),
             TableSource::Subquery(select) => self.subquery_source(select, alias, room),
             TableSource::Join(terms) => self.nested(1, |b| b.parenthesised(terms, alias, room > 0)),
-            TableSource::Function { name, .. } => Err(self.refuse_table_function(name)),
-        }
-    }
-
-    fn refuse_table_function(&self, name: &ast::QualifiedName) -> Error {
-        match self.environment.schema.find_relation(name) {
-            Some(_) => Error::sql(format!("'{}' is not a function", name.name)),
-            None => Error::unsupported(&format!("table-valued functions, such as {name}")),
+            TableSource::Function { name, .. } => {
+                self.function_source(name, alias)?.ok_or_else(|| self.no_function(name))
+            }
         }
     }
 
@@ -143,6 +139,13 @@ impl Binder<'_> {
     /// Binds each ON in the current scope, and puts the terms together.
     #[inline(never)]
     pub(super) fn assemble_join(&mut self, mut items: Items<'_>) -> Result<Join> {
+        for item in &mut items {
+            if let (TableSource::Function { arguments, .. }, SourceKind::Function(function)) =
+                (&item.syntax.source, &mut item.tables.sources[0].kind)
+            {
+                self.function_arguments(function, arguments)?;
+            }
+        }
         if let [only] = &mut items[..] {
             return Ok(std::mem::take(&mut only.tables));
         }
@@ -159,10 +162,46 @@ impl Binder<'_> {
                 }
                 on.split_into(&mut conditions);
             }
-            join = extend(join, syntax.join, tables, conditions);
+            let kind = kind_for_arguments(
+                syntax.join,
+                [&join, &tables],
+                items.as_slice(),
+                right_joins > 0,
+            )?;
+            join = extend(join, kind, tables, conditions);
         }
         Ok(join)
     }
+}
+
+/// How a term joins, given what it reads if it is a function with arguments.
+fn kind_for_arguments(
+    kind: JoinKind,
+    [left, term]: [&Join; 2],
+    later: &[Item<'_>],
+    has_right_join: bool,
+) -> Result<JoinKind> {
+    let [Source { kind: SourceKind::Function(function), .. }] = &term.sources[..] else {
+        return Ok(kind);
+    };
+    let is_outer =
+        |item: &&Item<'_>| has_right_join || [kind, item.syntax.join].contains(&JoinKind::Left);
+    if later.iter().filter(is_outer).any(|item| function.reads_any(|it| item.tables.owns(it))) {
+        return Err(Error::sql("table-function argument references tables to its right"));
+    }
+    if !matches!(kind, JoinKind::Right | JoinKind::Full) || !function.reads_any(|it| left.owns(it))
+    {
+        return Ok(kind);
+    }
+    // Its rows without a partner are those that it has when the left side is all NULLs.
+    let is_null = |argument: &Expr| {
+        argument.reads_any(|it| left.owns(it) && argument.is_null_with(&Expr::Register(it)))
+    };
+    if matches!(function.function.kind, TableKind::Pragma { .. }) || !function.given().any(is_null)
+    {
+        return Err(Error::unsupported("a RIGHT or FULL join to a function of its left side"));
+    }
+    Ok(if kind == JoinKind::Full { JoinKind::Left } else { JoinKind::Cross })
 }
 
 fn extend(mut left: Join, kind: JoinKind, mut right: Join, conditions: Vec<Expr>) -> Join {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::common::Entry;
 use super::{Binder, Place};
 use crate::Error;
-use crate::catalog::{Relation, Schema, View, missing_table};
+use crate::catalog::{Relation, Schema, View, is_table_function, missing_table};
 use crate::sql::ast::{Expr, FromTerm, ResultColumn, Select, SelectCore, TableSource};
 
 /// Keeps the search's depth, and so its stack, small. Beyond it, the error that was met first stands.
@@ -79,6 +79,7 @@ impl<'a> Search<'a> {
                 let prefix = if is_bare && self.is_stored { "main." } else { "" };
                 match self.schema.find_relation(name) {
                     _ if is_common => None,
+                    None if is_table_function(&name.name.text) => None,
                     None => Some(missing_table(prefix, name)),
                     Some(Relation::View(view)) => self.view(view),
                     Some(Relation::Table(_)) => None,

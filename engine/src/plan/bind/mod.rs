@@ -9,6 +9,7 @@ mod compound;
 mod depth;
 mod expression;
 mod from;
+mod function;
 mod generated;
 mod invalid;
 mod join;
@@ -19,6 +20,7 @@ mod query;
 mod scope;
 mod select;
 mod shape;
+mod subtype;
 mod table;
 mod values;
 mod window;
@@ -32,7 +34,7 @@ use super::hazard::Survey;
 use super::optimize::{self, Query, Source};
 use super::{Expr, FrameSize, OutputColumn, Registers, Select};
 use crate::catalog::{Schema, Table, View};
-use crate::function::Functions;
+use crate::function::{Functions, PragmaFunctions};
 use crate::sql::ast;
 use crate::storage::PageNumber;
 use crate::value::{Affinity, Collation, TextEncoding};
@@ -47,6 +49,7 @@ use table::ScopeTable;
 pub(crate) struct Environment<'a> {
     pub schema: &'a Schema,
     pub functions: &'a Functions,
+    pub pragmas: &'a dyn PragmaFunctions,
     pub settings: PlanSettings,
 }
 
@@ -179,7 +182,9 @@ pub(crate) struct Binder<'a> {
     with_clauses: Vec<Rc<[common::Entry]>>,
     /// The views being expanded.
     views: Vec<String>,
-    has_expanded_view: bool,
+    /// Whether a view has been expanded, or a pragma is read.
+    reads_schema: bool,
+    subtypes: subtype::Subtypes,
     tables_read: SmallVec<[PageNumber; 4]>,
     expression_depth: usize,
     query_depth: usize,
@@ -207,7 +212,8 @@ impl<'a> Binder<'a> {
             references: Vec::new(),
             with_clauses: Vec::new(),
             views: Vec::new(),
-            has_expanded_view: false,
+            reads_schema: false,
+            subtypes: subtype::Subtypes::default(),
             tables_read: SmallVec::new(),
             expression_depth: 0,
             query_depth: 0,
@@ -259,7 +265,7 @@ impl<'a> Binder<'a> {
 
     /// Whether something bound so far reads a table or a view. Even a view of constants is a snapshot's.
     pub(crate) fn needs_snapshot(&self) -> bool {
-        self.reads_any_table() || self.has_expanded_view
+        self.reads_any_table() || self.reads_schema
     }
 
     /// Binds what is no part of a write's own work, though it shares the common tables: RETURNING.

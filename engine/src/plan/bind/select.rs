@@ -214,6 +214,9 @@ impl Binder<'_> {
             query.distinct = None;
         }
         let shape = self.shape_of(&core.rows, if purpose.is_operand() { &[] } else { &columns });
+        if let (Rows::Query(query), Purpose::FirstRow) = (&mut core.rows, purpose) {
+            self.keep_subtype_of_value(query);
+        }
         let body = match (core.rows, limit) {
             (Rows::Query(query), None) => Body::Query(query),
             (rows, limit) => {

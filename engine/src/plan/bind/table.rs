@@ -36,6 +36,12 @@ pub(super) enum Columns {
     Listed(Vec<ListedColumn>),
     /// Those of a join in parentheses, each with the names that it has inside.
     Nested(Vec<ListedColumn>, Vec<Origin>),
+    /// Those of a table-valued function, of which `*` shows only the first so many.
+    Function {
+        all: Vec<ListedColumn>,
+        shown: usize,
+        rowid: Box<ListedColumn>,
+    },
 }
 
 pub(super) struct ListedColumn {
@@ -111,7 +117,7 @@ impl ScopeTable {
     pub(super) fn new(name: &str, columns: Columns) -> Self {
         Self {
             name: name.into(),
-            is_stored: matches!(columns, Columns::Table(..)),
+            is_stored: matches!(columns, Columns::Table(..) | Columns::Function { .. }),
             columns,
             needs_qualifier: false,
             join: JoinKind::Inner,
@@ -139,17 +145,26 @@ impl ScopeTable {
         }
     }
 
+    /// Hidden columns come after these.
     pub(super) fn width(&self) -> usize {
         match &self.columns {
             Columns::Table(table, _) => table.columns.len(),
             Columns::Listed(columns) | Columns::Nested(columns, _) => columns.len(),
+            Columns::Function { shown, .. } => *shown,
         }
+    }
+
+    /// Whether `*` and NATURAL see a column of that name.
+    pub(super) fn shows(&self, name: &str) -> bool {
+        self.position(name).is_some_and(|position| position < self.width())
     }
 
     pub(super) fn position(&self, name: &str) -> Option<usize> {
         match &self.columns {
             Columns::Table(table, _) => table.column_position(name),
-            Columns::Listed(columns) | Columns::Nested(columns, _) => {
+            Columns::Listed(columns)
+            | Columns::Nested(columns, _)
+            | Columns::Function { all: columns, .. } => {
                 columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))
             }
         }
@@ -159,7 +174,9 @@ impl ScopeTable {
     pub(super) fn column(&self, position: usize) -> Found<'_> {
         let mut found = match &self.columns {
             Columns::Table(table, registers) => table_column(table, *registers, Some(position)),
-            Columns::Listed(columns) | Columns::Nested(columns, _) => (&columns[position]).into(),
+            Columns::Listed(columns)
+            | Columns::Nested(columns, _)
+            | Columns::Function { all: columns, .. } => (&columns[position]).into(),
         };
         // The rowid alone has no collation.
         if self.is_image && found.value.collation.is_some() {
@@ -172,6 +189,7 @@ impl ScopeTable {
         match &self.columns {
             Columns::Table(table, _) if table.without_rowid => None,
             Columns::Table(table, registers) => Some(table_column(table, *registers, None)),
+            Columns::Function { rowid, .. } => Some((&**rowid).into()),
             Columns::Listed(_) | Columns::Nested(..) => None,
         }
     }

@@ -169,7 +169,7 @@ impl Binder<'_> {
             _ => return Err(Error::sql(format!("{name}() may not be used as a window function"))),
         };
         check_place()?;
-        let (bound, explicit) = self.aggregate_call(call, aggregate, function.blobs)?;
+        let (bound, explicit) = self.aggregate_call(call, aggregate, &function)?;
         self.survey.call(name, function.dependency, bound.arguments.iter());
         Ok((WindowFunction::Aggregate(Box::new(bound)), explicit))
     }

@@ -8,8 +8,9 @@
 use smallvec::SmallVec;
 
 use super::{RowOrder, Shape};
+use crate::function::TableKind;
 use crate::plan::expression::{Comparison, Operator};
-use crate::plan::optimize::{Join, Joining, Source, SourceKind, TableSource, Tree};
+use crate::plan::optimize::{FunctionSource, Join, Joining, Source, SourceKind, TableSource, Tree};
 use crate::plan::{Expr, Register, Registers};
 use crate::value::{Affinity, Collation, Rule};
 
@@ -43,6 +44,7 @@ impl<'q> Agreement<'q> {
     pub(super) fn order(&self) -> RowOrder {
         let is_fixed = |source: &Source| match &source.kind {
             SourceKind::Derived(derived) if derived.shape.order != RowOrder::Any => true,
+            SourceKind::Function(_) => true,
             _ => self.is_settled(source),
         };
         match self.is_total {
@@ -116,6 +118,7 @@ impl<'q> Agreement<'q> {
                 std::iter::once(&table.own).chain(&table.indexes).any(|it| self.has_key(table, it))
             }
             SourceKind::Derived(derived) => self.has_derived_key(&derived.shape, derived.output),
+            SourceKind::Function(function) => self.has_function_key(function),
             SourceKind::Group(join) => self.settle(join),
             SourceKind::RightJoin(_) => false,
         };
@@ -148,6 +151,30 @@ impl<'q> Agreement<'q> {
                     self.equates_stored(&expr, Some(column.collation), column.affinity)
                 })
             })
+    }
+
+    /// The arguments must be the same, also those that conditions give.
+    fn has_function_key(&self, source: &FunctionSource) -> bool {
+        let is_same = |(position, argument): (usize, &Option<Expr>)| match argument {
+            Some(argument) => self.shares(argument),
+            None => {
+                !self.terms.iter().any(|term| term.reads_any(|it| it == source.parameter(position)))
+            }
+        };
+        let key = match source.function.kind {
+            TableKind::Json { .. } => source.function.position("id"),
+            TableKind::Series => source.function.position("value"),
+            TableKind::Pragma { .. } => None,
+        };
+        let is_equal = |position| {
+            self.equates_stored(
+                &Expr::Register(source.registers.get(position)),
+                None,
+                Affinity::Integer,
+            )
+        };
+        source.arguments.iter().enumerate().all(is_same)
+            && key.into_iter().chain([source.function.rowid_position()]).any(is_equal)
     }
 
     /// A unique index holds any number of NULLs.

@@ -13,8 +13,9 @@ mod agreement;
 mod query;
 mod write;
 
+use super::optimize::FunctionSource;
 use super::{Binder, Environment, Expr};
-use crate::function::Dependency;
+use crate::function::{Dependency, TableKind};
 use crate::sql::ast::{self, RaiseKind};
 use crate::storage::PageNumber;
 use crate::unsafety::{Hazards, UnsafeReason};
@@ -145,6 +146,15 @@ impl Survey {
         }
     }
 
+    fn table_function(&mut self, source: &FunctionSource) {
+        match source.function.kind {
+            TableKind::Json { .. } => self.exits.all += usize::from(!source.given().all(is_fixed)),
+            TableKind::Series => {}
+            TableKind::Pragma { reads_file: true, .. } => self.flag(UnsafeReason::Machine),
+            TableKind::Pragma { reads_file: false, .. } => self.flag(UnsafeReason::Connection),
+        }
+    }
+
     fn date_modifier(&mut self, modifier: &Expr) {
         let is_zone = |word: &[u8]| {
             word.eq_ignore_ascii_case(b"localtime") || word.eq_ignore_ascii_case(b"utc")
@@ -180,7 +190,17 @@ fn can_fail<'e>(name: &ast::Name, mut arguments: impl Iterator<Item = &'e Expr>)
         ("unistr", 0),
         ("like", 2),
     ];
+    let is_json = name.text.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("json"));
+    if name.is("json_valid") || name.is("json_error_position") {
+        return !arguments.skip(1).all(is_fixed);
+    } else if is_json || name.text.starts_with("->") {
+        return !arguments.all(is_fixed);
+    }
     let found = FALLIBLE.iter().find(|(fallible, _)| name.is(fallible));
     let deciding = found.and_then(|&(_, position)| arguments.nth(position));
-    deciding.is_some_and(|argument| !matches!(argument, Expr::Constant(_) | Expr::Parameter(_)))
+    deciding.is_some_and(|argument| !is_fixed(argument))
+}
+
+fn is_fixed(expr: &Expr) -> bool {
+    matches!(expr, Expr::Constant(_) | Expr::Parameter(_))
 }

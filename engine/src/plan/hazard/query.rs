@@ -183,7 +183,7 @@ impl Survey {
         };
         let is_sorted_uniquely = || !call.distinct && is_unique_by(compared(&call.order).collect());
         match &call.function {
-            Aggregate::Count => {}
+            Aggregate::Count | Aggregate::SubtypeOfExtreme(_) => {}
             _ if call.arguments.iter().all(|argument| in_group.shares(argument)) => {}
             Aggregate::Min | Aggregate::Max => {
                 if !is_unique_by(vec![(value, call.collation)]) {
@@ -195,16 +195,18 @@ impl Survey {
                 self.flag(UnsafeReason::RealSum);
             }
             Aggregate::Sum(_) => self.suspect(UnsafeReason::RealSum),
-            Aggregate::Other(_) | Aggregate::Registered(_) => match &call.order[..] {
-                // Rows that tie then add equal values.
-                [key] if key.expr == *value && others.iter().all(|it| in_group.shares(it)) => {
-                    self.keeps_one_of_equals(key.collation);
-                    if call.distinct {
-                        self.keeps_one_of_equals(call.collation);
+            Aggregate::Other(_) | Aggregate::Json(..) | Aggregate::Registered(_) => {
+                match &call.order[..] {
+                    // Rows that tie then add equal values.
+                    [key] if key.expr == *value && others.iter().all(|it| in_group.shares(it)) => {
+                        self.keeps_one_of_equals(key.collation);
+                        if call.distinct {
+                            self.keeps_one_of_equals(call.collation);
+                        }
                     }
+                    _ => self.flag(UnsafeReason::AggregateOrder),
                 }
-                _ => self.flag(UnsafeReason::AggregateOrder),
-            },
+            }
         }
     }
 
@@ -242,6 +244,9 @@ impl Survey {
         read.add_reads(query.windows.iter().flat_map(Window::exprs));
         add_conditions(&query.join, &mut read);
         query.join.for_each_source(&mut |source| {
+            if let SourceKind::Function(function) = &source.kind {
+                self.table_function(function);
+            }
             let SourceKind::Table(source) = &source.kind else { return };
             let slots = read.within(source.registers);
             let slots = slots.fold(0, |all, register| all | slot_bit(source.slot_of(register)));
@@ -261,6 +266,7 @@ fn add_conditions(join: &Join, read: &mut RegisterSet) {
         }
         match &source.kind {
             SourceKind::Table(_) | SourceKind::Derived(_) => {}
+            SourceKind::Function(function) => read.add_reads(function.given()),
             SourceKind::Group(inner) => read.add_reads(&inner.terms),
             SourceKind::RightJoin(both) => {
                 read.add_reads(both.conditions.iter().chain(&both.left.terms));

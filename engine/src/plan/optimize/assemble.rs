@@ -17,7 +17,7 @@ use crate::plan::{Expr, Register};
 /// One loop, planned but for the rows of a source that is no table.
 pub(super) struct Prepared {
     pub source: usize,
-    /// A table's rows.
+    /// A table's or function's rows.
     pub scan: Option<Node>,
     pub needed: RegisterSet,
     /// Tested on the rows of a source that is no table.
@@ -71,14 +71,18 @@ pub(super) fn assemble(
 
 impl Source {
     /// The sources that must be outside this one, which is at `position` as written.
-    pub(super) fn required(&self, position: usize) -> Sources {
-        if matches!(self.joining, Joining::Inner) { 0 } else { (1 << position) - 1 }
+    pub(super) fn required(&self, position: usize, all: &[Source]) -> Sources {
+        let before = if matches!(self.joining, Joining::Inner) { 0 } else { (1 << position) - 1 };
+        before
+            | if let SourceKind::Function(function) = &self.kind { function.inputs(all) } else { 0 }
     }
 
     /// All rows of the source.
     fn rows(&mut self, demand: Demand<'_>) -> Result<Node> {
         match &mut self.kind {
-            SourceKind::Table(_) => unreachable!("a table's rows are planned with its conditions"),
+            SourceKind::Table(_) | SourceKind::Function(_) => {
+                unreachable!("its rows are planned with its conditions")
+            }
             SourceKind::Derived(derived) => Ok(derived.node()),
             SourceKind::Group(join) => Ok(plan_join(join, demand)?.0.node),
             SourceKind::RightJoin(both) => both.plan(demand),
@@ -98,6 +102,7 @@ impl Source {
             SourceKind::Derived(derived) => {
                 derived.outer.iter().for_each(|&register| reads.insert(register))
             }
+            SourceKind::Function(function) => reads.add_reads(function.given()),
             SourceKind::Group(join) => join.add_reads(reads),
             SourceKind::RightJoin(both) => {
                 both.left.add_reads(reads);

@@ -115,6 +115,7 @@ impl Join {
                 dependency: Dependency::Pure,
                 collation: Collation::Binary,
                 pure_place: None,
+                loses_subtype: false,
             };
             Operator::Call(Arc::new(call))
                 .of(Vec::from_iter([pattern].into_iter().chain(escape).cloned()))

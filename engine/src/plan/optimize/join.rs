@@ -64,6 +64,7 @@ pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<(Planned,
         return plan_lone_table(table, &join.terms, demand);
     }
     join.tighten_outer_joins();
+    join.settle_arguments()?;
     join.plan_subqueries(demand.needed)?;
     let (mut steps, mut rows, is_sorted) = choose_loops(join, demand)?;
     let mut sorted = Sorted::from(is_sorted);
@@ -139,7 +140,11 @@ impl<'a> Planner<'a> {
         let mut neighbours = SmallVec::new();
         for (position, source) in sources.iter().enumerate() {
             let shared = terms.iter().map(|term| term.1).filter(|reads| reads & 1 << position != 0);
-            neighbours.push(shared.fold(source.required(position), |all, reads| all | reads));
+            neighbours
+                .push(shared.fold(source.required(position, sources), |all, reads| all | reads));
+            if let SourceKind::Function(function) = &source.kind {
+                all_needed.add_reads(function.given());
+            }
             if let Joining::Left(conditions) = &source.joining {
                 all_needed.add_reads(conditions);
             }
@@ -195,7 +200,7 @@ impl<'a> Planner<'a> {
     /// With `is_sorted`, the loop must give the demanded order.
     fn estimate(&self, position: usize, outside: Sources, is_sorted: bool) -> Option<Estimate> {
         let source = &self.sources[position];
-        if source.required(position) & !outside != 0 {
+        if source.required(position, self.sources) & !outside != 0 {
             return None;
         }
         let terms = self.terms_of(position, outside);
@@ -219,6 +224,7 @@ impl<'a> Planner<'a> {
                 Estimate { cost, rows, stored }
             }
             _ if is_sorted => return None,
+            SourceKind::Function(function) => function.estimate(&terms, self.sources),
             kind => {
                 let rows =
                     if let SourceKind::Derived(derived) = kind { derived.rows } else { TABLE_ROWS };
@@ -269,9 +275,9 @@ impl<'a> Planner<'a> {
         let afterwards =
             if is_left { self.due(step.source, outside).cloned().collect() } else { Vec::new() };
         needed.add_reads(&afterwards);
-        let table = if let SourceKind::Table(table) = &source.kind { Some(&**table) } else { None };
+        let is_subquery = !matches!(source.kind, SourceKind::Table(_) | SourceKind::Function(_));
         // A subquery is never run again for each row outside it: it might not give the same rows.
-        let is_stored = step.is_stored || (table.is_none() && outside != 0);
+        let is_stored = step.is_stored || (is_subquery && outside != 0);
         let conditions = match is_stored {
             true => Conditions::sort(&terms, Sides::of(source)),
             false => {
@@ -281,11 +287,18 @@ impl<'a> Planner<'a> {
         needed.add_reads(
             conditions.other.iter().copied().chain(conditions.keys.iter().map(|key| key.0)),
         );
-        let scan = table.map(|table| {
-            let access = self.access(table, &conditions.local, is_sorted);
-            let access = access.as_ref().expect("the order was found with this access");
-            table.node(access, &conditions.local, needed, self.demand.order.is_empty())
-        });
+        let scan = match &source.kind {
+            SourceKind::Table(table) => {
+                let access = self.access(table, &conditions.local, is_sorted);
+                let access = access.as_ref().expect("the order was found with this access");
+                Some(table.node(access, &conditions.local, needed, self.demand.order.is_empty()))
+            }
+            SourceKind::Function(function) => {
+                needed.add_reads(function.given());
+                Some(function.node(&conditions.local, needed))
+            }
+            _ => None,
+        };
         let mut own_needed = RegisterSet::default();
         if is_stored || is_left || scan.is_none() {
             let own = needed.iter().filter(|&register| source.owns(register));

@@ -12,6 +12,7 @@ mod assemble;
 mod conditions;
 mod constraint;
 mod derived;
+mod function;
 mod infer;
 mod join;
 mod lone;
@@ -28,6 +29,7 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 pub(super) use derived::Derived;
+pub(super) use function::FunctionSource;
 pub(super) use query::plan_query;
 
 use super::node::{AggregateCall, Computed, Node, SortKey};
@@ -126,6 +128,7 @@ pub(super) enum Joining {
 pub(super) enum SourceKind {
     Table(Box<TableSource>),
     Derived(Box<Derived>),
+    Function(Box<FunctionSource>),
     /// A join in parentheses that has to stay together.
     Group(Join),
     RightJoin(Box<RightJoin>),
@@ -218,6 +221,7 @@ impl Source {
         match &self.kind {
             SourceKind::Table(table) => table.registers.contains(register),
             SourceKind::Derived(derived) => derived.output.contains(register),
+            SourceKind::Function(function) => function.registers.contains(register),
             SourceKind::Group(join) => join.owns(register),
             SourceKind::RightJoin(both) => both.left.owns(register) || both.right.owns(register),
         }
@@ -234,7 +238,7 @@ impl Join {
         for source in &self.sources {
             visit(source);
             match &source.kind {
-                SourceKind::Table(_) | SourceKind::Derived(_) => {}
+                SourceKind::Table(_) | SourceKind::Derived(_) | SourceKind::Function(_) => {}
                 SourceKind::Group(join) => join.for_each_source(visit),
                 SourceKind::RightJoin(both) => {
                     both.left.for_each_source(visit);
