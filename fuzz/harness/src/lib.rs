@@ -6,6 +6,7 @@
 mod change_log;
 mod differential;
 mod files;
+mod json_input;
 mod memory;
 mod mutator;
 mod sandbox;
@@ -40,6 +41,10 @@ pub const SQL_TEXT: Target =
 pub const SQL_DIFFERENTIAL: Target =
     Target { name: "sql_differential", run: differential::run, mutate: Mutator::vary_choices };
 
+/// JSON, JSON5 or JSONB and a path, on the engine and on SQLite.
+pub const JSON_INPUT: Target =
+    Target { name: "json_input", run: json_input::run, mutate: json_input::mutate };
+
 /// A damaged database, and perhaps its hot journal.
 pub const DATABASE_FILE: Target =
     Target { name: "database_file", run: files::database::run, mutate: files::database::mutate };
@@ -59,6 +64,7 @@ impl Target {
         SIMULATE,
         SQL_TEXT,
         SQL_DIFFERENTIAL,
+        JSON_INPUT,
         DATABASE_FILE,
         WAL_FILE,
         CHANGE_LOG,

@@ -9,7 +9,7 @@
 //!    itself, the outcome depends on the plan or on chance.
 
 mod generate;
-mod sides;
+pub(crate) mod sides;
 
 use shakedown_engine::Value;
 

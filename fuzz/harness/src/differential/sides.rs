@@ -11,7 +11,7 @@ use shakedown_engine::{Connection, ErrorCode, FunctionFlags, Value, ValueRef};
 use crate::sandbox::{self, LENGTH_LIMIT, Rows, Sandbox};
 
 /// A statement's rows, or the text of its error.
-pub(super) type Outcome = Result<Rows, String>;
+pub(crate) type Outcome = Result<Rows, String>;
 
 /// The thousands of instructions that SQLite may spend on one statement.
 const SQLITE_WORK_LIMIT: u32 = 500;
@@ -29,7 +29,7 @@ pub(super) fn plain(value: ValueRef<'_>) -> Value {
     }
 }
 
-pub(super) struct Engine {
+pub(crate) struct Engine {
     sandbox: Arc<Sandbox>,
     connection: Connection,
 }
@@ -56,7 +56,7 @@ impl Engine {
 
 /// A way for SQLite to go about its work that mustn't change a fixed result.
 #[derive(Clone, Copy)]
-pub(super) enum Manner {
+pub(crate) enum Manner {
     Usual,
     Backwards,
     Unoptimised,
@@ -66,7 +66,7 @@ impl Manner {
     pub const OTHERS: [Self; 2] = [Self::Backwards, Self::Unoptimised];
 }
 
-pub(super) struct Sqlite {
+pub(crate) struct Sqlite {
     connection: rusqlite::Connection,
     work_done: Arc<AtomicU32>,
 }
