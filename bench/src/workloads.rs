@@ -71,6 +71,15 @@ pub const ALL: &[Workload] = &[
             1,
         ),
     ),
+    on_items(
+        "json-build",
+        Work::Query(
+            "SELECT json_group_array(json_object('id', id, 'price', price, 'tags', \
+             json_array(name, note))) FROM item GROUP BY id / 100",
+            2,
+        ),
+    ),
+    on_items("json-query", Work::Reads(json_query)),
     on_items("update", Work::Change("UPDATE item SET price = price + 1")),
     on_items("update-keys", Work::Change("UPDATE item SET id = -id WHERE category < 500")),
     on_items("delete", Work::Change("DELETE FROM item WHERE category < 500")),
@@ -156,6 +165,17 @@ fn read_by_index(database: &Database<'_>, row_count: u64) -> Result<Digest> {
 fn range_scan(database: &Database<'_>, row_count: u64) -> Result<Digest> {
     let ranges = random_ids(row_count / 100, row_count).map(|id| [id as i64, id as i64 + 499]);
     repeat(database, "SELECT id, price, name FROM item WHERE id BETWEEN ? AND ?", ranges)
+}
+
+/// Each run parses a document, takes two values from it, walks an array and changes a member.
+fn json_query(database: &Database<'_>, row_count: u64) -> Result<Digest> {
+    const SQL: &str = r#"
+        SELECT body ->> '$.item.name', body ->> 'price', json_set(body, '$.item.seen', 1),
+            (SELECT sum(value) FROM json_each(body, '$.sizes'))
+        FROM (SELECT format('{"item": {"name": "%s", "note": "%s"}, "sizes": [%d, %d, 3, 4], "price": %d}',
+            name, note, id, category, price) AS body FROM item WHERE id BETWEEN ? AND ? LIMIT 100)"#;
+    let ranges = random_ids(row_count / 200, row_count).map(|id| [id as i64, id as i64 + 99]);
+    repeat(database, SQL, ranges)
 }
 
 fn prepare(database: &Database<'_>, row_count: u64) -> Result<Digest> {
