@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::edit::padded;
 use super::element::{Element, Header, Kind, MAX_DEPTH, too_deep};
-use super::text::string_value;
+use super::text::label_value;
 use crate::Result;
 use crate::stack::on_new_stack;
 
@@ -36,13 +36,13 @@ fn merge_object(target: &[u8], patch: &[u8], depth: usize) -> Result<Vec<u8>> {
     let mut positions = BTreeMap::<_, VecDeque<usize>>::new();
     for member in old.members(target).take_while(|_| old.kind == Kind::Object) {
         let (label, value) = member?;
-        let name = string_value(label.kind, label.payload(target));
+        let name = label_value(label.kind, label.payload(target));
         positions.entry(name).or_default().push_back(members.len());
         members.push(Member { label: &target[label.span()], value: target[value.span()].into() });
     }
     for change in Element::root(patch)?.members(patch) {
         let (label, value) = change?;
-        let same = positions.entry(string_value(label.kind, label.payload(patch))).or_default();
+        let same = positions.entry(label_value(label.kind, label.payload(patch))).or_default();
         if value.kind == Kind::Null {
             if let Some(position) = same.pop_front() {
                 members[position] = Member { label: &[], value: Cow::default() };

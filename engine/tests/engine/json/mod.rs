@@ -129,6 +129,24 @@ fn the_deepest_documents_need_little_stack() {
 }
 
 #[test]
+fn the_tallest_calls_fit_on_a_usual_stack() {
+    let compare = || {
+        let mut pair = Pair::new("");
+        for (call, levels) in
+            [("json_array(", 1), ("json_quote(coalesce(NULL, ", 2), ("json_quote(max(0, ", 2)]
+        {
+            let count = 990 / levels;
+            pair.compare(
+                &format!("SELECT {}1{}", call.repeat(count), ")".repeat(levels * count)),
+                &[],
+            );
+        }
+        pair.assert_agreement();
+    };
+    std::thread::Builder::new().stack_size(2 << 20).spawn(compare).unwrap().join().unwrap();
+}
+
+#[test]
 fn results_are_held_to_the_length_limit() {
     let connection = connect("");
     connection.set_length_limit(1000);

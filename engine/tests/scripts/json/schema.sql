@@ -15,6 +15,7 @@ SELECT * FROM sized WHERE size = 2;
 SELECT id FROM doc INDEXED BY by_name WHERE body ->> 'name' = 'b';
 ALTER TABLE doc RENAME body TO content;
 DELETE FROM doc WHERE content ->> '$.size' > 2 RETURNING json(content);
+SELECT '{"a": 1}' ->> '$."a\q"';
 SELECT json_object('a');
 SELECT json_object(1, 2);
 SELECT jsonb_set('{}', '$.a');

@@ -63,6 +63,16 @@ impl Escape {
 /// What the payload of a string stands for. A backslash that starts no escape is dropped, with the
 /// byte after it.
 pub(crate) fn string_value(kind: Kind, payload: &[u8]) -> Cow<'_, [u8]> {
+    unescaped(kind, payload, b"")
+}
+
+/// The same for comparing labels, where such a backslash makes a label differ from any sound one.
+pub(crate) fn label_value(kind: Kind, payload: &[u8]) -> Cow<'_, [u8]> {
+    unescaped(kind, payload, b"\xff")
+}
+
+#[inline]
+fn unescaped<'p>(kind: Kind, payload: &'p [u8], for_bad_escape: &[u8]) -> Cow<'p, [u8]> {
     if matches!(kind, Kind::Text | Kind::RawText) {
         return payload.into();
     }
@@ -72,6 +82,9 @@ pub(crate) fn string_value(kind: Kind, payload: &[u8]) -> Cow<'_, [u8]> {
         let escape = Escape::stored_at(&rest[offset..]);
         rest = rest.get(offset + escape.map_or(2, |it| it.length)..).unwrap_or_default();
         let Some(mut code) = escape.and_then(|escape| escape.code) else {
+            if escape.is_none() {
+                text.extend_from_slice(for_bad_escape);
+            }
             // SQLite takes a last NUL after a line break for the end of the string.
             if escape.is_some() && matches!(rest, b"\0" | br"\0" | br"\x00" | br"\u0000") {
                 rest = &[];
