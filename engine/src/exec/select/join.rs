@@ -149,6 +149,8 @@ impl Rows for RightJoinRun {
                 self.right.rewind();
                 self.pass = Pass::Unmatched;
             } else {
+                // A function on the right may read the left side, which has no row now.
+                frame.set_null(&self.plan.left_registers);
                 self.right.store(frame, context)?;
                 self.leftover = Some(0);
             }

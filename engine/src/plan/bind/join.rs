@@ -9,7 +9,6 @@ use super::comparison::compare;
 use super::lookup::first_not_null;
 use super::nested;
 use super::table::ScopeTable;
-use crate::function::TableKind;
 use crate::limits::MAX_JOIN_TABLES;
 use crate::plan::Expr;
 use crate::plan::expression::Comparison;
@@ -162,46 +161,29 @@ impl Binder<'_> {
                 }
                 on.split_into(&mut conditions);
             }
-            let kind = kind_for_arguments(
-                syntax.join,
-                [&join, &tables],
-                items.as_slice(),
-                right_joins > 0,
-            )?;
-            join = extend(join, kind, tables, conditions);
+            check_arguments(syntax.join, &tables, items.as_slice(), right_joins > 0)?;
+            join = extend(join, syntax.join, tables, conditions);
         }
         Ok(join)
     }
 }
 
-/// How a term joins, given what it reads if it is a function with arguments.
-fn kind_for_arguments(
+/// In an outer join, a function's arguments can't read the terms that come `later`.
+fn check_arguments(
     kind: JoinKind,
-    [left, term]: [&Join; 2],
+    term: &Join,
     later: &[Item<'_>],
     has_right_join: bool,
-) -> Result<JoinKind> {
+) -> Result<()> {
     let [Source { kind: SourceKind::Function(function), .. }] = &term.sources[..] else {
-        return Ok(kind);
+        return Ok(());
     };
     let is_outer =
         |item: &&Item<'_>| has_right_join || [kind, item.syntax.join].contains(&JoinKind::Left);
     if later.iter().filter(is_outer).any(|item| function.reads_any(|it| item.tables.owns(it))) {
         return Err(Error::sql("table-function argument references tables to its right"));
     }
-    if !matches!(kind, JoinKind::Right | JoinKind::Full) || !function.reads_any(|it| left.owns(it))
-    {
-        return Ok(kind);
-    }
-    // Its rows without a partner are those that it has when the left side is all NULLs.
-    let is_null = |argument: &Expr| {
-        argument.reads_any(|it| left.owns(it) && argument.is_null_with(&Expr::Register(it)))
-    };
-    if matches!(function.function.kind, TableKind::Pragma { .. }) || !function.given().any(is_null)
-    {
-        return Err(Error::unsupported("a RIGHT or FULL join to a function of its left side"));
-    }
-    Ok(if kind == JoinKind::Full { JoinKind::Left } else { JoinKind::Cross })
+    Ok(())
 }
 
 fn extend(mut left: Join, kind: JoinKind, mut right: Join, conditions: Vec<Expr>) -> Join {

@@ -129,6 +129,8 @@ impl RightJoin {
     fn plan(&mut self, demand: Demand<'_>) -> Result<Node> {
         let mut needed = demand.needed.clone();
         needed.add_reads(&self.conditions);
+        // A function on the right may read the left side.
+        self.right.add_reads(&mut needed);
         let demand = Demand { needed: &needed, ..demand };
         let left = plan_join(&mut self.left, demand)?.0.node;
         let input = plan_join(&mut self.right, demand)?.0.node;

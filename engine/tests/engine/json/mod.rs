@@ -130,20 +130,19 @@ fn the_deepest_documents_need_little_stack() {
 
 #[test]
 fn the_tallest_calls_fit_on_a_usual_stack() {
-    let compare = || {
-        let mut pair = Pair::new("");
-        for (call, levels) in
-            [("json_array(", 1), ("json_quote(coalesce(NULL, ", 2), ("json_quote(max(0, ", 2)]
-        {
-            let count = 990 / levels;
-            pair.compare(
-                &format!("SELECT {}1{}", call.repeat(count), ")".repeat(levels * count)),
-                &[],
-            );
+    let run = || {
+        let connection = connect("");
+        let arrays = format!("{}1{}", "[".repeat(990), "]".repeat(990));
+        for (call, levels, expected) in [
+            ("json_array(", 1, arrays.as_str()),
+            ("json_quote(coalesce(NULL, ", 2, "1"),
+            ("json_quote(max(0, ", 2, "1"),
+        ] {
+            let sql = format!("SELECT {}1{}", call.repeat(990 / levels), ")".repeat(990));
+            assert_eq!(column(&connection, &sql), Ok(vec![expected.to_owned()]), "{call}");
         }
-        pair.assert_agreement();
     };
-    std::thread::Builder::new().stack_size(2 << 20).spawn(compare).unwrap().join().unwrap();
+    std::thread::Builder::new().stack_size(2 << 20).spawn(run).unwrap().join().unwrap();
 }
 
 #[test]

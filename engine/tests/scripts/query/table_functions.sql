@@ -9,6 +9,8 @@ SELECT t.id, j.value FROM t LEFT JOIN json_each(a) j ON j.value <> 1;
 SELECT t.id, j.value FROM t LEFT JOIN json_each(a) j WHERE j.key IS NULL;
 SELECT t.id, j.value FROM t RIGHT JOIN json_each(a) j ON j.key = 0;
 SELECT t.id, j.value FROM t FULL JOIN json_each(a) j ON j.key = 0;
+SELECT t.id, j.value FROM t FULL JOIN json_each(coalesce(a, '[7, 8, 9]')) j ON j.key = 0;
+SELECT j.value FROM t RIGHT JOIN json_tree(json_array(id, 2)) j ON j.value = t.id;
 SELECT t.id, j.value FROM t FULL JOIN json_each('[1, 9]') j ON j.value = t.id;
 SELECT u.id, j.value FROM t RIGHT JOIN t u ON t.id = u.id + 3, json_each(u.a) j;
 SELECT t.id, value FROM t, json_each(a) RIGHT JOIN t u ON u.id = value;
