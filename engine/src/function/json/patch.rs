@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, VecDeque};
 
+use smallvec::SmallVec;
+
 use super::edit::padded;
 use super::element::{Element, Header, Kind, MAX_DEPTH, too_deep};
 use super::text::label_value;
@@ -12,24 +14,40 @@ use crate::stack::on_new_stack;
 /// Objects further in are merged on a stack of their own.
 const DEPTH_ON_CALLERS_STACK: usize = 40;
 
+#[derive(Default)]
 struct Member<'a> {
     label: &'a [u8],
     value: Cow<'a, [u8]>,
+    /// What is still to be merged into the value. There are several if a patch repeats its label.
+    patches: SmallVec<[&'a [u8]; 1]>,
 }
 
-/// Both are one element. `depth` is the number of objects around them.
-pub(super) fn merge(target: &[u8], patch: &[u8], depth: usize) -> Result<Vec<u8>> {
-    if Element::root(patch)?.kind != Kind::Object {
-        return Ok(padded(patch, target.len()).into());
-    }
-    match depth {
-        MAX_DEPTH => Err(too_deep()),
-        DEPTH_ON_CALLERS_STACK => on_new_stack(|| merge_object(target, patch, depth)),
-        _ => merge_object(target, patch, depth),
+impl<'a> Member<'a> {
+    fn new(label: &'a [u8], value: &'a [u8]) -> Self {
+        Self { label, value: value.into(), patches: SmallVec::new() }
     }
 }
 
-fn merge_object(target: &[u8], patch: &[u8], depth: usize) -> Result<Vec<u8>> {
+/// Applies patches in turn. All are one element each. `depth` is the number of objects around them.
+pub(super) fn merge<'a>(
+    target: &'a [u8],
+    patches: &[&'a [u8]],
+    depth: usize,
+) -> Result<Cow<'a, [u8]>> {
+    let is_object = |patch: &[u8]| Kind::of(patch[0]) == Kind::Object;
+    let mut merged = Cow::Borrowed(target);
+    for run in patches.chunk_by(|one, next| is_object(one) && is_object(next)) {
+        merged = match depth {
+            _ if !is_object(run[0]) => padded(run[0], merged.len()),
+            MAX_DEPTH => return Err(too_deep()),
+            DEPTH_ON_CALLERS_STACK => on_new_stack(|| merge_objects(&merged, run, depth))?.into(),
+            _ => merge_objects(&merged, run, depth)?.into(),
+        };
+    }
+    Ok(merged)
+}
+
+fn merge_objects(target: &[u8], patches: &[&[u8]], depth: usize) -> Result<Vec<u8>> {
     let old = Element::root(target)?;
     let mut members = Vec::new();
     // A label may stand more than once. A patch applies to the first that is left.
@@ -38,24 +56,27 @@ fn merge_object(target: &[u8], patch: &[u8], depth: usize) -> Result<Vec<u8>> {
         let (label, value) = member?;
         let name = label_value(label.kind, label.payload(target));
         positions.entry(name).or_default().push_back(members.len());
-        members.push(Member { label: &target[label.span()], value: target[value.span()].into() });
+        members.push(Member::new(&target[label.span()], &target[value.span()]));
     }
-    for change in Element::root(patch)?.members(patch) {
-        let (label, value) = change?;
-        let same = positions.entry(label_value(label.kind, label.payload(patch))).or_default();
-        if value.kind == Kind::Null {
-            if let Some(position) = same.pop_front() {
-                members[position] = Member { label: &[], value: Cow::default() };
+    for &patch in patches {
+        for change in Element::root(patch)?.members(patch) {
+            let (label, value) = change?;
+            let same = positions.entry(label_value(label.kind, label.payload(patch))).or_default();
+            if value.kind == Kind::Null {
+                same.pop_front().into_iter().for_each(|gone| members[gone] = Member::default());
+                continue;
             }
-            continue;
+            if same.is_empty() {
+                same.push_back(members.len());
+                members.push(Member::new(&patch[label.span()], &[Kind::Null as u8]));
+            }
+            members[same[0]].patches.push(&patch[value.span()]);
         }
-        if same.is_empty() {
-            same.push_back(members.len());
-            let null: &[u8] = &[Kind::Null as u8];
-            members.push(Member { label: &patch[label.span()], value: null.into() });
+    }
+    for member in &mut members {
+        if let Cow::Borrowed(value) = member.value {
+            member.value = merge(value, &member.patches, depth + 1)?;
         }
-        let member = &mut members[same[0]];
-        member.value = merge(&member.value, &patch[value.span()], depth + 1)?.into();
     }
     Ok(object_of(&members, old))
 }

@@ -18,6 +18,7 @@ DELETE FROM doc WHERE content ->> '$.size' > 2 RETURNING json(content);
 SELECT '{"a": 1}' ->> '$."a\q"';
 SELECT json_object('a');
 SELECT json_object(1, 2);
+SELECT json_object('a', x'ff', 1, 2);
 SELECT jsonb_set('{}', '$.a');
 SELECT json_array(x'ff');
 SELECT json_valid('1', 16);

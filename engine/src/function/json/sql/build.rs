@@ -50,13 +50,13 @@ pub(super) fn object(call: &mut JsonCall<'_>, format: Format) -> Result<Value> {
     let (members, []) = call.arguments.as_chunks() else {
         return Err(Error::sql("json_object() requires an even number of arguments"));
     };
+    if !members.iter().all(|[label, _]| matches!(label, ValueRef::Text(_))) {
+        return Err(Error::sql("json_object() labels must be TEXT"));
+    }
     let mut text = opening(call, b'{');
     for (number, &[label, value]) in members.iter().enumerate() {
-        let ValueRef::Text(label) = label else {
-            return Err(Error::sql("json_object() labels must be TEXT"));
-        };
         text.extend((number > 0).then_some(b','));
-        append_string(label, call.limit, &mut text)?;
+        append_string(&label.to_text(), call.limit, &mut text)?;
         text.push(b':');
         append_value(value, call.is_json(2 * number + 1), call.limit, &mut text)?;
     }
@@ -96,5 +96,5 @@ pub(super) fn patch(call: &mut JsonCall<'_>, format: Format) -> Result<Value> {
     let (patch, limit) = (call.input(1), call.limit);
     let Some(target) = call.document()? else { return Ok(Value::Null) };
     let Some(patch) = patch.into_document()? else { return Ok(Value::Null) };
-    format.of_document(merge(target, &patch, 0)?.into(), limit)
+    format.of_document(merge(target, &[&patch], 0)?, limit)
 }
