@@ -28,6 +28,8 @@ impl Binder<'_> {
         let Some(function) = TableFunction::find(&name.name.text, self.environment.pragmas)? else {
             return Ok(None);
         };
+        // Only the schema tells that no table has the name.
+        self.reads_schema = true;
         let registers = self.allocate(function.subtype_position() + 1);
         match function.kind {
             TableKind::Series => {}
@@ -45,7 +47,6 @@ impl Binder<'_> {
                         function.name
                     )));
                 }
-                self.reads_schema = true;
             }
         }
         let column = |position, name, declared_type, affinity, collation| ListedColumn {

@@ -182,7 +182,7 @@ pub(crate) struct Binder<'a> {
     with_clauses: Vec<Rc<[common::Entry]>>,
     /// The views being expanded.
     views: Vec<String>,
-    /// Whether a view has been expanded, or a pragma is read.
+    /// Whether a view has been expanded, or a table-valued function is read.
     reads_schema: bool,
     subtypes: subtype::Subtypes,
     tables_read: SmallVec<[PageNumber; 4]>,

@@ -8,10 +8,10 @@ use smol_str::SmolStr;
 use super::conditions::Conditions;
 use super::constraint::{Constraints, Sides, Test};
 use super::order::{Estimate, Sources};
-use super::{Join, Joining, Source, SourceKind};
+use super::{Join, Joining, Source, SourceKind, Tree};
 use crate::function::{TableFunction, TableKind};
 use crate::plan::expression::{Comparison, Operator};
-use crate::plan::node::{FunctionScan, Node, SeriesBound};
+use crate::plan::node::{FunctionScan, Node, SeriesBound, SortKey};
 use crate::plan::register::RegisterSet;
 use crate::plan::{Expr, Register, Registers};
 use crate::value::Affinity;
@@ -159,6 +159,26 @@ impl FunctionSource {
 }
 
 impl Join {
+    /// SQLite loses the subtype of `json_each`'s values when it sorts rows into groups. So does this,
+    /// if no table is in the order of one of the `keys`. That way the result doesn't follow the plan.
+    pub(super) fn without_subtypes(&self, keys: &[SortKey], mut rows: Node) -> Node {
+        let (mut flags, mut has_order) = (Vec::new(), keys.is_empty());
+        let leads = |tree: &Tree| keys.iter().any(|key| tree.keys[0].is(&key.expr, key.collation));
+        self.for_each_source(&mut |source| match &source.kind {
+            SourceKind::Table(table) => has_order |= table.trees().any(leads),
+            SourceKind::Function(source)
+                if matches!(source.function.kind, TableKind::Json { .. }) =>
+            {
+                flags.push(source.registers.last());
+            }
+            _ => {}
+        });
+        for flag in flags.into_iter().filter(|_| !has_order) {
+            rows = rows.projected(vec![Expr::integer(0)], flag);
+        }
+        rows
+    }
+
     pub(super) fn settle_arguments(&mut self) -> Result<()> {
         for position in 0..self.sources.len() {
             let (source, later) =

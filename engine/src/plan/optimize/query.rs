@@ -136,6 +136,7 @@ fn plan_groups(
     if !is_grouped && !keys.is_empty() {
         input = Node::Sort(Arc::new(Sort::new(input, keys, carried, "GROUP BY")));
     }
+    let input = query.join.without_subtypes(&grouping.keys, input);
     let rows = if registers.is_empty() { 1.0 } else { (joined.rows / 10.0).max(1.0) };
     let stops_at_first_value = is_grouped && extreme.is_some();
     let group = Group { input, keys: registers, calls: grouping.calls, bare, stops_at_first_value };

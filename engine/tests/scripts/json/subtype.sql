@@ -24,6 +24,8 @@ SELECT json_object('all', json_group_array(json(a)), 'by id', json_group_object(
 SELECT json_group_array(json(a) ORDER BY id DESC), json_group_array(DISTINCT a -> 'none') FROM t;
 SELECT json_group_array(value ORDER BY key DESC) FILTER (WHERE key > 0) FROM json_each('[1, [2], "[3]"]');
 SELECT id, json_group_array(iif(id = 1, value, a)), json_group_object(key, value) FROM (SELECT t.id, a, key, value FROM t, json_each(a)) GROUP BY id;
+SELECT json_group_array(value), json_array(value) IS NULL FROM t, json_each(a) GROUP BY a;
+SELECT json_array(value), json_group_array(value -> '$') FROM json_each('[[1], {}]') GROUP BY key;
 SELECT json_array(min(json(a)), max(a), max(json_extract(a, '$.k'))) FROM t;
 SELECT json_array(min(value), max(value)), json_array(value) IS NULL FROM json_each('[[1], "[2]"]');
 SELECT json_group_array(a), json_group_object(a, a), jsonb_group_array(a) FROM t WHERE 0;
