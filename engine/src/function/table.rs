@@ -30,6 +30,14 @@ pub(crate) trait PragmaFunctions {
 
 impl TableFunction {
     pub(crate) fn find(name: &str, pragmas: &dyn PragmaFunctions) -> Result<Option<Self>> {
+        match name.to_ascii_lowercase_smolstr().strip_prefix("pragma_") {
+            Some(pragma) => pragmas.find(pragma),
+            None => Ok(Self::built_in(name)),
+        }
+    }
+
+    /// One that is no pragma's.
+    pub(crate) fn built_in(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase_smolstr();
         let json =
             |is_recursive, format| (TableKind::Json { is_recursive, format }, &WALK_COLUMNS[..], 2);
@@ -39,9 +47,9 @@ impl TableFunction {
             "jsonb_each" => json(false, Format::Binary),
             "jsonb_tree" => json(true, Format::Binary),
             "generate_series" => (TableKind::Series, &["value", "start", "stop", "step"][..], 3),
-            _ => return name.strip_prefix("pragma_").map_or(Ok(None), |it| pragmas.find(it)),
+            _ => return None,
         };
-        Ok(Some(Self { name, kind, columns: columns.to_vec(), shown: columns.len() - hidden }))
+        Some(Self { name, kind, columns: columns.to_vec(), shown: columns.len() - hidden })
     }
 
     pub(crate) fn parameters(&self) -> &[&'static str] {

@@ -16,6 +16,8 @@ SELECT id FROM doc INDEXED BY by_name WHERE body ->> 'name' = 'b';
 ALTER TABLE doc RENAME body TO content;
 DELETE FROM doc WHERE content ->> '$.size' > 2 RETURNING json(content);
 SELECT '{"a": 1}' ->> '$."a\q"';
+SELECT jsonb(json_set(json_insert('[0xa]', '$[#]', 'a'), '$[#]', 'b')), jsonb(json_remove('[0xb]')), jsonb(json('[0xc]'));
+SELECT jsonb_remove(json_patch('{a: 0xd}', '{b: .5}'), '$.c'), jsonb_array(json_set('[0xe]', '$[#]', 'a'));
 SELECT json_object('a');
 SELECT json_object(1, 2);
 SELECT json_object('a', x'ff', 1, 2);

@@ -42,7 +42,7 @@ impl Finder<'_> {
                 {
                     return Err(Error::sql(format!("'{}' is not a function", name.name)));
                 }
-                Source { name: name.name.text.to_string(), is_opaque: true, ..Source::default() }
+                Source::of_function(&name.name)
             }
             TableSource::Subquery(select) => {
                 Source { columns: self.select(select)?, ..Source::default() }
@@ -83,7 +83,7 @@ impl Finder<'_> {
         }
         for column in columns {
             let Some((earlier, later)) = owner(left, &column).zip(owner(right, &column)) else {
-                if left.iter().chain(&*right).any(|source| source.is_opaque) {
+                if left.iter().chain(&*right).any(|it| it.is_opaque || has(&it.hidden, &column)) {
                     continue;
                 }
                 return Err(Error::sql(format!(
@@ -117,11 +117,7 @@ impl Finder<'_> {
             return Ok(Source { name: bare.text.to_string(), columns, ..Source::default() });
         }
         if self.schema.relation_named(&bare.text).is_none() && is_table_function(&bare.text) {
-            return Ok(Source {
-                name: bare.text.to_string(),
-                is_opaque: true,
-                ..Source::default()
-            });
+            return Ok(Source::of_function(bare));
         }
         let source = self.stored_source(bare)?;
         if let IndexHint::IndexedBy(index) = hint

@@ -2,6 +2,7 @@
 
 use super::checks::{aggregate_in_group_by, check_widths, is_aggregate};
 use super::{Finder, Pass, Quotes, Use};
+use crate::function::TableFunction;
 use crate::sql::ast::{BinaryOperator, ColumnName, Expr, ExprKind, Name, Quote};
 use crate::{Error, Result};
 
@@ -21,6 +22,8 @@ pub(super) struct Source {
     pub table: Option<String>,
     pub is_aliased: bool,
     pub columns: Vec<String>,
+    /// Those of a table-valued function that `*` leaves out.
+    pub hidden: Vec<String>,
     /// Its columns aren't known (it is a virtual table), so it may have any.
     pub is_opaque: bool,
     pub has_rowid: bool,
@@ -40,6 +43,16 @@ impl Scope {
 }
 
 impl Source {
+    /// A table-valued function, or a virtual table that is read as one.
+    pub(super) fn of_function(name: &Name) -> Self {
+        let source = Self { name: name.text.to_string(), ..Self::default() };
+        let Some(function) = TableFunction::built_in(&name.text) else {
+            return Self { is_opaque: true, ..source };
+        };
+        let mut columns = Vec::from_iter(function.columns.iter().copied().map(String::from));
+        Self { hidden: columns.split_off(function.shown), columns, has_rowid: true, ..source }
+    }
+
     pub(super) fn with_alias(self, alias: Option<&Name>) -> Self {
         match alias {
             Some(alias) => Self { name: alias.text.to_string(), is_aliased: true, ..self },
@@ -60,7 +73,7 @@ impl Source {
 /// What one scope knows of a name.
 enum Lookup<'a> {
     Column(&'a Source),
-    /// A rowid, or a column of an opaque source.
+    /// A rowid, a hidden column, or a column of an opaque source.
     Hidden(&'a Source),
     Alias,
     Ambiguous,
@@ -83,8 +96,9 @@ impl Scope {
             return Some(if is_ambiguous { Lookup::Ambiguous } else { Lookup::Column(owner) });
         }
         let is_rowid = ["rowid", "_rowid_", "oid"].iter().any(|rowid| name.is(rowid));
-        let mut owners =
-            visible.filter(|source| source.is_opaque || (is_rowid && source.has_rowid));
+        let mut owners = visible.filter(|source| {
+            source.is_opaque || has(&source.hidden, &name.text) || (is_rowid && source.has_rowid)
+        });
         match owners.next() {
             Some(owner) if !owner.is_opaque && owners.next().is_some() => Some(Lookup::Ambiguous),
             Some(owner) => Some(Lookup::Hidden(owner)),
