@@ -99,22 +99,28 @@ fn is_write(record: &Record) -> bool {
 
 /// Whether another connection can have held a lock that it needed, at `last_try` or later.
 fn met_lock(schedule: &Schedule, line: &Line, last_try: Moment) -> bool {
+    let refused_at = line.record.waits.refused_at.filter(|&at| at >= last_try);
+    // Where locks are also kept in memory, the host's last refusal may be of one that wasn't needed.
+    refused_at.is_some_and(|at| has_rival(schedule, line, (at, at), true))
+        || !line.target.locks_through_host
+            && has_rival(schedule, line, (last_try, line.record.end), false)
+}
+
+/// Whether one can have held such a lock within this span, in which the host may have refused it.
+fn has_rival(
+    schedule: &Schedule,
+    line: &Line,
+    (from, to): (Moment, Moment),
+    was_refused: bool,
+) -> bool {
     let blocked = line.record;
-    let refused_at = blocked.waits.refused_at.filter(|&at| at >= last_try);
-    let (from, to) = match refused_at {
-        Some(at) => (at, at),
-        None if line.target.locks_through_host => return false,
-        None => (last_try, blocked.end),
-    };
     let readers_block = line.session.journal_mode != JournalMode::Wal || is_upkeep(blocked);
-    let needs_write_lock = refused_at.is_some() || readers_block || is_write(blocked);
+    let needs_write_lock = was_refused || readers_block || is_write(blocked);
     rivals(schedule, blocked, to).filter(|rival| rival.next_at > from).any(|rival| {
         let other = rival.record;
         // Even a reader takes file locks for a moment, and may have to recover the log first.
-        let takes_lock = refused_at.is_some()
-            || readers_block
-            || is_upkeep(other)
-            || needs_write_lock && is_write(other);
+        let takes_lock =
+            was_refused || readers_block || is_upkeep(other) || needs_write_lock && is_write(other);
         // An idle connection holds a shared lock on a file in WAL mode, and any in exclusive locking mode.
         let is_open = !matches!(other.operation, Operation::Close);
         let holds_lock = needs_write_lock && rival.may_hold_write_lock
