@@ -193,7 +193,8 @@ pub(crate) fn is_bad_syntax(error: &SqlError) -> bool {
 /// Whether an integrity check complains of the header's incremental-vacuum flag.
 pub(crate) fn blames_vacuum_flag(report: &[Row]) -> bool {
     let mut lines = report.iter().flatten().filter_map(|line| line.as_str());
-    lines.any(|line| line.contains("incremental_vacuum enabled with a max rootpage"))
+    let wordings = ["incremental_vacuum enabled with a max rootpage", "incremental vacuum is on"];
+    lines.any(|line| wordings.iter().any(|it| line.contains(it)))
 }
 
 /// An error's first clause, with `_` for each run of names and values. Errors of one kind share it.

@@ -362,17 +362,17 @@ fn durability_sees_commits_that_a_close_leaves_in_the_log() {
 
 #[test]
 fn sqlite_runs_the_steps_before_a_handover_and_the_target_those_after() {
-    const WINDOW: &str = "SELECT sum(u) OVER () FROM t";
+    const OF_RTREE: &str = "SELECT rtreedepth(zeroblob(2))";
     const SPILL: &str = "UPDATE t SET u = zeroblob(9000) || id";
     let engine = Simulator::new(Engine::default());
     for journal_mode in [JournalMode::Wal, JournalMode::Delete] {
-        let before = [CREATE, FILL, WINDOW, "BEGIN", SPILL];
+        let before = [CREATE, FILL, OF_RTREE, "BEGIN", SPILL];
         let mut case = ending_in(Action::Handover { journal_mode }, &before);
         case.settings.cache_pages = 2;
         case.steps.extend([INSERT, SELECT].map(|sql| Step::sql(0, sql)));
         assert_quiet(&engine, &case);
-        // The engine has no window functions.
-        case.steps.push(Step::sql(0, WINDOW));
+        // The engine has no R-trees.
+        case.steps.push(Step::sql(0, OF_RTREE));
         assert_eq!(engine.replay(&case).failure.and_then(|it| it.step), Some(8));
     }
 }
