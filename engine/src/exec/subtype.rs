@@ -18,13 +18,6 @@ use crate::{Result, Value, ValueRef};
 /// A value, and whether it has the subtype.
 type Subtyped<'e> = (Operand<'e>, bool);
 
-/// See [`JsonFunction::for_document`].
-fn edit_as_document(outer: JsonFunction, document: &Expr) -> Option<(JsonFunction, &[Expr])> {
-    let Expr::Apply(Operator::Call(call), operands) = document else { return None };
-    let (Scalar::Json(inner), [_, _, ..]) = (&call.function, &operands[..]) else { return None };
-    Some((outer.for_document(*inner)?, operands))
-}
-
 impl Frame {
     #[inline(never)]
     pub(super) fn call_json(
@@ -42,14 +35,9 @@ impl Frame {
         });
         for (value, operand) in values.iter_mut().zip(operands) {
             let is_json;
-            (*value, is_json) = if subtypes.is_empty()
-                && let Some((inner, operands)) = edit_as_document(function, operand)
-            {
-                (Operand::Owned(self.call_json(inner, operands, limit, context)?.0), false)
-            } else if function.reads_subtypes {
-                self.subtyped(operand, context)?
-            } else {
-                (self.operand(operand, context)?, false)
+            (*value, is_json) = match function.reads_subtypes {
+                true => self.subtyped(operand, context)?,
+                false => (self.operand(operand, context)?, false),
             };
             subtypes.push(is_json);
         }

@@ -21,8 +21,6 @@ pub(crate) struct JsonFunction {
     /// Whether it asks for the subtypes of its arguments.
     pub reads_subtypes: bool,
     pub result: ResultSubtype,
-    /// Whether it changes the document in its first argument.
-    is_edit: bool,
 }
 
 type Run = fn(&mut JsonCall<'_>, Format) -> Result<Value>;
@@ -38,14 +36,6 @@ pub(crate) enum ResultSubtype {
 }
 
 impl JsonFunction {
-    /// What to call in place of `inner`, whose result is this function's document. In SQLite the
-    /// JSONB of an edit is handed on as it is, and isn't made anew from its text.
-    pub(crate) fn for_document(self, inner: Self) -> Option<Self> {
-        let takes_document = self.is_edit || self.result == ResultSubtype::Never;
-        (self.format == Format::Binary && takes_document && inner.is_edit)
-            .then_some(Self { format: Format::Binary, ..inner })
-    }
-
     /// The result, and whether it has the subtype.
     #[inline]
     pub(crate) fn call(self, mut call: JsonCall<'_>) -> Result<(Value, bool)> {
@@ -77,17 +67,9 @@ pub(in crate::function) fn find_scalar(
     };
     let is_text = format == Format::Text;
     let if_text = |result| if is_text { result } else { Never };
-    let reading = |run: Run, result| JsonFunction {
-        run,
-        format,
-        reads_subtypes: false,
-        result,
-        is_edit: false,
-    };
+    let reading = |run: Run, result| JsonFunction { run, format, reads_subtypes: false, result };
     let building = |run: Run, result| JsonFunction { reads_subtypes: true, ..reading(run, result) };
-    let editing =
-        |run: Run| (ANY, JsonFunction { is_edit: true, ..building(run, if_text(Always)) });
-    let changing = |run: Run| JsonFunction { is_edit: true, ..reading(run, if_text(Always)) };
+    let editing = |run: Run| (ANY, building(run, if_text(Always)));
     Some(match key {
         "" => (1..=1, reading(build::convert, if_text(Always))),
         "_array" => (ANY, building(build::array, Always)),
@@ -96,8 +78,8 @@ pub(in crate::function) fn find_scalar(
         "_replace" => editing(|call, format| build::edit(call, format, Edit::Replace)),
         "_set" => editing(|call, format| build::edit(call, format, Edit::Set)),
         "_array_insert" => editing(|call, format| build::edit(call, format, Edit::InsertInArray)),
-        "_remove" => (ANY, changing(build::remove)),
-        "_patch" => (2..=2, changing(build::patch)),
+        "_remove" => (ANY, reading(build::remove, if_text(Always))),
+        "_patch" => (2..=2, reading(build::patch, if_text(Always))),
         "_extract" => (ANY, reading(inspect::extract, if_text(Sometimes))),
         _ if !is_text => return None,
         "_quote" => (1..=1, building(build::quote, Always)),
