@@ -238,7 +238,7 @@ fn what_cannot_be_run_is_refused_with_its_line() {
         ("SELECT * FROM missing;", "3: no such table: missing"),
         ("SELECT :who;", "3: :who has no value"),
         ("SELECT ?;", "3: a parameter needs a name"),
-        ("SELECT json('1');", "3: this can't run on engine"),
+        ("SELECT rtreedepth(zeroblob(2));", "3: this can't run on engine"),
         ("BEGIN;", "2: `go` begins a transaction"),
         ("COMMIT;", "3: cannot commit"),
         ("", "2: `go` has no statement"),
