@@ -5,7 +5,7 @@ use std::io::{Error, ErrorKind, Result};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
@@ -30,6 +30,25 @@ pub(super) struct OsFile {
 
 fn identity(file: &Metadata) -> (u64, u64) {
     (file.dev(), file.ino())
+}
+
+/// Once a file's times have been asked for, Linux has its next write update the inode. Every
+/// commit asks this of the log, so it asks for no more than it needs.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn identity_at(path: &Path) -> Result<(u64, u64)> {
+    let path = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
+    // SAFETY: zero is a valid `statx`.
+    let mut found: libc::statx = unsafe { std::mem::zeroed() };
+    // SAFETY: the path and the answer outlive the call.
+    match unsafe { libc::statx(libc::AT_FDCWD, path.as_ptr(), 0, libc::STATX_INO, &mut found) } {
+        0 => Ok((libc::makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino)),
+        _ => Err(Error::last_os_error()),
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn identity_at(path: &Path) -> Result<(u64, u64)> {
+    Ok(identity(&fs::metadata(path)?))
 }
 
 /// How many forks lie between this process and the one that first asked. Asking the system for the
@@ -159,9 +178,9 @@ impl File for OsFile {
 
     fn has_moved(&self) -> Result<bool> {
         self.require_own()?;
-        match self.path.as_ref().map(fs::metadata) {
+        match self.path.as_deref().map(identity_at) {
             None => Ok(false),
-            Some(Ok(named)) => Ok(identity(&named) != self.identity),
+            Some(Ok(named)) => Ok(named != self.identity),
             Some(Err(error)) => match error.kind() {
                 ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(true),
                 _ => Err(error),

@@ -75,8 +75,12 @@ impl Pager {
             page_count,
             synchronous: self.settings.synchronous,
         };
-        let outcome =
-            Outcome { first_page: Some(first_page.clone()), resident: &|_| None, attachment: None };
+        let outcome = Outcome {
+            first_page: Some(first_page.clone()),
+            resident: &|_| None,
+            spares: &mut Spares::default(),
+            attachment: None,
+        };
         self.store.commit(
             (&mut self.snapshot, &mut self.lease),
             &commit,

@@ -117,6 +117,7 @@ impl Pager {
         self.require_unused_reserved_bytes()?;
         self.recent.clear();
         let Self { writes, settings, snapshot, lease, .. } = self;
+        let mut spares = std::mem::take(&mut writes.spares);
         let commit = Commit {
             numbers: &writes.sorted_numbers(),
             copy_out: &|numbers, out| writes.copy_out(numbers, out),
@@ -125,8 +126,9 @@ impl Pager {
             synchronous: settings.synchronous,
         };
         let resident = &|number| writes.resident(number).cloned();
-        let outcome = Outcome { first_page, resident, attachment };
+        let outcome = Outcome { first_page, resident, spares: &mut spares, attachment };
         let frame_count = self.store.commit((snapshot, lease), &commit, outcome, settings)?;
+        self.writes.spares = spares;
         self.checkpoint_due = (1..=frame_count).contains(&settings.autocheckpoint_frames);
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::io::{File, HandOver};
 use crate::storage::Synchronous;
 use crate::storage::files::length_of;
 use crate::storage::lock::{MARK_COUNT, Slot};
-use crate::storage::page::{BATCH_BYTES, PageNumber, read_exactly};
+use crate::storage::page::{BATCH_BYTES, Page, PageNumber, read_exactly};
 use crate::storage::wait::{Attempt, Backoff, retry};
 use crate::storage::wal::{FrameIndex, LogEnd, SharedIndex, UNUSED_MARK, Version};
 use crate::{Result, planted};
@@ -213,6 +213,12 @@ impl Store {
         let runs = plan.frames[..kept].chunk_by(|left, right| left.0.0 + 1 == right.0.0);
         let (mut buffer, mut frames) = (Vec::new(), Vec::new());
         for batch in runs.flat_map(|run| run.chunks(BATCH_BYTES / page_size)) {
+            if let [(number, _)] = *batch
+                && let Some(page) = self.pooled(number, plan)
+            {
+                self.database.write_at(&page, number.offset(page_size))?;
+                continue;
+            }
             buffer.clear();
             for run in batch.chunk_by(|left, right| left.1.is_just_before(right.1)) {
                 self.append_pages((plan, log), run, &mut frames, &mut buffer)?;
@@ -226,6 +232,10 @@ impl Store {
         Ok(())
     }
 
+    fn pooled(&self, number: PageNumber, plan: &Plan) -> Option<Page> {
+        self.shared().pool.get(number, plan.target)
+    }
+
     /// Appends the pages of neighbouring frames to `out`. Those from the first that the pool lacks
     /// are read with one call, into `frames`.
     fn append_pages(
@@ -235,9 +245,8 @@ impl Store {
         frames: &mut Vec<u8>,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let cached = |number| self.shared().pool.get(number, plan.target);
         while let [(number, _), rest @ ..] = run
-            && let Some(page) = cached(*number)
+            && let Some(page) = self.pooled(*number, plan)
         {
             out.extend_from_slice(&page);
             run = rest;

@@ -14,7 +14,7 @@ use crate::storage::files::remove_if_present;
 use crate::storage::header::{Format, HEADER_SIZE, HeaderField, is_in_wal_mode};
 use crate::storage::journal::JournalMode;
 use crate::storage::lock::{MARK_COUNT, Slot};
-use crate::storage::page::{Page, PageNumber};
+use crate::storage::page::{Page, PageNumber, Spares};
 use crate::storage::wait::{Stop, retry};
 use crate::storage::wal::{LogEnd, SharedIndex, UNUSED_MARK, Version};
 use crate::storage::{Settings, Synchronous};
@@ -26,6 +26,8 @@ pub(in crate::storage) struct Outcome<'a> {
     pub(in crate::storage) first_page: Option<Page>,
     /// Those of the pages that are in memory.
     pub(in crate::storage) resident: &'a dyn Fn(PageNumber) -> Option<Page>,
+    /// Takes the buffers of the pages' older versions.
+    pub(in crate::storage) spares: &'a mut Spares,
     /// `None` keeps the last.
     pub(in crate::storage) attachment: Option<Attachment>,
 }
@@ -41,7 +43,7 @@ impl Shared {
     ) -> Snapshot {
         for &number in commit.numbers {
             match (outcome.resident)(number) {
-                Some(page) => drop(self.pool.put(number, page, version)),
+                Some(page) => outcome.spares.keep(self.pool.put(number, page, version)),
                 None => self.pool.remove(number),
             }
         }
@@ -164,8 +166,12 @@ impl Store {
             // Later connections that promise durability build on it.
             synchronous: synchronous.max(Synchronous::Normal),
         };
-        let outcome =
-            Outcome { first_page: Some(page.clone()), resident: &|_| None, attachment: None };
+        let outcome = Outcome {
+            first_page: Some(page.clone()),
+            resident: &|_| None,
+            spares: &mut Spares::default(),
+            attachment: None,
+        };
         self.commit_in_place(state, (snapshot, lease), &commit, outcome, JournalMode::Delete)
     }
 

@@ -5,7 +5,7 @@ use super::{FrameIndex, LogEnd};
 use crate::io::{File, Io};
 use crate::storage::Synchronous;
 use crate::storage::commit::Commit;
-use crate::storage::page::BATCH_BYTES;
+use crate::storage::page::{BATCH_BYTES, PageNumber};
 use crate::{ErrorCode, Result, planted};
 
 /// What this process knows of the bytes past the log's end.
@@ -109,17 +109,13 @@ impl LogWriter {
             if self.buffer.len() < batch.len() * frame_size {
                 self.buffer.resize(batch.len() * frame_size, 0);
             }
-            // The pages arrive at the buffer's end, and each moves forward into its frame.
             let frames = &mut self.buffer[..batch.len() * frame_size];
-            let first_page = batch.len() * FRAME_HEADER_SIZE;
-            (commit.copy_out)(batch, &mut frames[first_page..])?;
-            for (position, &number) in batch.iter().enumerate() {
-                let (from, to) = (first_page + position * header.page_size, position * frame_size);
-                frames.copy_within(from..from + header.page_size, to + FRAME_HEADER_SIZE);
+            fill_pages(frames, batch, commit)?;
+            for (bytes, &number) in frames.chunks_mut(frame_size).zip(batch) {
                 let commits = commit.numbers.last() == Some(&number) || planted!(EveryFrameCommits);
                 let frame =
                     FrameHeader { number, page_count: commits.then_some(commit.page_count) };
-                header.seal_frame(frame, &mut frames[to..][..frame_size], &mut end.checksum);
+                header.seal_frame(frame, bytes, &mut end.checksum);
                 end.frame_count = end.frame_count.checked_add(1).ok_or(ErrorCode::Full)?;
             }
             file.write_at(frames, offset)?;
@@ -142,6 +138,26 @@ impl LogWriter {
         self.is_doubtful |= outcome.is_err() && !is_durable;
         Ok(outcome?)
     }
+}
+
+/// Puts each page in its frame. Many may have spilled, and are best fetched together: they arrive at
+/// the buffer's end, and each moves forward.
+fn fill_pages(frames: &mut [u8], numbers: &[PageNumber], commit: &Commit<'_>) -> Result<()> {
+    const FEW_PAGES: usize = 16;
+    let frame_size = FRAME_HEADER_SIZE + commit.page_size;
+    if numbers.len() <= FEW_PAGES {
+        return (frames.chunks_mut(frame_size).zip(numbers)).try_for_each(|(frame, &number)| {
+            (commit.copy_out)(&[number], &mut frame[FRAME_HEADER_SIZE..])
+        });
+    }
+    let first_page = numbers.len() * FRAME_HEADER_SIZE;
+    (commit.copy_out)(numbers, &mut frames[first_page..])?;
+    for position in 0..numbers.len() {
+        let from = first_page + position * commit.page_size;
+        frames
+            .copy_within(from..from + commit.page_size, position * frame_size + FRAME_HEADER_SIZE);
+    }
+    Ok(())
 }
 
 /// Hides a failed commit from a recovery that no crash has caused, as far as the disk allows. Its
