@@ -1,5 +1,6 @@
 //! The faults of a query, other than in its names, that keep SQLite from altering a table.
 
+use super::scope::has;
 use crate::function::{Body, Functions};
 use crate::sql::ast::{
     BinaryOperator, ColumnName, Expr, ExprKind, FromTerm, JoinKind, Query, ResultColumn, SelectCore,
@@ -67,7 +68,6 @@ pub(super) fn check_merged_columns<'a>(
     sources: impl Iterator<Item = (&'a [String], &'a [String])>,
 ) -> Result<()> {
     let sources = Vec::from_iter(sources);
-    let has = |names: &[String], name: &str| names.iter().any(|it| it.eq_ignore_ascii_case(name));
     let is_right = |term: &FromTerm| matches!(term.join, JoinKind::Right | JoinKind::Full);
     let last_right = query.from.iter().rposition(is_right).unwrap_or(0);
     let has_star = query.columns.iter().any(|it| matches!(it, ResultColumn::All));

@@ -99,7 +99,10 @@ impl Finder<'_> {
             let (table, progress) = &mut self.object.common_tables[level][position];
             *progress = Progress::Started(Some(declared_or(&table.columns, &term.columns)));
         }
-        let later = select.compounds.iter().rev().map(|(_, core)| self.core(core));
+        let later = select.compounds.iter().rev().map(|(_, core)| {
+            let term = self.core(core)?;
+            self.grouping(core, &term).map(|()| term)
+        });
         let mut terms = later.collect::<Result<Vec<_>>>()?;
         terms.push(first.map_or_else(|| self.core(&select.first), Ok)?);
         terms.reverse();
@@ -114,17 +117,7 @@ impl Finder<'_> {
         for (position, ordering) in select.order_by.iter().enumerate() {
             self.ordering(&ordering.expr, position + 1, &terms)?;
         }
-        let cores =
-            [&select.first].into_iter().chain(select.compounds.iter().map(|(_, core)| core));
-        for (core, term) in cores.zip(&terms) {
-            if let SelectCore::Query(query) = core {
-                let outer = self.object.grouped.replace(self.object.scopes.len());
-                let outcome =
-                    self.within(term.scope.clone(), |finder| finder.expressions(&query.group_by));
-                self.object.grouped = outer;
-                outcome?;
-            }
-        }
+        self.grouping(&select.first, &terms[0])?;
         if let Some(limit) = &select.limit {
             // Of all rows, LIMIT sees only a trigger's NEW and OLD.
             let is_image = |scope: &&Scope| {
@@ -137,6 +130,14 @@ impl Finder<'_> {
             outcome?;
         }
         Ok(terms.swap_remove(0).columns)
+    }
+
+    fn grouping(&mut self, core: &SelectCore, term: &Term) -> Result<()> {
+        let SelectCore::Query(query) = core else { return Ok(()) };
+        let outer = self.object.grouped.replace(self.object.scopes.len());
+        let outcome = self.within(term.scope.clone(), |finder| finder.expressions(&query.group_by));
+        self.object.grouped = outer;
+        outcome
     }
 
     fn ordering(&mut self, expr: &Expr, number: usize, terms: &[Term]) -> Result<()> {
