@@ -40,6 +40,14 @@ pub fn random(context: &CallContext<'_>, _: &[ValueRef<'_>]) -> Result<Value> {
     Ok(Value::Integer(i64::from_le_bytes(bytes).max(-i64::MAX)))
 }
 
+/// MySQL's: a real from 0 up to, but not including, 1.
+pub fn rand(context: &CallContext<'_>, _: &[ValueRef<'_>]) -> Result<Value> {
+    let mut bytes = [0; 8];
+    context.io.fill_random(&mut bytes);
+    let draw = u64::from_le_bytes(bytes) >> (u64::BITS - f64::MANTISSA_DIGITS);
+    Ok(Value::Real(draw as f64 / (1_u64 << f64::MANTISSA_DIGITS) as f64))
+}
+
 pub fn randomblob(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Value> {
     let mut bytes = zeros(context, arguments[0].to_integer().max(1))?;
     context.io.fill_random(&mut bytes);

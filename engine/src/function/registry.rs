@@ -161,6 +161,7 @@ fn general_function(name: &str) -> Option<Entry> {
         "zeroblob" => pure(1..=1, general::zeroblob),
         "sqlite_log" => pure(2..=2, general::log),
         "random" => scalar(0..=0, Randomness, general::random),
+        "rand" => scalar(0..=0, Randomness, general::rand),
         "randomblob" => scalar(1..=1, Randomness, general::randomblob),
         "uuid" => scalar(0..=0, Randomness, general::uuid),
         "changes" => scalar(0..=0, Connection, general::changes),

@@ -173,6 +173,14 @@ fn only_a_statement_that_was_logged_warns() {
 }
 
 #[test]
+fn rand_is_spread_over_the_reals_below_one() {
+    let connection = Database::open_in_memory().unwrap().connect().unwrap();
+    let sql = "WITH draws(r) AS MATERIALIZED (SELECT rand() FROM generate_series(1, 1000))
+        SELECT DISTINCT CAST(floor(r * 4) AS INT) FROM draws WHERE typeof(r) = 'real' ORDER BY 1";
+    assert_eq!(crate::library::column(&connection, sql), Ok(vec![0, 1, 2, 3]));
+}
+
+#[test]
 fn uuids_are_of_version_4_and_sysdate_is_a_datetime() {
     let connection = Database::open_in_memory().unwrap().connect().unwrap();
     let shape = "'????????-????-4???-[89ab]???-????????????'";
