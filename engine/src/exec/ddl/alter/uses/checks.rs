@@ -36,18 +36,9 @@ pub(super) fn check_grouping(
     {
         return Err(Error::sql("HAVING clause on a non-aggregate query"));
     }
-    let aliased = |node: &Expr| {
-        let ExprKind::Column(name) = &node.kind else { return None };
-        let is_free = name.table.is_none() && !is_column(name);
-        query.columns.iter().filter(|_| is_free).find_map(|column| match column {
-            ResultColumn::Expr { expr, alias: Some(alias), .. } if alias.is(&name.column.text) => {
-                Some(expr)
-            }
-            _ => None,
-        })
-    };
-    let keys = || query.group_by.iter().flat_map(Expr::descendants);
-    let mut in_keys = keys().chain(keys().filter_map(aliased).flat_map(Expr::descendants));
+    // An alias inside a longer key is found out only when the query is run.
+    let keys = query.group_by.iter().map(|key| aliased(query, key, &is_column).unwrap_or(key));
+    let mut in_keys = keys.flat_map(Expr::descendants);
     let is_own = |call: &Expr| {
         let names = Vec::from_iter(call.descendants().filter_map(|node| match &node.kind {
             ExprKind::Column(name) => Some(name),
@@ -57,6 +48,40 @@ pub(super) fn check_grouping(
     };
     if in_keys.any(|node| is_aggregate(node) == Some(true) && is_own(node)) {
         return Err(aggregate_in_group_by());
+    }
+    Ok(())
+}
+
+/// The result column that `node` stands for, if it is no column of the query's tables.
+fn aliased<'q>(
+    query: &'q Query,
+    node: &Expr,
+    is_column: impl Fn(&ColumnName) -> bool,
+) -> Option<&'q Expr> {
+    let ExprKind::Column(name) = &node.kind else { return None };
+    let is_free = name.table.is_none() && !is_column(name);
+    query.columns.iter().filter(|_| is_free).find_map(|column| match column {
+        ResultColumn::Expr { expr, alias: Some(alias), .. } if alias.is(&name.column.text) => {
+            Some(expr)
+        }
+        _ => None,
+    })
+}
+
+/// An aggregate in one of the `clauses` can't take another by its alias.
+pub(super) fn check_aliased_aggregates<'e>(
+    query: &Query,
+    clauses: impl Iterator<Item = &'e Expr>,
+    is_column: impl Fn(&ColumnName) -> bool,
+) -> Result<()> {
+    let is_call = |node: &&Expr| is_aggregate(node) == Some(true);
+    for node in clauses.flat_map(Expr::descendants).filter(is_call).flat_map(Expr::descendants) {
+        if let Some(name) = node.as_name()
+            && aliased(query, node, &is_column)
+                .is_some_and(|it| it.descendants().any(|it| is_call(&it)))
+        {
+            return Err(Error::sql(format!("misuse of aliased aggregate {name}")));
+        }
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The uses of names in a SELECT, and the names of its columns.
 
-use super::checks::{check_grouping, check_merged_columns};
+use super::checks::{check_aliased_aggregates, check_grouping, check_merged_columns};
 use super::scope::{Scope, Source, has};
 use super::{Finder, Pass, Use};
 use crate::limits::MAX_EXPANDED_DEPTH;
@@ -117,6 +117,13 @@ impl Finder<'_> {
         for (position, ordering) in select.order_by.iter().enumerate() {
             self.ordering(&ordering.expr, position + 1, &terms)?;
         }
+        if let (SelectCore::Query(query), [term]) = (&select.first, &terms[..])
+            && self.object.pass == Some(Pass::Columns)
+            && self.is_in_read_view()
+        {
+            let keys = select.order_by.iter().map(|ordering| &ordering.expr);
+            check_aliased_aggregates(query, keys, |name| term.scope.has_column(name))?;
+        }
         self.grouping(&select.first, &terms[0])?;
         if let Some(limit) = &select.limit {
             // Of all rows, LIMIT sees only a trigger's NEW and OLD.
@@ -130,6 +137,11 @@ impl Finder<'_> {
             outcome?;
         }
         Ok(terms.swap_remove(0).columns)
+    }
+
+    /// SQLite sees some faults only in a view that another object reads.
+    fn is_in_read_view(&self) -> bool {
+        self.views.values().any(Option::is_none)
     }
 
     fn grouping(&mut self, core: &SelectCore, term: &Term) -> Result<()> {
@@ -233,8 +245,7 @@ impl Finder<'_> {
         if self.object.pass == Some(Pass::Columns) {
             require_distinct_names(&starred, &self.object.scopes[level].sources)?;
         }
-        // SQLite sees this only in a view that another object reads.
-        if self.views.values().any(Option::is_none) {
+        if self.is_in_read_view() {
             let sources = self.object.scopes[level].sources.iter();
             check_merged_columns(query, sources.map(|it| (&it.columns[..], &it.merged[..])))?;
         }
@@ -247,6 +258,8 @@ impl Finder<'_> {
         if self.object.pass == Some(Pass::Columns) {
             let scope = &self.object.scopes[level];
             check_grouping(query, self.depth == 1, |name| scope.has_column(name))?;
+            let having = query.having.iter().filter(|_| self.is_in_read_view());
+            check_aliased_aggregates(query, having, |name| scope.has_column(name))?;
         }
         self.expressions(query.having.iter().chain(&query.filter))?;
         self.join_conditions(&query.from)?;
