@@ -8,9 +8,9 @@ use super::planner::{Planner, visible_name};
 use super::table::{bind_for_row, target_row};
 use crate::catalog::{Index, IndexColumn, IndexSource, Table};
 use crate::plan::{Expr, NamedRow, Registers, RowRole, RowShape};
-use crate::sql::ast::{self, Conflict, ExprKind, Name};
+use crate::sql::ast::{self, BinaryOperator, Conflict, ExprKind, Name, UnaryOperator};
 use crate::value::number::ordinal;
-use crate::{Error, Result};
+use crate::{Error, Result, Value};
 
 pub(super) struct Clause<'c> {
     /// `None` stands for every constraint that no earlier clause names.
@@ -60,13 +60,13 @@ impl Planner<'_> {
         let filter = filter.transpose()?;
         self.binder.pop_rows();
 
-        // SQLite looks through one COLLATE after a column here, and no more. It matches no constant.
+        // SQLite looks through one COLLATE after a column here, and no more.
         let is_collated_twice = |term: &ast::OrderingTerm| {
             matches!(&term.expr.kind, ExprKind::Collate { operand, .. } if operand.without_collation().1.is_some())
                 && matches!(term.expr.without_collation().0.kind, ExprKind::Column(_))
         };
-        let has_constant = terms.iter().any(|(term, _)| matches!(term, Expr::Constant(_)));
-        if has_constant || upsert.target.iter().any(is_collated_twice) {
+        if upsert.target.iter().any(|term| is_collated_twice(term) || is_small_integer(&term.expr))
+        {
             return Ok(None);
         }
         if let ([(term, None)], [written]) = (&terms[..], &upsert.target[..])
@@ -135,6 +135,31 @@ impl Planner<'_> {
         let mut update = self.row_update(table, stored, set, Some(Conflict::Abort))?;
         update.reactions.returns = !clause.insert.returning.is_empty();
         Ok(DoUpdate { filter, update })
+    }
+}
+
+/// Whether SQLite's parser makes a 32-bit integer of a term, which then matches no index's.
+fn is_small_integer(term: &ast::Expr) -> bool {
+    match &term.kind {
+        ExprKind::Literal(Value::Integer(number)) => (0..=i32::MAX.into()).contains(number),
+        ExprKind::InList { operand, list, .. } if list.is_empty() => {
+            !operand.descendants().any(|node| matches!(node.kind, ExprKind::Function(_)))
+        }
+        ExprKind::Binary(BinaryOperator::Is | BinaryOperator::IsNot, tested, null)
+            if matches!(null.kind, ExprKind::Literal(Value::Null)) =>
+        {
+            let mut tested = &**tested;
+            while let ExprKind::Unary(UnaryOperator::Negate | UnaryOperator::Plus, inner) =
+                &tested.kind
+            {
+                tested = inner;
+            }
+            match &tested.kind {
+                ExprKind::Literal(value) => !matches!(value, Value::Null),
+                _ => is_small_integer(tested),
+            }
+        }
+        _ => false,
     }
 }
 
