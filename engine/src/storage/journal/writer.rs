@@ -6,7 +6,8 @@ use super::HotJournal;
 use super::format::{HEADER_SIZE, MAGIC, SegmentHeader, VALIDATING_BYTES, checksum};
 use crate::io::{Access, File, Io};
 use crate::storage::Synchronous;
-use crate::storage::files::{length_of, open};
+use crate::storage::files::{length_of, open, replace_with_copy};
+use crate::storage::header;
 use crate::storage::page::{BATCH_BYTES, Page, PageNumber};
 use crate::{Error, Result, planted};
 
@@ -109,6 +110,25 @@ impl<'a> JournalWriter<'a> {
         self.sync()
     }
 
+    /// Does the job of [`Self::retire`] for a database that is then in WAL mode. If this process
+    /// died before its sync, no writer of a log would sync the journal, and power loss could make
+    /// it hot again under their commits. Each of them does sync the directory.
+    pub(crate) fn remove(&self) -> Result<()> {
+        self.io.remove(self.path)?;
+        if self.synchronous != Synchronous::Off {
+            self.io.sync_directory(self.path)?;
+        }
+        Ok(())
+    }
+
+    /// Makes it hot again, after [`Self::remove`] has failed.
+    pub(crate) fn put_back(&mut self) -> Result<()> {
+        replace_with_copy(self.io, self.path, &*self.file, self.file.length()?)?;
+        self.io.sync_directory(self.path)?;
+        self.file = open(self.io, self.path, Access::Write)?;
+        Ok(())
+    }
+
     /// Undoes the commit whose durable journal this is.
     pub(crate) fn roll_back(self, database: &dyn File, mode: JournalMode) -> Result<()> {
         let hot = HotJournal::scan(self.io, self.file)?;
@@ -126,6 +146,11 @@ impl<'a> JournalWriter<'a> {
     ) -> Result<()> {
         let file = hot.play_back(database)?;
         let journal = Self { io, path, file, synchronous: Synchronous::Full };
+        let mut header = [0; header::HEADER_SIZE];
+        database.read_at(&mut header, 0)?;
+        if header::is_in_wal_mode(&header) {
+            return journal.remove();
+        }
         journal.retire()?;
         journal.clear_away(mode);
         Ok(())

@@ -97,19 +97,21 @@ impl Store {
         self.require_one_name()?;
         let first_page = outcome.first_page.as_ref().expect("each commit changes the header");
         let header = first_page[..HEADER_SIZE].to_vec();
-        if snapshot.page_count == 0 || is_in_wal_mode(&header) {
+        let enters_wal_mode = is_in_wal_mode(&header);
+        if snapshot.page_count == 0 || enters_wal_mode {
             // They can't be this database's, and would be taken for it.
             remove_if_present(&*self.io, &self.paths.log)?;
             remove_if_present(&*self.io, &self.paths.shm)?;
         }
-        if is_in_wal_mode(&header) {
+        if enters_wal_mode {
             mode = JournalMode::Delete;
         }
-        let version = self.write_in_place(state, (snapshot, lease), commit, mode)?;
+        let version =
+            self.write_in_place(state, (snapshot, lease), commit, mode, enters_wal_mode)?;
         let mut shared = self.shared();
         *snapshot = shared.publish(snapshot, version, commit, outcome);
         // The next transaction has to open the log.
-        shared.header = Some(header).filter(|header| !is_in_wal_mode(header));
+        shared.header = Some(header).filter(|_| !enters_wal_mode);
         Ok(())
     }
 

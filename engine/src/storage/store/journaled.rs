@@ -186,9 +186,10 @@ impl Store {
         (snapshot, lease): (&Snapshot, &mut Lease),
         commit: &Commit<'_>,
         mode: JournalMode,
+        enters_wal_mode: bool,
     ) -> Result<Version> {
         let is_retired = state.retired_at.take() == Some(snapshot.version);
-        let journal =
+        let mut journal =
             JournalWriter::open(&*self.io, &self.paths.journal, commit.synchronous, is_retired)?;
         let Snapshot { page_count, format, .. } = *snapshot;
         let shrinks = commit.page_count < page_count || commit.page_size != format.page_size;
@@ -206,9 +207,9 @@ impl Store {
             }
             return Err(error);
         }
-        let undo = match self.write_pages(commit, shrinks).map(|()| journal.retire()) {
-            Ok(Ok(())) => None,
-            Ok(Err(error)) => Some((error, journal.reinstate())),
+        let undo = match self.write_pages(commit, shrinks) {
+            Ok(()) if enters_wal_mode => journal.remove().err().map(|it| (it, journal.put_back())),
+            Ok(()) => journal.retire().err().map(|it| (it, journal.reinstate())),
             Err(error) => Some((error, Ok(()))),
         };
         if let Some((error, is_hot)) = undo {
@@ -218,7 +219,9 @@ impl Store {
             }
             return Err(error);
         }
-        journal.clear_away(mode);
+        if !enters_wal_mode {
+            journal.clear_away(mode);
+        }
         let mut shared = self.shared();
         shared.index.skip();
         let version = shared.index.end();
