@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use super::safety::is_built_safe;
 use crate::check::finding::{Finding, Held, Problem, Shown};
-use crate::check::schedule::{LineId, Schedule, View};
+use crate::check::schedule::{LineId, Schedule, Transaction, View};
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Operation, Origin, Outcome, Record};
 use crate::promise::Check;
@@ -16,6 +16,7 @@ use crate::replication::{Replication, State};
 use crate::sql::{FORMAT_PRAGMA, Kind, Pragma, Token, tokens};
 use crate::target::LogEntry;
 use crate::value::Row;
+use crate::world::Moment;
 
 /// Whatever the schema, a call of one of these is unsafe.
 const VOLATILE_FUNCTIONS: [&str; 4] = ["random", "randomblob", "sysdate", "uuid"];
@@ -162,13 +163,19 @@ impl<'a> Statements<'a> {
     /// The lines of the SQL transaction that brought the source to the replica's position, and the state that it left.
     fn origin(&self, replica: &State) -> Option<(&'a [LineId], &'a State)> {
         let mut looks = self.seen.looks.iter().filter_map(|look| Some((look, look.state()?)));
+        let earlier = looks.clone().take_while(|(_, state)| state.position != replica.position);
+        let last_without = earlier.last().map(|(look, _)| look.at);
         let (look, source) = looks.find(|(_, state)| state.position == replica.position)?;
         let commits = self
             .schedule
             .transactions
             .iter()
             .filter(|it| matches!(it.view, View::Writer | View::InDoubt));
-        let commit = commits.take_while(|commit| commit.at < look.at).last()?;
+        let mut commit = commits.clone().take_while(|commit| commit.at < look.at).last()?;
+        // A commit by journal counts from its last change to that, and a copy can show it sooner.
+        if last_without.is_some_and(|at| self.has_ended_by(commit, at)) {
+            commit = commits.clone().find(|commit| commit.at > look.at)?;
+        }
         // A crash can bring back an older commit that had failed.
         if commit.view != View::Writer || look.follows_crash {
             return None;
@@ -176,6 +183,10 @@ impl<'a> Statements<'a> {
         // An open query can join earlier SQL transactions to it.
         let start = commit.lines.iter().rposition(|&id| !self.record(id).before.in_transaction);
         Some((&commit.lines[start.unwrap_or(0)..], source))
+    }
+
+    fn has_ended_by(&self, commit: &Transaction, at: Moment) -> bool {
+        commit.lines.last().is_some_and(|&id| self.record(id).end < at)
     }
 
     fn statement(
