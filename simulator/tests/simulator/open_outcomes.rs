@@ -274,6 +274,28 @@ fn an_open_table_is_read_also_where_only_a_natural_join_looks_at_it() {
 }
 
 #[test]
+fn a_temp_table_is_left_open_as_any_other_and_leaves_its_neighbour_judged() {
+    const NEIGHBOUR: &str = "SELECT * FROM u";
+    let lines = [
+        "CREATE TEMP TABLE t(a INTEGER PRIMARY KEY, b)",
+        "CREATE TEMP TABLE u(c)",
+        "INSERT INTO t VALUES (9223372036854775807, 0)",
+        "INSERT INTO t(b) VALUES (0)",
+        NEIGHBOUR,
+        "SELECT * FROM t",
+    ];
+    let verdict = honest().replay(&case(&lines));
+    assert_eq!((verdict.failure, verdict.inconclusive.is_some()), (None, true));
+    assert_fires(
+        Check::Result,
+        Some(4),
+        &case(&lines[..5]),
+        NEIGHBOUR,
+        instead(&["SELECT 1 AS c"]),
+    );
+}
+
+#[test]
 fn a_sum_over_a_join_may_be_rounded_otherwise_but_must_keep_its_place() {
     const SUMS: &str = "SELECT a.id, total(a.id * 0.1) FROM t a JOIN t b GROUP BY 1 ORDER BY 1";
     let case = case(&[CREATE, FILL, SUMS]);

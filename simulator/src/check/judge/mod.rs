@@ -294,6 +294,7 @@ impl<'a> Judge<'a> {
         };
         if !transaction.view.may_commit() || !fits.outcomes[0].committed {
             self.versions.set_side(head, |_| fits.outcomes[0].state.image.side.clone());
+            self.versions.leave_open(head, &fits.outcomes[0].open_on_side);
         }
         if transaction.view != View::Writer || fits.outcomes.iter().any(|fit| !fit.committed) {
             heads.push(head);

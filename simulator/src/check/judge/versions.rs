@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::allowance::Allowance;
+use crate::check::open::OpenTables;
 use crate::check::reference::Side;
 use crate::check::replay::State;
 use crate::world::Moment;
@@ -94,6 +95,10 @@ impl Versions {
     pub fn set_side(&mut self, id: VersionId, change: impl FnOnce(&Side) -> Side) {
         let side = &mut self.0[id].state.image.side;
         *side = change(side);
+    }
+
+    pub fn leave_open(&mut self, id: VersionId, tables: &OpenTables) {
+        self.0[id].state.open.merge(tables);
     }
 
     pub fn next_id(&self) -> VersionId {

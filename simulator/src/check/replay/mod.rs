@@ -20,7 +20,7 @@ use crate::allowance::Allowance;
 use crate::coverage::Counter;
 use crate::history::{Origin, Outcome, Sql};
 use crate::promise::Check;
-use crate::sql::{CAPTURE_PRAGMA, Kind, tokens};
+use crate::sql::{CAPTURE_PRAGMA, Kind, quote_name, tokens};
 use crate::value::ErrorClass;
 use execute::{Effect, Executor};
 
@@ -65,6 +65,8 @@ pub(super) struct Mismatch {
 pub(super) struct Fit {
     /// The state after it.
     pub state: State,
+    /// The open tables of TEMP and attached databases, which change without a commit to the main one.
+    pub open_on_side: OpenTables,
     /// Whether its last statement committed a write transaction.
     pub committed: bool,
     /// Whether one of its writes reads any rows. It is known only if the plan tracks openness.
@@ -108,14 +110,22 @@ impl<'a> Replay<'a> {
         self.open = base.open.clone();
         let result = self.statements(transaction);
         let image = self.executor.reference.settle();
+        let mut open_on_side = self.open.clone();
         if !self.open.is_empty() {
-            let existing = self.tables();
-            self.open.forget_dropped(&existing);
+            let on_side = self.side_tables();
+            open_on_side.forget_dropped(&on_side);
+            self.open.forget_dropped(&(&self.tables() | &on_side));
         }
         let Self { open, reads_to_write, notes, .. } = self;
         // What an open statement did is unknown, so the reference may have had nothing to commit.
         let committed = result? || transaction.view.may_commit() && open != base.open;
-        Ok(Box::new(Fit { state: State { image, open }, committed, reads_to_write, notes }))
+        Ok(Box::new(Fit {
+            state: State { image, open },
+            open_on_side,
+            committed,
+            reads_to_write,
+            notes,
+        }))
     }
 
     fn statements(&mut self, transaction: &Transaction) -> Result<bool, Box<Mismatch>> {
@@ -166,10 +176,21 @@ impl<'a> Replay<'a> {
         self.executor.reference.must("PRAGMA schema_version")[0][0].as_integer().unwrap_or_default()
     }
 
-    /// Their names, in lower case.
     fn tables(&self) -> BTreeSet<String> {
-        let names =
-            self.executor.reference.must("SELECT name FROM sqlite_schema WHERE type = 'table'");
+        self.tables_in("main")
+    }
+
+    fn side_tables(&self) -> BTreeSet<String> {
+        let databases = self.executor.reference.must("PRAGMA database_list");
+        let names = databases.iter().skip(1).filter_map(|row| row[1].as_str());
+        names.flat_map(|name| self.tables_in(name)).collect()
+    }
+
+    /// Their names, in lower case.
+    fn tables_in(&self, database: &str) -> BTreeSet<String> {
+        let schema = quote_name(database);
+        let sql = format!("SELECT name FROM {schema}.sqlite_schema WHERE type = 'table'");
+        let names = self.executor.reference.must(&sql);
         names.iter().filter_map(|row| Some(row[0].as_str()?.to_ascii_lowercase())).collect()
     }
 
