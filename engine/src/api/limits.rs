@@ -16,12 +16,19 @@ impl Connection {
     /// let endless = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n";
     /// connection.set_work_limit(Some(1000));
     /// assert_eq!(connection.execute(endless, []).unwrap_err().code(), ErrorCode::Interrupt);
+    /// assert_eq!(connection.work_left(), 0);
     /// connection.set_work_limit(None);
     /// connection.execute("SELECT 1", [])?;
     /// # Ok::<(), shakedown_engine::Error>(())
     /// ```
     pub fn set_work_limit(&self, rows: Option<u64>) {
         self.session.borrow().allowance.rows_left.set(rows.unwrap_or(u64::MAX));
+    }
+
+    /// How many more rows the [limit on work](Self::set_work_limit) allows. What it falls by is a
+    /// measure of a statement's work.
+    pub fn work_left(&self) -> u64 {
+        self.session.borrow().allowance.rows_left.get()
     }
 
     /// Makes `||` and the built-in functions fail with [`TooBig`](crate::ErrorCode::TooBig) where
