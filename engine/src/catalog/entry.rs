@@ -1,7 +1,7 @@
 //! The rows of `sqlite_schema`.
 
 use crate::sql::ast::ObjectKind;
-use crate::storage::{PageNumber, Pager, TableCursor, record};
+use crate::storage::{PageNumber, Pager, Seek, TableCursor, record};
 use crate::{Error, ErrorCode, Result, Value, ValueRef};
 
 /// One row of `sqlite_schema`.
@@ -93,6 +93,28 @@ impl Entry {
         let mut bytes = Vec::new();
         record::encode(values.into_iter(), &mut bytes);
         TableCursor::new(PageNumber::SCHEMA_ROOT).insert(pager, self.rowid, &bytes)
+    }
+
+    pub(crate) fn has_tree(&self) -> bool {
+        self.root.0 != 0 && matches!(self.kind, ObjectKind::Table | ObjectKind::Index)
+    }
+
+    /// The row as the file has it, but for its root. Its texts needn't be well formed.
+    pub(crate) fn record_with_root(&self, pager: &mut Pager, root: PageNumber) -> Result<Vec<u8>> {
+        let mut cursor = TableCursor::new(PageNumber::SCHEMA_ROOT);
+        cursor.seek(pager, self.rowid, Seek::Equal)?;
+        let mut values = record::decode(cursor.record(pager)?)?;
+        *values.get_mut(3).ok_or_else(|| malformed(&self.name, ""))? = root.0.into();
+        let mut bytes = Vec::new();
+        record::encode(values.iter().map(Value::as_ref), &mut bytes);
+        Ok(bytes)
+    }
+
+    /// Notes in the row that its tree has another root page.
+    pub(crate) fn move_root(&mut self, pager: &mut Pager, root: PageNumber) -> Result<()> {
+        let record = self.record_with_root(pager, root)?;
+        self.root = root;
+        TableCursor::new(PageNumber::SCHEMA_ROOT).insert(pager, self.rowid, &record)
     }
 
     pub(crate) fn delete(&self, pager: &mut Pager) -> Result<()> {

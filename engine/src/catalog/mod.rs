@@ -14,6 +14,7 @@ mod index;
 mod load;
 mod names;
 mod objects;
+mod roots;
 mod table;
 
 use std::sync::Arc;

@@ -153,6 +153,11 @@ impl FirstRecords {
         self.0.push((log, id));
     }
 
+    /// To be called when a tree gets another root page.
+    pub(crate) fn follow(&mut self, former: PageNumber, root: PageNumber) {
+        self.0.iter_mut().filter(|(log, _)| *log == former).for_each(|(log, _)| *log = root);
+    }
+
     /// To be called when a tree is dropped, as a new log could get its root page.
     pub(crate) fn forget(&mut self, dropped: PageNumber) {
         self.0.retain(|(root, _)| *root != dropped);

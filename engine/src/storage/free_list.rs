@@ -1,8 +1,11 @@
 //! The free list: a chain of *trunk* pages, each of which lists free *leaf* pages.
 
+use std::ops::RangeInclusive;
+
 use super::header::HeaderField;
 use super::page::{PageNumber, read_u32, write_u32};
 use super::pager::Pager;
+use super::pointer_map::Role;
 use crate::Result;
 
 const NEXT_TRUNK: usize = 0;
@@ -50,8 +53,8 @@ impl Pager {
             write_u32(bytes, LEAF_COUNT, last as u32);
             self.check_link(leaf)?
         } else {
-            let next = trunk.next().map_or(0, |next| next.0);
-            self.set_header_field(HeaderField::FirstFreeTrunk, next)?;
+            let next = trunk.next();
+            self.link_trunk(None, next)?;
             first
         };
         self.count_free_pages(-1)?;
@@ -61,6 +64,7 @@ impl Pager {
     pub(super) fn free_page(&mut self, number: PageNumber) -> Result<()> {
         self.check_link(number)?;
         self.count_free_pages(1)?;
+        self.set_role(number, Role::Free)?;
         let first = self.first_trunk()?;
         if let Some(first) = first {
             let usable_size = self.format().usable_size;
@@ -72,8 +76,64 @@ impl Pager {
                 return Ok(());
             }
         }
-        write_u32(self.blank_page(number)?, NEXT_TRUNK, first.map_or(0, |first| first.0));
-        self.set_header_field(HeaderField::FirstFreeTrunk, number.0)
+        self.write_trunk(number, first, &[])?;
+        self.link_trunk(None, Some(number))
+    }
+
+    /// Takes off the list the pages in `wanted`, of which it must have `count`.
+    pub(super) fn take_free_pages(
+        &mut self,
+        wanted: RangeInclusive<PageNumber>,
+        mut count: usize,
+    ) -> Result<()> {
+        let usable_size = self.format().usable_size;
+        let (mut previous, mut next) = (None, self.first_trunk()?);
+        let mut trunks_left = self.header_field(HeaderField::FreePageCount)?;
+        while count > 0 {
+            let Some(number) = next.filter(|_| trunks_left > 0) else {
+                return Err(wanted.start().damaged("the free list and the pointer map disagree"));
+            };
+            let page = self.page(self.check_link(number)?)?;
+            let trunk = Trunk::parse(number, &page, usable_size)?;
+            (next, trunks_left) = (trunk.next(), trunks_left - 1);
+            // The last of them is the trunk.
+            let pages = (0..trunk.leaf_count).map(|index| trunk.leaf(index)).chain([number]);
+            let mut kept: Vec<_> = pages.filter(|page| !wanted.contains(page)).collect();
+            let taken = trunk.leaf_count + 1 - kept.len();
+            let successor = kept.pop();
+            if taken > 0 {
+                count = count.saturating_sub(taken);
+                self.count_free_pages(-(taken as i32))?;
+                successor.map_or(Ok(()), |successor| self.write_trunk(successor, next, &kept))?;
+                self.link_trunk(previous, successor.or(next))?;
+            }
+            previous = successor.or(previous);
+        }
+        Ok(())
+    }
+
+    fn write_trunk(
+        &mut self,
+        number: PageNumber,
+        next: Option<PageNumber>,
+        leaves: &[PageNumber],
+    ) -> Result<()> {
+        let bytes = self.blank_page(self.check_link(number)?)?;
+        write_u32(bytes, NEXT_TRUNK, next.map_or(0, |next| next.0));
+        write_u32(bytes, LEAF_COUNT, leaves.len() as u32);
+        for (index, leaf) in leaves.iter().enumerate() {
+            write_u32(bytes, LEAVES + 4 * index, leaf.0);
+        }
+        Ok(())
+    }
+
+    /// Makes `next` follow a trunk, or be the first.
+    fn link_trunk(&mut self, previous: Option<PageNumber>, next: Option<PageNumber>) -> Result<()> {
+        let link = next.map_or(0, |next| next.0);
+        match previous {
+            Some(trunk) => self.page_mut(trunk).map(|bytes| write_u32(bytes, NEXT_TRUNK, link)),
+            None => self.set_header_field(HeaderField::FirstFreeTrunk, link),
+        }
     }
 
     pub(super) fn first_trunk(&mut self) -> Result<Option<PageNumber>> {

@@ -36,7 +36,9 @@ pub(crate) enum HeaderField {
     FirstFreeTrunk = 32,
     FreePageCount = 36,
     SchemaCookie = 40,
+    /// Zero until the first table is created, and until then the text's encoding may be chosen.
     SchemaFormat = 44,
+    DefaultCacheSize = 48,
     /// Nonzero in an auto-vacuum file.
     LargestRootPage = 52,
     TextEncoding = 56,
@@ -58,6 +60,28 @@ impl HeaderField {
     }
 }
 
+/// When a file gives its free pages back, numbered as by `PRAGMA auto_vacuum`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AutoVacuum {
+    None,
+    /// At each commit.
+    Full,
+    /// On request.
+    Incremental,
+}
+
+impl AutoVacuum {
+    pub(super) fn of(header: &[u8]) -> Self {
+        match [HeaderField::LargestRootPage, HeaderField::IncrementalVacuum]
+            .map(|it| it.get(header))
+        {
+            [0, _] => Self::None,
+            [_, 0] => Self::Full,
+            _ => Self::Incremental,
+        }
+    }
+}
+
 /// What the header says about how to read the rest of the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Format {
@@ -66,7 +90,7 @@ pub(super) struct Format {
     pub(super) usable_size: usize,
     pub(super) encoding: TextEncoding,
     pub(super) wal_mode: bool,
-    pub(super) auto_vacuum: bool,
+    pub(super) auto_vacuum: AutoVacuum,
     /// The kind of database that this is, if it is one that can only be read.
     pub(super) unwritable_kind: Option<&'static str>,
 }
@@ -92,7 +116,7 @@ impl Format {
             usable_size: page_size,
             encoding: TextEncoding::Utf8,
             wal_mode: true,
-            auto_vacuum: false,
+            auto_vacuum: AutoVacuum::None,
             unwritable_kind: None,
         }
     }
@@ -119,15 +143,9 @@ impl Format {
         if schema_format > NEWEST_SCHEMA_FORMAT {
             return Err(Error::sql("unsupported file format"));
         }
-        let encoding = match HeaderField::TextEncoding.get(header) & 3 {
-            2 => TextEncoding::Utf16Le,
-            3 => TextEncoding::Utf16Be,
-            _ => TextEncoding::Utf8,
-        };
-        let auto_vacuum = HeaderField::LargestRootPage.get(header) != 0;
+        let encoding = TextEncoding::numbered(HeaderField::TextEncoding.get(header));
+        let auto_vacuum = AutoVacuum::of(header);
         let unwritable_kinds = [
-            (encoding != TextEncoding::Utf8, "a UTF-16 database"),
-            (auto_vacuum, "an auto-vacuum database"),
             (header[WRITE_VERSION] > WAL_VERSION, "a database of a newer format"),
             ((1..NEWEST_SCHEMA_FORMAT).contains(&schema_format), "a database of a legacy format"),
         ];
@@ -140,9 +158,28 @@ impl Format {
     pub(super) fn write_new_header(&self, header: &mut [u8]) {
         header[..MAGIC.len()].copy_from_slice(MAGIC);
         write_u16(header, PAGE_SIZE, self.page_size | self.page_size >> 16);
+        header[RESERVED_BYTES] = (self.page_size - self.usable_size) as u8;
         header[PAYLOAD_FRACTIONS].copy_from_slice(&FIXED_FRACTIONS);
         set_wal_mode(header, self.wal_mode);
+        HeaderField::LargestRootPage.set(header, self.has_pointer_maps().into());
+        let is_incremental = self.auto_vacuum == AutoVacuum::Incremental;
+        HeaderField::IncrementalVacuum.set(header, is_incremental.into());
+        if self.encoding != TextEncoding::Utf8 {
+            HeaderField::TextEncoding.set(header, self.encoding as u32);
+        }
         stamp(header, 1);
+    }
+
+    /// The same with pages of another size, or of the next that has room for the reserved bytes.
+    pub(super) fn with_page_size(self, size: usize) -> Self {
+        let reserved = self.page_size - self.usable_size;
+        let page_size = if size - reserved < MIN_USABLE_SIZE { 2 * size } else { size };
+        Self { page_size, usable_size: page_size - reserved, ..self }
+    }
+
+    #[inline]
+    pub(super) fn has_pointer_maps(&self) -> bool {
+        self.auto_vacuum != AutoVacuum::None
     }
 
     /// The page that holds the locked bytes, and therefore never any data.
@@ -191,8 +228,9 @@ pub(super) fn stamp(header: &mut [u8], page_count: u32) {
         HeaderField::PageCount.set(header, page_count);
     }
     HeaderField::LibraryVersion.set(header, LIBRARY_VERSION);
-    HeaderField::SchemaFormat.set(header, NEWEST_SCHEMA_FORMAT);
-    HeaderField::TextEncoding.set(header, 1);
+    if HeaderField::SchemaFormat.get(header) != 0 && HeaderField::TextEncoding.get(header) == 0 {
+        HeaderField::TextEncoding.set(header, TextEncoding::Utf8 as u32);
+    }
 }
 
 /// Makes the header of a copy differ from that of the database which it replaces, so that whoever

@@ -126,11 +126,8 @@ impl Checker<'_> {
 
     fn check_for_unused_pages(&mut self) {
         let format = self.pager.format();
-        let unused = (1..self.used.len() as u32).map(PageNumber).filter(|&number| {
-            !self.used[number.0 as usize]
-                && number != format.lock_page()
-                && !format.is_pointer_map(number)
-        });
+        let unused = (1..self.used.len() as u32).map(PageNumber);
+        let unused = unused.filter(|&it| !self.used[it.0 as usize] && format.is_for_data(it));
         let room = self.limit.saturating_sub(self.findings.len());
         self.findings
             .extend(unused.take(room).map(|number| format!("Page {}: never used", number.0)));

@@ -7,6 +7,9 @@
 //! cursor → Pager → its write set → the Store's pool → the log → the database file
 //! ```
 
+#![allow(dead_code, unused_imports)]
+
+mod auto_vacuum;
 mod btree;
 mod commit;
 mod files;
@@ -31,12 +34,12 @@ mod wait;
 mod wal;
 mod write_set;
 
-pub(crate) use btree::{IndexCursor, Seek, TableCursor, TreeKind};
-pub(crate) use header::HeaderField;
+pub(crate) use btree::{IndexCursor, Seek, TableCursor, TreeCopy, TreeKind};
+pub(crate) use header::{AutoVacuum, HeaderField};
 pub(crate) use integrity::TreeToCheck;
 pub(crate) use journal::JournalMode;
 pub(crate) use page::PageNumber;
-pub(crate) use pager::{Pager, TransactionState};
+pub(crate) use pager::{Layout, Pager, TransactionState};
 pub(crate) use record::KeyOrder;
 pub(crate) use settings::{Settings, Synchronous};
 pub(crate) use store::{Attachment, CheckpointMode, Store};

@@ -5,16 +5,32 @@
 
 use std::borrow::Cow;
 
-/// How a file stores text.
+/// How a file stores text, by its number in the header.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum TextEncoding {
     #[default]
-    Utf8,
+    Utf8 = 1,
     Utf16Le,
     Utf16Be,
 }
 
 impl TextEncoding {
+    pub(crate) fn numbered(number: u32) -> Self {
+        match number & 3 {
+            2 => Self::Utf16Le,
+            3 => Self::Utf16Be,
+            _ => Self::Utf8,
+        }
+    }
+
+    /// What `text` reads back as, once it has been stored. Only malformed text changes.
+    pub(crate) fn as_stored(self, text: &[u8]) -> Cow<'_, [u8]> {
+        if self == Self::Utf8 || str::from_utf8(text).is_ok() {
+            return text.into();
+        }
+        self.decode(&self.encode(text)).into_owned().into()
+    }
+
     /// The bytes that stand for `text` in a file.
     pub(crate) fn encode(self, text: &[u8]) -> Cow<'_, [u8]> {
         if self == Self::Utf8 { text.into() } else { self.utf16_bytes(text).collect() }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::analyze::forget_statistics;
-use super::{is_internal, rows};
+use super::{is_internal, rows, trees};
 use crate::catalog::{Entry, IndexOrigin, Relation, SEQUENCE_TABLE, Schema, kind_name};
 use crate::change::{Operation, SchemaChange};
 use crate::exec::{Context, write};
@@ -96,15 +96,7 @@ impl Drop {
             return Err(Error::from(ErrorCode::Locked).into());
         }
         forget_statistics(context, self.kind, &self.name)?;
-        for entry in Entry::read_all(context.pager)?.iter().filter(|entry| self.takes(entry)) {
-            entry.delete(context.pager)?;
-            if entry.root.0 != 0 && matches!(entry.kind, ObjectKind::Table | ObjectKind::Index) {
-                context.pager.destroy_tree(entry.root)?;
-                context.write.first_records.forget(entry.root);
-            }
-            Arc::make_mut(context.schema).remove(entry.kind, &entry.name);
-        }
-        Ok(())
+        Ok(trees::destroy_where(context, |entry| self.takes(entry))?)
     }
 
     /// Whether the row is that of the object, or of an index or trigger that goes with it.

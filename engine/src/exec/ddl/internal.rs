@@ -1,14 +1,12 @@
 //! The changes of schema that replication makes for itself. No log hears of them.
 
-use std::sync::Arc;
-
 use super::create::Create;
+use super::trees::destroy_where;
 use super::{add_entry, advance_cookie};
 use crate::Result;
 use crate::catalog::{BINLOG_TABLE, Entry, REPLICA_TABLE, Schema};
 use crate::change::binlog::{LogTable, REPLICA_COLUMNS};
 use crate::exec::Context;
-use crate::sql::ast::ObjectKind;
 use crate::storage::TreeKind;
 
 /// This also promotes a replica.
@@ -31,7 +29,7 @@ pub(crate) fn drop_replication_log(context: &mut Context<'_>) -> Result<()> {
 
 /// Drops everything, and makes the table for a replica's position.
 pub(crate) fn make_empty_replica(context: &mut Context<'_>) -> Result<()> {
-    Entry::read_all(context.pager)?.iter().try_for_each(|entry| destroy(context, entry))?;
+    destroy_where(context, |_| true)?;
     *context.schema = Schema::empty();
     seal_replica(context)
 }
@@ -62,19 +60,5 @@ pub(crate) fn drop_table(context: &mut Context<'_>, name: &str) -> Result<()> {
     if context.schema.table(name).is_none() {
         return Ok(());
     }
-    for entry in Entry::read_all(context.pager)? {
-        if entry.table.eq_ignore_ascii_case(name) {
-            destroy(context, &entry)?;
-            Arc::make_mut(context.schema).remove(entry.kind, &entry.name);
-        }
-    }
-    Ok(())
-}
-
-fn destroy(context: &mut Context<'_>, entry: &Entry) -> Result<()> {
-    entry.delete(context.pager)?;
-    if entry.root.0 != 0 && matches!(entry.kind, ObjectKind::Table | ObjectKind::Index) {
-        context.pager.destroy_tree(entry.root)?;
-    }
-    Ok(())
+    destroy_where(context, |entry| entry.table.eq_ignore_ascii_case(name))
 }

@@ -12,6 +12,7 @@ mod drop;
 pub(crate) mod internal;
 mod reindex;
 mod rows;
+mod trees;
 
 use std::sync::Arc;
 

@@ -9,6 +9,7 @@ use super::{Node, NodeKind, TreeKind};
 use crate::Result;
 use crate::storage::page::PageNumber;
 use crate::storage::pager::Pager;
+use crate::storage::pointer_map::Role;
 
 /// The cells of one or two neighbouring pages, about to be dealt out again.
 struct Run<'a> {
@@ -28,6 +29,10 @@ pub(super) fn splice(
     removed: Range<usize>,
     added: &[&[u8]],
 ) -> Result<bool> {
+    if pager.format().has_pointer_maps() {
+        let kind = pager.node(number)?.kind;
+        pager.note_links(number, kind, added, None)?;
+    }
     let mut node = pager.node_mut(number)?;
     if let (1, [cell]) = (removed.len(), added)
         && node.try_overwrite(removed.start, cell)?
@@ -170,6 +175,7 @@ fn relink(
 ) -> Result<()> {
     let (parent, path) = path.split_last().expect("the pages have a parent");
     pager.node_mut(parent.node.number)?.set_child(removed.end, last_child)?;
+    pager.set_role(last_child, Role::Child(parent.node.number))?;
     let dividers: Vec<_> = dividers.iter().map(Vec::as_slice).collect();
     splice(pager, path, parent.node.number, removed, &dividers).map(drop)
 }

@@ -53,6 +53,13 @@ pub(super) fn rowid_of(cell: &[u8], leaf: bool) -> Option<i64> {
     Some(varint::read(cell.get(skipped..)?)?.0 as i64)
 }
 
+/// The first overflow page of a cell that is known to be whole.
+pub(super) fn overflow_of(kind: NodeKind, cell: &[u8], usable_size: usize) -> Option<PageNumber> {
+    let (payload_length, _) = varint::read(&cell[if kind.leaf { 0 } else { LINK_SIZE }..])?;
+    (kind.has_entries() && payload_length > most_local(kind.tree, usable_size) as u64)
+        .then(|| PageNumber(read_u32(cell, cell.len() - LINK_SIZE)))
+}
+
 /// The longest payload that stays on its page whole.
 #[inline(always)]
 pub(super) fn most_local(tree: TreeKind, usable_size: usize) -> usize {

@@ -284,6 +284,20 @@ impl Cursor {
         Ok(())
     }
 
+    /// Puts a leaf's cell after all others. The cursor must have done nothing else.
+    pub(super) fn append(&mut self, pager: &mut Pager, cell: &[u8]) -> Result<()> {
+        if self.last_leaf(pager).is_none() {
+            self.restart(pager)?;
+        }
+        loop {
+            let top = self.top_mut();
+            top.index = top.node.count;
+            if !self.enter_child(pager)? {
+                return self.splice(pager, false, Some(cell));
+            }
+        }
+    }
+
     /// Replaces the record of a fresh cursor's entry, which is all on its page, with one as long.
     pub(super) fn overwrite(&mut self, pager: &mut Pager, record: &[u8]) -> Result<()> {
         let (number, index) = self.leave_to_write(pager);

@@ -44,7 +44,7 @@ impl Comparer {
         }
         match pager.text_encoding() {
             TextEncoding::Utf8 => self.order.compare_with_key(record, key),
-            encoding => self.order.compare_with_key(&utf16::record_to_utf8(record, encoding)?, key),
+            encoding => utf16::compare_with_key(&self.order, record, key, encoding),
         }
     }
 
@@ -221,7 +221,8 @@ impl IndexCursor {
         if exists {
             self.cursor.free_overflow(pager)?;
         }
-        pager.make_cell(None, record, &mut self.new_cell)?;
+        let converted = pager.record_to_store(record)?;
+        pager.make_cell(None, converted.as_deref().unwrap_or(record), &mut self.new_cell)?;
         self.put_new_cell(pager, exists)
     }
 

@@ -14,12 +14,14 @@
 //! overflows is split, and one that falls below a third is joined with a neighbour. Either is again
 //! a splice, in the parent.
 //!
-//! The invariants: all leaves are equally deep; only a root is ever empty; a root never moves.
+//! The invariants: all leaves are equally deep; only a root is ever empty; no splice moves a root.
 
 mod balance;
 mod cell;
+mod copy;
 mod cursor;
 mod index;
+mod links;
 mod node;
 mod overflow;
 mod search;
@@ -29,6 +31,7 @@ use super::header::Format;
 use super::page::{Page, PageMap, PageNumber, zeroed_page};
 use super::pager::Pager;
 use crate::Result;
+pub(crate) use copy::TreeCopy;
 pub(crate) use cursor::Seek;
 pub(crate) use index::IndexCursor;
 pub(crate) use table::TableCursor;
@@ -56,7 +59,7 @@ pub(super) fn empty_first_page(format: &Format) -> Page {
 
 impl Pager {
     pub(crate) fn create_tree(&mut self, kind: TreeKind) -> Result<PageNumber> {
-        let root = self.allocate_page()?;
+        let root = self.allocate_root()?;
         self.note_tree_change(root);
         self.write_node(root, NodeKind::leaf_of(kind), &[], None)?;
         Ok(root)
@@ -79,9 +82,10 @@ impl Pager {
         Ok(count)
     }
 
-    pub(crate) fn destroy_tree(&mut self, root: PageNumber) -> Result<()> {
+    /// In an auto-vacuum file, another tree may get the root page. Its former one is returned.
+    pub(crate) fn destroy_tree(&mut self, root: PageNumber) -> Result<Option<PageNumber>> {
         self.clear_tree(root)?;
-        self.free_page(root)
+        self.free_root(root)
     }
 
     pub(crate) fn count_entries(&mut self, root: PageNumber) -> Result<u64> {
@@ -148,6 +152,9 @@ impl Pager {
             _ => self.blank_page(number)?,
         };
         Node::build(number, bytes, usable_size, kind, cells, right_child);
+        if self.format().has_pointer_maps() {
+            self.note_links(number, kind, cells, right_child)?;
+        }
         Ok(())
     }
 }

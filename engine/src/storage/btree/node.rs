@@ -174,7 +174,7 @@ impl<Bytes: Deref<Target = [u8]>> Node<Bytes> {
     }
 
     #[inline]
-    fn child_offset(&self, index: usize) -> Result<usize> {
+    pub(super) fn child_offset(&self, index: usize) -> Result<usize> {
         match (self.kind.leaf, index == self.count) {
             (true, _) => Err(self.number.damaged("a leaf is in an interior page's place")),
             (false, true) => Ok(self.header + RIGHT_CHILD),

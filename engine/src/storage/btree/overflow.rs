@@ -5,6 +5,7 @@ use super::{Node, TreeKind};
 use crate::limits::LengthLimit;
 use crate::storage::page::{Page, PageNumber, read_u32, write_u32};
 use crate::storage::pager::Pager;
+use crate::storage::pointer_map::Role;
 use crate::storage::varint;
 use crate::{ErrorCode, Result, planted};
 
@@ -105,7 +106,11 @@ impl Pager {
         let mut number = first;
         let mut pieces = bytes.chunks(self.format().usable_size - LINK_SIZE).peekable();
         while let Some(piece) = pieces.next() {
-            let next = if pieces.peek().is_some() { self.allocate_page()? } else { PageNumber(0) };
+            let mut next = PageNumber(0);
+            if pieces.peek().is_some() {
+                next = self.allocate_page()?;
+                self.set_role(next, Role::LaterOverflow(number))?;
+            }
             let page = self.blank_page(number)?;
             write_u32(page, 0, next.0);
             page[LINK_SIZE..][..piece.len()].copy_from_slice(piece);

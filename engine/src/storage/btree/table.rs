@@ -157,6 +157,8 @@ impl TableCursor {
 
     /// Inserts or overwrites. The cursor is then on no row.
     pub(crate) fn insert(&mut self, pager: &mut Pager, rowid: i64, record: &[u8]) -> Result<()> {
+        let converted = pager.record_to_store(record)?;
+        let record = converted.as_deref().unwrap_or(record);
         let cell = &self.cursor.cell;
         if self.is_on(pager, rowid) && cell.overflow.is_none() && cell.local.len() == record.len() {
             return self.cursor.overwrite(pager, record);

@@ -1,6 +1,8 @@
 //! One connection's view of the database: a snapshot, and its own writes on top.
 
 mod backup;
+mod format;
+mod rewrite;
 mod transaction;
 
 use std::sync::{Arc, LazyLock};
@@ -14,6 +16,7 @@ use super::write_set::WriteSet;
 use crate::io::{Io, MemoryIo, Permissions};
 use crate::value::TextEncoding;
 use crate::{ErrorCode, Result};
+pub(crate) use rewrite::Layout;
 
 const TREE_COUNTERS: usize = 64;
 const MOST_RECENT_PAGES: usize = 64;
@@ -32,6 +35,8 @@ pub(crate) struct Pager {
     state: TransactionState,
     /// In the state `None`, the last one.
     snapshot: Snapshot,
+    /// The snapshot's own format, while the transaction has put another in its place.
+    former_format: Option<Format>,
     lease: Lease,
     /// How often a new snapshot has had commits of others.
     foreign_changes: u32,
@@ -58,6 +63,7 @@ impl Pager {
         let (settings, snapshot) = (Settings::default(), store.newest());
         Self {
             state: TransactionState::None,
+            former_format: None,
             lease: Lease::default(),
             foreign_changes: 0,
             writes: WriteSet::default(),
@@ -187,11 +193,6 @@ impl Pager {
         self.current_format().page_size as u32
     }
 
-    /// Ignored after the first write, or unless a power of two from 512 to 65536.
-    pub(crate) fn request_page_size(&mut self, size: u32) {
-        self.store.request_page_size(size as usize);
-    }
-
     #[inline]
     pub(crate) fn text_encoding(&self) -> TextEncoding {
         self.snapshot.format.encoding
@@ -218,6 +219,10 @@ impl Pager {
     #[inline]
     pub(super) fn note_tree_change(&mut self, root: PageNumber) {
         self.tree_changes[root.0 as usize % TREE_COUNTERS] += 1;
+    }
+
+    pub(super) fn note_change_of_any_tree(&mut self) {
+        self.epoch += 1;
     }
 
     /// Fails unless a tree or the free list may link to this page.
@@ -295,13 +300,23 @@ impl Pager {
 
     /// Adds a page at the end of the database. The caller must write it.
     pub(super) fn grow(&mut self) -> Result<PageNumber> {
-        let mut next = self.writes.page_count.max(1) + 1;
-        next += u32::from(PageNumber(next) == self.format().lock_page());
-        if next == u32::MAX {
-            return Err(ErrorCode::Full.into());
+        loop {
+            let next = PageNumber(self.writes.page_count.max(1) + 1);
+            if next.0 == u32::MAX {
+                return Err(ErrorCode::Full.into());
+            }
+            self.writes.page_count = next.0;
+            if self.format().is_pointer_map(next) {
+                self.blank_page(next)?;
+            } else if next != self.format().lock_page() {
+                return Ok(next);
+            }
         }
-        self.writes.page_count = next;
-        Ok(PageNumber(next))
+    }
+
+    /// Cuts off the pages after `last`, to which nothing may link.
+    pub(super) fn truncate(&mut self, last: PageNumber) {
+        self.writes.page_count = last.0;
     }
 }
 

@@ -106,6 +106,7 @@ impl Pager {
     }
 
     fn commit_writes(&mut self, attachment: Option<Attachment>) -> Result<()> {
+        self.vacuum_at_commit()?;
         let (page_count, mut first_page) = (self.writes.page_count, None);
         if page_count != self.snapshot.page_count
             || !self.lease.uses_log()
@@ -114,14 +115,19 @@ impl Pager {
             header::stamp(self.page_mut(PageNumber::SCHEMA_ROOT)?, page_count);
             first_page = Some(self.page(PageNumber::SCHEMA_ROOT)?);
         }
+        let page_size = self.format().page_size;
+        // An empty file is created in the new format, and any other journaled in its old one.
+        self.former_format.take_if(|_| self.snapshot.page_count == 0);
+        self.restore_format();
         self.require_unused_reserved_bytes()?;
         self.recent.clear();
         let Self { writes, settings, snapshot, lease, .. } = self;
         let mut spares = std::mem::take(&mut writes.spares);
+        let numbers = writes.sorted_numbers();
         let commit = Commit {
-            numbers: &writes.sorted_numbers(),
+            numbers: &numbers[..numbers.partition_point(|number| number.0 <= page_count)],
             copy_out: &|numbers, out| writes.copy_out(numbers, out),
-            page_size: snapshot.format.page_size,
+            page_size,
             page_count,
             synchronous: settings.synchronous,
         };
@@ -135,7 +141,7 @@ impl Pager {
 
     /// An extension that keeps a checksum or a nonce in each page has one in page 1. One that uses
     /// only some pages is left alone for as long as no write touches them.
-    fn require_unused_reserved_bytes(&mut self) -> Result<()> {
+    pub(super) fn require_unused_reserved_bytes(&mut self) -> Result<()> {
         let Format { page_size, usable_size, .. } = self.snapshot.format;
         if usable_size == page_size || planted!(ReservedBytesSpoiled) {
             return Ok(());
@@ -178,6 +184,7 @@ impl Pager {
     /// it, unless it is [pinned](Self::pin_snapshot).
     pub(crate) fn rollback(&mut self) {
         self.writes.clear();
+        self.restore_format();
         if self.state == TransactionState::Write {
             self.epoch += 1;
             self.store.end_write(&self.snapshot, &mut self.lease);

@@ -41,6 +41,9 @@ impl Shared {
         commit: &Commit<'_>,
         outcome: Outcome<'_>,
     ) -> Snapshot {
+        if commit.page_size != base.format.page_size {
+            self.pool.clear();
+        }
         for &number in commit.numbers {
             match (outcome.resident)(number) {
                 Some(page) => outcome.spares.keep(self.pool.put(number, page, version)),
@@ -50,7 +53,7 @@ impl Shared {
         let mut newest = Snapshot { version, page_count: commit.page_count, ..base.clone() };
         if let Some(page) = &outcome.first_page {
             newest.schema_cookie = HeaderField::SchemaCookie.get(page);
-            newest.format.wal_mode = is_in_wal_mode(page);
+            newest.format = Format::parse(page).unwrap_or(newest.format);
         }
         newest.attachment = outcome.attachment.or(newest.attachment);
         self.newest = newest.clone();

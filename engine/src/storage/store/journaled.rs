@@ -193,12 +193,15 @@ impl Store {
             JournalWriter::open(&*self.io, &self.paths.journal, commit.synchronous, is_retired)?;
         let Snapshot { page_count, format, .. } = *snapshot;
         let shrinks = commit.page_count < page_count || commit.page_size != format.page_size;
-        let saved: Vec<_> = match shrinks {
-            true => {
-                (1..=page_count).map(PageNumber).filter(|&it| it != format.lock_page()).collect()
-            }
-            false => commit.numbers.iter().copied().take_while(|it| it.0 <= page_count).collect(),
+        // The pages up to here stay where they are, and the rest are lost unless they are saved.
+        let kept = match commit.page_size == format.page_size {
+            true => commit.page_count.min(page_count),
+            false => 0,
         };
+        let overwritten = commit.numbers.iter().copied().take_while(|it| it.0 <= kept);
+        let cut_off =
+            (kept + 1..=page_count).map(PageNumber).filter(|&it| it != format.lock_page());
+        let saved: Vec<_> = overwritten.chain(cut_off).collect();
         let spares = &mut Spares::default();
         let original = |number| self.read(number, (snapshot, lease), spares);
         if let Err(error) = journal.save((format.page_size, page_count), &saved, original) {

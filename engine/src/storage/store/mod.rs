@@ -28,7 +28,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use self::log::Log;
 use super::files::Paths;
-use super::header::{Format, is_page_size};
+use super::header::Format;
 use super::journal::HotJournal;
 use super::lock::{Guard, LockTable, Slot};
 use super::page::{Page, PageNumber, Spares};
@@ -193,21 +193,19 @@ impl Store {
         self.shared().newest.clone()
     }
 
-    pub(super) fn request_page_size(&self, page_size: usize) {
-        if is_page_size(page_size) {
-            self.request(|format| Format { page_size, usable_size: page_size, ..format });
-        }
-    }
-
     pub(super) fn request_wal_mode(&self, wal_mode: bool) {
-        self.request(|format| Format { wal_mode, ..format });
+        self.request(false, |format| Format { wal_mode, ..format });
     }
 
-    /// Changes the format of a database that is yet to be written.
-    fn request(&self, change: impl FnOnce(Format) -> Format) {
+    /// Changes the format of a database that is yet to be written, unless another is writing it.
+    pub(super) fn request(&self, is_writer: bool, change: impl FnOnce(Format) -> Format) {
         let mut shared = self.shared();
-        if shared.newest.page_count == 0 && !self.locks.is_held_here(Slot::Reserved) {
+        if shared.newest.page_count == 0 && (is_writer || !self.locks.is_held_here(Slot::Reserved))
+        {
             shared.new_format = change(shared.new_format);
+            if shared.new_format.encoding != shared.newest.format.encoding {
+                shared.newest.attachment = None;
+            }
             shared.newest.format = shared.new_format;
         }
     }

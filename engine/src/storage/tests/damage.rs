@@ -92,7 +92,7 @@ proptest! {
             let savepoint = pager.open_savepoint();
             outcomes.push(write_keys(&mut pager, 90..170, 0..170));
             pager.rollback_to_savepoint(savepoint);
-            outcomes.extend([TABLE, INDEX].map(|root| pager.destroy_tree(root)));
+            outcomes.extend([TABLE, INDEX].map(|root| pager.destroy_tree(root).map(drop)));
         }
         for error in outcomes.into_iter().filter_map(Result::err) {
             prop_assert_eq!(error.code(), ErrorCode::Corrupt);

@@ -1,5 +1,6 @@
 //! Tests of the storage layer by itself, on files in memory.
 
+mod auto_vacuum;
 mod damage;
 mod encodings;
 mod log;

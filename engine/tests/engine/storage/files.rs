@@ -192,18 +192,15 @@ fn a_leftover_log() {
 }
 
 #[test]
-fn utf16_and_auto_vacuum_files_are_read_and_refuse_writes_by_name() {
-    for (pragmas, kind) in [
-        ("PRAGMA encoding = 'UTF-16le'", "UTF-16"),
-        ("PRAGMA encoding = 'UTF-16be'", "UTF-16"),
-        ("PRAGMA page_size = 512; PRAGMA auto_vacuum = FULL", "auto-vacuum"),
-        ("PRAGMA auto_vacuum = INCREMENTAL", "auto-vacuum"),
+fn utf16_and_auto_vacuum_files_are_read_and_written() {
+    for pragmas in [
+        "PRAGMA encoding = 'UTF-16le'",
+        "PRAGMA encoding = 'UTF-16be'; PRAGMA journal_mode = WAL",
+        "PRAGMA page_size = 512; PRAGMA auto_vacuum = FULL",
+        "PRAGMA page_size = 512; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL",
+        "PRAGMA auto_vacuum = INCREMENTAL",
     ] {
-        let folder = made_by_sqlite(pragmas);
-        assert_reads(&folder);
-        let error = folder.ours().execute_batch(CHANGE).unwrap_err();
-        assert_eq!(error.code(), ErrorCode::ReadOnly);
-        assert!(error.message().contains(kind), "{error}");
+        assert_reads_and_writes(&made_by_sqlite(pragmas));
     }
 }
 
