@@ -216,6 +216,11 @@ allowances! {
             cure: "Use synchronous=EXTRA, or another journal_mode than DELETE",
         },
         "A commit cuts the file short before its journal's removal is durable, and after power loss the journal is played into a file that lacks pages";
+    ReusedJournal "reused-journal-undoes-half": Skip Run, ALL_RELEASES, Loss {
+            case: "reused-journal-undoes-half.json",
+            cure: "Use journal_mode=WAL or DELETE",
+        },
+        "A process dies before it has synced its emptied journal, the next writes over that, and after power loss half of the old journal is played back";
     PaddedCommit "padded-commit-is-torn": Skip Run, ALL_RELEASES, Loss {
             case: "padded-commit-is-torn.json",
             cure: "Run PRAGMA wal_checkpoint(TRUNCATE) when the program starts, on a disk without powersafe overwrite",

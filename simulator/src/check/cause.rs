@@ -21,9 +21,10 @@ use crate::world::Moment;
 type Marks = fn(&Scene) -> bool;
 
 /// The bugs after which no replay can follow the target.
-const BUGS: [(Allowance, Marks); 14] = [
+const BUGS: [(Allowance, Marks); 15] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
+    (Allowance::ReusedJournal, reused_journal),
     (Allowance::PaddedCommit, padded_commit),
     (Allowance::UnreadStatistics, unread_statistics),
     (Allowance::StaleDeferral, stale_deferral),
@@ -160,6 +161,25 @@ fn shrinking_commit(scene: &Scene) -> bool {
         && last_commit.is_some_and(|it| {
             it.target.shares_sqlite_bugs && it.record.marks.shrank_after_commit && is_exposed(it)
         })
+}
+
+/// A process died in a commit that keeps its journal's file, and the power failed while SQLite wrote the next journal.
+fn reused_journal(scene: &Scene) -> bool {
+    let lines = scene.all_since(scene.last(|it| it.occasion == Occasion::PowerLoss));
+    let mut writers = lines.rev().filter(|line| line.record.logged_at.is_some());
+    let is_cut_off = |line: &Line| matches!(line.record.outcome, Outcome::Interrupted);
+    let Some(last) = writers.next() else { return false };
+    let keeps_file = |line: &Line| match line.session.journal_mode {
+        JournalMode::Truncate | JournalMode::Persist => true,
+        // The engine empties its journal before it removes it.
+        mode => mode == JournalMode::Delete && !line.target.shares_sqlite_bugs,
+    };
+    scene.follows_power_loss()
+        && last.target.shares_sqlite_bugs
+        && (is_cut_off(last) || last.record.after.in_transaction)
+        && writers
+            .find(|line| is_cut_off(line) || !line.record.after.in_transaction)
+            .is_some_and(|line| is_cut_off(line) && keeps_file(line))
 }
 
 /// Whole sectors of a WAL were torn by a write that followed a power loss.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use simulator::case::{Action, Pace, Step, Synchronous, Timing};
+use simulator::case::{Action, JournalMode, Pace, Step, Synchronous, Timing};
 use simulator::target::{Capabilities, Engine};
 use simulator::{Allowance, Case, ErrorClass, Recipe, Simulator, SqlError, Value};
 
@@ -15,7 +15,7 @@ use crate::flawed::{
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 23] = [
+const BUNDLED: [(Allowance, &str); 24] = [
     (Allowance::LeastReal, "least-real-damages-index.json"),
     (Allowance::IndexLosesReal, "index-case-loses-real.json"),
     (Allowance::WindowSum, "window-sum-stays-real.json"),
@@ -39,6 +39,7 @@ const BUNDLED: [(Allowance, &str); 23] = [
     (Allowance::StaleDeferral, "stale-deferral-keeps-row.json"),
     (Allowance::TornHeader, "torn-header-sets-vacuum-flag.json"),
     (Allowance::ShrinkingCommit, "shrinking-commit.json"),
+    (Allowance::ReusedJournal, "reused-journal-undoes-half.json"),
 ];
 
 fn corpus(name: &str) -> Case {
@@ -165,6 +166,7 @@ pub fn example(bug: Allowance) -> Option<Example> {
             answering("PRAGMA synchronous = extra", instead(&["PRAGMA synchronous = full"])),
             changed(|it| it.settings.synchronous = Synchronous::Extra),
         ),
+        Allowance::ReusedJournal => (damaged(), changed(|it| it.steps[2].faults.clear())),
         Allowance::PaddedCommit => (damaged(), changed(|it| drop(it.steps.remove(1)))),
         _ => unreachable!("{bug} has no bug beside it"),
     };
@@ -289,7 +291,7 @@ fn one_that_harms_data_fails_by_name_unless_the_case_was_generated() {
 fn the_cures_work() {
     const TRUNCATE: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
     type Cure = fn(&mut Case);
-    let cures: [(&str, Cure); 8] = [
+    let cures: [(&str, Cure); 9] = [
         ("failed-release-hides-rollback", |it| it.steps[4] = Step::sql(0, "ROLLBACK")),
         ("lost-commit-returns", |it| it.steps.insert(6, Step::sql(0, TRUNCATE))),
         ("unread-statistics-lose-commit", |it| {
@@ -305,6 +307,7 @@ fn the_cures_work() {
                 .for_each(drop)
         }),
         ("shrinking-commit", |it| it.settings.synchronous = Synchronous::Extra),
+        ("reused-journal-undoes-half", |it| it.settings.journal_mode = JournalMode::Delete),
         ("padded-commit-is-torn", |it| it.steps.insert(2, Step::sql(0, TRUNCATE))),
     ];
     for (name, cure) in cures {

@@ -24,6 +24,10 @@ pub(super) struct Lane {
     /// Since the connection last loaded the schema at rest, an ALTER TABLE has failed, or another schema change
     /// beside an open query, which keeps SQLite from loading the schema again.
     pub after_failed_change: bool,
+    /// Its open transaction has changed the schema.
+    has_changed_schema: bool,
+    /// It has loaded that schema again after such a failure, which makes SQLite forget that a rollback must drop it.
+    keeps_undone_schema: bool,
     /// An I/O error in RELEASE has left a transaction open, with nothing in it.
     pub after_failed_release: bool,
     /// `defer_foreign_keys` was switched on outside a transaction, and may still be on.
@@ -49,6 +53,8 @@ impl Lane {
             after_fault: false,
             after_corrupt_read: false,
             after_failed_change: false,
+            has_changed_schema: false,
+            keeps_undone_schema: false,
             after_failed_release: false,
             defers_early: false,
             after_virtual_fault: false,
@@ -98,10 +104,14 @@ impl Lane {
                 _ => false,
             });
         // A commit leaves the schema in memory as it is, until a statement finds its cookie wrong.
-        let is_mended =
-            checked_schema || record.executed().is_some_and(|sql| sql.kind == Kind::Rollback);
+        let is_a = |kind| record.executed().is_some_and(|sql| sql.kind == kind);
+        let is_mended = checked_schema || is_a(Kind::Rollback) && !self.keeps_undone_schema;
         self.after_failed_change &=
             record.after.in_transaction || record.after.has_open_query || was_stale && !is_mended;
+        self.has_changed_schema |= is_a(Kind::Define) && record.rows().is_some();
+        self.has_changed_schema &= record.after.in_transaction;
+        self.keeps_undone_schema |= was_stale && self.has_changed_schema;
+        self.keeps_undone_schema &= self.after_failed_change;
         if record.sql().is_some() {
             self.after_wait = record.waits.slept_at.is_some();
         }

@@ -120,6 +120,8 @@ pub(super) fn no_position(expr: Expr) -> Expr {
             Expr::Value(value) => value.as_integer().is_some(),
             Expr::Word(word) => word.starts_with('0'),
             Expr::Prefix(_, inner) | Expr::Collate(inner, _) => is_number(inner),
+            // Beside a window, SQLite takes even these for the number that they pass on.
+            Expr::Call(call) if call.name.contains("likel") => is_number(&call.arguments[0]),
             // The parser folds some of these to 0.
             Expr::Binary(_, operator, _) => *operator == "AND",
             _ => false,
