@@ -6,7 +6,7 @@ use super::finding::{Finding, Shown};
 use super::schedule::Schedule;
 use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
-use crate::sql::{Kind, Token, tokens};
+use crate::sql::{Kind, Token, TokenKind, tokens};
 use crate::value::ErrorClass;
 
 /// From any of these words on, a statement only says which rows it is about.
@@ -39,6 +39,7 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
             has_subquery
                 || is_cut
                 || rest.iter().any(may_fail)
+                || compares_failing_row(sql, &words)
                 || reads_failing_view(schedule, &words)
         }
         // It is a view's, a trigger's or an index's.
@@ -46,6 +47,26 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
             sql.kind == Kind::Query || has_subquery || words.iter().any(|word| word.is("SELECT"))
         }
     }
+}
+
+/// Whether a row value that is compared has an expression that may fail. An earlier term may decide.
+fn compares_failing_row(sql: &Sql, words: &[Token]) -> bool {
+    const COMPARING: [&str; 12] =
+        ["=", "==", "<>", "!=", "<", "<=", ">", ">=", "IS", "NOT", "BETWEEN", "AND"];
+    const LEADING: [&str; 10] =
+        ["SELECT", "DISTINCT", "ALL", "CASE", "WHEN", "THEN", "ELSE", "OR", "FROM", "BY"];
+    (1..words.len()).filter(|&at| words[at].is("(")).any(|at| {
+        let (before, open) = (&words[at - 1], &words[at]);
+        let length = words[at + 1..].iter().take_while(|it| it.depth > open.depth).count();
+        let (inside, after) = (&words[at + 1..][..length], words.get(at + length + 2));
+        let is_call = before.kind == TokenKind::Word && !before.is_any(&LEADING);
+        // At the top of a write, it is assigned.
+        (open.depth > 0 || sql.kind == Kind::Query)
+            && (before.is_any(&COMPARING)
+                || !is_call && after.is_some_and(|it| it.is_any(&COMPARING)))
+            && inside.iter().any(|it| it.depth == open.depth + 1 && it.is(","))
+            && inside.iter().any(may_fail)
+    })
 }
 
 /// Whether a trigger with an expression that may fail can be reached from the tables that the words

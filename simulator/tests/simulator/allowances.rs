@@ -64,6 +64,28 @@ fn each_is_needed_and_a_bug_beside_it_is_still_caught() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
+#[test]
+fn the_rarer_forms_of_an_allowance_hide_no_bug_beside_them() {
+    const OVERFLOW: &str = "integer overflow";
+    const ABORTS: &str = "UPDATE f SET c = 0 WHERE a NOT NULL";
+    let refusing = |sql, message| {
+        let flaw = failing(ErrorClass::Sql, message);
+        (answering_as(|it| it.shares_sqlite_bugs = false, sql, flaw), case(&[CREATE, FILL, sql]))
+    };
+    let keeping = answering(ABORTS, |request: &Request| {
+        request.run(&["UPDATE f SET c = 0 WHERE a = 1"]).and_then(|_| request.obey())
+    });
+    let keys = "CREATE TABLE f(a UNIQUE, b UNIQUE ON CONFLICT FAIL, c UNIQUE)";
+    for (buggy, case) in [
+        refusing("SELECT max(1, abs(u)) = 1 FROM t", OVERFLOW),
+        refusing("UPDATE t SET (id, u) = (id, abs(u))", OVERFLOW),
+        refusing("SELECT u FROM t INDEXED BY gone", "no such column: u"),
+        (keeping, case(&[keys, "INSERT INTO f(a) VALUES (1), (0)", ABORTS, "SELECT * FROM f"])),
+    ] {
+        assert!(buggy.replay(&case).failure.is_some(), "{:?}", case.steps[2]);
+    }
+}
+
 fn example(allowance: Allowance) -> Example {
     let examples = [
         open_sql,

@@ -9,6 +9,7 @@
 use rusqlite::ffi::SQLITE_DBCONFIG_ENABLE_FKEY;
 
 use super::Reference;
+use super::row_order::without_placing;
 use crate::diagnosis::Diagnosis::{
     self, AmbiguousColumn, AmbiguousUsing, JoinedColumn, MisplacedAggregate, MissingColumn,
     MissingStoredTable, MissingTable, UnmatchedKey, UnsharedColumn,
@@ -48,8 +49,15 @@ impl Reference {
             matches!(Diagnosis::of(expected), UnmatchedKey { .. })
                 && self.refusal_without_keys(sql).as_ref() == Some(observed)
         };
+        let is_behind_index = || {
+            tokens(sql).any(|it| it.is("INDEXED"))
+                && self.refusal(&without_placing(sql)).as_ref() == Some(observed)
+        };
         expected.class == ErrorClass::Sql
-            && (self.is_true(complaint, sql) || self.is_in_a_part(observed, sql) || is_behind_key())
+            && (self.is_true(complaint, sql)
+                || self.is_in_a_part(observed, sql)
+                || is_behind_key()
+                || is_behind_index())
             && self.are_distinct(Diagnosis::of(expected), complaint, sql)
     }
 

@@ -162,10 +162,13 @@ impl<'a> Statements<'a> {
 
     /// The lines of the SQL transaction that brought the source to the replica's position, and the state that it left.
     fn origin(&self, replica: &State) -> Option<(&'a [LineId], &'a State)> {
+        let mut last_without = None;
         let mut looks = self.seen.looks.iter().filter_map(|look| Some((look, look.state()?)));
-        let earlier = looks.clone().take_while(|(_, state)| state.position != replica.position);
-        let last_without = earlier.last().map(|(look, _)| look.at);
-        let (look, source) = looks.find(|(_, state)| state.position == replica.position)?;
+        let (look, source) = looks.find(|(look, state)| {
+            let has_it = state.position == replica.position;
+            last_without = if has_it { last_without } else { Some(look.at) };
+            has_it
+        })?;
         let commits = self
             .schedule
             .transactions
@@ -174,7 +177,7 @@ impl<'a> Statements<'a> {
         let mut commit = commits.clone().take_while(|commit| commit.at < look.at).last()?;
         // A commit by journal counts from its last change to that, and a copy can show it sooner.
         if last_without.is_some_and(|at| self.has_ended_by(commit, at)) {
-            commit = commits.clone().find(|commit| commit.at > look.at)?;
+            commit = commits.clone().find(|commit| commit.at > look.at).unwrap_or(commit);
         }
         // A crash can bring back an older commit that had failed.
         if commit.view != View::Writer || look.follows_crash {

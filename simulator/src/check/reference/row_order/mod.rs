@@ -9,14 +9,16 @@
 
 mod stand_in;
 mod subqueries;
+mod update;
 
 use super::{Answer, Footprint, Reference};
 use crate::content::Object;
 use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
-use crate::sql::{Kind, Token, is_ordered, quote_name, tokens};
+use crate::sql::{Kind, is_ordered, quote_name, tokens};
 use crate::value::{Rows, Value};
 use subqueries::{sorted_query, sorted_view, sorted_within};
+use update::update_each_row;
 
 const SHUFFLES: u8 = 10;
 
@@ -35,6 +37,8 @@ pub(in crate::check) enum Order {
     Falling,
     /// Likewise with no optimisation, some of which choose rows whatever their order.
     PlainFalling,
+    /// By rising rowid, and rows that an ORDER BY finds equal stay in that order.
+    Stored,
     /// Every other row first. Where the first and the last rows agree, those between may not.
     EvenFirst,
     OddFirst,
@@ -47,14 +51,21 @@ impl Order {
     pub const MAIN: [Self; 4] = [Self::Natural, Self::Reversed, Self::Rising, Self::Falling];
 
     pub fn others() -> impl Iterator<Item = Self> {
-        use Order::{EvenFirst, Falling, OddFirst, PlainFalling, Reversed, Rising, Shuffled};
-        let regular = [Reversed, Rising, Falling, EvenFirst, OddFirst, PlainFalling];
+        use Order::{
+            EvenFirst, Falling, OddFirst, PlainFalling, Reversed, Rising, Shuffled, Stored,
+        };
+        let regular = [Reversed, Rising, Falling, EvenFirst, OddFirst, PlainFalling, Stored];
         regular.into_iter().chain((1..=SHUFFLES).map(Shuffled))
     }
 
     fn is_backwards(self) -> bool {
         matches!(self, Self::Reversed | Self::Falling | Self::PlainFalling | Self::OddFirst)
             || self.salt() % 2 == 1
+    }
+
+    /// Sorting by the columns finds the two ends of a run of ties, and a LIMIT may keep any mix of it.
+    fn breaks_ties(self) -> bool {
+        self != Self::Stored && self.salt() <= SHUFFLES / 2
     }
 
     /// The same order twice over may be none at all.
@@ -70,7 +81,7 @@ impl Order {
     fn terms(self, place: &str) -> Option<String> {
         Some(match self {
             Self::Natural | Self::Reversed => return None,
-            Self::Rising => place.to_owned(),
+            Self::Rising | Self::Stored => place.to_owned(),
             Self::Falling | Self::PlainFalling => format!("{place} DESC"),
             Self::EvenFirst => format!("{place} % 2, {place}"),
             Self::Shuffled(salt) => format!(
@@ -117,14 +128,18 @@ impl Reference {
             Kind::Write => self.answer_with_reals(text, &sql.params),
             _ => self.answer(text, &sql.params),
         };
-        if order == Order::Natural || !may_choose_order(sql) {
+        // A stand-in has no index, and would hide that the statement names one that is missing.
+        let lacks_name =
+            || self.refusal(&sql.text).is_some_and(|it| Diagnosis::of(&it).is_about_schema());
+        if order == Order::Natural || !may_choose_order(sql) || lacks_name() {
             return (run(&sql.text), self.connection().changes());
         }
         let backwards = order.is_backwards();
         if let Some(outcome) = update_each_row(self, sql, backwards) {
             return outcome;
         }
-        let untied = is_ordered(&sql.text).then(|| with_ties_broken(self, &sql.text, backwards));
+        let untied = (order.breaks_ties() && is_ordered(&sql.text))
+            .then(|| with_ties_broken(self, &sql.text, backwards));
         let text = untied.flatten().unwrap_or_else(|| sql.text.to_string());
         let sort = if sql.kind == Kind::Query { sorted_query } else { sorted_within };
         let sorted = order.of_subqueries().terms(PLACE).map(|terms| sort(&text, &terms));
@@ -263,60 +278,4 @@ fn with_ties_broken(reference: &Reference, sql: &str, falling: bool) -> Option<S
     let order = if falling { "DESC" } else { "ASC" };
     let terms = (1..=column_count).map(|column| format!(", {column} COLLATE BINARY {order}"));
     Some(format!("{}{}{}", &sql[..end], String::from_iter(terms), &sql[end..]))
-}
-
-/// Runs an UPDATE one row at a time. Gives its outcome and change count, or none if it is not one that can be taken apart.
-fn update_each_row(reference: &Reference, sql: &Sql, falling: bool) -> Option<(Answer, u64)> {
-    let words: Vec<Token> = tokens(&sql.text).collect();
-    // With these, one row's change could be seen by the next, which it isn't in the real statement.
-    let is_plain =
-        !words.iter().any(|word| word.is("SELECT") || word.is("FROM") || word.is("RETURNING"));
-    let position = |keyword| words.iter().position(|word| word.depth == 0 && word.is(keyword));
-    let set = position("SET").filter(|_| is_plain && words[0].is("UPDATE"))?;
-    let mode = words.get(2).filter(|_| words[1].is("OR"));
-    let table =
-        sql.text.get(words.get(if mode.is_some() { 3 } else { 1 })?.start..words[set].start)?;
-    let (update, filter) =
-        sql.text.split_at(position("WHERE").map_or(words.last()?.span().end, |at| words[at].start));
-
-    // The assignments stay in the query, unused, so that parameters keep their numbers.
-    let used: String = words
-        .iter()
-        .filter(|word| word.start < update.len() && word.text.starts_with(['?', ':', '@', '$']))
-        .map(|word| format!(", {}", word.text))
-        .collect();
-    let order = if falling { "DESC" } else { "ASC" };
-    let filter = filter.trim_end().trim_end_matches(';');
-    let rowids = reference
-        .ask(
-            &format!("SELECT _rowid_{used} FROM {table} {filter}\nORDER BY 1 {order}"),
-            &sql.params,
-        )
-        .ok()?;
-    if rowids.len() < 2 {
-        return None;
-    }
-
-    reference.must("SAVEPOINT shakedown_statement");
-    let (mut answer, mut changes) = (Answer::default(), 0);
-    for rowid in rowids.iter().filter_map(|row| row.first().and_then(Value::as_integer)) {
-        answer = reference.answer(&format!("{update}\nWHERE _rowid_ = {rowid}"), &sql.params);
-        if answer.error.is_some() {
-            break;
-        }
-        changes += reference.connection().changes();
-    }
-    let keeps_rows = answer.error.is_none() || mode.is_some_and(|mode| mode.is("FAIL"));
-    // OR ROLLBACK has taken the savepoint with it.
-    if !reference.connection().is_autocommit() {
-        if !keeps_rows {
-            reference.must("ROLLBACK TO shakedown_statement");
-            reference.take_changes();
-        }
-        if let Err(error) = reference.ask("RELEASE shakedown_statement", &[]) {
-            reference.roll_back();
-            answer.error = Some(error);
-        }
-    }
-    Some((answer, if keeps_rows { changes } else { 0 }))
 }
