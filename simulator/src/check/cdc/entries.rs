@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::definition::{Definition, schema_of};
+use super::generated::VirtualColumns;
 use super::{DELETE, Entry, INSERT, Log, UPDATE, image};
 use crate::check::reference::{Change, HookRow, Reference};
 use crate::content;
@@ -29,6 +30,7 @@ struct Shape {
     declared_key: Vec<usize>,
     /// Which columns have REAL affinity.
     are_real: Vec<bool>,
+    virtual_columns: Option<VirtualColumns>,
 }
 
 impl Shape {
@@ -42,7 +44,9 @@ impl Shape {
     }
 
     fn image(&self, values: &[Value]) -> Value {
-        image::of_row(&self.columns, &self.as_read(values))
+        let mut row = self.as_read(values);
+        self.virtual_columns.iter().for_each(|columns| columns.fill_in(&mut row));
+        image::of_row(&self.columns, &row)
     }
 
     fn keeps_declared_key(&self, old: &HookRow, new: &HookRow) -> bool {
@@ -185,7 +189,7 @@ impl<'a> Watch<'a> {
         let name = |column: &Row| column[1].as_str().unwrap_or_default().to_owned();
         let position = |column: &Row| usize::try_from(column[1].as_integer()?).ok();
         let read = || {
-            let columns = ask("table_info");
+            let columns = ask("table_xinfo");
             Shape {
                 columns: columns.iter().map(name).collect(),
                 // Only a WITHOUT ROWID table is an index itself.
@@ -194,6 +198,7 @@ impl<'a> Watch<'a> {
                     .filter(|&column| columns[column][5] != Value::Integer(0))
                     .collect(),
                 are_real: columns.iter().map(|column| has_real_affinity(&column[2])).collect(),
+                virtual_columns: VirtualColumns::of(self.reference, table, &columns),
             }
         };
         self.shapes.entry(table.clone()).or_insert_with(|| read().into()).clone()

@@ -9,6 +9,7 @@
 pub(super) mod commit_log;
 mod definition;
 mod entries;
+mod generated;
 mod image;
 mod sightings;
 mod table;
