@@ -1,8 +1,8 @@
 //! Working out a row's generated columns.
 
 use super::{Context, Frame};
-use crate::Result;
 use crate::plan::node::Computed;
+use crate::{ErrorCode, Result, Value};
 
 impl Frame {
     #[inline(always)]
@@ -12,6 +12,23 @@ impl Frame {
         context: &mut Context<'_>,
     ) -> Result<()> {
         if columns.is_empty() { Ok(()) } else { self.compute_each(columns, context) }
+    }
+
+    /// A column whose expression fails is NULL, so that no log keeps its row from being mended.
+    pub(super) fn compute_or_clear(
+        &mut self,
+        columns: &[Computed],
+        context: &mut Context<'_>,
+    ) -> Result<()> {
+        for column in columns {
+            match self.compute_each(std::slice::from_ref(column), context) {
+                Err(error) if error.code() == ErrorCode::Error => {
+                    self[column.register] = Value::Null
+                }
+                outcome => outcome?,
+            }
+        }
+        Ok(())
     }
 
     #[inline(never)]

@@ -80,6 +80,23 @@ fn triggers_and_cascades_are_logged_but_not_internal_tables() {
 }
 
 #[test]
+fn images_have_generated_columns_and_one_that_fails_keeps_no_row_from_being_mended() {
+    let (_database, connection) = capturing(
+        "CREATE TABLE t(a, s AS (a / 2) STORED); INSERT INTO t VALUES (-9223372036854775808);
+         ALTER TABLE t ADD v AS (abs(a)); ALTER TABLE t ADD w AS (sign(a))",
+    );
+    connection.execute_batch("PRAGMA unstable_capture_data_changes_conn('full')").unwrap();
+    connection.execute_batch("UPDATE t SET a = -4").unwrap();
+    assert_eq!(
+        texts(
+            &connection,
+            "SELECT json_remove(row_before, '$.a', '$.s') || row_after FROM turso_cdc"
+        ),
+        r#"{"v":null,"w":-1}{"a":-4,"s":-2,"v":4,"w":-1}"#
+    );
+}
+
+#[test]
 fn a_table_without_rowids_logs_its_key() {
     let (_database, connection) = capturing(
         "CREATE TABLE one(k PRIMARY KEY, v) WITHOUT ROWID;

@@ -103,8 +103,17 @@ impl<'w> Writer<'w, '_> {
         constraints: &Constraints,
     ) -> Result<()> {
         constraints.generated.iter().for_each(|column| frame[column.register] = Value::Null);
-        apply_types(&self.tables[table].layout.table, constraints, &mut frame[row.slots])?;
-        frame.compute(&constraints.generated, self.context)
+        let table = &*self.tables[table].layout.table;
+        apply_types(table, constraints, &mut frame[row.slots])?;
+        for computed in &constraints.generated {
+            frame.compute(std::slice::from_ref(computed), self.context)?;
+            let column = &table.columns[computed.register.position() - row.slots.get(0).position()];
+            // A STORED one's type is checked with the others'.
+            if column.is_virtual() {
+                check_type(table, column, &frame[computed.register])?;
+            }
+        }
+        Ok(())
     }
 
     /// The key of another row that has the same value for a unique key.
@@ -234,13 +243,19 @@ fn apply_types(table: &Table, constraints: &Constraints, row: &mut [Value]) -> R
     for &position in &constraints.typed_columns {
         let (column, value) = (&table.columns[position], &mut row[position]);
         column.affinity.apply(value);
-        if let Some(declared) = column.strict_type
-            && !has_type(value, declared)
-        {
-            return Err(wrong_type(table, column, declared, value));
-        }
+        check_type(table, column, value)?;
     }
     Ok(())
+}
+
+#[inline]
+fn check_type(table: &Table, column: &Column, value: &Value) -> Result<()> {
+    match column.strict_type {
+        Some(declared) if !has_type(value, declared) => {
+            Err(wrong_type(table, column, declared, value))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn has_type(value: &Value, declared: StrictType) -> bool {

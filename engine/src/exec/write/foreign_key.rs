@@ -17,7 +17,7 @@ use crate::exec::{Context, Frame};
 use crate::io::Io;
 use crate::plan::write::{
     Action, ChildAccess, ChildScan, Effect, ForeignKeyChecks, Images, KeyPair, ParentKey,
-    ParentLookup, TableId, plan_foreign_key_check,
+    ParentLookup, TableId, VirtualKeys, plan_foreign_key_check,
 };
 use crate::storage::{Pager, Seek};
 use crate::value::{Affinity, compare};
@@ -156,7 +156,7 @@ impl Writer<'_, '_> {
             std::mem::take(&mut is_first),
         )? {
             self.context.check_interrupt()?;
-            if is_child(table, self.context.pager, scan, parent)? {
+            if is_child(table, self.context, scan, parent)? {
                 let key = match scan.access {
                     ChildAccess::Index { index, .. } => table.locate(index)?,
                     ChildAccess::AllRows | ChildAccess::Rowid => table.current_key()?,
@@ -198,7 +198,7 @@ fn next_candidate(
 /// Compares the candidate's columns that the search didn't go by.
 fn is_child(
     table: &mut OpenTable<'_>,
-    pager: &mut Pager,
+    context: &mut Context<'_>,
     scan: &ChildScan,
     parent: &[Value],
 ) -> Result<bool> {
@@ -207,17 +207,34 @@ fn is_child(
         unchecked = unchecked.get(length..).unwrap_or_default();
         if !unchecked.is_empty() && table.layout.clustered != Some(index) {
             let key = table.locate(index)?;
-            if !table.seek(pager, &key.iter().map(Value::as_ref).collect::<Key<'_>>())? {
+            if !table.seek(context.pager, &key.iter().map(Value::as_ref).collect::<Key<'_>>())? {
                 return Err(entry_without_row());
             }
         }
     }
+    if let Some(keys) = scan.virtual_keys.as_ref().filter(|_| !unchecked.is_empty()) {
+        let row = with_virtual_keys(table, context, keys)?;
+        return Ok(unchecked.iter().all(|it| refers_to(it, row[it.child_slot].as_ref(), parent)));
+    }
     for pair in unchecked {
-        if !refers_to(pair, table.slot(pager, pair.child_slot)?, parent) {
+        if !refers_to(pair, table.slot(context.pager, pair.child_slot)?, parent) {
             return Ok(false);
         }
     }
     Ok(true)
+}
+
+/// The slots of the current row, with those of its VIRTUAL columns that are in a foreign key.
+fn with_virtual_keys(
+    table: &mut OpenTable<'_>,
+    context: &mut Context<'_>,
+    keys: &VirtualKeys,
+) -> Result<Vec<Value>> {
+    let mut frame = Frame::new(keys.frame_size);
+    table.set_key(table.current_key()?, &mut frame[keys.slots]);
+    table.load(context.pager, &mut frame[keys.slots])?;
+    frame.compute(&keys.columns, context)?;
+    Ok(frame[keys.slots].to_vec())
 }
 
 /// Whether a child's value equals the parent's, in one column of the key.
@@ -291,6 +308,7 @@ pub(crate) fn foreign_key_check(
 ) -> Result<Vec<Vec<Value>>> {
     let mut orphans = Vec::new();
     let (layouts, lookups) = plan_foreign_key_check(context.environment(context.schema), table)?;
+    let virtual_keys = VirtualKeys::plan(context.environment(context.schema), table)?;
     let (mut cursors, mut own_cursors) = (Vec::new(), Cursors::new(&layouts[0]));
     let mut parents = OpenTable::all(&layouts, &mut cursors);
     let mut children = OpenTable::new(&layouts[0], &mut own_cursors);
@@ -298,10 +316,13 @@ pub(crate) fn foreign_key_check(
     let mut is_first = true;
     while children.advance(context.pager, std::mem::take(&mut is_first))? {
         context.check_interrupt()?;
+        if let Some(keys) = &virtual_keys {
+            row = with_virtual_keys(&mut children, context, keys)?;
+        }
         for (number, (lookup, key)) in
             (0..).zip(lookups.iter().zip(table.foreign_keys.iter().rev()))
         {
-            for pair in &lookup.pairs {
+            for pair in lookup.pairs.iter().filter(|_| virtual_keys.is_none()) {
                 row[pair.child_slot].assign(children.slot(context.pager, pair.child_slot)?);
             }
             if !has_parent(&mut parents, context.pager, lookup, &row, None)? {

@@ -77,7 +77,7 @@ impl<'w> Writer<'w, '_> {
     pub(super) fn update(&mut self, frame: &mut Frame, update: &'w Update) -> Result<()> {
         let row = &update.row;
         let readers = row.assignments.iter().map(|(_, value)| value);
-        let needed = self.virtual_columns(row.table, &row.stored, &row.reactions, readers);
+        let needed = Self::virtual_columns(&row.stored, &row.reactions, readers);
         self.for_each_row(frame, &update.feed, &mut |writer, frame| {
             if writer.load_with(frame, row.table, &row.stored, &needed)? {
                 writer.update_row(frame, row, Cause::Statement)?;
@@ -175,7 +175,7 @@ impl<'w> Writer<'w, '_> {
     ) -> Result<()> {
         let RowDelete { table, stored, old, reactions } = delete;
         let (table, images) = (*table, Images { old: Some(*old), new: None });
-        let needed = self.virtual_columns(table, stored, reactions, []);
+        let needed = Self::virtual_columns(stored, reactions, []);
         if !self.load_with(frame, table, stored, &needed)? {
             return Ok(());
         }
@@ -236,20 +236,24 @@ impl<'w> Writer<'w, '_> {
         row: &Row,
         virtual_columns: &[Computed],
     ) -> Result<bool> {
-        let exists = self.tables[table].load(self.context.pager, &mut frame[row.slots])?;
-        frame.compute(if exists { virtual_columns } else { &[] }, self.context).map(|()| exists)
+        if !self.tables[table].load(self.context.pager, &mut frame[row.slots])? {
+            return Ok(false);
+        }
+        frame.compute(virtual_columns, self.context)?;
+        if virtual_columns.len() < row.virtual_columns.len() && self.is_logged(table) {
+            frame.compute_or_clear(&row.virtual_columns, self.context)?;
+        }
+        Ok(true)
     }
 
-    /// Those of a stored row that must be worked out: all of them, if anyone gets to see the row.
+    /// Those of a stored row that must be worked out: all of them, if a program gets to see the row.
     #[inline]
     fn virtual_columns<'r>(
-        &self,
-        table: TableId,
         row: &'r Row,
         reactions: &Reactions,
         readers: impl IntoIterator<Item = &'r Expr>,
     ) -> Cow<'r, [Computed]> {
-        match row.virtual_columns.is_empty() || !reactions.are_none() || self.is_logged(table) {
+        match row.virtual_columns.is_empty() || !reactions.are_none() {
             true => Cow::Borrowed(&row.virtual_columns),
             false => Cow::Owned(row.needed_virtual_columns(readers)),
         }

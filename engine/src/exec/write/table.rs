@@ -91,7 +91,7 @@ impl<'p> OpenTable<'p> {
         }
     }
 
-    /// One slot of the current row.
+    /// One slot of the current row, other than a VIRTUAL column.
     pub(super) fn slot(&mut self, pager: &mut Pager, slot: usize) -> Result<ValueRef<'_>> {
         let layout = self.layout;
         let Some(column) = layout.table.columns.get(slot) else {
@@ -102,9 +102,7 @@ impl<'p> OpenTable<'p> {
                 ValueRef::Null
             });
         };
-        if column.is_virtual() {
-            return Err(Error::unsupported("checking a foreign key on a VIRTUAL column"));
-        }
+        debug_assert!(!column.is_virtual());
         let field = Fields::new(self.record(pager)?)?.nth(column.record_position);
         Ok(column_value(column, field.transpose()?))
     }

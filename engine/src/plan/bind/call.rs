@@ -178,12 +178,13 @@ impl Binder<'_> {
         if let Some(inner) = bound.exprs().find_map(|expr| scope.aggregate_in(expr)) {
             return Err(misplaced(&inner.name));
         }
-        scope.has_plain_aggregate = true;
         let same = scope.aggregates.iter().find(|other| is_same_call(other, &bound));
-        let expr = Expr::Register(same.unwrap_or(&bound).result);
+        let result = same.unwrap_or(&bound).result;
         if same.is_none() {
             scope.aggregates.push(bound);
         }
+        scope.plain_aggregates.push(result);
+        let expr = Expr::Register(result);
         if owner != innermost {
             // What the arguments read of queries further out still makes the owner correlated.
             self.references.extract_if(mark.., |reference| reference.scope >= owner).for_each(drop);

@@ -97,16 +97,9 @@ fn finish_between([operand, low, high]: [Vec<Typed>; 3], orders: &Collations) ->
     if [&operand, &low, &high].iter().all(|terms| terms.len() == 1) {
         return Ok(between_values([operand, low, high].map(|mut only| only.remove(0)), orders));
     }
-    // SQLite works out the whole row first, so a term fails even if an earlier one decides.
-    let computed = operand[1..].iter().filter(|term| matches!(term.expr, Expr::Apply(..)));
-    let to_null = |term: &Typed| {
-        compare(Comparison::Equal, term.expr.clone().into(), Expr::NULL.into(), orders)
-    };
-    let mut steps = Vec::from_iter(computed.map(to_null));
     let above = compare_terms(Comparison::GreaterOrEqual, operand.clone(), low, orders)?;
     let below = compare_terms(Comparison::LessOrEqual, operand, high, orders)?;
-    steps.push(apply(Operator::And, [above, below]));
-    Ok(if steps.len() == 1 { steps.remove(0) } else { apply(Operator::Coalesce, steps) })
+    Ok(apply(Operator::And, [above, below]))
 }
 
 /// `operands` are the value and then the list, whose own affinities and collations don't count.

@@ -5,7 +5,7 @@ use smol_str::format_smolstr;
 use super::call::sort_key;
 use super::collation::Collations;
 use super::columns::{Heading, Naming, compound_affinity};
-use super::scope::{AggregateUse, misplaced};
+use super::scope::{AggregateUse, Scope, misplaced};
 use super::table::NOTHING;
 use super::window::{misuse, named_windows};
 use super::{Binder, Typed};
@@ -92,6 +92,18 @@ fn picked(heading: &Heading, term: &ast::Expr, collations: &mut Collations) -> R
     Ok(Typed { collation: collation.or(heading.value.collation), ..heading.value.clone() })
 }
 
+fn has_window(query: &ast::Query, ordering: Ordering<'_>) -> bool {
+    let results = query.columns.iter().filter_map(|column| match column {
+        ast::ResultColumn::Expr { expr, .. } => Some(expr),
+        _ => None,
+    });
+    let terms = if let Ordering::Own(terms) = ordering { terms } else { &[] };
+    let exprs = results.chain(terms.iter().map(|term| &term.expr));
+    let mut parts =
+        exprs.filter(|it| !matches!(it.kind, ExprKind::Column(_))).flat_map(ast::Expr::descendants);
+    parts.any(|part| matches!(&part.kind, ExprKind::Function(call) if call.over.is_some()))
+}
+
 pub(super) fn check_term_count(count: usize, clause: &str) -> Result<()> {
     if count > MAX_COLUMNS {
         return Err(Error::sql(format!("too many terms in {clause} BY clause")));
@@ -152,14 +164,17 @@ impl Binder<'_> {
         self.scope().aggregate_use = AggregateUse::Allowed;
         self.scope().named_windows = named_windows;
         self.scope().allows_windows = true;
+        let has_window = has_window(syntax, ordering);
+        self.scope().is_above_window = has_window;
         let headings = self.headings(&syntax.columns, naming)?;
+        self.scope().is_above_window = false;
         self.scope().allows_windows = false;
         let is_aggregate = !syntax.group_by.is_empty() || !self.scope().aggregates.is_empty();
         let stray_having = || Error::sql("HAVING clause on a non-aggregate query");
         if syntax.having.is_some() && !is_aggregate {
             return Err(stray_having());
         }
-        let has_plain_aggregate = self.scope().has_plain_aggregate;
+        let plain_count = self.scope().plain_aggregates.len();
         let having = syntax.having.as_ref().map(|having| self.expression(having)).transpose()?;
 
         let mut query = Box::<Query>::default();
@@ -174,8 +189,9 @@ impl Binder<'_> {
         self.scope().aggregate_use =
             if is_aggregate { AggregateUse::Allowed } else { AggregateUse::Misplaced };
         let mut order_matches = Vec::new();
-        self.scope().has_plain_aggregate = has_plain_aggregate;
+        self.scope().plain_aggregates.truncate(plain_count);
         self.scope().allows_windows = matches!(ordering, Ordering::Own(_));
+        self.scope().is_above_window = has_window;
         match ordering {
             Ordering::Own(terms) => query.order = self.order_by(terms, &headings)?,
             Ordering::OfCompound(terms) => {
@@ -184,7 +200,10 @@ impl Binder<'_> {
         }
         self.scope().allows_windows = false;
         // For this, SQLite counts only the aggregates of the result and ORDER BY outside any window.
-        if having.is_some() && syntax.group_by.is_empty() && !self.scope().has_plain_aggregate {
+        if having.is_some()
+            && syntax.group_by.is_empty()
+            && self.scope().plain_aggregates.is_empty()
+        {
             return Err(stray_having());
         }
         if is_aggregate {
@@ -289,11 +308,12 @@ impl Binder<'_> {
             keys.push(SortKey::new(value.expr, collation, false));
         }
         let key_registers = self.allocate(keys.len());
-        Ok(Grouping {
-            keys,
-            key_registers,
-            calls: std::mem::take(&mut self.scope().aggregates),
-            having,
-        })
+        // The last `min` or `max` chooses the row of the bare columns, and SQLite has these first.
+        let Scope { aggregates, plain_aggregates, .. } = self.scope();
+        let mut calls = std::mem::take(aggregates);
+        calls.sort_by_key(|call| {
+            plain_aggregates.iter().position(|&it| it == call.result).unwrap_or(usize::MAX)
+        });
+        Ok(Grouping { keys, key_registers, calls, having })
     }
 }

@@ -1,5 +1,6 @@
 //! Scopes, and the search for a column's name through them.
 
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::lookup::{Ambiguous, Sought};
@@ -17,14 +18,16 @@ pub(super) struct Scope {
     /// The result columns with AS, once they are bound.
     pub aliases: Vec<(SmolStr, Typed)>,
     pub aggregates: Vec<AggregateCall>,
-    /// Whether one of them stands outside all window functions.
-    pub has_plain_aggregate: bool,
+    /// The results of those that stand outside HAVING and all window functions.
+    pub plain_aggregates: SmallVec<[Register; 4]>,
     pub aggregate_use: AggregateUse,
     pub windows: Vec<Window>,
     /// Those of the WINDOW clause.
     pub named_windows: Vec<(Name, ast::Window)>,
     /// Whether a call with OVER may stand in the clause being bound.
     pub allows_windows: bool,
+    /// Whether the clause being bound reads its aggregates from the rows that a window has kept.
+    pub is_above_window: bool,
     pub is_query: bool,
     /// Whether it has the row that a write is at.
     pub is_target: bool,
@@ -114,11 +117,12 @@ impl Binder<'_> {
             tables,
             aliases: Vec::new(),
             aggregates: Vec::new(),
-            has_plain_aggregate: false,
+            plain_aggregates: SmallVec::new(),
             aggregate_use: AggregateUse::Forbidden,
             windows: Vec::new(),
             named_windows: Vec::new(),
             allows_windows: false,
+            is_above_window: false,
             is_query,
             is_target: false,
             is_in_aggregate: false,

@@ -162,16 +162,20 @@ impl Binder<'_> {
 
     /// That of `min` or `max` is found by a second aggregate over the same values.
     fn flag_of_aggregate(&mut self, result: Register) -> Option<Expr> {
-        let windows = self.scopes.iter().flat_map(|scope| &scope.windows);
-        if let Some(call) = windows.flat_map(|window| &window.calls).find(|it| it.result == result)
-        {
-            let WindowFunction::Aggregate(call) = &call.function else { return None };
-            return matches!(call.function, Aggregate::Json(_, true)).then(|| Expr::integer(1));
+        // SQLite works out the first call's window last. Whatever passes through a window is plain.
+        for windows in self.scopes.iter().map(|scope| &scope.windows) {
+            let calls = windows.first().map_or(&[][..], |window| &window.calls);
+            if let Some(call) = calls.iter().find(|call| call.result == result) {
+                let WindowFunction::Aggregate(aggregate) = &call.function else { return None };
+                let is_json = matches!(aggregate.function, Aggregate::Json(_, true));
+                return (is_json && call.frame == calls[0].frame).then(|| Expr::integer(1));
+            }
         }
         let (scope, call) = self.scopes.iter().enumerate().find_map(|(depth, scope)| {
             Some((depth, scope.aggregates.iter().find(|call| call.result == result)?))
         })?;
         let function = match call.function {
+            _ if self.scopes[scope].is_above_window => return None,
             Aggregate::Json(_, has_subtype) => return has_subtype.then(|| Expr::integer(1)),
             Aggregate::Min => Aggregate::SubtypeOfExtreme(std::cmp::Ordering::Less),
             Aggregate::Max => Aggregate::SubtypeOfExtreme(std::cmp::Ordering::Greater),

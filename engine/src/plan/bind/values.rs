@@ -2,6 +2,7 @@
 //! rows, which is cheaper. Those that would differ are written out.
 
 use super::Binder;
+use super::columns::Naming;
 use super::select::Purpose;
 use crate::function::Body;
 use crate::limits::MAX_COMPOUND_TERMS;
@@ -10,6 +11,11 @@ use crate::sql::ast::{
 };
 
 impl Binder<'_> {
+    /// Whether each value of a VALUES can be bound by itself.
+    pub(crate) fn is_list_of_rows(&self, select: &Select) -> bool {
+        self.values_as_compound(select, Purpose::Rows(Naming::Written)).is_none()
+    }
+
     /// The compound that `select` stands for, if it is a VALUES that can't be bound as a list: one
     /// with an aggregate or a window, or one after IN whose last row may give the affinities and collations.
     #[inline(never)]

@@ -83,7 +83,7 @@ impl Binder<'_> {
         if allows_windows {
             self.scope().allows_windows = false;
         }
-        let had_aggregate = self.scopes.last().is_some_and(|scope| scope.has_plain_aggregate);
+        let plain_count = self.scopes.last().map_or(0, |scope| scope.plain_aggregates.len());
         let (function, explicit) = self.window_function(call, allows_windows)?;
         let defined = &self.scope().named_windows;
         let syntax = match over {
@@ -106,7 +106,7 @@ impl Binder<'_> {
             order.push(sort_key(self.typed(&term.expr)?, term, &self.collations));
         }
         self.scope().allows_windows = true;
-        self.scope().has_plain_aggregate = had_aggregate;
+        self.scope().plain_aggregates.truncate(plain_count);
 
         let call = WindowCall {
             name: call.name.text.clone(),

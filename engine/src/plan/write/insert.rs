@@ -41,7 +41,11 @@ impl Planner<'_> {
         let is_observed = triggers.exist() || !insert.returning.is_empty();
         let sequence = self.sequence(table)?;
         let slots = self.allocate_row(table);
-        let mut feed = self.inserted_rows(insert, shape, slots)?;
+        let copy = match is_observed {
+            true => None,
+            false => self.transfer_without_generated((insert, conflict), table, slots)?,
+        };
+        let mut feed = copy.map_or_else(|| self.inserted_rows(insert, shape, slots), Ok)?;
         let is_one_row = feed.is_one_row();
         self.note_many_rows(is_observed || !is_one_row);
         if !is_one_row && (is_observed || self.binder.reads(table)) {
@@ -149,7 +153,8 @@ impl Planner<'_> {
     /// The source, and how many values its rows have.
     fn insert_source(&mut self, select: Option<&ast::Select>) -> Result<(Source, usize)> {
         let Some(select) = select else { return Ok((Source::Values(vec![Vec::new()]), 0)) };
-        if let Some(rows) = select.as_values() {
+        let is_list = |rows: &&[_]| rows.len() == 1 || self.binder.is_list_of_rows(select);
+        if let Some(rows) = select.as_values().filter(is_list) {
             let width = ast::values_width(rows)?;
             let mut bound = Vec::with_capacity(rows.len());
             for row in rows {

@@ -41,7 +41,7 @@ pub(crate) use foreign_key::{
 pub(crate) use returning::Returning;
 pub(crate) use row_change::{RowPlan, plan_row_change};
 pub(crate) use steps::*;
-pub(crate) use table::{Entry, Layout, Row, TableId, plan_entry};
+pub(crate) use table::{Entry, Layout, Row, TableId, VirtualKeys, plan_entry};
 
 /// The pragmas that a write's plan depends on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -7,7 +7,9 @@ use smallvec::{SmallVec, smallvec};
 use crate::Result;
 use crate::catalog::{Index, IndexSource, ROWID_NAMES, Table};
 use crate::plan::node::Computed;
-use crate::plan::{Binder, Expr, NamedRow, Place, Register, Registers, RowRole, RowShape};
+use crate::plan::{
+    Binder, Environment, Expr, FrameSize, NamedRow, Place, Register, Registers, RowRole, RowShape,
+};
 use crate::sql::ast;
 use crate::storage::KeyOrder;
 use crate::storage::record::KeyColumn;
@@ -112,6 +114,32 @@ impl Row {
             }
         }
         needed
+    }
+}
+
+/// How to work out the VIRTUAL columns that a table's foreign keys have, in a frame of their own.
+#[derive(Debug)]
+pub(crate) struct VirtualKeys {
+    pub slots: Registers,
+    pub columns: Vec<Computed>,
+    pub frame_size: FrameSize,
+}
+
+impl VirtualKeys {
+    /// `None` if they have none.
+    pub(crate) fn plan(environment: Environment<'_>, table: &Arc<Table>) -> Result<Option<Self>> {
+        let keys = table.foreign_keys.iter().flat_map(|key| &key.columns);
+        let wanted = Vec::from_iter(keys.filter(|&&column| table.columns[column].is_virtual()));
+        if wanted.is_empty() {
+            return Ok(None);
+        }
+        let mut binder = Binder::new(environment);
+        let slots = binder.allocate(table.columns.len() + 1);
+        let virtual_columns = binder.generated_columns(table, slots, false)?;
+        let readers = Vec::from_iter(wanted.iter().map(|&&it| Expr::Register(slots.get(it))));
+        let row = Row { slots, entries: Vec::new(), virtual_columns };
+        let columns = row.needed_virtual_columns(&readers);
+        Ok(Some(Self { slots, columns, frame_size: binder.frame_size() }))
     }
 }
 

@@ -1,20 +1,21 @@
 //! `INSERT INTO t SELECT * FROM s`, between two tables of one design.
 //!
 //! SQLite copies such a table entry by entry. That shows if `t` is empty, and has indexes but no
-//! INTEGER PRIMARY KEY: it takes over the rowids.
+//! INTEGER PRIMARY KEY: it takes over the rowids. It also shows if they have generated columns, for
+//! which `*` would otherwise give too many values.
 
 use std::sync::Arc;
 
 use super::planner::{Planner, in_main};
 use super::rows::{from_table, select_of, target_column};
-use super::table::bind_for_row;
+use super::table::{bind_for_row, slot_of};
 use super::{Feed, Pace};
 use crate::Result;
 use crate::catalog::{
     Column, Index, IndexColumn, IndexOrigin, IndexSource, Relation, StrictType, Table,
 };
-use crate::plan::{Place, Registers};
-use crate::sql::ast::{self, IndexHint, ResultColumn, SelectCore, TableSource};
+use crate::plan::{Place, Registers, Select};
+use crate::sql::ast::{self, Conflict, IndexHint, ResultColumn, SelectCore, TableSource};
 
 impl<'a> Planner<'a> {
     /// If the statement is such a copy, the feed that stands in for `feed` while the table is empty.
@@ -27,17 +28,44 @@ impl<'a> Planner<'a> {
     ) -> Result<Option<Feed>> {
         let shows =
             !table.without_rowid && table.rowid_alias.is_none() && !table.indexes.is_empty();
-        let source = self.copied_table(insert).filter(|source| {
-            shows && source.root != table.root && self.is_alike(table, source, slots)
-        });
+        let source = self.copied_table(insert);
+        let source = source.filter(|source| shows && self.is_alike(table, source, slots));
         let Some(source) = source else { return Ok(None) };
-        let columns = (0..source.columns.len()).map(Some).chain([None]);
-        let values = columns.map(target_column).collect();
-        let from = from_table(in_main(&source.name), IndexHint::NotIndexed);
-        let select = self.binder.select(&select_of(values, vec![from], None))?;
+        let select = self.all_rows(source, (0..source.columns.len()).map(Some).chain([None]))?;
         let targets =
             feed.targets.iter().copied().chain([slots.get(table.columns.len())]).collect();
         Ok(Some(Feed::query(select, targets, Pace::RowByRow)))
+    }
+
+    /// If the statement is such a copy with generated columns, and SQLite wouldn't compile it the
+    /// plain way too, the feed of the other columns.
+    pub(super) fn transfer_without_generated(
+        &mut self,
+        (insert, conflict): (&ast::Insert, Option<Conflict>),
+        table: &Arc<Table>,
+        slots: Registers,
+    ) -> Result<Option<Feed>> {
+        let declared = table.rowid_alias.and(table.rowid_conflict);
+        let is_always_copied = table.has_generated_column()
+            && matches!(conflict.or(declared), None | Some(Conflict::Abort | Conflict::Rollback))
+            && table.indexes.iter().all(|index| !index.unique && table.rowid_alias.is_some());
+        let source = self.copied_table(insert).filter(|_| is_always_copied);
+        let Some(source) = source.filter(|source| self.is_alike(table, source, slots)) else {
+            return Ok(None);
+        };
+        let given = (0..table.columns.len()).filter(|&it| table.columns[it].generated.is_none());
+        let targets = given.clone().map(|column| slots.get(slot_of(table, column))).collect();
+        let select = self.all_rows(source, given.map(Some))?;
+        Ok(Some(Feed::query(select, targets, Pace::RowByRow)))
+    }
+
+    fn all_rows(
+        &mut self,
+        source: &Arc<Table>,
+        columns: impl Iterator<Item = Option<usize>>,
+    ) -> Result<Select> {
+        let from = from_table(in_main(&source.name), IndexHint::NotIndexed);
+        self.binder.select(&select_of(columns.map(target_column).collect(), vec![from], None))
     }
 
     /// The table, if the statement takes all of one and says nothing else.
@@ -67,9 +95,9 @@ impl<'a> Planner<'a> {
     fn is_alike(&mut self, table: &Arc<Table>, source: &Arc<Table>, slots: Registers) -> bool {
         let mut columns = table.columns.iter().zip(&source.columns).enumerate();
         if source.without_rowid
-            || table.has_generated_column()
-            || source.has_generated_column()
-            || source.rowid_alias.is_some()
+            || source.root == table.root
+            || source.columns.len() != table.columns.len()
+            || source.rowid_alias != table.rowid_alias
             || self.has_foreign_keys(table)
             || !columns.all(|(position, (own, other))| accepts_column(own, other, position))
         {
@@ -83,7 +111,17 @@ impl<'a> Planner<'a> {
         let mut checks = table.checks.iter().zip(&source.checks);
         let has_same_checks = table.checks.len() == source.checks.len()
             && checks.all(|(own, other)| is_same(&own.expr, &other.expr));
-        (table.checks.is_empty() || has_same_checks)
+        let has_same_formulas =
+            table.columns.iter().zip(&source.columns).all(|(own, other)| {
+                match (&own.generated, &other.generated) {
+                    (Some(own), Some(other)) => {
+                        own.is_stored == other.is_stored && is_same(&own.expr, &other.expr)
+                    }
+                    (own, other) => own.is_none() && other.is_none(),
+                }
+            });
+        has_same_formulas
+            && (table.checks.is_empty() || has_same_checks)
             && table.indexes.iter().all(|own| {
                 source.indexes.iter().any(|other| is_same_index(own, other, &mut is_same))
             })
@@ -111,7 +149,7 @@ fn is_same_index(
     is_same: &mut impl FnMut(&ast::Expr, &ast::Expr) -> bool,
 ) -> bool {
     let conflict = |index: &Index| match index.origin {
-        IndexOrigin::CreateIndex => Some(ast::Conflict::Abort),
+        IndexOrigin::CreateIndex => Some(Conflict::Abort),
         _ => index.conflict,
     };
     let has_same_filter = match (&own.filter, &other.filter) {

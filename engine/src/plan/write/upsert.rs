@@ -142,9 +142,7 @@ impl Planner<'_> {
 fn is_small_integer(term: &ast::Expr) -> bool {
     match &term.kind {
         ExprKind::Literal(Value::Integer(number)) => (0..=i32::MAX.into()).contains(number),
-        ExprKind::InList { operand, list, .. } if list.is_empty() => {
-            !operand.descendants().any(|node| matches!(node.kind, ExprKind::Function(_)))
-        }
+        ExprKind::InList { operand, list, .. } if list.is_empty() => !operand.has_call(),
         ExprKind::Binary(BinaryOperator::Is | BinaryOperator::IsNot, tested, null)
             if matches!(null.kind, ExprKind::Literal(Value::Null)) =>
         {

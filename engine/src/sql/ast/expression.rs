@@ -217,4 +217,8 @@ impl Expr {
             Some(next)
         })
     }
+
+    pub fn has_call(&self) -> bool {
+        self.descendants().any(|node| matches!(node.kind, ExprKind::Function(_)))
+    }
 }

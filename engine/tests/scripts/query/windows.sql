@@ -48,3 +48,9 @@ SELECT lead(count(*)) OVER () FROM sale HAVING 1;
 SELECT count(*) OVER "w" FROM sale WINDOW w AS ();
 SELECT id, lag(id, -1) OVER w, lag(id, -2) OVER w FROM sale WINDOW w AS (ORDER BY id) ORDER BY id;
 SELECT avg(count(*)) OVER () FROM sale HAVING 1 ORDER BY count(*);
+
+-- Several rows of VALUES are a compound query, in an INSERT too.
+CREATE TABLE listed(a);
+INSERT INTO listed VALUES (1), (row_number() OVER ()), (count(*));
+INSERT INTO listed VALUES (row_number() OVER ());
+SELECT * FROM listed ORDER BY rowid;

@@ -55,3 +55,21 @@ CREATE TABLE u(a, b AS (rowid));
 CREATE TABLE u(a, b AS (u.a));
 CREATE TABLE u(a, b AS (date(a)));
 INSERT INTO u VALUES ('now');
+
+-- A foreign key on a VIRTUAL column, from both sides.
+PRAGMA foreign_keys = ON;
+CREATE TABLE owner(id INTEGER PRIMARY KEY);
+CREATE TABLE pet(tag, owner AS (tag / 10) REFERENCES owner ON DELETE CASCADE);
+CREATE TABLE toy(tag PRIMARY KEY, tens AS (tag / 10), owner AS (tens + 0) REFERENCES owner) WITHOUT ROWID;
+INSERT INTO owner VALUES (1), (2), (3);
+INSERT INTO pet VALUES (10), (11), (20);
+INSERT INTO toy VALUES (20), (21), (30);
+INSERT INTO pet VALUES (40);
+DELETE FROM owner WHERE id = 1;
+DELETE FROM owner WHERE id = 3;
+UPDATE owner SET id = 5 WHERE id = 2;
+SELECT * FROM pet ORDER BY tag;
+PRAGMA foreign_keys = OFF;
+DELETE FROM owner;
+PRAGMA foreign_key_check(pet);
+PRAGMA foreign_key_check(toy);

@@ -13,7 +13,7 @@ use crate::plan::Place;
 use crate::sql::ast::{ColumnDefinition, Name, TableDefinition};
 use crate::storage::{IndexCursor, TableCursor};
 use crate::value::Affinity;
-use crate::{Error, Result, catalog};
+use crate::{Error, ErrorCode, Result, catalog};
 
 const WHEN: &str = " after add column";
 
@@ -135,16 +135,22 @@ impl AddColumn {
         {
             return Ok(());
         }
+        const WRONG_TYPE: &str = "type mismatch on DEFAULT";
         let objection = verify::row_faults(context, table)?.iter().find_map(|fault| {
             let known = [
                 ("CHECK", "CHECK constraint failed"),
                 ("NULL", "NOT NULL constraint failed"),
-                ("non-", "type mismatch on DEFAULT"),
+                ("non-", WRONG_TYPE),
             ];
             let known = &known[if self.has_check { 0 } else { 2 }..];
             known.iter().find(|(start, _)| fault.starts_with(start)).map(|(_, message)| *message)
         });
-        objection.map_or(Ok(()), |message| Err(Error::sql(message)))
+        match objection {
+            Some(WRONG_TYPE) if self.column.generated.is_some() => {
+                Err(Error::new(ErrorCode::Constraint, "constraint failed"))
+            }
+            _ => objection.map_or(Ok(()), |message| Err(Error::sql(message))),
+        }
     }
 }
 

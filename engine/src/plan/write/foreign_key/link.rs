@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::catalog::{ForeignKey, Index, IndexOrigin, Table};
 use crate::plan::write::planner::Planner;
-use crate::plan::write::table::{TableId, slot_of};
+use crate::plan::write::table::{TableId, VirtualKeys, slot_of};
 use crate::sql::quote_name;
 use crate::value::{Affinity, Collation};
 use crate::{Error, Result};
@@ -48,6 +48,7 @@ pub(crate) struct ChildScan {
     pub access: ChildAccess,
     /// Those that `access` seeks by come first.
     pub pairs: Vec<KeyPair>,
+    pub virtual_keys: Option<Arc<VirtualKeys>>,
     pub deferred: bool,
 }
 
@@ -163,7 +164,7 @@ impl Planner<'_> {
         parent: &Table,
         child: &Arc<Table>,
         link: Link,
-    ) -> ChildScan {
+    ) -> Result<ChildScan> {
         let Link { index, mut pairs, deferred } = link;
         let (access, sought) = best_access(child, &pairs, index.is_none());
         let mut ordered: Vec<_> = sought.iter().map(|&pair| pairs[pair]).collect();
@@ -171,13 +172,14 @@ impl Planner<'_> {
         pairs.retain(|_| positions.next().is_some_and(|position| !sought.contains(&position)));
         ordered.append(&mut pairs);
         let refers_to_itself = parent.root == child.root;
-        ChildScan {
+        Ok(ChildScan {
             child: self.table_id(child),
             refers_to_itself,
             access,
             pairs: ordered,
+            virtual_keys: VirtualKeys::plan(self.environment, child)?.map(Arc::new),
             deferred,
-        }
+        })
     }
 }
 

@@ -163,7 +163,7 @@ impl<'a> Planner<'a> {
     ) -> Result<Option<ChildScan>> {
         match Link::new(parent, child, key) {
             Err(_) if self.forgives_broken_keys() => Ok(None),
-            link => Ok(Some(self.child_scan(parent, child, link?))),
+            link => self.child_scan(parent, child, link?).map(Some),
         }
     }
 

@@ -120,7 +120,9 @@ impl Finder<'_> {
                 ExprKind::Column(_) if self.object.pass == Some(Pass::Tables) => {}
                 ExprKind::Column(reference) => self.column(reference)?,
                 // SQLite's parser drops the operand of `IN ()`, unless it calls a function.
-                ExprKind::InList { operand, list, .. } if list.is_empty() && !has_call(operand) => {
+                ExprKind::InList { operand, list, .. }
+                    if list.is_empty() && !operand.has_call() =>
+                {
                     continue;
                 }
                 // SQLite looks at these before the left operand, which decides the name in an error.
@@ -187,8 +189,4 @@ impl Finder<'_> {
         }
         Ok(())
     }
-}
-
-fn has_call(expr: &Expr) -> bool {
-    expr.descendants().any(|node| matches!(node.kind, ExprKind::Function(_)))
 }
