@@ -19,13 +19,16 @@ pub(crate) const MAX_COLUMNS: usize = 2000;
 pub(crate) const MAX_EXPRESSION_DEPTH: usize = 1000;
 
 /// Parentheses, calls, CASEs and operators' right sides inside one another.
-pub(crate) const MAX_NESTING: usize = 2000;
+pub(crate) const MAX_NESTING: usize = 2500;
 
-/// Subqueries and parenthesised joins inside one another, in the text of one statement.
-pub(crate) const MAX_QUERY_DEPTH: usize = 64;
+/// Subqueries inside one another, in the text of one statement.
+pub(crate) const MAX_QUERY_DEPTH: usize = 500;
 
-/// The same, counted through the views and common tables that a statement uses.
-pub(crate) const MAX_EXPANDED_DEPTH: usize = 1000;
+/// Parentheses inside one another in FROM, those of subqueries included.
+pub(crate) const MAX_FROM_DEPTH: usize = 1250;
+
+/// Subqueries and joins inside one another, counted through views and common tables.
+pub(crate) const MAX_EXPANDED_DEPTH: usize = 2000;
 
 /// SELECTs in one compound. The rows of a VALUES don't count.
 pub(crate) const MAX_COMPOUND_TERMS: usize = 500;

@@ -121,15 +121,15 @@ fn a_join_of_64_tables_follows_its_keys() {
 #[test]
 fn nesting_works_up_to_its_limits_and_is_an_error_beyond() {
     let connection = connect("CREATE TABLE v0(x); INSERT INTO v0 VALUES (1)");
-    let views = listed(510, ";", |n| {
+    let views = listed(1010, ";", |n| {
         format!("CREATE VIEW v{n} AS SELECT DISTINCT (SELECT x FROM v{}) AS x", n - 1)
     });
     connection.execute_batch(&views).unwrap();
     let error = |sql: &str| run(&connection, sql).unwrap_err().message().to_owned();
     let one = [Value::Integer(1)];
 
-    assert_eq!(run(&connection, "SELECT * FROM v490").unwrap(), one);
-    assert!(error("SELECT * FROM v510").contains("nested too deeply"));
+    assert_eq!(run(&connection, "SELECT * FROM v990").unwrap(), one);
+    assert!(error("SELECT * FROM v1010").contains("nested too deeply"));
     for operator in ["*", "=", "IS", "BETWEEN 0 AND"] {
         let chain = format!("SELECT x {} FROM v0", format!(" {operator} x").repeat(990));
         assert_eq!(run(&connection, &chain).unwrap(), one);
@@ -143,7 +143,11 @@ fn nesting_works_up_to_its_limits_and_is_an_error_beyond() {
     let chained = with(|previous| format!("SELECT DISTINCT x FROM c{previous}"));
     let last = run(&connection, &format!("WITH c0(x) AS (SELECT 1), {chained} SELECT {uses}"));
     assert_eq!(last.unwrap(), one);
-    let chained = with(|previous| format!("SELECT DISTINCT x FROM (SELECT x FROM c{previous})"));
+    let chained = with(|previous| {
+        format!(
+            "SELECT DISTINCT x FROM (SELECT x FROM (SELECT x FROM (SELECT x FROM c{previous})))"
+        )
+    });
     assert!(
         error(&format!("WITH c0(x) AS (SELECT 1), {chained} SELECT {uses}"))
             .contains("nested too deeply")

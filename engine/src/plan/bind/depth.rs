@@ -6,21 +6,16 @@
 
 use super::Binder;
 use super::select::{Body, BoundSelect};
-use crate::limits::{MAX_EXPANDED_DEPTH, MAX_QUERY_DEPTH};
+use crate::limits::{MAX_EXPANDED_DEPTH, MAX_JOIN_TABLES};
 use crate::plan::optimize::Planned;
 use crate::stack::on_new_stack;
 use crate::{Error, Result};
 
 /// The most levels on one stack.
-const MOST_LEVELS: usize = MAX_QUERY_DEPTH + 1;
+const MOST_LEVELS: usize = USUAL_LEVELS + MAX_JOIN_TABLES;
 
 /// From here on, a query gets a new stack. The rest is for its joins.
-const USUAL_LEVELS: usize = 48;
-
-#[cold]
-fn too_deep(limit: usize) -> Error {
-    Error::sql(format!("queries are nested too deeply (maximum depth {limit})"))
-}
+const USUAL_LEVELS: usize = 32;
 
 impl Binder<'_> {
     fn levels_on_stack(&self) -> usize {
@@ -30,7 +25,9 @@ impl Binder<'_> {
     /// Makes sure that so many more levels are allowed. Returns whether they fit on this stack.
     pub(super) fn reach_query_depth(&mut self, levels: usize) -> Result<bool> {
         if self.query_depth + levels > MAX_EXPANDED_DEPTH {
-            return Err(too_deep(MAX_EXPANDED_DEPTH));
+            return Err(Error::sql(format!(
+                "queries are nested too deeply (maximum depth {MAX_EXPANDED_DEPTH})"
+            )));
         }
         self.deepest.1 = self.deepest.1.max(self.query_depth + levels);
         Ok(self.levels_on_stack() + levels <= MOST_LEVELS)
@@ -43,7 +40,7 @@ impl Binder<'_> {
         bind: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         if !self.reach_query_depth(levels)? {
-            return Err(too_deep(MAX_QUERY_DEPTH));
+            return Err(Error::sql(format!("at most {MAX_JOIN_TABLES} tables in a join")));
         }
         self.query_depth += levels;
         let result = bind(self);

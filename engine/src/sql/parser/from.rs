@@ -1,6 +1,7 @@
 //! The FROM clause.
 
 use super::Parser;
+use crate::limits::MAX_FROM_DEPTH;
 use crate::sql::ast::{
     FromTerm, IndexHint, JoinKind, Query, ResultColumn, Select, SelectCore, TableSource,
 };
@@ -83,7 +84,7 @@ impl Parser<'_> {
         if self.at_select() {
             return Ok(FromTerm::of(TableSource::Subquery(self.select()?)));
         }
-        let mut terms = self.nested(Self::joined_terms)?;
+        let mut terms = self.nested(MAX_FROM_DEPTH, Self::joined_terms)?;
         Ok(if terms.len() == 1 { terms.remove(0) } else { FromTerm::of(TableSource::Join(terms)) })
     }
 

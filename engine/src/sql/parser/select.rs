@@ -8,6 +8,7 @@ use crate::sql::ast::{
 };
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::Kind;
+use crate::stack::with_stack_for_depth;
 use crate::{Error, Result};
 use std::collections::BTreeSet;
 
@@ -16,19 +17,23 @@ impl Parser<'_> {
         matches!(self.keyword(), Some(Keyword::Select | Keyword::Values | Keyword::With))
     }
 
-    /// Runs `inner` one query level deeper.
-    pub(super) fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.query_depth == MAX_QUERY_DEPTH {
-            return Err(too_deep("queries", MAX_QUERY_DEPTH));
+    /// Runs `inner` one level deeper, in a query or a join.
+    pub(super) fn nested<T>(
+        &mut self,
+        limit: usize,
+        inner: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if self.query_depth >= limit {
+            return Err(too_deep("queries", limit));
         }
         self.query_depth += 1;
-        let result = inner(self);
+        let result = with_stack_for_depth(self.query_depth, || inner(self));
         self.query_depth -= 1;
         result
     }
 
     pub(super) fn select(&mut self) -> Result<Box<Select>> {
-        self.nested(|parser| {
+        self.nested(MAX_QUERY_DEPTH, |parser| {
             let start = parser.token.start;
             let with = parser.with()?;
             parser.select_after(with, start)
