@@ -3,7 +3,7 @@
 use shakedown_engine::ValueRef;
 
 /// Depends on the values, their types and their order. It is cheap, since it is timed too.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Digest {
     hash: u64,
     pub value_count: u64,

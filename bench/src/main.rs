@@ -6,6 +6,7 @@ mod contender;
 mod digest;
 mod items;
 mod memory;
+mod plans;
 mod schema;
 mod trial;
 mod workloads;
@@ -45,6 +46,15 @@ enum Part {
         #[arg(long)]
         only: Option<Contender>,
     },
+    /// The work of generated statements; fails where the engine's plan is far worse than SQLite's
+    Plans {
+        /// The first seed; each stands for a schema and 100 statements
+        #[arg(long, default_value_t = 0)]
+        seed: u32,
+        /// How many seeds
+        #[arg(long, default_value_t = 50, value_parser = value_parser!(u32).range(1..))]
+        count: u32,
+    },
     /// What a large schema costs
     Schema,
     /// What change capture and the replication log cost
@@ -65,6 +75,9 @@ fn run(Arguments { part, rows, rounds, settings }: Arguments) -> Result<()> {
         }
         Part::Workloads { filters, only: None } => {
             compare::report(&trials, Contender::value_variants(), &filters)
+        }
+        Part::Plans { seed, count } => {
+            plans::report(&trials, seed.into()..u64::from(seed) + u64::from(count))
         }
         Part::Schema => schema::report(&trials),
         Part::Capture => capture::report(&trials),
@@ -95,5 +108,10 @@ mod tests {
             let words = ["bench", part, "--rows", "300", "--rounds", "1", "--synchronous", "off"];
             run(Arguments::parse_from(words)).unwrap();
         }
+    }
+
+    #[test]
+    fn no_plan_is_far_worse_than_that_of_sqlite() {
+        run(Arguments::parse_from(["bench", "plans", "--rows", "3000", "--count", "6"])).unwrap();
     }
 }

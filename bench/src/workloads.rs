@@ -72,6 +72,22 @@ pub const ALL: &[Workload] = &[
         ),
     ),
     on_items(
+        "window-rank",
+        Work::Query(
+            "SELECT id, rank() OVER w, lag(price) OVER w FROM item \
+             WINDOW w AS (PARTITION BY category ORDER BY price, id)",
+            1,
+        ),
+    ),
+    on_items(
+        "window-frame",
+        Work::Query(
+            "SELECT id, sum(category) OVER w, max(price) OVER w FROM item \
+             WINDOW w AS (ORDER BY id ROWS BETWEEN 20 PRECEDING AND 5 FOLLOWING)",
+            1,
+        ),
+    ),
+    on_items(
         "json-build",
         Work::Query(
             "SELECT json_group_array(json_object('id', id, 'price', price, 'tags', \

@@ -1,7 +1,7 @@
 //! The databases that are measured, behind one interface. Each is driven through its usual Rust API.
 
 mod engine;
-mod sqlite;
+pub mod sqlite;
 #[cfg(feature = "turso")]
 mod turso;
 

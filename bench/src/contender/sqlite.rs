@@ -50,7 +50,7 @@ fn to_sqlite(value: ValueRef<'_>) -> SqliteValue<'_> {
     }
 }
 
-fn from_sqlite(value: SqliteValue<'_>) -> ValueRef<'_> {
+pub fn from_sqlite(value: SqliteValue<'_>) -> ValueRef<'_> {
     match value {
         SqliteValue::Null => ValueRef::Null,
         SqliteValue::Integer(integer) => ValueRef::Integer(integer),
