@@ -52,6 +52,7 @@ reasons! {
     BareColumn "bare-column" "a column beside an aggregate may come from any row of its group",
     RealSum "real-sum" "a sum of reals or huge integers depends on the order of its terms",
     EqualValues "equal-values" "it keeps one of several values that are equal but not the same",
+    OtherDatabase "other-database" "it uses a TEMP object or an attached database",
 }
 
 /// A set of reasons. A statement is unsafe if its set isn't empty.

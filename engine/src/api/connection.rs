@@ -139,6 +139,12 @@ impl Connection {
         Ok(())
     }
 
+    /// Makes ATTACH refuse files, so that SQL from others can reach none but this database's.
+    /// Databases in memory can still be attached.
+    pub fn forbid_attaching_files(&self) {
+        self.session.borrow_mut().may_attach_files = false;
+    }
+
     /// A handle by which another thread can stop this connection's statements.
     pub fn interrupt_handle(&self) -> InterruptHandle {
         InterruptHandle(Arc::clone(&self.session.borrow().interrupt))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::connection::Connection;
-use super::session::Leaks;
+use super::session::{AttachedFiles, Leaks};
 use crate::Result;
 use crate::io::{Io, OsIo};
 use crate::storage::Store;
@@ -27,12 +27,23 @@ pub(super) struct Shared {
     /// `None` for a database in memory.
     pub path: Option<PathBuf>,
     pub busy_timeout: Duration,
+    /// Whether it was asked to be, and so what is attached to it is too.
+    pub is_read_only: bool,
+    pub attached: AttachedFiles,
     pub leaks: Leaks,
 }
 
 impl Database {
-    fn new(store: Arc<Store>, path: Option<PathBuf>, busy_timeout: Duration) -> Self {
-        Self { shared: Arc::new(Shared { store, path, busy_timeout, leaks: Leaks::default() }) }
+    fn new(
+        store: Arc<Store>,
+        path: Option<PathBuf>,
+        busy_timeout: Duration,
+        is_read_only: bool,
+    ) -> Self {
+        let (attached, leaks) = Default::default();
+        Self {
+            shared: Arc::new(Shared { store, path, busy_timeout, is_read_only, attached, leaks }),
+        }
     }
 
     /// Opens the file at `path`, and creates it if it is missing.
@@ -42,7 +53,7 @@ impl Database {
 
     /// Makes an empty database in memory.
     pub fn open_in_memory() -> Result<Self> {
-        Ok(Self::new(Store::open_in_memory()?, None, Duration::ZERO))
+        Ok(Self::new(Store::open_in_memory()?, None, Duration::ZERO, false))
     }
 
     /// Makes a new connection. This reads nothing from the file.
@@ -105,7 +116,7 @@ impl OpenOptions {
         let path = path.as_ref();
         let io = self.io.clone().unwrap_or_else(|| Arc::new(OsIo));
         let store = Store::open(io, path, self.read_only, self.busy_timeout)?;
-        Ok(Database::new(store, Some(path.to_owned()), self.busy_timeout))
+        Ok(Database::new(store, Some(path.to_owned()), self.busy_timeout, self.read_only))
     }
 }
 

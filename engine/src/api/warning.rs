@@ -46,11 +46,13 @@ impl fmt::Debug for Warning {
 impl fmt::Display for Warning {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let causes = self.reasons().map(|reason| format!("{} [{}]", reason.cause(), reason.name()));
+        let is_rows = self.reasons.contains(UnsafeReason::OtherDatabase);
         write!(
             formatter,
             "The statement is unsafe to replicate as text, because {}. \
-             Set binlog_format to mixed or row.",
-            causes.collect::<Vec<_>>().join(", and ")
+             {}Set binlog_format to mixed or row.",
+            causes.collect::<Vec<_>>().join(", and "),
+            if is_rows { "Its rows were logged instead. " } else { "" }
         )
     }
 }

@@ -7,7 +7,10 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
 use super::entry::{Entry, malformed};
-use super::{BINLOG_TABLE, Index, Relation, SCHEMA_TABLE, Schema, Table, Trigger, View};
+use super::{
+    BINLOG_TABLE, DatabaseId, Index, Relation, SCHEMA_TABLE, Schema, TEMP_SCHEMA_TABLE, Table,
+    Trigger, View,
+};
 use crate::sql::ast::{
     CreateIndex, CreateTrigger, Name, ObjectKind, QualifiedName, Statement, TableContent,
     TriggerTiming,
@@ -20,23 +23,36 @@ pub(crate) const CURRENT_FORMAT: u32 = 4;
 
 impl Schema {
     /// The schema of an empty database, which has only `sqlite_schema` itself.
-    pub(crate) fn empty() -> Arc<Self> {
-        static EMPTY: LazyLock<Arc<Schema>> = LazyLock::new(|| {
-            let columns = "type text, name text, tbl_name text, rootpage int, sql text";
-            let sql = format!("CREATE TABLE {SCHEMA_TABLE}({columns})");
-            let entry = Entry::new(ObjectKind::Table, SCHEMA_TABLE, SCHEMA_TABLE, Some(sql));
-            let mut schema = Schema::default();
-            let added = schema.add(&Entry { root: PageNumber::SCHEMA_ROOT, ..entry });
-            added.expect("the definition of sqlite_schema is valid");
-            Arc::new(schema)
-        });
-        Arc::clone(&EMPTY)
+    pub(crate) fn empty(database: DatabaseId) -> Arc<Self> {
+        static MAIN: LazyLock<Arc<Schema>> = LazyLock::new(|| Schema::new(DatabaseId::MAIN).into());
+        match database {
+            DatabaseId::MAIN => Arc::clone(&MAIN),
+            DatabaseId::TEMP => Arc::clone(Self::empty_temp()),
+            _ => Self::new(database).into(),
+        }
+    }
+
+    pub(super) fn empty_temp() -> &'static Arc<Self> {
+        static TEMP: LazyLock<Arc<Schema>> = LazyLock::new(|| Schema::new(DatabaseId::TEMP).into());
+        &TEMP
+    }
+
+    fn new(database: DatabaseId) -> Self {
+        let name = if database == DatabaseId::TEMP { TEMP_SCHEMA_TABLE } else { SCHEMA_TABLE };
+        let columns = "type text, name text, tbl_name text, rootpage int, sql text";
+        let sql = format!("CREATE TABLE {name}({columns})");
+        let entry = Entry::new(ObjectKind::Table, name, name, Some(sql));
+        let mut schema = Self { database, ..Self::default() };
+        let added = schema.add(&Entry { root: PageNumber::SCHEMA_ROOT, ..entry });
+        added.expect("the definition of sqlite_schema is valid");
+        schema
     }
 
     /// Reads the schema of the pager's snapshot.
-    pub(crate) fn read(pager: &mut Pager) -> Result<Self> {
+    pub(crate) fn read(pager: &mut Pager, database: DatabaseId) -> Result<Self> {
         let entries = Entry::read_all(pager)?;
-        let mut schema = Self { encoding: pager.text_encoding(), ..Self::clone(&Self::empty()) };
+        let mut schema =
+            Self { encoding: pager.text_encoding(), ..Self::clone(&Self::empty(database)) };
         if entries.is_empty() {
             return Ok(schema);
         }
@@ -58,8 +74,21 @@ impl Schema {
 
     /// A schema without objects for the same file, to which altered entries can be added.
     pub(crate) fn emptied(&self) -> Self {
-        let Self { ignores_descending, encoding, .. } = *self;
-        Self { ignores_descending, encoding, ..Self::clone(&Self::empty()) }
+        let Self { database, ignores_descending, encoding, .. } = *self;
+        let foreign_triggers = self.foreign_triggers.clone();
+        Self {
+            foreign_triggers,
+            ignores_descending,
+            encoding,
+            ..Self::clone(&Self::empty(database))
+        }
+    }
+
+    /// Tells where the table is of a trigger that is about to be added.
+    pub(crate) fn aim_trigger(&mut self, trigger: &str, target: DatabaseId) {
+        if target != self.database {
+            self.foreign_triggers.push((trigger.to_owned(), target));
+        }
     }
 
     /// Adds the object that a row describes.
@@ -83,14 +112,15 @@ impl Schema {
             Statement::CreateVirtualTable { module, .. } => {
                 let reason = Error::unsupported(&format!("virtual tables ({name} uses {module})"));
                 let unsupported = Some(reason.message().to_owned());
-                let table = Table { entry: entry.rowid, unsupported, ..Table::named(&name) };
+                let table = Table { entry: entry.rowid, unsupported, ..Table::named(&name, self) };
                 self.tables.insert(Arc::new(table));
             }
             Statement::CreateIndex(create) => self.add_index(&create, entry)?,
             Statement::CreateView(create) => {
                 let columns = create.columns.into_iter().map(|column| column.text.into()).collect();
                 let select = create.select.into();
-                self.views.insert(Arc::new(View { name, columns, select, triggers: Vec::new() }));
+                let (database, triggers) = (self.database, Vec::new());
+                self.views.insert(Arc::new(View { database, name, columns, select, triggers }));
             }
             Statement::CreateTrigger(create) => self.add_trigger(*create)?,
             _ => {}
@@ -166,7 +196,7 @@ impl Schema {
 
     /// The table that CREATE INDEX names.
     pub(crate) fn indexed_table(&self, name: &Name) -> Result<&Arc<Table>> {
-        match self.relation_in_main(name)? {
+        match self.own_relation(name)? {
             Relation::View(_) => Err(Error::sql("views may not be indexed")),
             Relation::Table(table) if table.is_virtual() => {
                 Err(Error::sql("virtual tables may not be indexed"))
@@ -175,8 +205,8 @@ impl Schema {
         }
     }
 
-    /// The table or view that a schema object names, or the error as SQLite words it there.
-    pub(crate) fn relation_in_main(&self, name: &Name) -> Result<Relation<'_>> {
+    /// The table or view that an index or trigger of this schema is on.
+    fn own_relation(&self, name: &Name) -> Result<Relation<'_>> {
         let relation = self.relation_named(&name.text);
         relation.ok_or_else(|| Error::sql(format!("no such table: main.{name}")))
     }
@@ -194,7 +224,7 @@ impl Schema {
     /// Checks that a trigger can be put on the table or view that it names.
     pub(crate) fn check_trigger_target(&self, create: &CreateTrigger) -> Result<()> {
         let target = &create.table.name;
-        let is_view = matches!(self.relation_in_main(target)?, Relation::View(_));
+        let is_view = matches!(self.own_relation(target)?, Relation::View(_));
         Err(Error::sql(match create.timing {
             TriggerTiming::Before if is_view => {
                 format!("cannot create BEFORE trigger on view: {target}")
@@ -210,11 +240,14 @@ impl Schema {
     }
 
     fn add_trigger(&mut self, definition: CreateTrigger) -> Result<()> {
-        self.check_trigger_target(&definition)?;
+        let is_own = self.target_of(&definition.name.name.text) == self.database;
+        if is_own {
+            self.check_trigger_target(&definition)?;
+        }
         let (name, table) =
             (definition.name.name.text.to_string(), definition.table.name.text.to_string());
-        let trigger = Arc::new(Trigger { name, table, definition });
-        if let Some(triggers) = self.triggers_mut(&trigger.table) {
+        let trigger = Arc::new(Trigger { database: self.database, name, table, definition });
+        if is_own && let Some(triggers) = self.triggers_mut(&trigger.table) {
             triggers.insert(0, Arc::clone(&trigger));
         }
         self.triggers.insert(trigger);
@@ -247,6 +280,7 @@ impl Schema {
                 }
             }
             ObjectKind::Trigger => {
+                self.foreign_triggers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
                 if let Some(trigger) = self.triggers.remove(name)
                     && let Some(triggers) = self.triggers_mut(&trigger.table)
                 {

@@ -7,6 +7,7 @@
 //! tell that, as two transactions may use one number for different schemas if the first rolls back.
 
 mod built_in;
+mod databases;
 mod default;
 mod entry;
 mod generated;
@@ -19,10 +20,10 @@ mod table;
 
 use std::sync::Arc;
 
-use crate::Result;
-use crate::sql::ast::QualifiedName;
+use crate::sql::ast::ObjectKind;
 use crate::value::TextEncoding;
-pub(crate) use built_in::{TEMP_SCHEMA_TABLE, is_table_function, missing_table};
+pub(crate) use built_in::{is_table_function, missing_table};
+pub(crate) use databases::{Catalog, DatabaseId, NamedSchema, TreeId};
 pub(crate) use default::literal_value;
 pub(crate) use entry::{Entry, kind_name};
 pub(crate) use index::{automatic_index_name, unknown_collation};
@@ -32,6 +33,8 @@ pub(crate) use objects::*;
 
 /// The table that holds the schema, under the name that SQLite's errors use.
 pub(crate) const SCHEMA_TABLE: &str = "sqlite_master";
+/// The same in the TEMP database.
+pub(crate) const TEMP_SCHEMA_TABLE: &str = "sqlite_temp_master";
 /// The table of AUTOINCREMENT counters.
 pub(crate) const SEQUENCE_TABLE: &str = "sqlite_sequence";
 /// The replication log, which is on while this table exists.
@@ -44,8 +47,16 @@ pub(crate) fn belongs_to_replication(table: &str) -> bool {
     [BINLOG_TABLE, REPLICA_TABLE].iter().any(|own| own.eq_ignore_ascii_case(table))
 }
 
+/// Whether it is one of the names that the table of the schema has in every database.
+pub(crate) fn is_schema_table(name: &str) -> bool {
+    name.eq_ignore_ascii_case(SCHEMA_TABLE) || name.eq_ignore_ascii_case("sqlite_schema")
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Schema {
+    database: DatabaseId,
+    /// The TEMP triggers whose tables are in other databases, oldest first, with those databases.
+    foreign_triggers: Vec<(String, DatabaseId)>,
     tables: NameMap<Table>,
     views: NameMap<View>,
     indexes: NameMap<Index>,
@@ -64,11 +75,45 @@ pub(crate) enum Relation<'schema> {
     View(&'schema Arc<View>),
 }
 
+impl<'schema> Relation<'schema> {
+    pub(crate) fn database(self) -> DatabaseId {
+        match self {
+            Self::Table(table) => table.database,
+            Self::View(view) => view.database,
+        }
+    }
+
+    pub(crate) fn name(self) -> &'schema str {
+        match self {
+            Self::Table(table) => &table.name,
+            Self::View(view) => &view.name,
+        }
+    }
+
+    /// Those of its own database.
+    pub(crate) fn triggers(self) -> &'schema [Arc<Trigger>] {
+        match self {
+            Self::Table(table) => &table.triggers,
+            Self::View(view) => &view.triggers,
+        }
+    }
+}
+
 impl Schema {
+    pub(crate) fn database(&self) -> DatabaseId {
+        self.database
+    }
+
     /// The table of that name, even an unsupported one. `sqlite_schema` is a table too.
     pub(crate) fn table(&self, name: &str) -> Option<&Arc<Table>> {
-        let is_alias = name.eq_ignore_ascii_case("sqlite_schema");
-        self.tables.get(if is_alias { SCHEMA_TABLE } else { name })
+        self.tables.get(name).or_else(|| match self.database {
+            DatabaseId::TEMP => {
+                let is_alias =
+                    is_schema_table(name) || name.eq_ignore_ascii_case("sqlite_temp_schema");
+                self.tables.get(TEMP_SCHEMA_TABLE).filter(|_| is_alias)
+            }
+            _ => is_schema_table(name).then(|| self.tables.get(SCHEMA_TABLE))?,
+        })
     }
 
     pub(crate) fn encoding(&self) -> TextEncoding {
@@ -96,30 +141,30 @@ impl Schema {
         self.triggers.get(name)
     }
 
-    /// The table or view of that name, even an unsupported one.
-    pub(crate) fn find_relation(&self, name: &QualifiedName) -> Option<Relation<'_>> {
-        let is_in_main = name.schema.as_ref().is_none_or(|schema| schema.is("main"));
-        let own = is_in_main.then(|| self.relation_named(&name.name.text)).flatten();
-        own.or_else(|| built_in::temp_schema(name).map(Relation::View))
+    /// Whether the table that a row of this schema names is in this database.
+    pub(crate) fn owns_table_of(&self, entry: &Entry) -> bool {
+        entry.kind != ObjectKind::Trigger || self.target_of(&entry.name) == self.database
     }
 
+    /// The database of a trigger's table.
+    pub(crate) fn target_of(&self, trigger: &str) -> DatabaseId {
+        let foreign =
+            self.foreign_triggers.iter().find(|(name, _)| name.eq_ignore_ascii_case(trigger));
+        foreign.map_or(self.database, |&(_, database)| database)
+    }
+
+    /// The table or view of that name, even an unsupported one.
     pub(crate) fn relation_named(&self, name: &str) -> Option<Relation<'_>> {
         self.table(name).map(Relation::Table).or_else(|| self.view(name).map(Relation::View))
-    }
-
-    /// The table or view that a statement names, or SQLite's error. Refuses an unsupported table.
-    pub(crate) fn relation(&self, name: &QualifiedName) -> Result<Relation<'_>> {
-        let relation = self.find_relation(name);
-        let relation = relation.ok_or_else(|| missing_table("", name))?;
-        if let Relation::Table(table) = relation {
-            table.require_readable()?;
-        }
-        Ok(relation)
     }
 
     /// All tables, by name.
     pub(crate) fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
         self.tables.iter()
+    }
+
+    pub(crate) fn has_views_or_triggers(&self) -> bool {
+        self.views.iter().len() + self.triggers.iter().len() > 0
     }
 
     /// All views, by name.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::names::{Named, is_same_name};
+use super::{DatabaseId, TreeId};
 use crate::sql::ast::{Conflict, CreateTrigger, Expr, ForeignKeyAction, Select, WrittenExpr};
 use crate::storage::{KeyOrder, PageNumber, TreeKind};
 use crate::value::{Affinity, Collation};
@@ -20,6 +21,7 @@ pub(crate) const ROWID_NAMES: [&str; 3] = ["rowid", "_rowid_", "oid"];
 /// An ordinary table.
 #[derive(Clone, Debug)]
 pub(crate) struct Table {
+    pub database: DatabaseId,
     pub name: String,
     pub root: PageNumber,
     /// The rowid of its row in `sqlite_schema`, which grows with each object that is created.
@@ -43,7 +45,7 @@ pub(crate) struct Table {
     pub triggers: Vec<Arc<Trigger>>,
     /// Indexes that can't be used or kept up, and so are not in `indexes`.
     pub unusable_indexes: Vec<Arc<Index>>,
-    /// What makes the table unreadable (a virtual table, say). [`super::Schema::relation`] refuses it.
+    /// What makes the table unreadable (a virtual table, say). [`super::Catalog::relation`] refuses it.
     pub unsupported: Option<String>,
 }
 
@@ -172,6 +174,7 @@ pub(crate) enum IndexOrigin {
 
 #[derive(Clone, Debug)]
 pub(crate) struct View {
+    pub database: DatabaseId,
     pub name: String,
     /// The declared column names. Without them, the query names the columns.
     pub columns: Vec<String>,
@@ -182,6 +185,7 @@ pub(crate) struct View {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Trigger {
+    pub database: DatabaseId,
     pub name: String,
     /// The name of its table or view, as the trigger spells it.
     pub table: String,
@@ -189,6 +193,11 @@ pub(crate) struct Trigger {
 }
 
 impl Table {
+    #[inline]
+    pub(crate) fn tree(&self) -> TreeId {
+        (self.database, self.root)
+    }
+
     pub(crate) fn column_position(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| is_same_name(&column.name, name))
     }

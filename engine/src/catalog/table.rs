@@ -20,8 +20,9 @@ use crate::{Error, Result, Value};
 
 impl Table {
     /// A table without columns or a tree.
-    pub(super) fn named(name: &str) -> Self {
+    pub(super) fn named(name: &str, schema: &Schema) -> Self {
         Self {
+            database: schema.database,
             name: name.to_owned(),
             root: PageNumber(0),
             entry: 0,
@@ -49,7 +50,7 @@ impl Table {
         schema: &Schema,
     ) -> Result<Self> {
         let mut builder = Builder {
-            table: Self::named(name),
+            table: Self::named(name, schema),
             ignores_descending: schema.ignores_descending,
             has_primary_key: false,
             rowid_descending: false,

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::catalog::{Schema, Table};
+use crate::catalog::{Schema, Table, TreeId};
 use crate::sql::quote_name;
-use crate::storage::PageNumber;
+
 use crate::{Error, Result, planted};
 
 /// The log of a connection that names none.
@@ -142,24 +142,24 @@ pub(crate) fn is_log(table: &Table) -> bool {
 /// It can't be read from the log, which the transaction may have purged since. A log is known by
 /// its root page, which outlasts a change of name or of columns.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct FirstRecords(SmallVec<[(PageNumber, i64); 1]>);
+pub(crate) struct FirstRecords(SmallVec<[(TreeId, i64); 1]>);
 
 impl FirstRecords {
-    pub(crate) fn get(&self, log: PageNumber) -> Option<i64> {
+    pub(crate) fn get(&self, log: TreeId) -> Option<i64> {
         self.0.iter().find(|(root, _)| *root == log).map(|&(_, id)| id)
     }
 
-    pub(crate) fn note(&mut self, log: PageNumber, id: i64) {
+    pub(crate) fn note(&mut self, log: TreeId, id: i64) {
         self.0.push((log, id));
     }
 
     /// To be called when a tree gets another root page.
-    pub(crate) fn follow(&mut self, former: PageNumber, root: PageNumber) {
+    pub(crate) fn follow(&mut self, former: TreeId, root: TreeId) {
         self.0.iter_mut().filter(|(log, _)| *log == former).for_each(|(log, _)| *log = root);
     }
 
     /// To be called when a tree is dropped, as a new log could get its root page.
-    pub(crate) fn forget(&mut self, dropped: PageNumber) {
+    pub(crate) fn forget(&mut self, dropped: TreeId) {
         self.0.retain(|(root, _)| *root != dropped);
     }
 }

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::OpenDatabase;
 use super::state::WriteState;
-use crate::catalog::Schema;
+use crate::catalog::{Catalog, DatabaseId, NamedSchema, Schema};
 use crate::function::{CallContext, Functions, PragmaFunctions};
 use crate::io::Io;
 use crate::limits::{Allowance, LengthLimit};
-use crate::plan::{Environment, PlanSettings};
+use crate::plan::{Environment, PlanSettings, Usage};
 use crate::sql::ast::RaiseKind;
 use crate::storage::Pager;
 use crate::unsafety::Encounters;
@@ -46,13 +47,20 @@ pub(crate) trait PragmaRows: PragmaFunctions {
 
 /// A connection, lent to one statement for one step.
 pub(crate) struct Context<'a> {
+    /// The one that is [in focus](super::databases), whose pager and schema follow.
+    pub database: DatabaseId,
     pub pager: &'a mut Pager,
     /// The connection's view of the schema. A write that creates the change log replaces it.
     pub schema: &'a mut Arc<Schema>,
+    /// All but `main`.
+    pub others: &'a mut [OpenDatabase],
+    /// The schemas as the statement found them.
+    pub catalog: &'a [NamedSchema],
+    pub usage: &'a Cell<Usage>,
     pub functions: &'a Functions,
     pub pragmas: &'a dyn PragmaRows,
     /// `None` for a database in memory.
-    pub path: Option<&'a Path>,
+    pub main_path: Option<&'a Path>,
     pub counters: &'a mut Counters,
     pub write: &'a mut WriteState,
     pub settings: QuerySettings,
@@ -78,6 +86,8 @@ impl<'a> Context<'a> {
     {
         Environment {
             schema,
+            catalog: Catalog::new(schema, self.catalog),
+            usage: self.usage,
             functions: self.functions,
             pragmas: self.pragmas,
             settings: self.settings.plan,
@@ -89,6 +99,7 @@ impl<'a> Context<'a> {
         Context {
             pager: self.pager,
             schema: self.schema,
+            others: self.others,
             counters: self.counters,
             write: self.write,
             ..*self

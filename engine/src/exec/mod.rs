@@ -13,6 +13,7 @@
 pub(crate) mod binlog;
 mod condition;
 mod context;
+mod databases;
 pub(crate) mod ddl;
 mod expression;
 mod frame;
@@ -29,6 +30,7 @@ mod verify;
 pub(crate) mod write;
 
 pub(crate) use context::{Context, Counters, QuerySettings};
+pub(crate) use databases::{Focus, OpenDatabase};
 pub(crate) use frame::Frame;
 pub(crate) use select::SelectRun;
 pub(crate) use sorter::Sorter;

@@ -1,7 +1,8 @@
 //! Writes a running statement to the replication log.
 //!
 //! While the log is on, each statement that writes has a [`Recorder`], and the rest of the engine
-//! tells it what happens through the functions here. Without one they do nothing. Events go to the
+//! tells it what happens through the functions here. Without one, and while another database than
+//! `main` is in focus, they do nothing. Events go to the
 //! log's table as they fill a part, under the statement's own savepoint.
 //!
 //! Every change is logged as it happens, except in the statement's *own work*: the rows of an
@@ -13,9 +14,10 @@ use std::time::UNIX_EPOCH;
 
 use super::Context;
 use super::state::{Recorder, Work};
+use crate::catalog::DatabaseId;
 use crate::change::RowChange;
 use crate::change::binlog::{Event, Format, LogTable, PART_BYTES, Pragmas, Text};
-use crate::unsafety::Reasons;
+use crate::unsafety::{Reasons, UnsafeReason};
 use crate::{Result, Value};
 
 impl Recorder {
@@ -96,7 +98,8 @@ fn with_recorder(
     context: &mut Context<'_>,
     action: impl FnOnce(&mut Recorder, &mut Context<'_>) -> Result<()>,
 ) -> Result<()> {
-    let Some(mut recorder) = context.write.recorder.take() else { return Ok(()) };
+    let is_main = context.database == DatabaseId::MAIN;
+    let Some(mut recorder) = context.write.recorder.take_if(|_| is_main) else { return Ok(()) };
     let outcome = action(&mut recorder, context);
     context.write.recorder = Some(recorder);
     outcome
@@ -109,6 +112,7 @@ pub(crate) fn begin_rows(context: &mut Context<'_>) -> Result<()> {
             return Ok(());
         };
         recorder.is_muted = match recorder.format {
+            _ if hazards.certain.contains(UnsafeReason::OtherDatabase) => false,
             Format::Statement => true,
             Format::Mixed => !hazards.may_be_unsafe(),
             Format::Row => false,
@@ -135,6 +139,11 @@ pub(crate) fn end_rows(context: &mut Context<'_>, failed: bool) -> Result<()> {
             Format::Row => false,
         };
         if !(is_text && recorder.has_changed) {
+            return Ok(());
+        }
+        if reasons.contains(UnsafeReason::OtherDatabase) {
+            // No replica could run the text, so the rows stay.
+            recorder.warning = UnsafeReason::OtherDatabase.into();
             return Ok(());
         }
         recorder.warning = reasons;
@@ -180,7 +189,8 @@ pub(crate) fn row_changed(
 
 /// Whether each row that changes must be told of, so that no table may be emptied at a stroke.
 pub(crate) fn wants_rows(context: &Context<'_>) -> bool {
-    context.write.recorder.as_ref().is_some_and(|recorder| !recorder.is_muted)
+    context.database == DatabaseId::MAIN
+        && context.write.recorder.as_ref().is_some_and(|recorder| !recorder.is_muted)
 }
 
 /// A table of that many rows has been emptied at a stroke.

@@ -10,6 +10,7 @@
 mod memory;
 mod os;
 mod permissions;
+mod private;
 
 use std::io::{ErrorKind, Result};
 use std::ops::Range;
@@ -20,6 +21,7 @@ use std::time::{Duration, SystemTime};
 pub use memory::MemoryIo;
 pub use os::OsIo;
 pub use permissions::Permissions;
+pub(crate) use private::PrivateIo;
 
 /// A file system, a clock and a source of randomness.
 pub trait Io: Send + Sync {

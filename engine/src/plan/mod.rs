@@ -13,6 +13,7 @@ mod hazard;
 pub(crate) mod node;
 mod optimize;
 mod register;
+mod usage;
 pub(crate) mod window;
 pub(crate) mod write;
 
@@ -21,6 +22,7 @@ pub(crate) use bind::{Binder, Environment, NamedRow, Place, PlanSettings, RowRol
 pub(crate) use expression::Expr;
 pub(crate) use hazard::hazards_of_table_from;
 pub(crate) use register::{FrameSize, Register, Registers, Slot};
+pub(crate) use usage::Usage;
 
 use smol_str::SmolStr;
 

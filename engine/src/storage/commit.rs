@@ -1,5 +1,7 @@
 //! One transaction's pages, on their way to the log or the database file.
 
+use std::path::Path;
+
 use super::Synchronous;
 use super::page::PageNumber;
 use crate::Result;
@@ -14,4 +16,12 @@ pub(super) struct Commit<'a> {
     pub(super) page_size: usize,
     pub(super) page_count: u32,
     pub(super) synchronous: Synchronous,
+}
+
+/// What makes a commit through a journal one with those of other databases.
+pub(super) struct Joint<'a> {
+    /// If there is one, `decide` removes it, which commits.
+    pub(super) super_journal: Option<&'a Path>,
+    /// Called once the database is written. If it fails, the commit is undone.
+    pub(super) decide: &'a mut dyn FnMut() -> Result<()>,
 }

@@ -39,7 +39,7 @@ pub(crate) use header::{AutoVacuum, HeaderField};
 pub(crate) use integrity::TreeToCheck;
 pub(crate) use journal::JournalMode;
 pub(crate) use page::PageNumber;
-pub(crate) use pager::{Layout, Pager, TransactionState};
+pub(crate) use pager::{Layout, Member, Pager, TransactionState, commit_together};
 pub(crate) use record::KeyOrder;
 pub(crate) use settings::{Settings, Synchronous};
 pub(crate) use store::{Attachment, CheckpointMode, Store};

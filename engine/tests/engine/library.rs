@@ -187,10 +187,9 @@ fn an_interrupt_ends_an_endless_write_and_its_transaction() {
 fn what_is_missing_is_refused_by_name() {
     let connection = connect("CREATE TABLE t(a)");
     for (sql, name) in [
-        ("CREATE TEMP TABLE u(a)", "TEMP"),
-        ("CREATE VIEW temp.v AS SELECT 1", "TEMP"),
         ("CREATE VIRTUAL TABLE u USING fts5(a)", "virtual tables"),
-        ("ATTACH 'other.db' AS other", "ATTACH"),
+        ("ATTACH 'other.db' AS other KEY 'secret'", "ATTACH with a KEY"),
+        ("ATTACH 'file:other.db?vfs=own' AS other", "vfs=own"),
         ("VACUUM", "VACUUM"),
         ("SELECT * FROM pragma_function_list", "function_list"),
         ("PRAGMA auto_vacuum = FULL", "auto-vacuum"),

@@ -87,7 +87,7 @@ fn check_cases(format: &str, outcome_for: impl Fn(&str) -> Outcome) {
 fn the_statement_format_warns_with_exactly_the_reasons() {
     check_cases("statement", |reasons| Outcome {
         reasons: reasons.to_owned(),
-        is_text: true,
+        is_text: reasons != "other-database",
         is_replicated: (reasons == "safe").then_some(true),
     });
 }

@@ -26,7 +26,7 @@ impl Extent {
         if after > newest {
             return Err(Error::sql(format!("{log} has no record {after}: it ends at {newest}")));
         }
-        let uncommitted = context.write.first_records.get(table.root);
+        let uncommitted = context.write.first_records.get(table.tree());
         let newest = uncommitted.map_or(newest, |first| first - 1);
         let mut records = TableCursor::new(table.root);
         let oldest = records.first(context.pager)?.then(|| records.rowid());

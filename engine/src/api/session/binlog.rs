@@ -4,10 +4,12 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
 use super::Session;
+use super::snapshots::MAIN;
 use crate::change::binlog::{LogTable, Pragmas};
 use crate::exec::binlog::seal;
 use crate::exec::write::{Failure, Recovery};
 use crate::exec::{Context, Recorder, Work};
+use crate::plan::Usage;
 use crate::sql::ast::Statement;
 use crate::storage::TransactionState;
 use crate::{Error, ErrorCode, Result, Value, planted};
@@ -16,6 +18,7 @@ use crate::{Error, ErrorCode, Result, Value, planted};
 #[derive(Clone, Copy)]
 pub(super) struct Execution<'a> {
     pub text: &'a str,
+    pub usage: Usage,
     pub parameters: &'a [Value],
     pub now_ms: &'a Cell<Option<i64>>,
 }
@@ -28,7 +31,9 @@ impl Session {
         describe: impl FnOnce(String) -> Option<Work>,
         run: impl FnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<T> {
-        if !self.schema.has_replication_log() {
+        if !self.main.schema.has_replication_log()
+            || execution.usage.at(MAIN) != TransactionState::Write
+        {
             return self.atomically(run);
         }
         let work = describe(execution.text.to_owned());
@@ -68,16 +73,36 @@ impl Session {
 
     /// The last write before a commit.
     pub(super) fn end_logged_transaction(&mut self) -> Result<()> {
-        if !self.schema.has_replication_log() {
+        if !self.main.schema.has_replication_log() {
             return Ok(());
         }
         seal::reseal_source(&mut self.context(&[], &Cell::new(None)))?;
-        LogTable::open(&mut self.pager, &self.schema)?.end_transaction()
+        LogTable::open(&mut self.main.pager, &self.main.schema)?.end_transaction()
     }
 
-    /// Fails if this is a replica, for a statement that is about to write.
-    pub(super) fn require_no_replica(&self, statement: Option<&Statement>) -> Result<()> {
-        if !self.schema.is_replica() || planted!(ReplicaTakesWrites) {
+    /// Fails if a statement is about to write a replica, or a source without its log hearing of it.
+    pub(super) fn require_no_replica(
+        &self,
+        statement: Option<&Statement>,
+        usage: Usage,
+    ) -> Result<()> {
+        for (position, other) in (1..).zip(&self.others) {
+            if usage.at(position) == TransactionState::Write
+                && (other.schema.has_replication_log() || other.schema.is_replica())
+            {
+                let advice = if other.schema.is_replica() {
+                    "a replica: write to its source"
+                } else {
+                    "a source of replication: open it by itself to write"
+                };
+                return Err(Error::from(ErrorCode::ReadOnly)
+                    .with_cause(format!("{} is {advice}", other.name)));
+            }
+        }
+        if usage.at(MAIN) != TransactionState::Write
+            || !self.main.schema.is_replica()
+            || planted!(ReplicaTakesWrites)
+        {
             return Ok(());
         }
         match statement {

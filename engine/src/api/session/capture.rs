@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::Session;
-use crate::catalog::Relation;
+use crate::catalog::{Catalog, Relation};
 use crate::change::Image;
 use crate::exec::write::Restorer;
 use crate::sql::ast::{Name, QualifiedName};
@@ -21,10 +21,10 @@ impl Session {
         before: Option<&Image>,
         after: Option<&Image>,
     ) -> Result<()> {
-        assert_eq!(self.pager.state(), TransactionState::Write);
-        let (schema, now_ms) = (Arc::clone(&self.schema), Cell::new(None));
+        assert_eq!(self.main.pager.state(), TransactionState::Write);
+        let (schema, now_ms) = (Arc::clone(&self.main.schema), Cell::new(None));
         let name = QualifiedName { schema: None, name: Name::new(table) };
-        let Ok(Relation::Table(table)) = schema.relation(&name) else {
+        let Ok(Relation::Table(table)) = Catalog::new(&schema, &[]).relation(&name) else {
             return Err(Error::sql(format!("no earlier record creates the table {table}")));
         };
         let mut context = self.context(&[], &now_ms);

@@ -4,17 +4,18 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::run::Run;
+use super::snapshots::MAIN;
 use super::{Session, warnings};
-use crate::catalog::Schema;
+use crate::catalog::{Catalog, Schema};
 use crate::exec::pragma::Pragma;
 use crate::exec::write::Workspace;
 use crate::exec::{Frame, SelectRun, ddl};
 use crate::plan::write::{self, WritePlan, WriteSettings};
-use crate::plan::{Binder, Environment, PlanSettings, Select};
+use crate::plan::{Binder, Environment, PlanSettings, Select, Usage};
 use crate::sql::Parsed;
-use crate::sql::ast::{Statement, TableContent};
+use crate::sql::ast::{self, Statement, TableContent};
 use crate::storage::TransactionState;
-use crate::unsafety::Hazards;
+use crate::unsafety::{Hazards, UnsafeReason};
 use crate::{Error, Result, Value};
 
 /// A statement, with its parameters and the state of its run.
@@ -33,7 +34,7 @@ pub(super) struct Compiled {
     pub plan: Plan,
     pub column_names: Vec<String>,
     /// What the statement must hold to run.
-    pub access: TransactionState,
+    pub usage: Usage,
     /// Why its text may be unsafe to replicate.
     pub hazards: Hazards,
     /// What the plan was made from. `None` if it is good for ever.
@@ -51,6 +52,7 @@ struct Settings {
     plan: PlanSettings,
     writable_schema: bool,
     functions_epoch: u64,
+    catalog_epoch: u64,
 }
 
 pub(super) enum Plan {
@@ -62,6 +64,9 @@ pub(super) enum Plan {
     Write(Box<(WritePlan, Workspace)>),
     Ddl(Box<ddl::Change>),
     Pragma(Pragma),
+    /// With the query for its operands.
+    Attach(Box<Query>),
+    Detach(Box<Query>),
 }
 
 pub(super) struct Query {
@@ -72,17 +77,18 @@ pub(super) struct Query {
 }
 
 impl Compiled {
-    /// Whether the plan holds for this schema.
-    pub(super) fn fits(&self, schema: &Arc<Schema>) -> bool {
-        self.basis.as_ref().is_none_or(|basis| Arc::ptr_eq(&basis.schema, schema))
-    }
-
-    fn new(plan: Plan, access: TransactionState, column_names: Vec<String>) -> Self {
-        Self { plan, column_names, access, hazards: Hazards::default(), basis: None }
+    fn new(plan: Plan, column_names: Vec<String>) -> Self {
+        Self {
+            plan,
+            column_names,
+            usage: Usage::default(),
+            hazards: Hazards::default(),
+            basis: None,
+        }
     }
 
     fn nothing() -> Self {
-        Self::new(Plan::Rows(Vec::new()), TransactionState::None, Vec::new())
+        Self::new(Plan::Rows(Vec::new()), Vec::new())
     }
 }
 
@@ -121,21 +127,41 @@ impl Session {
         })
     }
 
+    /// Whether a plan holds for the schemas of the snapshots that have just been taken.
+    #[inline]
+    pub(super) fn fits(&mut self, compiled: &Compiled) -> Result<bool> {
+        if self.others.is_empty() {
+            return Ok(compiled
+                .basis
+                .as_ref()
+                .is_none_or(|it| Arc::ptr_eq(&it.schema, &self.main.schema)));
+        }
+        self.update_catalog(false)?;
+        Ok(compiled.basis.as_ref().is_none_or(|it| it.settings.catalog_epoch == self.catalog_epoch))
+    }
+
     /// Compiles the statement again, if the schema or a setting that it depends on has changed.
     pub(super) fn refresh(&mut self, prepared: &mut Prepared) -> Result<()> {
         let Some(statement) = &prepared.statement else { return Ok(()) };
+        let access = prepared.compiled.usage.most();
         let is_current = match (&prepared.compiled.plan, &prepared.compiled.basis) {
             // What a pragma needs depends on more than the schema, and finding it out is cheap.
             (Plan::Pragma(_), _) => false,
             (_, None) => true,
+            (_, Some(basis)) if !self.others.is_empty() => {
+                self.update_catalog(access == TransactionState::None)?;
+                basis.settings == self.settings()
+            }
             (_, Some(basis)) if basis.settings != self.settings() => false,
-            (_, Some(basis)) if self.holds_snapshot() => Arc::ptr_eq(&basis.schema, &self.schema),
+            (_, Some(basis)) if self.holds_snapshot() => {
+                Arc::ptr_eq(&basis.schema, &self.main.schema)
+            }
             // It will be compared with the schema of the snapshot that it takes.
-            (_, Some(_)) if prepared.compiled.access == TransactionState::Read => true,
+            (_, Some(_)) if access == TransactionState::Read => true,
             (_, Some(basis)) => {
                 // A write will find out about other processes when it takes its lock.
-                let takes_none = prepared.compiled.access == TransactionState::None;
-                Arc::ptr_eq(&basis.schema, &self.known_schema(takes_none)?)
+                let takes_none = access == TransactionState::None;
+                Arc::ptr_eq(&basis.schema, &self.known_schema(MAIN, takes_none)?)
             }
         };
         if !is_current {
@@ -150,6 +176,7 @@ impl Session {
             plan: self.options.query.plan,
             writable_schema: self.options.writable_schema,
             functions_epoch: self.functions_epoch,
+            catalog_epoch: self.catalog_epoch,
         }
     }
 
@@ -160,28 +187,39 @@ impl Session {
             | Statement::Rollback
             | Statement::Savepoint(_)
             | Statement::Release(_)
-            | Statement::RollbackTo(_) => {
-                Ok(Compiled::new(Plan::Control, TransactionState::None, Vec::new()))
-            }
+            | Statement::RollbackTo(_) => Ok(Compiled::new(Plan::Control, Vec::new())),
             Statement::ShowWarnings => {
                 let names = warnings::COLUMNS.map(String::from).to_vec();
-                Ok(Compiled::new(Plan::ShowWarnings, TransactionState::None, names))
+                Ok(Compiled::new(Plan::ShowWarnings, names))
             }
             Statement::Unsupported(feature) => Err(Error::unsupported(feature)),
-            Statement::Pragma { name, value } => match Pragma::find(name, value.as_deref())? {
-                Some(pragma) => self.compile_pragma(pragma),
-                None => Ok(Compiled::nothing()),
-            },
+            Statement::Pragma { name, value } => self.compile_pragma(name, value.as_deref()),
             Statement::ExplainQueryPlan(inner) => self.compile(inner, text).map(explained),
             _ => {
-                let schema = self.visible_schema()?;
-                let compiled = self.compile_against(&schema, statement, text)?;
-                Ok(Compiled {
-                    basis: Some(Basis { schema, settings: self.settings() }),
-                    ..compiled
-                })
+                let schema = self.schema_to_compile_against()?;
+                self.usage.take();
+                let mut compiled = self.compile_against(&schema, statement, text)?;
+                compiled.usage = self.usage.take();
+                if compiled.usage.goes_beyond_main() {
+                    if self.others.is_empty() {
+                        self.open_temp()?;
+                        return self.compile(statement, text);
+                    }
+                    self.others[0].is_listed |= compiled.usage.names(1);
+                    compiled.hazards.certain |= UnsafeReason::OtherDatabase;
+                }
+                compiled.basis = Some(Basis { schema, settings: self.settings() });
+                Ok(compiled)
             }
         }
+    }
+
+    /// That of `main`. The catalog is then as new.
+    fn schema_to_compile_against(&mut self) -> Result<Arc<Schema>> {
+        if self.others.is_empty() {
+            return self.visible_schema();
+        }
+        self.update_catalog(true).map(|()| Arc::clone(&self.main.schema))
     }
 
     fn compile_against(
@@ -192,51 +230,73 @@ impl Session {
     ) -> Result<Compiled> {
         let environment = Environment {
             schema,
+            catalog: Catalog::new(schema, &self.catalog),
+            usage: &self.usage,
             functions: &self.functions,
             pragmas: &self.options,
             settings: self.options.query.plan,
         };
         Ok(match statement {
             Statement::Select(select) => {
-                let mut binder = Binder::new(environment);
-                let select = binder.select(select)?;
+                let query = plan_query(environment, select)?;
                 let names =
-                    select.columns.iter().map(|column| column.name.as_str().into()).collect();
-                let access = if binder.needs_snapshot() {
-                    TransactionState::Read
-                } else {
-                    TransactionState::None
-                };
-                let query = Query { select, frame: Frame::new(binder.frame_size()), run: None };
-                Compiled::new(Plan::Query(Box::new(query)), access, names)
+                    query.select.columns.iter().map(|column| column.name.as_str().into()).collect();
+                Compiled::new(Plan::Query(query), names)
+            }
+            Statement::Attach(operands) => {
+                Compiled::new(Plan::Attach(plan_query(environment, operands)?), Vec::new())
+            }
+            Statement::Detach(operands) => {
+                Compiled::new(Plan::Detach(plan_query(environment, operands)?), Vec::new())
             }
             Statement::Insert(_) | Statement::Update(_) | Statement::Delete(_) => {
                 if self.options.writable_schema {
-                    write::refuse_schema_target(schema, statement)?;
+                    write::refuse_schema_target(environment.catalog, statement)?;
                 }
                 let plan = write::plan(environment, self.write.settings, statement)?;
                 let (names, hazards) = (plan.column_names().to_vec(), plan.hazards);
                 let plan = Plan::Write(Box::new((plan, Workspace::default())));
-                Compiled { hazards, ..Compiled::new(plan, TransactionState::Write, names) }
+                Compiled { hazards, ..Compiled::new(plan, names) }
             }
             _ => match ddl::plan(environment, statement, text, self.options.writable_schema)? {
-                Some(change) => Compiled {
-                    hazards: ddl_hazards(environment, statement)?,
-                    ..Compiled::new(Plan::Ddl(change.into()), TransactionState::Write, Vec::new())
-                },
-                // That there is nothing to do is itself something read from the snapshot.
-                None => Compiled { access: TransactionState::Read, ..Compiled::nothing() },
+                Some(change) => {
+                    change.note_cascades(environment, self.write.settings);
+                    let hazards = ddl_hazards(environment, statement)?;
+                    Compiled { hazards, ..Compiled::new(Plan::Ddl(change.into()), Vec::new()) }
+                }
+                None => Compiled::nothing(),
             },
         })
     }
 
-    fn compile_pragma(&mut self, pragma: Pragma) -> Result<Compiled> {
-        let schema = pragma.reads_schema().then(|| self.visible_schema()).transpose()?;
-        let access = pragma.access(schema.as_deref())?;
+    fn compile_pragma(
+        &mut self,
+        name: &ast::QualifiedName,
+        argument: Option<&str>,
+    ) -> Result<Compiled> {
+        let catalog = Catalog::new(&self.main.schema, &self.catalog);
+        let Some(pragma) = Pragma::find(catalog, name, argument)? else {
+            return Ok(Compiled::nothing());
+        };
+        if pragma.names_temp() {
+            self.open_temp()?;
+            self.others[0].is_listed = true;
+        }
+        let reads_schema = pragma.reads_schema() || pragma.may_read_temp_view();
+        let schema = reads_schema.then(|| self.schema_to_compile_against()).transpose()?;
+        let usage = pragma
+            .usage(Catalog::new(schema.as_ref().unwrap_or(&self.main.schema), &self.catalog))?;
         let names = pragma.column_names();
         let basis = schema.map(|schema| Basis { schema, settings: self.settings() });
-        Ok(Compiled { basis, ..Compiled::new(Plan::Pragma(pragma), access, names) })
+        Ok(Compiled { basis, usage, ..Compiled::new(Plan::Pragma(pragma), names) })
     }
+}
+
+#[inline]
+fn plan_query(environment: Environment<'_>, select: &ast::Select) -> Result<Box<Query>> {
+    let mut binder = Binder::new(environment);
+    let select = binder.select(select)?;
+    Ok(Box::new(Query { select, frame: Frame::new(binder.frame_size()), run: None }))
 }
 
 fn ddl_hazards(environment: Environment<'_>, statement: &Statement) -> Result<Hazards> {
@@ -259,5 +319,5 @@ fn explained(compiled: Compiled) -> Compiled {
     });
     let names = ["id", "parent", "notused", "detail"].map(String::from).to_vec();
     let plan = Plan::Rows(rows.collect());
-    Compiled { basis: compiled.basis, ..Compiled::new(plan, TransactionState::None, names) }
+    Compiled { basis: compiled.basis, ..Compiled::new(plan, names) }
 }

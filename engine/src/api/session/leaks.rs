@@ -19,7 +19,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Session {
     pub(super) fn leak_schema(&self) {
-        let pair = (Arc::clone(&self.snapshot_schema), Arc::clone(&self.schema));
+        let pair = (Arc::clone(&self.main.snapshot_schema), Arc::clone(&self.main.schema));
         *lock(&self.shared.leaks.schema) = Some(pair);
     }
 

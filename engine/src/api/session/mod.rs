@@ -1,22 +1,15 @@
-//! The state of one connection: its transaction, its view of the schema, and its open statements.
-//!
-//! # Which schema a statement sees
-//!
-//! A schema belongs to a version of the database. A commit hands its schema to the pager, which
-//! publishes both in one instant, and a snapshot arrives with the schema of its version. So the two
-//! can't be mismatched, and `sqlite_schema` is parsed only after opening, or another process's DDL.
-//! Within a write transaction the connection's schema is private, and a rollback goes back to an
-//! earlier pointer.
-//!
-//! A statement is compiled before it has a snapshot, against the newest schema. When it starts, it
-//! takes the snapshot, and compiles again if that brought another schema.
+//! The state of one connection: its databases, its transaction, and its open statements.
 
+mod attach;
 mod binlog;
 mod capture;
+mod commit;
 mod compile;
 mod leaks;
+mod location;
 mod replay;
 mod run;
+mod snapshots;
 mod transaction;
 mod wait;
 mod warnings;
@@ -26,14 +19,16 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::database::{Database, Shared};
-use crate::catalog::Schema;
-use crate::exec::{Context, Counters, WriteState, ddl, pragma};
+use crate::Value;
+use crate::catalog::{DatabaseId, NamedSchema};
+use crate::exec::{Context, Counters, OpenDatabase, WriteState, ddl, pragma};
 use crate::function::Functions;
-use crate::io::{HandOver, Io, OsIo};
+use crate::io::{Io, OsIo};
 use crate::limits::Allowance;
-use crate::storage::{Attachment, Pager, Store, TransactionState};
+use crate::plan::Usage;
+use crate::storage::{Pager, Store, TransactionState};
 use crate::unsafety::{Encounters, Reasons};
-use crate::{Result, Value, planted};
+pub(super) use attach::AttachedFiles;
 pub(super) use compile::Prepared;
 pub(super) use leaks::Leaks;
 pub(super) use replay::{NO_SNAPSHOT, Replay};
@@ -42,11 +37,16 @@ use warnings::Warnings;
 
 pub(super) struct Session {
     shared: Arc<Shared>,
-    pager: Pager,
-    /// The schema of the snapshot. Without a snapshot, this and `schema` mean nothing.
-    snapshot_schema: Arc<Schema>,
-    /// That schema, with the changes of this transaction.
-    schema: Arc<Schema>,
+    main: OpenDatabase,
+    /// `temp` and then the attached ones. Empty until a statement names any of them.
+    others: Vec<OpenDatabase>,
+    /// The schemas of `main` and the others, or nothing while there are no others.
+    catalog: Vec<NamedSchema>,
+    /// Advances when that changes.
+    catalog_epoch: u64,
+    /// What the statement that is being compiled needs.
+    usage: Cell<Usage>,
+    pub(super) may_attach_files: bool,
     /// The transaction that BEGIN or SAVEPOINT has opened.
     explicit: Option<Explicit>,
     /// How many unfinished queries need the snapshot.
@@ -74,10 +74,13 @@ impl Session {
         let mut pager = Pager::new(Arc::clone(&shared.store));
         pager.settings.busy_timeout = shared.busy_timeout;
         Self {
+            main: OpenDatabase::new(DatabaseId::MAIN, "main", shared.path.clone(), pager),
             shared,
-            pager,
-            snapshot_schema: Schema::empty(),
-            schema: Schema::empty(),
+            others: Vec::new(),
+            catalog: Vec::new(),
+            catalog_epoch: 0,
+            usage: Cell::default(),
+            may_attach_files: true,
             explicit: None,
             open_readers: 0,
             abort_epoch: 0,
@@ -99,7 +102,7 @@ impl Session {
     }
 
     pub(super) fn holds_snapshot(&self) -> bool {
-        self.pager.state() != TransactionState::None
+        self.main.pager.state() != TransactionState::None
     }
 
     pub(super) fn store(&self) -> &Store {
@@ -123,11 +126,15 @@ impl Session {
         now_ms: &'a Cell<Option<i64>>,
     ) -> Context<'a> {
         Context {
-            pager: &mut self.pager,
-            schema: &mut self.schema,
+            database: DatabaseId::MAIN,
+            others: &mut self.others,
+            catalog: &self.catalog,
+            usage: &self.usage,
+            pager: &mut self.main.pager,
+            schema: &mut self.main.schema,
             functions: &self.functions,
             pragmas: &self.options,
-            path: self.shared.path.as_deref(),
+            main_path: self.main.path.as_deref(),
             counters: &mut self.counters,
             write: &mut self.write,
             settings: self.options.query,
@@ -139,86 +146,5 @@ impl Session {
             define: ddl::create_from_sql,
             raised: None,
         }
-    }
-
-    /// The schema to compile against: the transaction's, or else the newest committed one.
-    fn visible_schema(&mut self) -> Result<Arc<Schema>> {
-        self.known_schema(true)
-    }
-
-    /// Without `is_checked`, it may miss what other processes have just committed.
-    fn known_schema(&mut self, is_checked: bool) -> Result<Arc<Schema>> {
-        if !self.holds_snapshot() {
-            self.pager.io().hand_over(HandOver::Schema);
-            if let Some(newest) = self.published(self.shared.store.newest_attachment(is_checked)?) {
-                return Ok(newest);
-            }
-            self.acquire(TransactionState::Read)?;
-            self.pager.end_read();
-        }
-        Ok(Arc::clone(&self.schema))
-    }
-
-    /// Takes a snapshot with its schema, and the write lock, as far as `wanted` asks for them and
-    /// they aren't held. An error leaves the state as it was.
-    fn acquire(&mut self, wanted: TransactionState) -> Result<()> {
-        let held = self.pager.state();
-        if held >= wanted {
-            return Ok(());
-        }
-        if wanted == TransactionState::Write {
-            self.pager.begin_write()?;
-        } else {
-            self.pager.begin_read()?;
-        }
-        if held == TransactionState::None {
-            self.snapshot_schema =
-                self.schema_of_snapshot().inspect_err(|_| self.pager.end_read())?;
-            self.schema = Arc::clone(&self.snapshot_schema);
-        }
-        if wanted == TransactionState::Write {
-            self.open_pager_savepoints();
-        }
-        Ok(())
-    }
-
-    /// Gives back what [`Self::acquire`] has just taken.
-    fn fall_back_to(&mut self, state: TransactionState) {
-        match state {
-            TransactionState::None => self.pager.end_read(),
-            TransactionState::Read => self.pager.rollback(),
-            TransactionState::Write => {}
-        }
-    }
-
-    fn schema_of_snapshot(&mut self) -> Result<Arc<Schema>> {
-        if let Some(published) = self.published(self.pager.attachment().cloned()) {
-            return Ok(published);
-        }
-        let schema = Arc::new(Schema::read(&mut self.pager)?);
-        self.pager.set_attachment(schema.clone());
-        Ok(schema)
-    }
-
-    /// Lets the snapshot go once neither a transaction nor a query needs it.
-    fn release_idle_snapshot(&mut self) {
-        if self.explicit.is_none() && self.open_readers == 0 {
-            self.pager.end_read();
-        } else {
-            self.pager.forgo_checkpoint();
-        }
-    }
-
-    fn has_changed_schema(&self) -> bool {
-        self.holds_snapshot() && !Arc::ptr_eq(&self.schema, &self.snapshot_schema)
-    }
-
-    fn published(&self, attachment: Option<Attachment>) -> Option<Arc<Schema>> {
-        let schema = attachment?.downcast().ok()?;
-        if [planted!(UncommittedSchemaPublished), planted!(SchemaSurvivesRollback)].contains(&true)
-        {
-            return Some(self.leaked_schema_for(schema));
-        }
-        Some(schema)
     }
 }

@@ -15,7 +15,7 @@ use crate::exec::binlog::{Applier, covering_position, seal};
 use crate::exec::ddl::{self, internal};
 use crate::exec::pragma::Options;
 use crate::exec::write::{self, Failure, Recovery};
-use crate::exec::{Context, DeferredViolations, WriteState};
+use crate::exec::{Context, DeferredViolations, OpenDatabase, WriteState};
 use crate::sql::ast::{Statement, TransactionKind};
 use crate::{Error, ErrorCode, Result, Value, planted, sql};
 
@@ -29,6 +29,8 @@ pub(in crate::api) struct Replay<'s> {
     session: &'s mut Session,
     own_options: Options,
     own_write_state: WriteState,
+    /// No TEMP object may hide a table from a logged statement, or be set off by one.
+    own_databases: Vec<OpenDatabase>,
     /// Whether the next entry must be a snapshot, which replaces the replica whatever its position.
     starts_over: bool,
     state: State,
@@ -52,7 +54,10 @@ impl<'s> Replay<'s> {
         // This also suspends change capture: the source's records arrive as rows.
         let own_write_state = std::mem::take(&mut session.write);
         session.write.is_replaying = true;
+        let own_databases = std::mem::take(&mut session.others);
+        session.list_databases();
         Self {
+            own_databases,
             own_options: session.options,
             own_write_state,
             session,
@@ -169,6 +174,7 @@ impl<'s> Replay<'s> {
     }
 
     fn run(&mut self, prepared: &Prepared, text: &Text<'_>) -> Result<(), Failure> {
+        self.session.acquire_all(prepared.compiled.usage)?;
         let parameters: Vec<Value> = text.parameters.iter().copied().map(Value::from).collect();
         let now_ms = Cell::new(Some(self.time_ms));
         let context = &mut self.session.context(&parameters, &now_ms);
@@ -237,7 +243,7 @@ impl Sink for Replay<'_> {
                     self.session.control(&Statement::Commit)?;
                     self.begin_transaction()?;
                 }
-                let Session { pager, schema, .. } = &mut *self.session;
+                let OpenDatabase { pager, schema, .. } = &mut self.session.main;
                 write_replica_position(pager, schema, &header.outcome(*hash))?;
                 self.session.control(&Statement::Commit)?;
             }
@@ -253,6 +259,8 @@ impl Drop for Replay<'_> {
         if matches!(self.state, State::Applying(_)) && !self.session.is_autocommit() {
             self.session.roll_back();
         }
+        self.session.others = std::mem::take(&mut self.own_databases);
+        self.session.list_databases();
         self.session.options = self.own_options;
         self.session.write = std::mem::take(&mut self.own_write_state);
     }

@@ -8,6 +8,7 @@ use super::compile::{Plan, Prepared, Query};
 use crate::exec::pragma::{Connection, Pragma};
 use crate::exec::write::{self, Returned, Workspace};
 use crate::exec::{SelectRun, Work, ddl};
+use crate::plan::Usage;
 use crate::plan::write::WritePlan;
 use crate::storage::TransactionState;
 use crate::unsafety::Encounters;
@@ -88,31 +89,46 @@ impl Session {
                 let rows = run.get_or_insert_with(|| SelectRun::new(select));
                 rows.next(frame, &mut self.context(&prepared.parameters, &prepared.now_ms))
             }
-            (Run::Finished(rows), _) => rows.advance(&**self.pager.io()),
+            (Run::Finished(rows), _) => rows.advance(&**self.main.pager.io()),
             _ => Ok(false),
         }
     }
 
     /// Takes what the statement needs, such that its plan is made for the snapshot's schema.
     /// An error leaves the transaction's state as it was.
-    fn bind_to_snapshot(&mut self, prepared: &mut Prepared) -> Result<()> {
-        let held = self.pager.state();
+    fn bind_to_snapshot(&mut self, prepared: &mut Prepared, held: Usage) -> Result<()> {
         self.refresh(prepared)?;
         loop {
-            let access = prepared.compiled.access;
-            if access == TransactionState::Write {
-                self.require_writable()?;
+            let usage = prepared.compiled.usage;
+            match usage.most() {
+                TransactionState::None => return Ok(()),
+                TransactionState::Read => {}
+                TransactionState::Write => self.require_writable()?,
             }
-            self.acquire(access)?;
-            if access == TransactionState::None || prepared.compiled.fits(&self.schema) {
+            self.acquire_all(usage)?;
+            if self.fits(&prepared.compiled)? {
                 return Ok(());
             }
             self.refresh(prepared).inspect_err(|_| self.fall_back_to(held))?;
-            if prepared.compiled.access == access {
+            if prepared.compiled.usage == usage {
                 return Ok(());
             }
             self.fall_back_to(held);
         }
+    }
+
+    /// The one row of operands of ATTACH or DETACH. No snapshot is kept for it.
+    fn operands(
+        &mut self,
+        query: &mut Query,
+        execution: Execution<'_>,
+        held: Usage,
+    ) -> Result<Vec<Value>> {
+        let mut context = self.context(execution.parameters, execution.now_ms);
+        let found = SelectRun::new(&query.select).next(&mut query.frame, &mut context);
+        query.frame.reset();
+        self.fall_back_to(held);
+        found.map(|_| query.frame[query.select.output].to_vec())
     }
 
     fn start(&mut self, prepared: &mut Prepared) -> Result<Run> {
@@ -122,21 +138,26 @@ impl Session {
         if prepared.statement.is_some() && !matches!(prepared.compiled.plan, Plan::ShowWarnings) {
             self.warnings.clear();
         }
-        let held = self.pager.state();
-        self.bind_to_snapshot(prepared)?;
-        if prepared.compiled.access == TransactionState::Write {
+        let held = self.held();
+        self.bind_to_snapshot(prepared, held)?;
+        let usage = prepared.compiled.usage;
+        if usage.most() == TransactionState::Write {
             let statement = prepared.statement.as_ref();
-            self.require_no_replica(statement).inspect_err(|_| self.fall_back_to(held))?;
+            self.require_no_replica(statement, usage).inspect_err(|_| self.fall_back_to(held))?;
         }
         self.encounters = Encounters::watching(prepared.compiled.hazards);
         let Prepared { text, statement, compiled, parameters, now_ms, .. } = prepared;
         now_ms.set(None);
-        let execution = Execution { text, parameters, now_ms };
-        let reads = compiled.access == TransactionState::Read;
+        let execution = Execution { text, usage, parameters, now_ms };
+        let reads = usage.most() == TransactionState::Read;
         let rest = match &mut compiled.plan {
             Plan::Query(_) => {
                 if reads {
-                    self.pager.pin_snapshot()?;
+                    for position in 0..=self.others.len() {
+                        if usage.at(position) != TransactionState::None {
+                            self.at(position).pager.pin_snapshot()?;
+                        }
+                    }
                     self.open_readers += 1;
                 }
                 let reading_since = reads.then_some(self.abort_epoch);
@@ -153,8 +174,16 @@ impl Session {
                 .change_schema(change, compiled.hazards, execution)
                 .map(|()| Returned::default()),
             Plan::Pragma(pragma) => {
-                self.run_pragma(pragma, compiled.access, execution).map(Returned::from)
+                self.run_pragma(pragma, usage.most(), execution).map(Returned::from)
             }
+            Plan::Attach(query) => self
+                .operands(query, execution, held)
+                .and_then(|it| self.attach(&it))
+                .map(|()| Returned::default()),
+            Plan::Detach(query) => self
+                .operands(query, execution, held)
+                .and_then(|it| self.detach(&it))
+                .map(|()| Returned::default()),
             Plan::ShowWarnings => Ok(self.warnings.rows().into()),
             Plan::Rows(rows) => Ok(rows.clone().into()),
         };

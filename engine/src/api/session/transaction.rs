@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::Session;
-use crate::catalog::Schema;
+use super::snapshots::has_changed_schema;
+use crate::catalog::{DatabaseId, Schema};
 use crate::change::FirstRecords;
-use crate::exec::DeferredViolations;
 use crate::exec::write::{Failure, Recovery};
-use crate::io::HandOver;
+use crate::exec::{DeferredViolations, OpenDatabase};
+
 use crate::sql::ast::{Statement, TransactionKind};
 use crate::storage::TransactionState;
 use crate::unsafety::Reasons;
@@ -27,10 +30,22 @@ pub(super) struct Explicit {
 
 struct Savepoint {
     name: String,
-    /// `None` for the snapshot's schema, which isn't known before there is a snapshot.
-    schema: Option<Arc<Schema>>,
+    /// Those that differ from their snapshot's, which isn't known before there is a snapshot.
+    schemas: Schemas,
     deferred: DeferredViolations,
     first_records: FirstRecords,
+}
+
+type Schemas = SmallVec<[(DatabaseId, Arc<Schema>); 1]>;
+
+fn is_writing(database: &OpenDatabase) -> bool {
+    database.pager.state() == TransactionState::Write
+}
+
+/// The schema that a database had when `schemas` were saved.
+fn saved<'s>(schemas: &'s Schemas, database: &'s OpenDatabase) -> &'s Arc<Schema> {
+    let own = schemas.iter().find(|(id, _)| *id == database.id);
+    own.map_or(&database.snapshot_schema, |(_, schema)| schema)
 }
 
 impl Session {
@@ -64,18 +79,28 @@ impl Session {
             return Err(Error::sql("cannot start a transaction within a transaction"));
         }
         if kind != TransactionKind::Deferred {
-            if self.shared.store.is_read_only() {
-                self.acquire(TransactionState::Read)?;
-            } else {
+            let held = self.held();
+            self.lock_all(kind).inspect_err(|_| self.fall_back_to(held))?;
+        }
+        self.explicit = Some(Explicit::default());
+        Ok(())
+    }
+
+    /// A database that can't be written gets a snapshot.
+    fn lock_all(&mut self, kind: TransactionKind) -> Result<()> {
+        for position in 0..=self.others.len() {
+            let database = self.at(position);
+            if database.pager.store().is_read_only() {
+                self.acquire_at(position, TransactionState::Read)?;
+            } else if database.is_listed {
                 self.require_writable()?;
-                let held = self.pager.state();
-                self.acquire(TransactionState::Write)?;
-                if kind == TransactionKind::Exclusive && !self.pager.is_wal_mode() {
-                    self.pager.lock_out_readers().inspect_err(|_| self.fall_back_to(held))?;
+                self.acquire_at(position, TransactionState::Write)?;
+                let pager = &mut self.at(position).pager;
+                if kind == TransactionKind::Exclusive && !pager.is_wal_mode() {
+                    pager.lock_out_readers()?;
                 }
             }
         }
-        self.explicit = Some(Explicit::default());
         Ok(())
     }
 
@@ -86,31 +111,29 @@ impl Session {
     /// The part of a commit that may fail and leave the transaction open.
     fn ready_to_commit(&mut self) -> Result<()> {
         self.write.deferred.check()?;
-        if self.pager.has_written() { self.pager.lock_out_readers() } else { Ok(()) }
+        self.lock_out_readers()
     }
 
     /// Ends the transaction. After an error it has been rolled back.
     fn commit(&mut self) -> Result<()> {
-        if self.pager.state() == TransactionState::Write {
+        if is_writing(&self.main) {
             self.end_logged_transaction().inspect_err(|_| self.roll_back())?;
-            if self.has_changed_schema() {
-                self.pager.io().hand_over(HandOver::Schema);
-            }
-            self.pager.commit(Some(self.schema.clone())).inspect_err(|_| self.roll_back())?;
-            self.snapshot_schema = Arc::clone(&self.schema);
         }
+        self.commit_databases().inspect_err(|_| self.roll_back())?;
         self.end_transaction();
         Ok(())
     }
 
     pub(in crate::api) fn roll_back(&mut self) {
-        if planted!(SchemaSurvivesRollback) && self.has_changed_schema() {
+        if planted!(SchemaSurvivesRollback) && has_changed_schema(&self.main) {
             self.leak_schema();
         }
         self.abort_readers_after_ddl();
-        self.pager.rollback();
+        self.for_each_database(|database| {
+            database.pager.rollback();
+            database.schema = Arc::clone(&database.snapshot_schema);
+        });
         self.owed_warning = Reasons::default();
-        self.schema = Arc::clone(&self.snapshot_schema);
         self.end_transaction();
     }
 
@@ -126,22 +149,35 @@ impl Session {
         }
     }
 
-    fn open_savepoint(&mut self, name: &str) {
-        let schema = self.has_changed_schema().then(|| Arc::clone(&self.schema));
-        let (deferred, first_records) = (self.write.deferred, self.write.first_records.clone());
-        let savepoint = Savepoint { name: name.to_owned(), schema, deferred, first_records };
-        let began = || Explicit { began_with_savepoint: true, ..Explicit::default() };
-        self.explicit.get_or_insert_with(began).savepoints.push(savepoint);
-        if self.pager.state() == TransactionState::Write {
-            self.pager.open_savepoint();
-        }
+    #[inline]
+    fn changed_schemas(&self) -> Schemas {
+        let mut schemas = Schemas::new();
+        self.databases()
+            .filter(|it| has_changed_schema(it))
+            .for_each(|it| schemas.push((it.id, Arc::clone(&it.schema))));
+        schemas
     }
 
-    /// Tells the pager, which has just taken the write lock, of the savepoints that are open.
-    pub(super) fn open_pager_savepoints(&mut self) {
-        for _ in self.explicit.iter().flat_map(|explicit| &explicit.savepoints) {
-            self.pager.open_savepoint();
-        }
+    #[inline]
+    fn for_each_writer(&mut self, mut action: impl FnMut(&mut OpenDatabase)) {
+        self.for_each_database(|database| {
+            if is_writing(database) {
+                action(database)
+            }
+        });
+    }
+
+    fn open_savepoint(&mut self, name: &str) {
+        let schemas = self.changed_schemas();
+        let (deferred, first_records) = (self.write.deferred, self.write.first_records.clone());
+        let savepoint = Savepoint { name: name.to_owned(), schemas, deferred, first_records };
+        let began = || Explicit { began_with_savepoint: true, ..Explicit::default() };
+        self.explicit.get_or_insert_with(began).savepoints.push(savepoint);
+        self.for_each_writer(|database| _ = database.pager.open_savepoint());
+    }
+
+    pub(super) fn savepoint_count(&self) -> usize {
+        self.explicit.as_ref().map_or(0, |explicit| explicit.savepoints.len())
     }
 
     fn release(&mut self, name: &str) -> Result<()> {
@@ -151,9 +187,7 @@ impl Session {
             return self.commit();
         }
         explicit.savepoints.truncate(depth);
-        if self.pager.state() == TransactionState::Write {
-            self.pager.release_savepoint(depth);
-        }
+        self.for_each_writer(|database| database.pager.release_savepoint(depth));
         Ok(())
     }
 
@@ -163,12 +197,13 @@ impl Session {
         let savepoint = &explicit.savepoints[depth];
         self.write.deferred = savepoint.deferred;
         self.write.first_records = savepoint.first_records.clone();
-        if !planted!(SchemaSurvivesRollbackTo) {
-            self.schema = Arc::clone(savepoint.schema.as_ref().unwrap_or(&self.snapshot_schema));
-        }
-        if self.pager.state() == TransactionState::Write {
-            self.pager.rollback_to_savepoint(depth);
-        }
+        let schemas = savepoint.schemas.clone();
+        self.for_each_writer(|database| {
+            if !planted!(SchemaSurvivesRollbackTo) {
+                database.schema = Arc::clone(saved(&schemas, database));
+            }
+            database.pager.rollback_to_savepoint(depth);
+        });
         self.abort_readers_after_ddl();
         Ok(())
     }
@@ -207,25 +242,32 @@ impl Session {
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<T> {
-        let (schema, deferred) = (Arc::clone(&self.schema), self.write.deferred);
+        let (schemas, deferred) = (self.changed_schemas(), self.write.deferred);
         let total_before = self.counters.total_changes;
         let first_records = self.write.first_records.clone();
-        let depth = self.pager.open_savepoint();
+        let depth = self.savepoint_count();
+        self.for_each_writer(|database| _ = database.pager.open_savepoint());
         let outcome = work(self);
         let recovery = outcome.as_ref().err().map(recovery);
         if recovery == Some(Recovery::UndoStatement) {
-            self.pager.rollback_to_savepoint(depth);
+            self.for_each_writer(|database| {
+                database.pager.rollback_to_savepoint(depth);
+                database.schema = Arc::clone(saved(&schemas, database));
+            });
             self.uncount(total_before);
-            self.schema = Arc::clone(&schema);
             self.write.first_records = first_records;
             if !planted!(FailedStatementKeepsViolations) {
                 self.write.deferred = deferred;
             }
         }
-        self.pager.release_savepoint(depth);
+        let mut ran_ddl = false;
+        self.for_each_writer(|database| {
+            database.pager.release_savepoint(depth);
+            ran_ddl |= !Arc::ptr_eq(saved(&schemas, database), &database.schema);
+        });
         if recovery == Some(Recovery::RollBackTransaction) {
             self.roll_back();
-        } else if !Arc::ptr_eq(&schema, &self.schema) {
+        } else if ran_ddl {
             self.after_ddl_in_transaction()?;
         }
         outcome.map_err(|failure| failure.error)

@@ -49,7 +49,7 @@ impl Session {
             if timeout.is_zero() {
                 return Ok(false);
             }
-            self.pager.io().sleep(pause.min(timeout));
+            self.main.pager.io().sleep(pause.min(timeout));
             timeout = timeout.saturating_sub(pause);
             if self.interrupt.load(Ordering::Relaxed) {
                 return Err(ErrorCode::Interrupt.into());
@@ -59,9 +59,9 @@ impl Session {
 
     /// It doesn't wait for a lock, as that would heed neither the timeout nor an interrupt.
     fn look(&mut self, is_ready: impl FnOnce(&mut Context<'_>) -> Result<bool>) -> Result<bool> {
-        let busy_timeout = std::mem::take(&mut self.pager.settings.busy_timeout);
+        let busy_timeout = std::mem::take(&mut self.main.pager.settings.busy_timeout);
         let acquired = self.acquire(TransactionState::Read);
-        self.pager.settings.busy_timeout = busy_timeout;
+        self.main.pager.settings.busy_timeout = busy_timeout;
         acquired?;
         let outcome = is_ready(&mut self.context(&[], &Cell::new(None)));
         self.release_idle_snapshot();

@@ -7,8 +7,8 @@
 use std::sync::Arc;
 
 use super::create::{Create, refuse};
-use super::{advance_cookie, is_internal, require_main, rows};
-use crate::catalog::{Index, Schema, Table, unknown_collation};
+use super::{advance_cookie, is_internal, rows};
+use crate::catalog::{Catalog, DatabaseId, Index, Schema, Table, unknown_collation};
 use crate::change::RowChange;
 use crate::exec::Context;
 use crate::exec::record as log;
@@ -30,21 +30,28 @@ pub(crate) enum Analyze {
     Index(Arc<Index>),
 }
 
-pub(super) fn plan(schema: &Schema, name: Option<&QualifiedName>) -> Result<Analyze> {
-    let Some(name) = name else { return Ok(Analyze::Database) };
-    let bare = require_main(name)?;
-    match name.schema {
-        None if bare.is("main") => return Ok(Analyze::Database),
-        None if bare.is("temp") => return Err(Error::unsupported("TEMP objects")),
-        _ => {}
+/// Without a name, it is every database but `temp`.
+pub(super) fn plan(
+    catalog: Catalog<'_>,
+    name: Option<&QualifiedName>,
+) -> Result<Vec<(DatabaseId, Analyze)>> {
+    let Some(name) = name else {
+        let databases = catalog.all().map(|(_, schema)| (schema.database(), Analyze::Database));
+        return Ok(databases.filter(|(database, _)| *database != DatabaseId::TEMP).collect());
+    };
+    if let Some(database) = &name.schema {
+        catalog.require(database)?;
+    } else if let Some(schema) = catalog.find(&name.name.text) {
+        return Ok(vec![(schema.database(), Analyze::Database)]);
     }
-    if let Some(index) = schema.index(&bare.text) {
-        return Ok(Analyze::Index(index.clone()));
-    }
-    match (schema.table(&bare.text), schema.find_relation(name)) {
-        (_, None) => Err(Error::sql(format!("no such table: {name}"))),
-        (table, _) => Ok(Analyze::Table(table.map_or(&*bare.text, |it| &it.name).to_owned())),
-    }
+    let index = |schema: &Schema, bare: &str| {
+        Some((schema.database(), Analyze::Index(schema.index(bare)?.clone())))
+    };
+    let table = || {
+        catalog.find_relation(name).map(|it| (it.database(), Analyze::Table(it.name().to_owned())))
+    };
+    let found = catalog.search(name, index).or_else(table);
+    Ok(vec![found.ok_or_else(|| Error::sql(format!("no such table: {name}")))?])
 }
 
 impl Analyze {

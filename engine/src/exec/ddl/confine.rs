@@ -1,4 +1,4 @@
-//! A view or trigger is stored in one database, and so may name no table of another.
+//! A view or trigger that is stored in a file may name no table of another.
 
 use crate::catalog::kind_name;
 use crate::sql::ast::{
@@ -15,19 +15,19 @@ pub(super) enum Part<'a> {
     Expr(&'a Expr),
 }
 
-/// Fails if one of the parts names another database. `name` is the object's, as written.
-pub(super) fn confine(kind: ObjectKind, name: &str, parts: Vec<Part<'_>>) -> Result<()> {
-    other_database(parts).map_or(Ok(()), |database| {
+/// Fails if one of the parts names another database than `own`. `name` is the object's, as written.
+pub(super) fn confine(own: &str, kind: ObjectKind, name: &str, parts: Vec<Part<'_>>) -> Result<()> {
+    other_database(own, parts).filter(|_| own != "temp").map_or(Ok(()), |database| {
         let kind = kind_name(kind);
         Err(Error::sql(format!("{kind} {name} cannot reference objects in database {database}")))
     })
 }
 
-fn other_database(mut pending: Vec<Part<'_>>) -> Option<&Name> {
+fn other_database<'a>(own: &str, mut pending: Vec<Part<'a>>) -> Option<&'a Name> {
     while let Some(part) = pending.pop() {
         match part {
             Part::Table(table) => match &table.schema {
-                Some(database) if !database.is("main") => return Some(database),
+                Some(database) if !database.is(own) => return Some(database),
                 _ => {}
             },
             Part::Select(select) => push_select(select, &mut pending),

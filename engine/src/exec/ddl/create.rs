@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::confine::{Part, confine, trigger_parts};
-use super::{add_entry, is_internal, require_main};
-use crate::catalog::{Entry, Index, Relation, SEQUENCE_TABLE, Table, automatic_index_name};
+use super::{add_entry, is_internal};
+use crate::catalog::{
+    DatabaseId, Entry, Index, Relation, SEQUENCE_TABLE, Schema, Table, automatic_index_name,
+};
 use crate::change::{Operation, SchemaChange};
 use crate::exec::{Context, write};
 use crate::plan::{Binder, Environment, Place, Select};
@@ -12,12 +14,15 @@ use crate::sql::ast::{
     self, CreateIndex, CreateTable, CreateTrigger, CreateView, Expr, Name, ObjectKind,
     QualifiedName, Span, TableContent, TriggerStep,
 };
-use crate::storage::TreeKind;
+use crate::storage::{TransactionState, TreeKind};
 use crate::value::Affinity;
 use crate::{Error, Result, sql};
 
 /// A new object: its row, and what must fill it.
 pub(crate) struct Create {
+    pub(super) database: DatabaseId,
+    /// For a trigger: the database of its table.
+    target: Option<DatabaseId>,
     entry: Entry,
     tree: Option<TreeKind>,
     query: Option<Box<ast::Select>>,
@@ -29,14 +34,63 @@ pub(super) struct Planner<'a> {
     pub writable_schema: bool,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    /// The database that a new table or view goes to.
+    fn destination(&self, name: &QualifiedName, temporary: bool) -> Result<&'a Schema> {
+        let Environment { catalog, schema, .. } = self.environment;
+        match name.schema.as_ref().map(|database| catalog.require(database)).transpose()? {
+            Some(named) if temporary && named.database() != DatabaseId::TEMP => {
+                Err(Error::sql("temporary table name must be unqualified"))
+            }
+            Some(named) => Ok(named),
+            None if temporary => Ok(catalog.schema(DatabaseId::TEMP)),
+            None => Ok(schema),
+        }
+    }
+
+    /// An index or trigger with a bare name is TEMP if its table is.
+    fn destination_beside(
+        &self,
+        name: &QualifiedName,
+        table: &QualifiedName,
+        temporary: bool,
+    ) -> Result<&'a Schema> {
+        let found = self.environment.catalog.find_relation(table).filter(|_| name.schema.is_none());
+        self.destination(
+            name,
+            temporary || found.is_some_and(|it| it.database() == DatabaseId::TEMP),
+        )
+    }
+
+    /// The table or view that an index or trigger in `schema` is to be on.
+    fn target(&self, schema: &Schema, table: &QualifiedName) -> Result<Relation<'a>> {
+        let catalog = self.environment.catalog.seen_from(schema.database());
+        catalog.find_relation(table).ok_or_else(|| catalog.missing(table))
+    }
+
+    fn confine(
+        &self,
+        schema: &Schema,
+        kind: ObjectKind,
+        name: &str,
+        parts: Vec<Part<'_>>,
+    ) -> Result<()> {
+        confine(self.environment.catalog.name(schema.database()), kind, name, parts)
+    }
+
     /// Checks a new object's name. Returns `false` if it exists and that is no error.
-    fn claim(&self, kind: ObjectKind, name: &QualifiedName, if_not_exists: bool) -> Result<bool> {
-        let bare = &require_main(name)?.text;
+    fn claim(
+        &self,
+        schema: &Schema,
+        kind: ObjectKind,
+        name: &QualifiedName,
+        if_not_exists: bool,
+    ) -> Result<bool> {
+        let bare = &name.name.text;
+        self.environment.need(schema.database(), TransactionState::Read);
         if !self.writable_schema {
             require_unreserved(bare)?;
         }
-        let schema = self.environment.schema;
         if if_not_exists && schema.contains(kind, bare) {
             return Ok(false);
         }
@@ -49,14 +103,14 @@ impl Planner<'_> {
     }
 
     pub(super) fn table(&self, create: &CreateTable) -> Result<Option<Create>> {
-        refuse_temporary(create.temporary)?;
-        if !self.claim(ObjectKind::Table, &create.name, create.if_not_exists)? {
+        let schema = self.destination(&create.name, create.temporary)?;
+        if !self.claim(schema, ObjectKind::Table, &create.name, create.if_not_exists)? {
             return Ok(None);
         }
         let name = &create.name.name.text;
         let (sql, tree, query) = match &create.source {
             TableContent::Definition(definition) => {
-                let table = Arc::new(Table::define(name, definition, self.environment.schema)?);
+                let table = Arc::new(Table::define(name, definition, schema)?);
                 check_table(self.environment, &table)?;
                 table.generation_order(false)?;
                 (self.stored("TABLE", create.body), table.tree_kind(), None)
@@ -68,17 +122,25 @@ impl Planner<'_> {
             }
         };
         let entry = Entry::new(ObjectKind::Table, name, name, sql);
-        Ok(Some(Create { entry, tree: Some(tree), query }))
+        Ok(Some(Create { query, ..Create::new(schema, entry, Some(tree)) }))
     }
 
     pub(super) fn index(&self, create: &CreateIndex) -> Result<Option<Create>> {
-        let name = &require_main(&create.name)?.text;
-        let schema = self.environment.schema;
+        let name = &create.name.name.text;
+        let table = QualifiedName { schema: None, name: create.table.clone() };
+        let schema = self.destination_beside(&create.name, &table, false)?;
+        let target = self.target(schema, &table)?;
+        if target.database() != schema.database() {
+            let table = target.name();
+            return Err(Error::sql(format!(
+                "cannot create a TEMP index on non-TEMP table \"{table}\""
+            )));
+        }
         let table = schema.indexed_table(&create.table)?;
         if is_internal(&table.name) {
             return Err(Error::sql(format!("table {} may not be indexed", table.name)));
         }
-        if !self.claim(ObjectKind::Index, &create.name, create.if_not_exists)? {
+        if !self.claim(schema, ObjectKind::Index, &create.name, create.if_not_exists)? {
             return Ok(None);
         }
         refuse(&table.unsupported)?;
@@ -87,41 +149,59 @@ impl Planner<'_> {
         refuse(&index.unsupported)?;
         let sql = self.stored(if create.unique { "UNIQUE INDEX" } else { "INDEX" }, create.body);
         let entry = Entry::new(ObjectKind::Index, name, &table.name, sql);
-        Ok(Some(Create { entry, tree: Some(TreeKind::Index), query: None }))
+        Ok(Some(Create::new(schema, entry, Some(TreeKind::Index))))
     }
 
     /// As in SQLite, the names in a view or trigger are not looked up until it is used.
     pub(super) fn view(&self, create: &CreateView) -> Result<Option<Create>> {
-        refuse_temporary(create.temporary)?;
-        if !self.claim(ObjectKind::View, &create.name, create.if_not_exists)? {
+        let schema = self.destination(&create.name, create.temporary)?;
+        if !self.claim(schema, ObjectKind::View, &create.name, create.if_not_exists)? {
             return Ok(None);
         }
         let Name { text: name, span, .. } = &create.name.name;
-        confine(ObjectKind::View, span.text(self.text), vec![Part::Select(&create.select)])?;
+        self.confine(
+            schema,
+            ObjectKind::View,
+            span.text(self.text),
+            vec![Part::Select(&create.select)],
+        )?;
         let entry = Entry::new(ObjectKind::View, name, name, self.stored("VIEW", create.body));
-        Ok(Some(Create { entry, tree: None, query: None }))
+        Ok(Some(Create::new(schema, entry, None)))
     }
 
     pub(super) fn trigger(&self, create: &CreateTrigger) -> Result<Option<Create>> {
-        refuse_temporary(create.temporary)?;
-        let name = require_main(&create.name)?;
-        confine(ObjectKind::Trigger, name.span.text(self.text), vec![Part::Table(&create.table)])?;
-        let (schema, target) = (self.environment.schema, &create.table.name);
-        if matches!(schema.relation_in_main(target)?, Relation::Table(table) if table.is_virtual())
-        {
+        if create.temporary && create.name.schema.is_some() {
+            return Err(Error::sql("temporary trigger may not have qualified name"));
+        }
+        let schema = self.destination_beside(&create.name, &create.table, create.temporary)?;
+        let (name, target) = (&create.name.name, &create.table.name);
+        self.confine(
+            schema,
+            ObjectKind::Trigger,
+            name.span.text(self.text),
+            vec![Part::Table(&create.table)],
+        )?;
+        let relation = self.target(schema, &create.table)?;
+        if matches!(relation, Relation::Table(table) if table.is_virtual()) {
             return Err(Error::sql("cannot create triggers on virtual tables"));
         }
-        if !self.claim(ObjectKind::Trigger, &create.name, create.if_not_exists)? {
+        if !self.claim(schema, ObjectKind::Trigger, &create.name, create.if_not_exists)? {
             return Ok(None);
         }
         if is_internal(&target.text) {
             return Err(Error::sql("cannot create trigger on system table"));
         }
-        schema.check_trigger_target(create)?;
-        confine(ObjectKind::Trigger, &name.text, trigger_parts(create))?;
+        self.environment.catalog.schema(relation.database()).check_trigger_target(create)?;
+        if schema.database() != DatabaseId::TEMP && create.steps.iter().any(has_qualified_target) {
+            return Err(Error::sql(
+                "qualified table names are not allowed on INSERT, UPDATE, and DELETE statements \
+                 within triggers",
+            ));
+        }
+        self.confine(schema, ObjectKind::Trigger, &name.text, trigger_parts(create))?;
         let sql = Some(self.stored_trigger(create));
         let entry = Entry::new(ObjectKind::Trigger, &name.text, &target.text, sql);
-        Ok(Some(Create { entry, tree: None, query: None }))
+        Ok(Some(Create { target: Some(relation.database()), ..Create::new(schema, entry, None) }))
     }
 
     fn stored_trigger(&self, create: &CreateTrigger) -> String {
@@ -138,12 +218,32 @@ impl Planner<'_> {
     }
 }
 
+fn has_qualified_target(step: &TriggerStep) -> bool {
+    let target = match step {
+        TriggerStep::Select(_) => return false,
+        TriggerStep::Insert(insert) => &insert.target,
+        TriggerStep::Update(update) => &update.target,
+        TriggerStep::Delete(delete) => &delete.target,
+    };
+    target.name.schema.is_some()
+}
+
 impl Create {
-    /// A table of the engine's own, whose columns have no types.
+    fn new(schema: &Schema, entry: Entry, tree: Option<TreeKind>) -> Self {
+        Self { database: schema.database(), target: None, entry, tree, query: None }
+    }
+
+    /// A table of the engine's own, whose columns have no types. It goes to the database in focus.
     pub(super) fn internal_table(name: &str, columns: &str) -> Self {
         let sql = Some(format!("CREATE TABLE {name}({columns})"));
         let entry = Entry::new(ObjectKind::Table, name, name, sql);
-        Self { entry, tree: Some(TreeKind::Table), query: None }
+        Self {
+            database: DatabaseId::MAIN,
+            target: None,
+            entry,
+            tree: Some(TreeKind::Table),
+            query: None,
+        }
     }
 
     /// Whether [`Self::apply`] logs the change itself, ahead of the table's rows.
@@ -161,6 +261,9 @@ impl Create {
         let mut entry = self.entry.clone();
         if let Some(kind) = self.tree {
             entry.root = context.pager.create_tree(kind)?;
+        }
+        if let Some(target) = self.target {
+            Arc::make_mut(context.schema).aim_trigger(&entry.name, target);
         }
         add_entry(context, entry)?;
         let Some(table) = context.schema.table(&self.entry.table).map(Arc::clone) else {
@@ -200,10 +303,6 @@ pub(super) fn require_unreserved(name: &str) -> Result<()> {
         return Err(Error::sql(format!("object name reserved for internal use: {name}")));
     }
     Ok(())
-}
-
-fn refuse_temporary(temporary: bool) -> Result<()> {
-    if temporary { Err(Error::unsupported("TEMP objects")) } else { Ok(()) }
 }
 
 pub(super) fn refuse(unsupported: &Option<String>) -> Result<()> {

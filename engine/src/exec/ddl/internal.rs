@@ -30,7 +30,7 @@ pub(crate) fn drop_replication_log(context: &mut Context<'_>) -> Result<()> {
 /// Drops everything, and makes the table for a replica's position.
 pub(crate) fn make_empty_replica(context: &mut Context<'_>) -> Result<()> {
     destroy_where(context, |_| true)?;
-    *context.schema = Schema::empty();
+    *context.schema = Schema::empty(context.database);
     seal_replica(context)
 }
 

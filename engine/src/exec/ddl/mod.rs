@@ -16,18 +16,21 @@ mod trees;
 
 use std::sync::Arc;
 
-use super::Context;
 use super::record;
 use super::write::{Failure, log_schema_change};
-use crate::catalog::{CURRENT_FORMAT, Entry};
+use super::{Context, Focus};
+use crate::catalog::{CURRENT_FORMAT, DatabaseId, Entry, Relation};
 use crate::change::binlog::Event;
 use crate::plan::Environment;
-use crate::sql::ast::{Name, QualifiedName, Statement};
-use crate::storage::HeaderField;
+use crate::plan::write::{WriteSettings, plan_delete_before_drop};
+use crate::sql::ast::Statement;
+use crate::storage::{HeaderField, TransactionState};
 use crate::{Error, Result, planted, sql};
 
-/// A checked change to the schema.
-pub(crate) enum Change {
+/// A checked change to the schema: what is done in which database, in order.
+pub(crate) struct Change(Vec<(DatabaseId, Action)>);
+
+enum Action {
     Create(create::Create),
     Drop(drop::Drop),
     Alter(alter::Alter),
@@ -43,41 +46,73 @@ pub(crate) fn plan(
     text: &str,
     writable_schema: bool,
 ) -> Result<Option<Change>> {
-    let schema = environment.schema;
+    let catalog = environment.catalog;
     let creator = create::Planner { environment, text, writable_schema };
-    Ok(match statement {
-        Statement::CreateTable(create) => creator.table(create)?.map(Change::Create),
-        Statement::CreateIndex(create) => creator.index(create)?.map(Change::Create),
-        Statement::CreateView(create) => creator.view(create)?.map(Change::Create),
-        Statement::CreateTrigger(create) => creator.trigger(create)?.map(Change::Create),
+    let created =
+        |it: Option<create::Create>| Vec::from_iter(it.map(|it| (it.database, Action::Create(it))));
+    let actions = match statement {
+        Statement::CreateTable(create) => created(creator.table(create)?),
+        Statement::CreateIndex(create) => created(creator.index(create)?),
+        Statement::CreateView(create) => created(creator.view(create)?),
+        Statement::CreateTrigger(create) => created(creator.trigger(create)?),
         Statement::CreateVirtualTable { .. } => return Err(Error::unsupported("virtual tables")),
         Statement::Drop { kind, if_exists, name } => {
-            drop::plan(schema, *kind, name, *if_exists)?.map(Change::Drop)
+            each(drop::plan(environment, *kind, name, *if_exists)?, Action::Drop)
         }
-        Statement::AlterTable(alter) => Some(Change::Alter(alter::plan(schema, alter, text)?)),
+        Statement::AlterTable(alter) => {
+            let alter = alter::plan(environment, alter, text)?;
+            vec![(alter.database(), Action::Alter(alter))]
+        }
         Statement::Reindex(name) => {
-            reindex::plan_reindex(schema, name.as_ref())?.map(Change::Reindex)
+            each(reindex::plan(environment, name.as_ref())?, Action::Reindex)
         }
-        Statement::Analyze(name) => Some(Change::Analyze(analyze::plan(schema, name.as_ref())?)),
+        Statement::Analyze(name) => each(analyze::plan(catalog, name.as_ref())?, Action::Analyze),
         _ => unreachable!("only statements about the schema are planned here"),
-    })
+    };
+    actions.iter().for_each(|&(database, _)| environment.need(database, TransactionState::Write));
+    Ok((!actions.is_empty()).then_some(Change(actions)))
+}
+
+fn each<T>(parts: Vec<(DatabaseId, T)>, action: fn(T) -> Action) -> Vec<(DatabaseId, Action)> {
+    parts.into_iter().map(|(database, part)| (database, action(part))).collect()
 }
 
 impl Change {
     /// For CREATE TABLE AS: the statement that makes the table without its rows.
     pub(crate) fn definition_before_rows(&self) -> Option<&str> {
-        match self {
-            Self::Create(create) if create.has_query() => Some(create.described().sql),
+        match &self.0[..] {
+            [(_, Action::Create(create))] if create.has_query() => Some(create.described().sql),
             _ => None,
         }
     }
 
-    /// Needs the write lock, and the schema that it was planned for.
+    /// Takes note of the databases that DROP TABLE reaches, through the triggers of its cascades.
+    pub(crate) fn note_cascades(&self, environment: Environment<'_>, settings: WriteSettings) {
+        if let Some((database, Action::Drop(dropped))) = self.0.first()
+            && settings.foreign_keys
+            && environment.catalog.has_several()
+            && let Some(Relation::Table(table)) =
+                dropped.relation(environment.catalog.schema(*database))
+        {
+            // An error comes again when it runs, if it matters.
+            plan_delete_before_drop(environment, settings, table).ok();
+        }
+    }
+
+    /// Needs the write locks, and the schemas that it was planned for.
     pub(crate) fn apply(
         &self,
         context: &mut Context<'_>,
         has_open_readers: bool,
     ) -> Result<(), Failure> {
+        self.0.iter().try_for_each(|(database, action)| {
+            context.within(*database, |context| action.apply(context, has_open_readers))
+        })
+    }
+}
+
+impl Action {
+    fn apply(&self, context: &mut Context<'_>, has_open_readers: bool) -> Result<(), Failure> {
         self.carry_out(context, has_open_readers)?;
         if !matches!(self, Self::Reindex(_) | Self::Analyze(_)) {
             record::schema_changed(context)?;
@@ -106,10 +141,11 @@ impl Change {
 /// Runs a CREATE or ALTER of the engine's own in the middle of another statement. It isn't captured.
 pub(crate) fn create_from_sql(context: &mut Context<'_>, text: &str) -> Result<()> {
     let schema = Arc::clone(context.schema);
-    let environment = context.environment(&schema);
+    let mut environment = context.environment(&schema);
+    environment.catalog = environment.catalog.seen_from(context.database);
     let change = plan(environment, &sql::parse(text)?.statement, text, false)?;
-    let Some(change) = change else { return Ok(()) };
-    change.carry_out(context, false).map_err(|failure| failure.error)?;
+    let Some((_, action)) = change.as_ref().map(|change| &change.0[0]) else { return Ok(()) };
+    action.carry_out(context, false).map_err(|failure| failure.error)?;
     record::event(context, &Event::Definition(text))
 }
 
@@ -133,15 +169,4 @@ fn add_entry(context: &mut Context<'_>, mut entry: Entry) -> Result<()> {
 
 pub(crate) fn is_internal(name: &str) -> bool {
     name.get(..7).is_some_and(|prefix| prefix.eq_ignore_ascii_case("sqlite_"))
-}
-
-/// Fails unless the name is that of an object in this database.
-pub(super) fn require_main(name: &QualifiedName) -> Result<&Name> {
-    match &name.schema {
-        Some(schema) if schema.is("temp") => Err(Error::unsupported("TEMP objects")),
-        Some(schema) if !schema.is("main") => {
-            Err(Error::sql(format!("unknown database {}", schema.as_written())))
-        }
-        _ => Ok(&name.name),
-    }
 }

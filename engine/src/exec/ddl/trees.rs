@@ -22,13 +22,16 @@ pub(super) fn destroy_where(
         if !entry.has_tree() {
             continue;
         }
-        context.write.first_records.forget(entry.root);
+        context.write.first_records.forget((context.database, entry.root));
         let Some(former) = context.pager.destroy_tree(entry.root)? else { continue };
         let moved = others.iter_mut().find(|other| other.has_tree() && other.root == former);
         let moved = moved.ok_or_else(|| Error::corrupt("its last root page belongs to nothing"))?;
         moved.move_root(context.pager, entry.root)?;
         Arc::make_mut(context.schema).move_root(moved, former);
-        context.write.first_records.follow(former, entry.root);
+        context
+            .write
+            .first_records
+            .follow((context.database, former), (context.database, entry.root));
     }
     Ok(())
 }

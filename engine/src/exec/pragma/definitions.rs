@@ -2,21 +2,28 @@
 
 use super::settings::flag;
 use super::{
-    Definition, NO_COLUMNS, Needs, Run, binlog, describe, file, fixed, integrity, settings, single,
+    Definition, NO_COLUMNS, Needs, Reach, Run, binlog, describe, file, fixed, integrity, settings,
+    single,
 };
 use crate::storage::HeaderField;
 
 const fn setting(name: &'static str, needs: Needs, run: Run) -> Definition {
-    Definition { name, columns: "", is_setting: true, needs, run }
+    Definition { name, columns: "", is_setting: true, needs, reach: Reach::Main, run }
 }
 
 const fn report(name: &'static str, columns: &'static str, needs: Needs, run: Run) -> Definition {
-    Definition { name, columns, is_setting: false, needs, run }
+    Definition { name, columns, is_setting: false, needs, reach: Reach::Main, run }
 }
 
 /// It has no columns.
 const fn action(name: &'static str, needs: Needs, run: Run) -> Definition {
-    Definition { name, columns: NO_COLUMNS, is_setting: false, needs, run }
+    Definition { name, columns: NO_COLUMNS, is_setting: false, needs, reach: Reach::Main, run }
+}
+
+impl Definition {
+    const fn reaching(self, reach: Reach) -> Self {
+        Self { reach, ..self }
+    }
 }
 
 pub(super) const DEFINITIONS: &[Definition] = {
@@ -36,7 +43,8 @@ pub(super) const DEFINITIONS: &[Definition] = {
         setting("binlog_format", Nothing, binlog::format),
         setting("binlog_purge", Header, binlog::purge),
         report("binlog_status", "purged position", Snapshot, binlog::status),
-        report("busy_timeout", "timeout", Nothing, settings::busy_timeout),
+        report("busy_timeout", "timeout", Nothing, settings::busy_timeout)
+            .reaching(Reach::Connection),
         setting("cache_size", Nothing, settings::cache_size),
         setting("cache_spill", Nothing, fixed::cache_spill),
         setting("case_sensitive_like", Nothing, |to, value| {
@@ -62,13 +70,15 @@ pub(super) const DEFINITIONS: &[Definition] = {
             "table rowid parent fkid",
             Snapshot,
             integrity::foreign_key_check,
-        ),
+        )
+        .reaching(Reach::Table),
         report(
             "foreign_key_list",
             "id seq table from to on_update on_delete match",
             Snapshot,
             describe::foreign_key_list,
-        ),
+        )
+        .reaching(Reach::Table),
         setting("foreign_keys", Nothing, settings::foreign_keys),
         report("freelist_count", "", Snapshot, |to, _| {
             file::header(to, HeaderField::FreePageCount, None)
@@ -82,11 +92,14 @@ pub(super) const DEFINITIONS: &[Definition] = {
             fixed::off("ignore_check_constraints", value)
         }),
         action("incremental_vacuum", Snapshot, fixed::incremental_vacuum),
-        report("index_info", "seqno cid name", Snapshot, describe::index_info),
-        report("index_list", "seq name unique origin partial", Snapshot, describe::index_list),
-        report("index_xinfo", "seqno cid name desc coll key", Snapshot, describe::index_xinfo),
-        report("integrity_check", "", Snapshot, integrity::integrity_check),
-        report("journal_mode", "", Nothing, file::journal_mode),
+        report("index_info", "seqno cid name", Snapshot, describe::index_info)
+            .reaching(Reach::Index),
+        report("index_list", "seq name unique origin partial", Snapshot, describe::index_list)
+            .reaching(Reach::Table),
+        report("index_xinfo", "seqno cid name desc coll key", Snapshot, describe::index_xinfo)
+            .reaching(Reach::Index),
+        report("integrity_check", "", Snapshot, integrity::integrity_check).reaching(Reach::Check),
+        report("journal_mode", "", Nothing, file::journal_mode).reaching(Reach::Files),
         report("journal_size_limit", "", Nothing, fixed::journal_size_limit),
         setting("legacy_alter_table", Nothing, |_, value| fixed::off("legacy_alter_table", value)),
         report("locking_mode", "", Nothing, fixed::locking_mode),
@@ -97,7 +110,7 @@ pub(super) const DEFINITIONS: &[Definition] = {
         report("page_count", "", Snapshot, |to, _| single(to.context.pager.page_count())),
         setting("page_size", Nothing, file::page_size),
         setting("query_only", Nothing, |to, value| flag(&mut to.options.query_only, value)),
-        report("quick_check", "", Snapshot, integrity::quick_check),
+        report("quick_check", "", Snapshot, integrity::quick_check).reaching(Reach::Check),
         setting("read_uncommitted", Nothing, |to, value| {
             flag(&mut to.options.tuning.read_uncommitted, value)
         }),
@@ -112,20 +125,23 @@ pub(super) const DEFINITIONS: &[Definition] = {
         }),
         report("secure_delete", "", Nothing, |_, value| fixed::off("secure_delete", value)),
         setting("short_column_names", Nothing, |_, value| fixed::on("short_column_names", value)),
-        action("shrink_memory", Nothing, settings::shrink_memory),
+        action("shrink_memory", Nothing, settings::shrink_memory).reaching(Reach::Connection),
         report("soft_heap_limit", "", Nothing, |_, value| {
             fixed::no_heap_limit("soft_heap_limit", value)
         }),
         setting("synchronous", Nothing, settings::synchronous),
-        report("table_info", "cid name type notnull dflt_value pk", Snapshot, describe::table_info),
-        report("table_list", "schema name type ncol wr strict", Snapshot, describe::table_list),
+        report("table_info", "cid name type notnull dflt_value pk", Snapshot, describe::table_info)
+            .reaching(Reach::Table),
+        report("table_list", "schema name type ncol wr strict", Snapshot, describe::table_list)
+            .reaching(Reach::Listing),
         report(
             "table_xinfo",
             "cid name type notnull dflt_value pk hidden",
             Snapshot,
             describe::table_xinfo,
-        ),
-        setting("temp_store", Nothing, settings::temp_store),
+        )
+        .reaching(Reach::Table),
+        setting("temp_store", Nothing, settings::temp_store).reaching(Reach::Connection),
         setting("temp_store_directory", Nothing, fixed::temp_store_directory),
         report("threads", "", Nothing, |to, value| {
             fixed::limit(&mut to.options.tuning.threads, 8, value)
@@ -140,8 +156,10 @@ pub(super) const DEFINITIONS: &[Definition] = {
         setting("user_version", Header, |to, value| {
             file::header(to, HeaderField::UserVersion, value)
         }),
-        report("wal_autocheckpoint", "", Nothing, settings::wal_autocheckpoint),
-        report("wal_checkpoint", "busy log checkpointed", Nothing, file::wal_checkpoint),
+        report("wal_autocheckpoint", "", Nothing, settings::wal_autocheckpoint)
+            .reaching(Reach::Connection),
+        report("wal_checkpoint", "busy log checkpointed", Nothing, file::wal_checkpoint)
+            .reaching(Reach::Files),
         setting("writable_schema", Nothing, |to, value| {
             flag(&mut to.options.writable_schema, value)
         }),

@@ -97,12 +97,12 @@ pub(super) fn table_info(connection: &mut Connection<'_>, name: Option<&str>) ->
 
 pub(super) fn table_list(connection: &mut Connection<'_>, wanted: Option<&str>) -> Result<Rows> {
     let schema = &connection.context.schema;
-    let is_wanted = |name: &str| wanted.is_none_or(|wanted| wanted.eq_ignore_ascii_case(name));
+    let is_wanted =
+        |name: &str| wanted.is_none_or(|wanted| wanted.eq_ignore_ascii_case(preferred(name)));
     let row = |name: &str, kind: &str, width, without_rowid: bool, strict: bool| {
-        let name = if name == SCHEMA_TABLE { "sqlite_schema" } else { name };
         vec![
-            "main".into(),
-            name.into(),
+            connection.context.database_name().into(),
+            preferred(name).into(),
             kind.into(),
             number(width),
             without_rowid.into(),
@@ -117,12 +117,16 @@ pub(super) fn table_list(connection: &mut Connection<'_>, wanted: Option<&str>) 
         let width = view_columns(connection, view).map_or(0, |columns| columns.len());
         row(&view.name, "view", width, false, false)
     });
-    let temp = is_wanted(TEMP_SCHEMA_TABLE).then(|| {
-        let mut row = row(TEMP_SCHEMA_TABLE, "table", 5, false, false);
-        row[0] = "temp".into();
-        row
-    });
-    Ok(tables.chain(views).chain(temp).collect())
+    Ok(tables.chain(views).collect())
+}
+
+/// The name by which a table is listed.
+fn preferred(name: &str) -> &str {
+    match name {
+        SCHEMA_TABLE => "sqlite_schema",
+        TEMP_SCHEMA_TABLE => "sqlite_temp_schema",
+        _ => name,
+    }
 }
 
 pub(super) fn index_list(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Rows> {

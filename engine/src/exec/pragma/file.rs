@@ -59,8 +59,16 @@ pub(super) fn encoding(connection: &mut Connection<'_>, argument: Option<&str>) 
 }
 
 pub(super) fn database_list(connection: &mut Connection<'_>, _: Option<&str>) -> Result<Rows> {
-    let path = connection.context.path.map(|path| path.to_string_lossy().into_owned());
-    Ok(vec![vec![Value::Integer(0), "main".into(), path.unwrap_or_default().into()]])
+    let context = &connection.context;
+    let others = (1..).zip(&*context.others).filter(|(_, other)| other.is_listed);
+    let others = others.map(|(number, other)| (number, other.name.as_str(), other.path.as_deref()));
+    let all = [(0, "main", context.main_path)].into_iter().chain(others);
+    Ok(all
+        .map(|(number, name, path)| {
+            let path = path.map(|path| path.to_string_lossy().into_owned());
+            vec![Value::Integer(number), name.into(), path.unwrap_or_default().into()]
+        })
+        .collect())
 }
 
 /// Reads something of the newest version, or of the snapshot if there is one.
@@ -86,7 +94,7 @@ pub(super) fn journal_mode(connection: &mut Connection<'_>, request: Option<&str
     if request.ends_with("mvcc") {
         return fixed::refuse("journal_mode", &request);
     }
-    if connection.context.path.is_none() {
+    if connection.context.path().is_none() {
         return single("memory");
     }
     let pager = &mut *connection.context.pager;
@@ -118,7 +126,7 @@ pub(super) fn wal_checkpoint(
     connection: &mut Connection<'_>,
     argument: Option<&str>,
 ) -> Result<Rows> {
-    if connection.context.path.is_none() {
+    if connection.context.path().is_none() {
         return Ok(vec![vec![0.into(), (-1).into(), (-1).into()]]);
     }
     let mode = match argument.map(str::to_ascii_lowercase).as_deref() {

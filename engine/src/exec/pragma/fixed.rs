@@ -79,7 +79,7 @@ pub(super) fn max_page_count(_: &mut Connection<'_>, argument: Option<&str>) -> 
 
 /// It sets the most that may be mapped, and answers what will be.
 pub(super) fn mmap_size(connection: &mut Connection<'_>, _: Option<&str>) -> Result<Rows> {
-    if connection.context.path.is_some() { single(0) } else { Ok(Vec::new()) }
+    if connection.context.path().is_some() { single(0) } else { Ok(Vec::new()) }
 }
 
 pub(super) fn temp_store_directory(_: &mut Connection<'_>, argument: Option<&str>) -> Result<Rows> {

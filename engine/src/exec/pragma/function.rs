@@ -4,6 +4,8 @@ use smol_str::format_smolstr;
 
 use super::definitions::DEFINITIONS;
 use super::{Connection, Definition, Needs, Options, Rows, refused};
+use crate::catalog::{DatabaseId, Schema};
+use crate::exec::Focus;
 use crate::exec::context::{Context, PragmaRows};
 use crate::function::{PragmaFunctions, TableFunction, TableKind};
 use crate::{Error, Result};
@@ -58,15 +60,14 @@ impl PragmaRows for Options {
         schema: Option<&str>,
     ) -> Result<Rows> {
         let definition = definition(pragma).expect("the function was found by that name");
-        match schema.filter(|schema| !schema.eq_ignore_ascii_case("main")) {
-            None => {}
-            Some(schema) if !schema.eq_ignore_ascii_case("temp") => {
-                return Err(Error::sql(format!("unknown database '{schema}'")));
-            }
-            // It asks about a TEMP object, and there are none.
-            Some(_) if argument.is_some() && !pragma.ends_with("_check") => return Ok(Vec::new()),
-            Some(_) => return Err(Error::unsupported("TEMP objects")),
-        }
+        let catalog = context.environment(context.schema).catalog;
+        let named = |name| {
+            catalog
+                .find(name)
+                .map(Schema::database)
+                .ok_or_else(|| Error::sql(format!("unknown database '{name}'")))
+        };
+        let database = schema.map(named).transpose()?;
         let mut connection = Connection {
             context: context.reborrow(),
             options: &mut { *self },
@@ -74,6 +75,6 @@ impl PragmaRows for Options {
             has_open_readers: true,
             is_writing: false,
         };
-        (definition.run)(&mut connection, argument)
+        connection.within(DatabaseId::MAIN, |it| definition.run_in(it, database, argument))
     }
 }

@@ -58,7 +58,11 @@ fn check(context: &mut Context<'_>, argument: Option<&str>, depth: Depth) -> Res
     let damage = context.pager.check_integrity(&trees(&tables), name.is_none(), limit)?;
     let mut findings = Findings { texts: Vec::new(), limit };
     if !damage.is_empty() {
-        findings.add(format!("*** in database main ***\n{}", damage.join("\n")));
+        findings.add(format!(
+            "*** in database {} ***\n{}",
+            context.database_name(),
+            damage.join("\n")
+        ));
         findings.limit = (limit + 1).saturating_sub(damage.len());
     }
     for table in tables.iter().filter(|table| table.unsupported.is_none()) {

@@ -8,18 +8,20 @@ mod file;
 mod fixed;
 mod function;
 mod integrity;
+mod reach;
 mod refused;
 mod settings;
 
-use super::ddl::require_main;
 use super::{Context, QuerySettings};
-use crate::catalog::Schema;
+use crate::catalog::{Catalog, DatabaseId, Schema};
 use crate::change::binlog::Format;
+use crate::plan::Usage;
 use crate::sql::ast::QualifiedName;
 use crate::storage::TransactionState;
 use crate::value::number::parse_integer_prefix;
-use crate::{Result, Value};
+use crate::{Error, Result, Value};
 use definitions::DEFINITIONS;
+use reach::Reach;
 
 /// The settings that no lower layer keeps.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,6 +69,7 @@ struct Definition {
     /// Whether an argument sets a value, so that no rows are returned.
     is_setting: bool,
     needs: Needs,
+    reach: Reach,
     run: Run,
 }
 
@@ -77,15 +80,23 @@ type Run = fn(&mut Connection<'_>, Option<&str>) -> Result<Rows>;
 /// A known pragma, with its argument.
 pub(crate) struct Pragma {
     definition: &'static Definition,
+    database: Option<DatabaseId>,
     argument: Option<String>,
 }
 
 impl Pragma {
     /// `None` for a pragma that does nothing.
-    pub(crate) fn find(name: &QualifiedName, argument: Option<&str>) -> Result<Option<Self>> {
-        let name = require_main(name)?;
+    pub(crate) fn find(
+        catalog: Catalog<'_>,
+        name: &QualifiedName,
+        argument: Option<&str>,
+    ) -> Result<Option<Self>> {
+        let database = name.schema.as_ref().map(|it| catalog.require(it)).transpose()?;
+        let (database, name) = (database.map(Schema::database), &name.name);
         match DEFINITIONS.iter().find(|definition| name.is(definition.name)) {
-            Some(definition) => Ok(Some(Self { definition, argument: argument.map(String::from) })),
+            Some(definition) => {
+                Ok(Some(Self { definition, database, argument: argument.map(String::from) }))
+            }
             None => refused::refusal(&name.text, argument).map_or(Ok(None), Err),
         }
     }
@@ -98,7 +109,7 @@ impl Pragma {
         }
     }
 
-    /// Whether [`Self::access`] must be given the schema.
+    /// Whether [`Self::usage`] depends on the schemas.
     pub(crate) fn reads_schema(&self) -> bool {
         self.argument.as_deref().is_some_and(|argument| match self.definition.needs {
             Needs::ChangeLog => settings::switches_capture_on(argument),
@@ -107,7 +118,32 @@ impl Pragma {
     }
 
     /// What the connection must hold to run the pragma now.
-    pub(crate) fn access(&self, schema: Option<&Schema>) -> Result<TransactionState> {
+    pub(crate) fn usage(&self, catalog: Catalog<'_>) -> Result<Usage> {
+        let database = self.database.unwrap_or_default();
+        let Definition { name, needs, reach, .. } = *self.definition;
+        let is_misplaced = match needs {
+            Needs::ChangeLog => database == DatabaseId::TEMP,
+            _ => name.starts_with("binlog") && database != DatabaseId::MAIN,
+        };
+        if is_misplaced && self.argument.is_some() {
+            let database = catalog.name(database);
+            return Err(Error::unsupported(&format!("PRAGMA {name} on the database {database}")));
+        }
+        let access = self.access(self.reads_schema().then(|| catalog.schema(database)))?;
+        let searches = self.database.is_none() && reach.searches();
+        Ok(if searches { Usage::READS_ALL } else { Usage::of(catalog.position(database), access) })
+    }
+
+    pub(crate) fn names_temp(&self) -> bool {
+        self.database == Some(DatabaseId::TEMP)
+    }
+
+    /// If so, it depends on the schemas of databases that it takes no snapshot of.
+    pub(crate) fn may_read_temp_view(&self) -> bool {
+        self.names_temp() && self.definition.reach.searches()
+    }
+
+    fn access(&self, schema: Option<&Schema>) -> Result<TransactionState> {
         let argument = self.argument.as_deref();
         let writes = match self.definition.needs {
             Needs::Nothing => false,
@@ -122,7 +158,7 @@ impl Pragma {
     }
 
     pub(crate) fn run(&self, connection: &mut Connection<'_>) -> Result<Rows> {
-        let rows = (self.definition.run)(connection, self.argument.as_deref())?;
+        let rows = self.definition.run_in(connection, self.database, self.argument.as_deref())?;
         Ok(if self.definition.is_setting && self.argument.is_some() { Vec::new() } else { rows })
     }
 }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::probe::ProbeList;
+use crate::catalog::DatabaseId;
 use crate::exec::frame::with_slice;
 use crate::exec::{Context, Frame};
 use crate::plan::Expr;
@@ -74,7 +75,7 @@ impl RowidWalk {
         if let Some(probe) = plan.equal.first() {
             let order = KeyColumn { descending: backwards, ..KeyColumn::default() };
             self.pending.fill(probe, order, frame, context)?;
-            return self.seek_pending(cursor, context.pager);
+            return self.seek_pending(cursor, context.pager_of(plan.table.database));
         }
         let mut limit = |bound: &Option<Bound>, is_lower, open: i64| match bound {
             Some(bound) => rowid_bound(bound, is_lower, frame, context),
@@ -87,9 +88,13 @@ impl RowidWalk {
         let (Some(least), Some(most)) = (least, most) else { return Ok(false) };
         let range = self.range.insert(least..=most);
         let found = match (backwards, least, most) {
-            (false, i64::MIN, _) => cursor.first(context.pager),
-            (false, ..) => cursor.seek(context.pager, least, Seek::AtOrAfter),
-            (true, ..) => cursor.seek(context.pager, most, Seek::AtOrBefore),
+            (false, i64::MIN, _) => cursor.first(context.pager_of(plan.table.database)),
+            (false, ..) => {
+                cursor.seek(context.pager_of(plan.table.database), least, Seek::AtOrAfter)
+            }
+            (true, ..) => {
+                cursor.seek(context.pager_of(plan.table.database), most, Seek::AtOrBefore)
+            }
         };
         Ok(found? && range.contains(&cursor.rowid()))
     }
@@ -123,6 +128,7 @@ impl RowidWalk {
 /// The entries of an index that are yet to be visited: one range for each combination of the
 /// values of its leading columns.
 pub(super) struct IndexWalk {
+    database: DatabaseId,
     order: Arc<KeyOrder>,
     /// The values of each leading column, in the order of the walk.
     columns: Vec<ProbeList>,
@@ -135,6 +141,7 @@ pub(super) struct IndexWalk {
 impl IndexWalk {
     pub(super) fn new(plan: &Scan, order: Arc<KeyOrder>) -> Self {
         Self {
+            database: plan.table.database,
             order,
             columns: plan.equal.iter().map(|_| ProbeList::default()).collect(),
             start: None,
@@ -174,7 +181,7 @@ impl IndexWalk {
         let is_descending = self.order.column(plan.equal.len()).descending;
         (self.start, self.end) =
             if is_descending == backwards { (lower, upper) } else { (upper, lower) };
-        let found = self.seek(cursor, context.pager)?;
+        let found = self.seek(cursor, context.pager_of(self.database))?;
         self.settle(found, cursor, context)
     }
 
@@ -185,9 +192,9 @@ impl IndexWalk {
         context: &mut Context<'_>,
     ) -> Result<bool> {
         let found = if self.backwards {
-            cursor.previous(context.pager)?
+            cursor.previous(context.pager_of(self.database))?
         } else {
-            cursor.next(context.pager)?
+            cursor.next(context.pager_of(self.database))?
         };
         self.settle(found, cursor, context)
     }
@@ -210,7 +217,7 @@ impl IndexWalk {
             values.go_to(values.position() + 1)?;
             self.columns[column + 1..].iter_mut().try_for_each(|later| later.go_to(0))?;
             context.check_interrupt()?;
-            found = self.seek(cursor, context.pager)?;
+            found = self.seek(cursor, context.pager_of(self.database))?;
         }
         Ok(false)
     }

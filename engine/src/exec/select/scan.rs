@@ -99,7 +99,7 @@ impl Rows for TableScan {
     }
 
     fn is_always_empty(&mut self, context: &mut Context<'_>) -> Result<bool> {
-        Ok(!self.has_found && !self.cursor.first(context.pager)?)
+        Ok(!self.has_found && !self.cursor.first(context.pager_of(self.plan.table.database))?)
     }
 
     fn next(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool> {
@@ -107,17 +107,17 @@ impl Rows for TableScan {
         loop {
             context.check_interrupt()?;
             let found = match std::mem::replace(is_started, true) {
-                true => walk.advance(cursor, context.pager)?,
+                true => walk.advance(cursor, context.pager_of(plan.table.database))?,
                 false => walk.start(plan, goes_backwards(plan, context), cursor, frame, context)?,
             };
             if !found {
                 return Ok(false);
             }
             *has_found = true;
-            load_row(&plan.early, cursor, context.pager, frame)?;
+            load_row(&plan.early, cursor, context.pager_of(plan.table.database), frame)?;
             frame.compute(&plan.early.computed, context)?;
             if frame.all_true(&plan.early.filters, context)? {
-                load_row(&plan.late, cursor, context.pager, frame)?;
+                load_row(&plan.late, cursor, context.pager_of(plan.table.database), frame)?;
                 frame.compute(&plan.late.computed, context)?;
                 return Ok(true);
             }
@@ -172,7 +172,7 @@ impl Rows for IndexScan {
     }
 
     fn is_always_empty(&mut self, context: &mut Context<'_>) -> Result<bool> {
-        Ok(!self.has_found && !self.cursor.first(context.pager)?)
+        Ok(!self.has_found && !self.cursor.first(context.pager_of(self.plan.table.database))?)
     }
 
     fn next(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool> {
@@ -190,7 +190,7 @@ impl Rows for IndexScan {
             load_fields(&plan.early.fields, cursor.record(), frame)?;
             frame.compute(&plan.early.computed, context)?;
             if frame.all_true(&plan.early.filters, context)? {
-                self.load_late(frame, context.pager)?;
+                self.load_late(frame, context.pager_of(self.plan.table.database))?;
                 frame.compute(&self.plan.late.computed, context)?;
                 if frame.all_true(&self.plan.late.filters, context)? {
                     return Ok(true);
@@ -218,8 +218,9 @@ impl Rows for CountRun {
         if std::mem::replace(&mut self.is_done, true) {
             return Ok(false);
         }
-        frame[self.plan.result] =
-            Value::Integer(context.pager.count_entries(self.plan.table.root)? as i64);
+        frame[self.plan.result] = Value::Integer(
+            context.pager_of(self.plan.table.database).count_entries(self.plan.table.root)? as i64,
+        );
         Ok(true)
     }
 }

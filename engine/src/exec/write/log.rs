@@ -1,4 +1,7 @@
 //! Change data capture: collects a statement's records, and writes them when its own work is done.
+//!
+//! A log describes the file that it is in, and commits with it. `main` gets one when it needs one.
+//! An attached database is captured if it has a log of the same name, and `temp` never is.
 
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
@@ -6,9 +9,9 @@ use std::time::UNIX_EPOCH;
 use super::change::Cause;
 use super::spool::Spool;
 use super::writer::{Workspace, Writer};
-use crate::catalog::Schema;
+use crate::catalog::{DatabaseId, Schema, Table};
 use crate::change::{Capture, Draft, RowChange, SCHEMA_RECORD, SchemaChange, find_log};
-use crate::exec::{Context, Frame};
+use crate::exec::{Context, Focus, Frame};
 use crate::plan::write::{Insert, Layout, Step, TableId, WritePlan, plan_plain_insert};
 use crate::{Error, Result, Value, ValueRef, planted};
 
@@ -45,11 +48,20 @@ impl Writer<'_, '_> {
             change.before = change.after;
         }
         let mut records = capture.row_records(&self.plan.tables[table].table, change);
-        records.try_for_each(|it| collect(&mut self.captured, self.context, Some(table), it))
+        let (database, captured) = (self.context.database, &mut self.captured);
+        let place =
+            captured.iter().position(|(known, _)| *known == database).unwrap_or_else(|| {
+                captured.push((database, Spool::default()));
+                captured.len() - 1
+            });
+        records.try_for_each(|it| collect(&mut captured[place].1, self.context, Some(table), it))
     }
 
     pub(super) fn write_log(&mut self) -> Result<()> {
-        write_records(self.context, &mut self.captured, &self.plan.tables)
+        self.captured.iter_mut().try_for_each(|(database, records)| {
+            self.context
+                .within(*database, |context| write_records(context, records, &self.plan.tables))
+        })
     }
 
     /// Runs the log's plan on the records that were collected from changes to `tables`.
@@ -89,7 +101,7 @@ impl Writer<'_, '_> {
 
     /// Sets a record's ids. Its own is left to the insert, unless the transaction is named after it.
     fn number_record(&mut self, frame: &mut Frame, insert: &Insert) -> Result<()> {
-        let (columns, log) = (&insert.feed.targets, self.plan.tables[insert.table].table.root);
+        let (columns, log) = (&insert.feed.targets, self.plan.tables[insert.table].table.tree());
         frame[columns[OPERATION_ID]] = Value::Null;
         let first = match self.context.write.first_records.get(log) {
             Some(first) => first,
@@ -107,6 +119,23 @@ impl Writer<'_, '_> {
     }
 }
 
+/// The connection's capture setting, if it applies to that database.
+fn capture_of<'c>(context: &'c Context<'_>, database: DatabaseId) -> Option<&'c Capture> {
+    context.write.capture.as_ref().filter(|capture| match database {
+        DatabaseId::MAIN => true,
+        DatabaseId::TEMP => false,
+        _ => {
+            let schema = context.environment(context.schema).catalog.schema(database);
+            matches!(find_log(schema, capture.log_name()), Ok(Some(_)))
+        }
+    })
+}
+
+/// Whether changes to the table are logged.
+pub(super) fn covers(context: &Context<'_>, table: &Table) -> bool {
+    capture_of(context, table.database).is_some_and(|capture| capture.covers(&table.name))
+}
+
 /// Logs a schema change, if the connection's mode asks for that.
 pub(crate) fn log_schema_change(
     context: &mut Context<'_>,
@@ -118,7 +147,9 @@ pub(crate) fn log_schema_change(
 /// What the log is owed for a schema change: one record, or none.
 pub(super) fn schema_records(context: &Context<'_>, change: &SchemaChange<'_>) -> Result<Spool> {
     let mut records = Spool::default();
-    if let Some(draft) = context.write.capture.as_ref().and_then(|it| it.schema_record(change)) {
+    if let Some(draft) =
+        capture_of(context, context.database).and_then(|it| it.schema_record(change))
+    {
         collect(&mut records, context, None, draft)?;
     }
     Ok(records)

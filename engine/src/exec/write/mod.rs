@@ -109,6 +109,6 @@ pub(crate) fn insert_selected(
     let mut workspace = Workspace::default();
     let mut writer = Writer::new(&plan, &mut workspace, context);
     writer.reports_rowids = false;
-    writer.captured = log::schema_records(writer.context, creation)?;
+    writer.captured = vec![(table.database, log::schema_records(writer.context, creation)?)];
     writer.run_statement().map_err(|failure| failure.error)
 }

@@ -5,10 +5,10 @@
 
 use super::change::encode;
 use super::writer::Writer;
-use crate::catalog::{SEQUENCE_TABLE, Table};
+use crate::catalog::{DatabaseId, SEQUENCE_TABLE, Table};
 use crate::change::RowChange;
-use crate::exec::Context;
 use crate::exec::record;
+use crate::exec::{Context, Focus};
 use crate::plan::write::Insert;
 use crate::storage::record::Fields;
 use crate::storage::{Pager, Seek, TableCursor};
@@ -50,9 +50,11 @@ impl Writer<'_, '_> {
 
     pub(super) fn read_sequences(&mut self) -> Result<()> {
         for &table in &self.plan.sequences {
-            let name = ValueRef::Text(self.plan.tables[table].table.name.as_bytes());
-            let counters = open_counters(self.counters, self.context)?;
-            let stored = find_counter(counters, self.context.pager, name)?;
+            let table = &self.plan.tables[table].table;
+            let name = ValueRef::Text(table.name.as_bytes());
+            let stored = self.context.within(table.database, |context| {
+                find_counter(open_counters(self.counters, context)?, context.pager, name)
+            })?;
             self.sequences.push(Sequence { largest: stored.map_or(0, |(_, value)| value), stored });
         }
         Ok(())
@@ -63,16 +65,18 @@ impl Writer<'_, '_> {
             if sequence.stored.is_some_and(|(_, value)| value >= sequence.largest) {
                 continue;
             }
-            let counters = open_counters(self.counters, self.context)?;
-            let rowid = match sequence.stored {
-                Some((rowid, _)) => rowid,
-                None => free_rowid(counters, self.context)?,
-            };
-            let name = ValueRef::Text(self.plan.tables[table].table.name.as_bytes());
-            let fields = [name, ValueRef::Integer(sequence.largest)];
-            let record = encode(fields.into_iter(), self.record)?;
-            counters.insert(self.context.pager, rowid, record)?;
-            replicate_counter(self.context, fields, rowid, sequence.stored.is_some())?;
+            let table = &self.plan.tables[table].table;
+            self.context.within(table.database, |context| {
+                let counters = open_counters(self.counters, context)?;
+                let rowid = match sequence.stored {
+                    Some((rowid, _)) => rowid,
+                    None => free_rowid(counters, context)?,
+                };
+                let fields =
+                    [ValueRef::Text(table.name.as_bytes()), ValueRef::Integer(sequence.largest)];
+                counters.insert(context.pager, rowid, encode(fields.into_iter(), self.record)?)?;
+                replicate_counter(context, fields, rowid, sequence.stored.is_some())
+            })?;
         }
         Ok(())
     }
@@ -88,15 +92,16 @@ pub(crate) fn largest_rowid_given(context: &mut Context<'_>, table: &Table) -> R
 
 /// `sqlite_sequence` can have no index or trigger and is never captured, so a cursor will do.
 fn open_counters<'a>(
-    cursor: &'a mut Option<Box<TableCursor>>,
+    cursor: &'a mut Option<Box<(DatabaseId, TableCursor)>>,
     context: &Context<'_>,
 ) -> Result<&'a mut TableCursor> {
-    if let Some(cursor) = cursor {
-        return Ok(cursor);
+    cursor.take_if(|open| open.0 != context.database);
+    if let Some(open) = cursor {
+        return Ok(&mut open.1);
     }
     let table = context.schema.table(SEQUENCE_TABLE);
     let table = table.ok_or_else(|| Error::corrupt("sqlite_sequence is missing"))?;
-    Ok(cursor.insert(Box::new(TableCursor::new(table.root))))
+    Ok(&mut cursor.insert(Box::new((context.database, TableCursor::new(table.root)))).1)
 }
 
 fn replicate_counter(

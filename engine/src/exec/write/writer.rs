@@ -1,12 +1,14 @@
 //! The state of a running write, and the running of its programs.
 
+use super::log;
 use super::outcome::{Failure, Recovery};
 use super::sequence::Sequence;
 use super::spool::Spool;
 use super::table::{Cursors, OpenTable};
+use crate::catalog::DatabaseId;
 use crate::exec::record;
 use crate::exec::state::foreign_key_failed;
-use crate::exec::{Context, Frame, SelectRun};
+use crate::exec::{Context, Focus, Frame, SelectRun};
 use crate::limits::MAX_TRIGGER_DEPTH;
 use crate::plan::Registers;
 use crate::plan::write::{Images, Program, ProgramId, Reactions, Step, TableId, WritePlan};
@@ -20,7 +22,7 @@ use crate::{Error, ErrorCode, Result, Value};
 #[derive(Default)]
 pub(crate) struct Workspace {
     cursors: Vec<Cursors>,
-    counters: Option<Box<TableCursor>>,
+    counters: Option<Box<(DatabaseId, TableCursor)>>,
     frames: Vec<(ProgramId, Frame)>,
     record: Vec<u8>,
 }
@@ -50,8 +52,8 @@ pub(super) struct Writer<'w, 'c> {
     /// Whether the statement's own rows are logged, and not only those of what it sets off.
     pub logs_own_rows: bool,
     pub returned: Spool,
-    /// The records that the change log is owed.
-    pub captured: Spool,
+    /// The records that the change log of each database is owed.
+    pub captured: Vec<(DatabaseId, Spool)>,
     /// Tables that no program deeper than the given depth may write.
     pub pinned: Vec<(TableId, usize)>,
     /// What the error that is on its way up asks for.
@@ -59,7 +61,7 @@ pub(super) struct Writer<'w, 'c> {
     /// Scratch space.
     pub record: &'w mut Vec<u8>,
     /// On `sqlite_sequence`, once it is needed.
-    pub counters: &'w mut Option<Box<TableCursor>>,
+    pub counters: &'w mut Option<Box<(DatabaseId, TableCursor)>>,
     /// The triggers and actions that are running, the outermost first.
     running: Vec<&'w Program>,
     spare_frames: &'w mut Vec<(ProgramId, Frame)>,
@@ -72,6 +74,13 @@ pub(super) enum Flow {
     SkipRow,
 }
 
+impl Focus for Writer<'_, '_> {
+    #[inline]
+    fn turn_to(&mut self, database: DatabaseId) -> DatabaseId {
+        self.context.turn_to(database)
+    }
+}
+
 impl<'w, 'c> Writer<'w, 'c> {
     pub(super) fn new(
         plan: &'w WritePlan,
@@ -79,9 +88,9 @@ impl<'w, 'c> Writer<'w, 'c> {
         context: &'w mut Context<'c>,
     ) -> Self {
         let mut tables = OpenTable::all(&plan.tables, &mut workspace.cursors);
-        if let Some(capture) = &context.write.capture {
+        if context.write.capture.is_some() {
             for table in &mut tables {
-                table.is_logged = capture.covers(&table.layout.table.name);
+                table.is_logged = log::covers(context, &table.layout.table);
             }
         }
         Self {
@@ -94,7 +103,7 @@ impl<'w, 'c> Writer<'w, 'c> {
             reports_rowids: true,
             logs_own_rows: true,
             returned: Spool::default(),
-            captured: Spool::default(),
+            captured: Vec::new(),
             pinned: Vec::new(),
             recovery: Recovery::UndoStatement,
             record: &mut workspace.record,
@@ -147,6 +156,13 @@ impl<'w, 'c> Writer<'w, 'c> {
     }
 
     fn run_step(&mut self, frame: &mut Frame, step: &'w Step) -> Result<()> {
+        let database = step.table().map(|table| self.plan.tables[table].table.database);
+        self.within(database.unwrap_or(self.context.database), |writer| {
+            writer.run_step_here(frame, step)
+        })
+    }
+
+    fn run_step_here(&mut self, frame: &mut Frame, step: &'w Step) -> Result<()> {
         match step {
             Step::Insert(insert) => self.insert(frame, insert),
             Step::Update(update) => self.update(frame, update),

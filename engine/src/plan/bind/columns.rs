@@ -8,6 +8,7 @@ use super::lookup::Sought;
 use super::nested::Role;
 use super::table::{Found, NOTHING, ScopeTable};
 use super::{Binder, Typed};
+use crate::catalog::Catalog;
 use crate::limits::MAX_COLUMNS;
 use crate::plan::expression::Operator;
 use crate::plan::{Expr, OutputColumn};
@@ -52,7 +53,11 @@ impl Heading {
 }
 
 /// The columns that `*` or `table.*` stands for.
-fn expand<'a>(tables: &'a [ScopeTable], only: Option<&Name>) -> Result<Vec<Found<'a>>> {
+fn expand<'a>(
+    catalog: Catalog<'_>,
+    tables: &'a [ScopeTable],
+    only: Option<&Name>,
+) -> Result<Vec<Found<'a>>> {
     let mut found = Vec::with_capacity(tables.iter().map(ScopeTable::width).sum());
     for (index, table) in tables.iter().enumerate() {
         let later = &tables[index + 1..];
@@ -68,7 +73,7 @@ fn expand<'a>(tables: &'a [ScopeTable], only: Option<&Name>) -> Result<Vec<Found
                     column.map_err(|_| Error::sql(format!("ambiguous column name: {name}")))?;
                 column.unwrap_or_else(|| table.column(position))
             } else {
-                qualified_column(tables, table, position)?
+                qualified_column(catalog, tables, table, position)?
             };
             found.push(Found { name, ..column });
         }
@@ -93,6 +98,7 @@ fn is_shown(table: &ScopeTable, position: usize, only: Option<&Name>) -> bool {
 
 /// A column of one of the `tables`, as it is found with its table's name in front.
 pub(super) fn qualified_column<'a>(
+    catalog: Catalog<'_>,
     tables: &'a [ScopeTable],
     table: &'a ScopeTable,
     position: usize,
@@ -101,11 +107,12 @@ pub(super) fn qualified_column<'a>(
     if table.name.is_empty() || tables.len() == 1 {
         return Ok(column);
     }
-    let schema = table.origins().is_empty().then_some(if table.is_stored { "main" } else { "*" });
+    let schema = table.origins().is_empty().then_some(table.database);
     match (Sought { schema, table: Some(&table.name), column: column.name }).column_in(tables) {
         Ok(found) => Ok(found.unwrap_or(column)),
         Err(_) => {
-            let prefix = schema.map(|schema| format!("{schema}.")).unwrap_or_default();
+            let name = |database: Option<_>| database.map_or("*", |it| catalog.name(it));
+            let prefix = schema.map(|schema| format!("{}.", name(schema))).unwrap_or_default();
             Err(Error::sql(format!(
                 "ambiguous column name: {prefix}{}.{}",
                 table.name, column.name
@@ -222,7 +229,7 @@ impl Binder<'_> {
 
     #[inline(never)]
     fn add_star(&mut self, only: Option<&Name>, headings: &mut Vec<Heading>) -> Result<()> {
-        let found = expand(&self.scope().tables, only)?.into_iter();
+        let found = expand(self.environment.catalog, &self.scope().tables, only)?.into_iter();
         headings
             .extend(found.map(|one| Heading::new(one.name, one.declared_type, one.value, true)));
         Ok(())

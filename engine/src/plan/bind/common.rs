@@ -15,6 +15,7 @@ use crate::plan::node::{Common, Node, Values};
 use crate::plan::optimize::Planned;
 use crate::plan::{Expr, OutputColumn, Register, Registers};
 use crate::sql::ast::{self, CompoundOperator, SelectCore, TableSource};
+use crate::storage::TransactionState;
 use crate::{Error, Result, planted};
 
 /// A common table. It is bound where it is used, so one that is unused may hold errors.
@@ -229,12 +230,15 @@ impl Binder<'_> {
     #[inline(never)]
     pub(super) fn bind_view(&mut self, view: &View) -> Result<BoundSelect> {
         let name = &view.name;
-        if self.views.contains(name) {
+        if self.views.iter().any(|(database, known)| *database == view.database && known == name) {
             return Err(Error::sql(format!("view {name} is circularly defined")));
         }
         self.count_expansions(name, 1)?;
-        self.reads_schema = true;
-        self.views.push(name.clone());
+        // Even a view of constants is a snapshot's.
+        self.environment.need(view.database, TransactionState::Read);
+        self.views.push((view.database, name.clone()));
+        let catalog = self.environment.catalog;
+        self.environment.catalog = catalog.seen_from(view.database);
         let outside = (std::mem::take(&mut self.scopes), std::mem::take(&mut self.with_clauses));
         let hazards = self.survey.hazards;
         let bound = self.bind_select(&view.select, Purpose::Rows(Naming::Resolved));
@@ -243,6 +247,7 @@ impl Binder<'_> {
         }
         (self.scopes, self.with_clauses) = outside;
         self.views.pop();
+        self.environment.catalog = catalog;
         let mut bound = bound?;
         let (declared, actual) = (view.columns.len(), bound.columns.len());
         if declared != 0 && declared != actual {

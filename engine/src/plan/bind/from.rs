@@ -8,10 +8,11 @@ use super::columns::Naming;
 use super::select::{Body, BoundSelect, Purpose};
 use super::table::{Columns, ScopeTable, table_column};
 use super::{Binder, Place};
-use crate::catalog::{Index, IndexSource, Relation, Table, missing_table};
+use crate::catalog::{Index, IndexSource, Relation, Table};
 use crate::plan::optimize::{Derived, Join, Key, Source, SourceKind, TableSource, Tree};
 use crate::plan::{Expr, Register, Registers};
 use crate::sql::ast::{self, IndexHint};
+use crate::storage::TransactionState;
 use crate::value::Affinity;
 use crate::{Error, Result};
 
@@ -35,15 +36,16 @@ impl Binder<'_> {
         let label = &alias.unwrap_or(&name.name).text;
         let mark = self.references.len();
         let common = self.common_table(name)?;
-        let is_stored = common.is_none();
-        if is_stored && let Some(function) = self.function_source(name, alias)? {
+        if common.is_none()
+            && let Some(function) = self.function_source(name, alias)?
+        {
             let IndexHint::IndexedBy(index) = hint else { return Ok(function) };
             return Err(no_such_index(index));
         }
-        let (bound, reads) = match common {
-            Some(common) => common,
-            None => match self.relation(name)? {
-                Relation::View(view) => (self.bind_view(view)?, Vec::new()),
+        let ((bound, reads), database) = match common {
+            Some(common) => (common, None),
+            None => match self.environment.catalog.relation(name)? {
+                Relation::View(view) => ((self.bind_view(view)?, Vec::new()), Some(view.database)),
                 Relation::Table(table) => {
                     let label = alias.map_or(table.name.as_str(), |alias| &alias.text);
                     let (source, names) = self.table_source(table, label, hint)?;
@@ -56,7 +58,7 @@ impl Binder<'_> {
         }
         let outer = [reads, self.registers_read_since(mark)].concat();
         let (join, names) = self.derived_source(bound, label, outer, room);
-        Ok((join, ScopeTable { is_stored, ..names }))
+        Ok((join, ScopeTable { database, ..names }))
     }
 
     pub(super) fn subquery_source(
@@ -112,7 +114,8 @@ impl Binder<'_> {
         hint: &IndexHint,
     ) -> Result<(Box<TableSource>, ScopeTable)> {
         if !self.reads(table) {
-            self.tables_read.push(table.root);
+            self.tables_read.push(table.tree());
+            self.environment.need(table.database, TransactionState::Read);
         }
         let registers = self.allocate(table.columns.len() + 1);
         let own_index = table.indexes.iter().find(|index| index.is_table);
@@ -185,17 +188,5 @@ impl Binder<'_> {
             bind(filter)?.expr.split_into(&mut conditions);
         }
         Ok(Tree { index: Some(index.clone()), keys, conditions })
-    }
-}
-
-impl<'a> Binder<'a> {
-    /// Inside a view or trigger, SQLite names a missing table with its schema.
-    fn relation(&self, name: &ast::QualifiedName) -> Result<Relation<'a>> {
-        let schema = self.environment.schema;
-        let is_stored = !self.views.is_empty() || self.place == Place::Trigger;
-        if is_stored && name.schema.is_none() && schema.find_relation(name).is_none() {
-            return Err(missing_table("main.", name));
-        }
-        schema.relation(name)
     }
 }

@@ -7,10 +7,12 @@ use smol_str::SmolStr;
 
 use super::table::{Columns, ListedColumn, ScopeTable};
 use super::{Binder, Place, Typed};
+use crate::catalog::DatabaseId;
 use crate::function::{TableFunction, TableKind};
 use crate::plan::Expr;
 use crate::plan::optimize::{FunctionSource, Join, Source, SourceKind};
 use crate::sql::ast;
+use crate::storage::TransactionState;
 use crate::value::{Affinity, Collation};
 use crate::{Error, Result};
 
@@ -22,14 +24,14 @@ impl Binder<'_> {
         name: &ast::QualifiedName,
         alias: Option<&ast::Name>,
     ) -> Result<Option<(Join, ScopeTable)>> {
-        if self.environment.schema.find_relation(name).is_some() {
+        if self.environment.catalog.find_relation(name).is_some() {
             return Ok(None);
         }
         let Some(function) = TableFunction::find(&name.name.text, self.environment.pragmas)? else {
             return Ok(None);
         };
         // Only the schema tells that no table has the name.
-        self.reads_schema = true;
+        self.environment.need(DatabaseId::MAIN, TransactionState::Read);
         let registers = self.allocate(function.subtype_position() + 1);
         match function.kind {
             TableKind::Series => {}
@@ -40,6 +42,7 @@ impl Binder<'_> {
                     .extend(function.position("value").map(|it| (registers.get(it), flag)));
             }
             TableKind::Pragma { .. } => {
+                self.environment.need_all_snapshots();
                 let is_in_schema = self.place != Place::Statement || !self.views.is_empty();
                 if is_in_schema && !self.environment.settings.trusted_schema {
                     return Err(Error::sql(format!(

@@ -6,7 +6,7 @@
 use super::Typed;
 use super::nested::Role;
 use super::table::{Found, ScopeTable};
-use crate::catalog::ROWID_NAMES;
+use crate::catalog::{Catalog, DatabaseId, ROWID_NAMES};
 use crate::plan::expression::Operator;
 use crate::sql::ast::{ColumnName, JoinKind};
 use crate::value::Affinity;
@@ -14,7 +14,8 @@ use crate::value::Affinity;
 /// `[[schema.]table.]column`
 #[derive(Clone, Copy)]
 pub(super) struct Sought<'n> {
-    pub schema: Option<&'n str>,
+    /// `Some(None)` for subqueries and common tables, whose schema SQLite's errors call `*`.
+    pub schema: Option<Option<DatabaseId>>,
     pub table: Option<&'n str>,
     pub column: &'n str,
 }
@@ -27,31 +28,35 @@ impl<'n> Sought<'n> {
         Self { schema: None, table: None, column }
     }
 
-    pub(super) fn written(name: &'n ColumnName) -> Self {
+    /// `None` if it names a database that there isn't. Without a catalog, any database will do.
+    pub(super) fn written(name: &'n ColumnName, catalog: Option<Catalog<'_>>) -> Option<Self> {
         let table = name.table.as_deref();
-        Self {
-            schema: table.and_then(|table| table.schema.as_ref()).map(|it| it.text.as_str()),
-            table: table.map(|table| table.name.text.as_str()),
+        let schema = match table.and_then(|table| table.schema.as_ref()).zip(catalog) {
+            Some((schema, _)) if schema.is("*") => Some(None),
+            Some((schema, catalog)) => Some(Some(catalog.find(&schema.text)?.database())),
+            None => None,
+        };
+        Some(Self {
+            schema,
+            table: table.map(|it| it.name.text.as_str()),
             column: &name.column.text,
-        }
+        })
     }
 
-    /// As in SQLite's errors, `*` is the schema of subqueries and common tables.
-    fn allows_schema(self, is_stored: bool) -> bool {
-        let own = if is_stored { "main" } else { "*" };
-        self.schema.is_none_or(|schema| schema.eq_ignore_ascii_case(own))
+    fn allows_schema(self, own: Option<DatabaseId>) -> bool {
+        self.schema.is_none_or(|schema| schema == own)
     }
 
     fn allows(self, table: &ScopeTable) -> bool {
         let Some(name) = self.table else { return !table.needs_qualifier };
-        table.is_named(name) && self.allows_schema(table.is_stored)
+        table.is_named(name) && self.allows_schema(table.database)
     }
 
     /// The columns of a join in parentheses whose tables it allows, with their positions.
     fn within(self, join: &ScopeTable) -> impl Iterator<Item = (usize, Role, &str)> {
         let origins = join.origins().iter().enumerate().filter(move |(_, origin)| {
             self.table.is_none_or(|name| name.eq_ignore_ascii_case(&origin.table))
-                && self.allows_schema(origin.is_stored)
+                && self.allows_schema(origin.database)
         });
         origins.map(|(position, origin)| (position, origin.role, origin.column.as_str()))
     }

@@ -5,38 +5,31 @@
 
 use std::rc::Rc;
 
+use super::Binder;
 use super::common::Entry;
-use super::{Binder, Place};
 use crate::Error;
-use crate::catalog::{Relation, Schema, View, is_table_function, missing_table};
+use crate::catalog::{Catalog, Relation, View, is_table_function};
 use crate::sql::ast::{Expr, FromTerm, ResultColumn, Select, SelectCore, TableSource};
 
 /// Keeps the search's depth, and so its stack, small. Beyond it, the error that was met first stands.
 const MAX_SEARCHED_VIEWS: usize = 16;
 
 struct Search<'a> {
-    schema: &'a Schema,
+    catalog: Catalog<'a>,
     /// The names of the common tables in scope.
     common: Vec<&'a str>,
-    /// Whether the query is part of a view or trigger.
-    is_stored: bool,
+
     /// The views that have been searched. Each is searched once, and only so many are.
     views: Vec<&'a str>,
 }
 
 impl Binder<'_> {
-    /// `is_direct` is false for the query of a view.
     #[cold]
-    pub(super) fn missing_table(
-        &self,
-        select: &Select,
-        clauses: &[Rc<[Entry]>],
-        is_direct: bool,
-    ) -> Option<Error> {
+    pub(super) fn missing_table(&self, select: &Select, clauses: &[Rc<[Entry]>]) -> Option<Error> {
         let mut search = Search {
-            schema: self.environment.schema,
+            catalog: self.environment.catalog,
             common: clauses.iter().flat_map(|clause| clause.iter().map(Entry::name)).collect(),
-            is_stored: !is_direct || self.place == Place::Trigger,
+
             views: Vec::new(),
         };
         search.select(select)
@@ -76,11 +69,11 @@ impl<'a> Search<'a> {
             TableSource::Table { name, .. } => {
                 let is_bare = name.schema.is_none();
                 let is_common = is_bare && self.common.iter().any(|common| name.name.is(common));
-                let prefix = if is_bare && self.is_stored { "main." } else { "" };
-                match self.schema.find_relation(name) {
+
+                match self.catalog.find_relation(name) {
                     _ if is_common => None,
                     None if is_table_function(&name.name.text) => None,
-                    None => Some(missing_table(prefix, name)),
+                    None => Some(self.catalog.missing(name)),
                     Some(Relation::View(view)) => self.view(view),
                     Some(Relation::Table(_)) => None,
                 }
@@ -97,9 +90,10 @@ impl<'a> Search<'a> {
         }
         self.views.push(&view.name);
         let common = std::mem::take(&mut self.common);
-        let was_stored = std::mem::replace(&mut self.is_stored, true);
+        let outside = self.catalog;
+        self.catalog = outside.seen_from(view.database);
         let found = self.select(&view.select);
-        (self.common, self.is_stored) = (common, was_stored);
+        (self.common, self.catalog) = (common, outside);
         found
     }
 

@@ -25,6 +25,7 @@ mod table;
 mod values;
 mod window;
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
@@ -32,11 +33,11 @@ use smallvec::SmallVec;
 
 use super::hazard::Survey;
 use super::optimize::{self, Query, Source};
-use super::{Expr, FrameSize, OutputColumn, Registers, Select};
-use crate::catalog::{Schema, Table, View};
+use super::{Expr, FrameSize, OutputColumn, Registers, Select, Usage};
+use crate::catalog::{Catalog, DatabaseId, Schema, Table, TreeId, View};
 use crate::function::{Functions, PragmaFunctions};
 use crate::sql::ast;
-use crate::storage::PageNumber;
+use crate::storage::TransactionState;
 use crate::value::{Affinity, Collation, TextEncoding};
 use crate::{Error, Result};
 use collation::Collations;
@@ -47,10 +48,26 @@ use table::ScopeTable;
 /// What the meaning of a statement depends on.
 #[derive(Clone, Copy)]
 pub(crate) struct Environment<'a> {
+    /// That of the database which the statement is about: `main`, but for DDL.
     pub schema: &'a Schema,
+    pub catalog: Catalog<'a>,
+    /// What has been planned so far needs this.
+    pub usage: &'a Cell<Usage>,
     pub functions: &'a Functions,
     pub pragmas: &'a dyn PragmaFunctions,
     pub settings: PlanSettings,
+}
+
+impl Environment<'_> {
+    /// Takes note that the statement needs a snapshot of a database, or its write lock.
+    #[inline]
+    pub(crate) fn need(&self, database: DatabaseId, state: TransactionState) {
+        self.usage.update(|it| it.and(Usage::of(self.catalog.position(database), state)));
+    }
+
+    pub(crate) fn need_all_snapshots(&self) {
+        self.usage.update(|it| it.and(Usage::READS_ALL));
+    }
 }
 
 /// The pragmas that the plans of queries depend on.
@@ -181,11 +198,9 @@ pub(crate) struct Binder<'a> {
     references: Vec<Reference>,
     with_clauses: Vec<Rc<[common::Entry]>>,
     /// The views being expanded.
-    views: Vec<String>,
-    /// Whether a view has been expanded, or a table-valued function is read.
-    reads_schema: bool,
+    views: Vec<(DatabaseId, String)>,
     subtypes: subtype::Subtypes,
-    tables_read: SmallVec<[PageNumber; 4]>,
+    tables_read: SmallVec<[TreeId; 4]>,
     expression_depth: usize,
     query_depth: usize,
     /// How much of that is due to RIGHT and FULL joins, each of which wraps all that precedes it.
@@ -212,7 +227,7 @@ impl<'a> Binder<'a> {
             references: Vec::new(),
             with_clauses: Vec::new(),
             views: Vec::new(),
-            reads_schema: false,
+
             subtypes: subtype::Subtypes::default(),
             tables_read: SmallVec::new(),
             expression_depth: 0,
@@ -255,17 +270,12 @@ impl<'a> Binder<'a> {
 
     /// Whether something bound so far reads `table`.
     pub(crate) fn reads(&self, table: &Table) -> bool {
-        self.tables_read.contains(&table.root)
+        self.tables_read.contains(&table.tree())
     }
 
     /// Whether something bound so far reads any table.
     pub(crate) fn reads_any_table(&self) -> bool {
         !self.tables_read.is_empty()
-    }
-
-    /// Whether something bound so far reads a table or a view. Even a view of constants is a snapshot's.
-    pub(crate) fn needs_snapshot(&self) -> bool {
-        self.reads_any_table() || self.reads_schema
     }
 
     /// Binds what is no part of a write's own work, though it shares the common tables: RETURNING.

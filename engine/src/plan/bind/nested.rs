@@ -15,6 +15,7 @@ use smol_str::SmolStr;
 use super::columns::{make_table_names_unique, qualified_column};
 use super::lookup::Sought;
 use super::table::{Columns, Found, ListedColumn, NOTHING, ScopeTable};
+use crate::catalog::{Catalog, DatabaseId};
 use crate::limits::MAX_COLUMNS;
 use crate::plan::OutputColumn;
 use crate::{Error, Result};
@@ -24,7 +25,7 @@ use crate::{Error, Result};
 pub(super) struct Origin {
     /// Empty for a merged value.
     pub table: SmolStr,
-    pub is_stored: bool,
+    pub database: Option<DatabaseId>,
     pub column: SmolStr,
     pub role: Role,
     /// Whether `*` leaves it out, for the merged value that stands for it.
@@ -45,7 +46,7 @@ struct Builder {
 }
 
 /// The columns of the join of `tables`.
-pub(super) fn columns_of(tables: &[ScopeTable]) -> Result<Columns> {
+pub(super) fn columns_of(catalog: Catalog<'_>, tables: &[ScopeTable]) -> Result<Columns> {
     let mut builder = Builder::default();
     for (index, table) in tables.iter().enumerate() {
         let next = tables.get(index + 1);
@@ -56,7 +57,7 @@ pub(super) fn columns_of(tables: &[ScopeTable]) -> Result<Columns> {
             |name: &str| table.is_joined_by(name) || next.is_some_and(|it| it.is_joined_by(name));
         let origin = |column: &SmolStr, role| Origin {
             table: table.name.clone(),
-            is_stored: table.is_stored,
+            database: table.database,
             column: column.clone(),
             role,
             is_hidden: is_merged(column),
@@ -72,15 +73,17 @@ pub(super) fn columns_of(tables: &[ScopeTable]) -> Result<Columns> {
                     ..inner.clone()
                 },
             };
-            builder.add(name, qualified_column(tables, table, position)?, origin);
+            builder.add(name, qualified_column(catalog, tables, table, position)?, origin);
         }
         let free_name =
             ["_ROWID_", "ROWID", "OID"].into_iter().find(|it| table.position(it).is_none());
         if let (Some(rowid), Some(name)) = (table.rowid(), free_name.map(SmolStr::new_static)) {
-            let sought = Sought { schema: Some("main"), table: Some(&table.name), column: &name };
+            let sought =
+                Sought { schema: Some(table.database), table: Some(&table.name), column: &name };
             if sought.rowid_in(tables).is_err() {
                 return Err(Error::sql(format!(
-                    "ambiguous column name: main.{}.{name}",
+                    "ambiguous column name: {}.{}.{name}",
+                    catalog.name(table.database.unwrap_or_default()),
                     table.name
                 )));
             }
@@ -102,8 +105,7 @@ impl Builder {
         let found = found.map_err(|_| Error::sql(format!("ambiguous column name: {name}")))?;
         let found = found.ok_or_else(|| Error::sql(format!("no such column: {name}")))?;
         let (table, column) = (NOTHING.clone(), name.clone());
-        let origin =
-            Origin { table, is_stored: false, column, role: Role::Merged, is_hidden: false };
+        let origin = Origin { table, database: None, column, role: Role::Merged, is_hidden: false };
         self.add(name, found, origin);
         Ok(())
     }

@@ -171,11 +171,12 @@ impl Binder<'_> {
     /// The innermost scope with that column or alias, and what it is there.
     /// An alias has no name of its own.
     pub(super) fn find(&self, name: &ColumnName) -> Result<Option<(usize, Found<'_>)>> {
-        let mut sought = Sought::written(name);
-        if matches!(self.place, Place::Check | Place::PartialIndex) {
-            // A table's own expressions must mean the same under any name of its database.
-            sought.schema = None;
-        }
+        // A table's own expressions must mean the same under any name of its database.
+        let is_own = matches!(self.place, Place::Check | Place::PartialIndex);
+        let Some(sought) = Sought::written(name, (!is_own).then_some(self.environment.catalog))
+        else {
+            return Ok(None);
+        };
         for (depth, scope) in self.scopes.iter().enumerate().rev() {
             let found = scope.find(sought, !self.place.names_only_columns());
             if let Some(found) = found.map_err(|_| column_error("ambiguous column name", name))? {

@@ -114,8 +114,7 @@ impl Binder<'_> {
     ) -> Result<BoundSelect> {
         let written_out = self.values_as_compound(select, purpose);
         let select = written_out.as_deref().unwrap_or(select);
-        let outermost =
-            (self.query_depth == 0).then(|| (self.with_clauses.clone(), self.views.is_empty()));
+        let outermost = (self.query_depth == 0).then(|| self.with_clauses.clone());
         let bound = self.nested_query(|binder| {
             let has_with = !select.with.is_empty();
             if has_with {
@@ -141,7 +140,7 @@ impl Binder<'_> {
             let is_indirect = !select.with.is_empty();
             outermost
                 .filter(|_| !is_indirect)
-                .and_then(|(clauses, is_direct)| self.missing_table(select, &clauses, is_direct))
+                .and_then(|clauses| self.missing_table(select, &clauses))
                 .unwrap_or(error)
         })
     }

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::nested::Origin;
 use super::{NamedRow, RowRole, RowShape, Typed};
-use crate::catalog::{SCHEMA_TABLE, Table};
+use crate::catalog::{DatabaseId, SCHEMA_TABLE, TEMP_SCHEMA_TABLE, Table, is_schema_table};
 use crate::plan::{Expr, OutputColumn, Registers};
 use crate::sql::ast::JoinKind;
 use crate::value::Affinity;
@@ -20,8 +20,8 @@ pub(super) struct ScopeTable {
     /// Empty for a subquery without an alias.
     pub name: SmolStr,
     pub columns: Columns,
-    /// Whether it is a table or view of the database, which `main.` may stand before.
-    pub is_stored: bool,
+    /// For a table or view: the database whose name may stand before it.
+    pub database: Option<DatabaseId>,
     /// Whether its columns are found only with its name in front, and not by `*`.
     pub needs_qualifier: bool,
     /// How it joins the tables before it, and by which columns if that is with USING or NATURAL.
@@ -117,7 +117,11 @@ impl ScopeTable {
     pub(super) fn new(name: &str, columns: Columns) -> Self {
         Self {
             name: name.into(),
-            is_stored: matches!(columns, Columns::Table(..) | Columns::Function { .. }),
+            database: match &columns {
+                Columns::Table(table, _) => Some(table.database),
+                Columns::Function { .. } => Some(DatabaseId::MAIN),
+                Columns::Listed(_) | Columns::Nested(..) => None,
+            },
             columns,
             needs_qualifier: false,
             join: JoinKind::Inner,
@@ -137,12 +141,10 @@ impl ScopeTable {
             matches!(row.role, RowRole::Excluded | RowRole::Trigger),
             row.role == RowRole::Trigger,
         );
-        Self {
-            needs_qualifier,
-            is_image,
-            is_stored: row.role == RowRole::Target,
-            ..Self::new(row.name, columns)
-        }
+        let table = Self::new(row.name, columns);
+        let database =
+            table.database.or(Some(DatabaseId::MAIN)).filter(|_| row.role == RowRole::Target);
+        Self { needs_qualifier, is_image, database, ..table }
     }
 
     /// Hidden columns come after these.
@@ -205,7 +207,9 @@ impl ScopeTable {
 
     pub(super) fn is_named(&self, name: &str) -> bool {
         name.eq_ignore_ascii_case(&self.name)
-            || (*self.name == *SCHEMA_TABLE && name.eq_ignore_ascii_case("sqlite_schema"))
+            || (*self.name == *SCHEMA_TABLE && is_schema_table(name))
+            || (*self.name == *TEMP_SCHEMA_TABLE
+                && (is_schema_table(name) || name.eq_ignore_ascii_case("sqlite_temp_schema")))
     }
 
     /// Empty unless it is a join in parentheses.

@@ -15,9 +15,9 @@ mod write;
 
 use super::optimize::FunctionSource;
 use super::{Binder, Environment, Expr};
+use crate::catalog::TreeId;
 use crate::function::{Dependency, TableKind};
 use crate::sql::ast::{self, RaiseKind};
-use crate::storage::PageNumber;
 use crate::unsafety::{Hazards, UnsafeReason};
 use crate::value::{Affinity, Collation};
 use crate::{Result, Value};
@@ -78,7 +78,7 @@ pub(super) struct Exits {
 /// One use of a table by a query.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TableRead {
-    root: PageNumber,
+    tree: TreeId,
     /// See [`slot_bit`].
     slots: u64,
 }

@@ -250,7 +250,7 @@ impl Survey {
             let SourceKind::Table(source) = &source.kind else { return };
             let slots = read.within(source.registers);
             let slots = slots.fold(0, |all, register| all | slot_bit(source.slot_of(register)));
-            self.reads.push(TableRead { root: source.table.root, slots });
+            self.reads.push(TableRead { tree: source.table.tree(), slots });
             if LOCAL_TABLES.iter().any(|name| source.table.name.eq_ignore_ascii_case(name)) {
                 self.flag(UnsafeReason::Machine);
             }

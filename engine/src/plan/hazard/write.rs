@@ -172,7 +172,7 @@ impl Assessment<'_> {
         let assigned = (0..=layout.rowid_slot()).filter(|slot| !row.kept.contains(slot));
         let assigned = assigned.fold(0, |all, slot| all | slot_bit(slot));
         let sees_change =
-            |read: &TableRead| read.root == layout.table.root && read.slots & assigned != 0;
+            |read: &TableRead| read.tree == layout.table.tree() && read.slots & assigned != 0;
         // A subquery that reads nothing of the row runs only once.
         let mut rereads = |operator: &Operator| {
             let subquery = operator.subquery().filter(|subquery| !subquery.outer.is_empty());
@@ -194,9 +194,9 @@ impl Assessment<'_> {
             return self.flag_if(true, UnsafeReason::TriggerOrder);
         }
         let written = programs().flat_map(written_tables).chain(writing.table);
-        let written: Vec<_> = written.map(|table| plan.tables[table].table.root).collect();
+        let written: Vec<_> = written.map(|table| plan.tables[table].table.tree()).collect();
         for survey in reached.iter().map(|&id| &surveys[id]) {
-            let sees_changes = survey.reads.iter().any(|read| written.contains(&read.root));
+            let sees_changes = survey.reads.iter().any(|read| written.contains(&read.tree));
             self.flag_if(sees_changes, UnsafeReason::SelfReference);
             self.flag_if(survey.raises_fail, UnsafeReason::ConflictOrder);
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::foreign_key::KeyChange;
-use super::planner::{Planner, in_main};
+use super::planner::Planner;
 use super::table::plan_row;
 use super::trigger::{Event, Triggers};
 use super::{Delete, Pace, Reactions, RowDelete, Step};
@@ -15,14 +15,19 @@ use crate::sql::ast::{self, Conflict, IndexHint, WriteTarget};
 impl Planner<'_> {
     pub(super) fn delete(&mut self, delete: &ast::Delete) -> Result<Step> {
         self.with_common_tables(&delete.with, |planner| match planner.relation(&delete.target)? {
-            Relation::Table(table) => planner.delete_from_table(delete, table, &table.triggers),
+            Relation::Table(table) => planner.delete_from_table(
+                delete,
+                table,
+                &planner.triggers_on(Relation::Table(table)),
+            ),
             Relation::View(view) => planner.delete_from_view(delete, view),
         })
     }
 
     pub(super) fn delete_before_drop(&mut self, table: &Arc<Table>) -> Result<Step> {
         self.drops_table = true;
-        let target = WriteTarget { name: in_main(&table.name), alias: None, hint: IndexHint::None };
+        let name = self.environment.catalog.qualified(table.database, &table.name);
+        let target = WriteTarget { name, alias: None, hint: IndexHint::None };
         let all = ast::Delete { with: Vec::new(), target, filter: None, returning: Vec::new() };
         self.delete_from_table(&all, table, &[])
     }
@@ -49,7 +54,8 @@ impl Planner<'_> {
 
     /// The deletion of a row by REPLACE, which fires triggers only if they are recursive.
     pub(super) fn displacement(&mut self, table: &Arc<Table>) -> Result<RowDelete> {
-        let triggers = if self.settings.recursive_triggers { &table.triggers[..] } else { &[] };
+        let triggers = self.triggers_on(Relation::Table(table));
+        let triggers = if self.settings.recursive_triggers { &triggers[..] } else { &[] };
         self.note_many_rows(self.has_foreign_keys(table) || !table.indexes.is_empty());
         let stored = self.allocate_row(table);
         self.row_delete(table, stored, triggers, Some(Conflict::Replace))

@@ -37,7 +37,8 @@ impl Planner<'_> {
     ) -> Result<Step> {
         table.require_writable()?;
         let shape = RowShape::Table(table);
-        let triggers = Triggers { all: &table.triggers, shape, event: Event::Insert, conflict };
+        let all = &self.triggers_on(Relation::Table(table));
+        let triggers = Triggers { all, shape, event: Event::Insert, conflict };
         let is_observed = triggers.exist() || !insert.returning.is_empty();
         let sequence = self.sequence(table)?;
         let slots = self.allocate_row(table);

@@ -28,8 +28,9 @@ mod view;
 use std::sync::Arc;
 
 use super::Environment;
-use crate::catalog::{Relation, SCHEMA_TABLE, Schema, Table};
+use crate::catalog::{Catalog, Relation, Table};
 use crate::sql::ast::{self, Statement};
+use crate::storage::PageNumber;
 use crate::unsafety::Hazards;
 use crate::{Error, ErrorCode, Result};
 use planner::Planner;
@@ -87,15 +88,15 @@ pub(crate) fn plan(
 }
 
 /// `PRAGMA writable_schema` lets SQLite write `sqlite_schema` itself, which the engine can't.
-pub(crate) fn refuse_schema_target(schema: &Schema, statement: &Statement) -> Result<()> {
+pub(crate) fn refuse_schema_target(catalog: Catalog<'_>, statement: &Statement) -> Result<()> {
     let target = match statement {
         Statement::Insert(insert) => &insert.target,
         Statement::Update(update) => &update.target,
         Statement::Delete(delete) => &delete.target,
         _ => return Ok(()),
     };
-    match schema.find_relation(&target.name) {
-        Some(Relation::Table(table)) if table.name == SCHEMA_TABLE => {
+    match catalog.find_relation(&target.name) {
+        Some(Relation::Table(table)) if table.root == PageNumber::SCHEMA_ROOT => {
             Err(Error::unsupported("writing to sqlite_schema"))
         }
         _ => Ok(()),

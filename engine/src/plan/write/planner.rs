@@ -1,17 +1,19 @@
 //! The state that the parts of a write's plan share.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::table::{Layout, TableId};
 use super::{Images, Program, ProgramId, Step, WritePlan, WriteSettings};
-use crate::catalog::{Relation, SEQUENCE_TABLE, Table};
+use crate::catalog::{DatabaseId, Relation, SEQUENCE_TABLE, Table, Trigger};
 use crate::limits::MAX_TRIGGER_DEPTH;
 use crate::plan::hazard::{self, Survey};
 use crate::plan::{Binder, Environment, Expr, Place, Registers};
-use crate::sql::ast::{CommonTable, Conflict, Name, QualifiedName, WriteTarget};
+use crate::sql::ast::{CommonTable, Conflict, WriteTarget};
 use crate::stack::with_stack_for_depth;
+use crate::storage::TransactionState;
 use crate::{Error, Result, Value};
 
 pub(super) struct Planner<'a> {
@@ -35,7 +37,7 @@ pub(super) enum Purpose {
     Statement,
     /// A trigger is planned anew for each OR mode that it inherits.
     Trigger {
-        name: String,
+        name: (DatabaseId, String),
         conflict: Option<Conflict>,
     },
     Action {
@@ -90,13 +92,18 @@ impl<'a> Planner<'a> {
             return Err(Error::sql("triggers nested too deep"));
         }
         let id = self.reserve_program(purpose);
+        let catalog = self.environment.catalog;
+        if let Purpose::Trigger { name: (database, _), .. } = self.purposes[id] {
+            self.environment.need(database, TransactionState::Read);
+            self.environment.catalog = catalog.seen_from(database);
+        }
         let outer = std::mem::replace(&mut self.binder, Binder::of_write(self.environment));
         self.binder.place = Place::Trigger;
         self.depth += 1;
         let body = with_stack_for_depth(self.depth, || body(self))?;
         self.depth -= 1;
         self.complete_program(id, body);
-        self.binder = outer;
+        (self.binder, self.environment.catalog) = (outer, catalog);
         Ok(id)
     }
 
@@ -139,11 +146,20 @@ impl<'a> Planner<'a> {
 
     /// The table or view that a statement writes.
     pub(super) fn relation(&self, target: &WriteTarget) -> Result<Relation<'a>> {
-        let schema = self.environment.schema;
-        if self.is_outermost() || schema.find_relation(&target.name).is_some() {
-            return schema.relation(&target.name);
+        let relation = self.environment.catalog.relation(&target.name)?;
+        self.environment.need(relation.database(), TransactionState::Write);
+        Ok(relation)
+    }
+
+    /// The triggers on a table or view, in the order in which they fire.
+    #[inline]
+    pub(super) fn triggers_on<'r>(&self, relation: Relation<'r>) -> Cow<'r, [Arc<Trigger>]> {
+        let mut triggers = self.environment.catalog.temp_triggers_on(relation);
+        if triggers.is_empty() {
+            return relation.triggers().into();
         }
-        schema.relation(&in_main(&target.name.name.text))
+        triggers.extend_from_slice(relation.triggers());
+        triggers.into()
     }
 
     /// Plans something in the scope of a WITH clause.
@@ -163,7 +179,7 @@ impl<'a> Planner<'a> {
 
     pub(super) fn table_id(&mut self, table: &Arc<Table>) -> TableId {
         let tables = &mut self.plan.tables;
-        tables.iter().position(|known| known.table.root == table.root).unwrap_or_else(|| {
+        tables.iter().position(|known| known.table.tree() == table.tree()).unwrap_or_else(|| {
             tables.push(Layout::new(table));
             tables.len() - 1
         })
@@ -179,7 +195,7 @@ impl<'a> Planner<'a> {
         if !table.autoincrement {
             return Ok(None);
         }
-        let counters = self.environment.schema.table(SEQUENCE_TABLE);
+        let counters = self.environment.catalog.schema(table.database).table(SEQUENCE_TABLE);
         if !counters.is_some_and(|counters| counters.columns.len() == 2 && !counters.without_rowid)
         {
             return Err(Error::corrupt("sqlite_sequence is missing or has the wrong columns"));
@@ -206,11 +222,6 @@ impl<'a> Planner<'a> {
         self.binder.place = outer;
         value
     }
-}
-
-/// A table's name in the form that no common table can hide.
-pub(super) fn in_main(name: &str) -> QualifiedName {
-    QualifiedName { schema: Some(Name::new("main")), name: Name::new(name) }
 }
 
 /// The name by which a statement's expressions know its target.

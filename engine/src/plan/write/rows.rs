@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::planner::{Planner, in_main, visible_name};
+use super::planner::{Planner, visible_name};
 use super::{Feed, Pace, Source};
-use crate::catalog::Table;
+use crate::catalog::{Catalog, DatabaseId, Table};
 use crate::plan::hazard::RowOrder;
 use crate::plan::{Register, Registers, Select};
 use crate::sql::ast::{
@@ -55,11 +55,13 @@ impl Planner<'_> {
         filter: Option<&ast::Expr>,
     ) -> Result<Select> {
         let mut values: Vec<_> = leading.map(target_column).collect();
-        let mut own = from_table(in_main(&target.name.name.text), target.hint.clone());
+        let database = self.relation(target)?.database();
+        let name = self.environment.catalog.qualified(database, &target.name.name.text);
+        let mut own = from_table(name, target.hint.clone());
         own.alias.clone_from(&target.alias);
         let mut from = vec![own];
         if let Some(update) = update.filter(|update| !update.from.is_empty()) {
-            refuse_target_in_from(target, update)?;
+            refuse_target_in_from(self.environment.catalog, (target, database), update)?;
             values.extend(update.assignments.iter().flat_map(single_values));
             // A join in FROM stands in parentheses: it sees nothing of the target.
             from.push(match &update.from[..] {
@@ -71,11 +73,16 @@ impl Planner<'_> {
     }
 }
 
-fn refuse_target_in_from(target: &WriteTarget, update: &ast::Update) -> Result<()> {
+fn refuse_target_in_from(
+    catalog: Catalog<'_>,
+    (target, database): (&WriteTarget, DatabaseId),
+    update: &ast::Update,
+) -> Result<()> {
     let visible = visible_name(target);
     let repeats_target = |term: &FromTerm| match &term.source {
         TableSource::Table { name, .. } => {
             name.name.is(&target.name.name.text)
+                && catalog.find_relation(name).is_some_and(|it| it.database() == database)
                 && (name.schema.is_some()
                     || !update.with.iter().any(|it| it.name.is(&name.name.text)))
                 && term.alias.is_some() == target.alias.is_some()

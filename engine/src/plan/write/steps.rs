@@ -196,3 +196,15 @@ impl Reactions {
         !self.run_programs() && !self.returns && self.foreign_keys.is_empty()
     }
 }
+
+impl Step {
+    /// The table that it writes itself.
+    pub(crate) fn table(&self) -> Option<TableId> {
+        match self {
+            Self::Insert(insert) => Some(insert.table),
+            Self::Update(update) => Some(update.row.table),
+            Self::Delete(delete) => Some(delete.row.table),
+            Self::Select(_) | Self::View(_) => None,
+        }
+    }
+}

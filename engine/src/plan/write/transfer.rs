@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::planner::{Planner, in_main};
+use super::planner::Planner;
 use super::rows::{from_table, select_of, target_column};
 use super::table::{bind_for_row, slot_of};
 use super::{Feed, Pace};
@@ -64,7 +64,8 @@ impl<'a> Planner<'a> {
         source: &Arc<Table>,
         columns: impl Iterator<Item = Option<usize>>,
     ) -> Result<Select> {
-        let from = from_table(in_main(&source.name), IndexHint::NotIndexed);
+        let name = self.environment.catalog.qualified(source.database, &source.name);
+        let from = from_table(name, IndexHint::NotIndexed);
         self.binder.select(&select_of(columns.map(target_column).collect(), vec![from], None))
     }
 
@@ -86,7 +87,7 @@ impl<'a> Planner<'a> {
             && query.filter.is_none()
             && query.group_by.is_empty()
             && !matches!(hint, IndexHint::IndexedBy(_));
-        match self.environment.schema.find_relation(name)? {
+        match self.environment.catalog.find_relation(name)? {
             Relation::Table(table) if is_bare => Some(table),
             _ => None,
         }

@@ -75,7 +75,10 @@ impl Planner<'_> {
     }
 
     fn trigger(&mut self, trigger: &Trigger, on: Triggers<'_>) -> Result<ProgramId> {
-        let purpose = Purpose::Trigger { name: trigger.name.clone(), conflict: on.conflict };
+        let purpose = Purpose::Trigger {
+            name: (trigger.database, trigger.name.clone()),
+            conflict: on.conflict,
+        };
         self.program(purpose, |planner| {
             let images = planner.bring_into_scope(on.shape, on.event);
             let definition = &trigger.definition;

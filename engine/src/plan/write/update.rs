@@ -139,8 +139,8 @@ impl Planner<'_> {
         let sets_key = self.layout(table).key.iter().any(|&slot| assigned[slot]);
         let names: Vec<_> = set.iter().map(|column| column.name).collect();
         let (shape, event) = (RowShape::Table(table), Event::Update(&names));
-        let (before, after) =
-            self.triggers_around(Triggers { all: &table.triggers, shape, event, conflict })?;
+        let all = &self.triggers_on(Relation::Table(table));
+        let (before, after) = self.triggers_around(Triggers { all, shape, event, conflict })?;
 
         let slots = self.allocate_row(table);
         let new = plan_row(&mut self.binder, table, slots)?;

@@ -1,10 +1,12 @@
 //! Writes to a view, which its INSTEAD OF triggers carry out.
 
+use std::sync::Arc;
+
 use super::planner::Planner;
 use super::trigger::{Event, Triggers};
 use super::update::in_column_order;
 use super::{Feed, Images, Pace, Reactions, Step, ViewWrite};
-use crate::catalog::View;
+use crate::catalog::{Relation, View};
 use crate::plan::{Expr, OutputColumn, Registers, RowShape};
 use crate::sql::ast::{self, Conflict, ResultColumn, WriteTarget};
 use crate::value::Affinity;
@@ -14,12 +16,13 @@ impl Planner<'_> {
     pub(super) fn insert_into_view(
         &mut self,
         insert: &ast::Insert,
-        view: &View,
+        view: &Arc<View>,
         conflict: Option<Conflict>,
     ) -> Result<Step> {
         let columns = self.view_columns(view)?;
         let shape = RowShape::View(&columns);
-        let triggers = Triggers { all: &view.triggers, shape, event: Event::Insert, conflict };
+        let all = &self.triggers_on(Relation::View(view));
+        let triggers = Triggers { all, shape, event: Event::Insert, conflict };
         require_trigger(view, triggers, &insert.returning)?;
         let new = self.binder.allocate(columns.len() + 1);
         let mut feed = self.inserted_rows(insert, shape, new)?;
@@ -44,15 +47,15 @@ impl Planner<'_> {
     pub(super) fn update_view(
         &mut self,
         update: &ast::Update,
-        view: &View,
+        view: &Arc<View>,
         conflict: Option<Conflict>,
     ) -> Result<Step> {
         let columns = self.view_columns(view)?;
         let shape = RowShape::View(&columns);
         let assigned = update.assignments.iter().flat_map(|assignment| &assignment.columns);
         let names: Vec<_> = assigned.map(|name| name.text.as_str()).collect();
-        let triggers =
-            Triggers { all: &view.triggers, shape, event: Event::Update(&names), conflict };
+        let all = &self.triggers_on(Relation::View(view));
+        let triggers = Triggers { all, shape, event: Event::Update(&names), conflict };
         require_trigger(view, triggers, &update.returning)?;
         let old = self.binder.allocate(columns.len() + 1);
         let new = self.binder.allocate(columns.len() + 1);
@@ -74,11 +77,15 @@ impl Planner<'_> {
         })))
     }
 
-    pub(super) fn delete_from_view(&mut self, delete: &ast::Delete, view: &View) -> Result<Step> {
+    pub(super) fn delete_from_view(
+        &mut self,
+        delete: &ast::Delete,
+        view: &Arc<View>,
+    ) -> Result<Step> {
         let columns = self.view_columns(view)?;
         let shape = RowShape::View(&columns);
-        let triggers =
-            Triggers { all: &view.triggers, shape, event: Event::Delete, conflict: None };
+        let all = &self.triggers_on(Relation::View(view));
+        let triggers = Triggers { all, shape, event: Event::Delete, conflict: None };
         require_trigger(view, triggers, &delete.returning)?;
         let old = self.binder.allocate(columns.len() + 1);
         Ok(Step::View(Box::new(ViewWrite {
@@ -123,7 +130,7 @@ impl Planner<'_> {
 
 /// With RETURNING, SQLite is content with a trigger for any event.
 fn require_trigger(view: &View, triggers: Triggers<'_>, returning: &[ResultColumn]) -> Result<()> {
-    if triggers.exist() || !(returning.is_empty() || view.triggers.is_empty()) {
+    if triggers.exist() || !(returning.is_empty() || triggers.all.is_empty()) {
         return Ok(());
     }
     Err(Error::sql(format!("cannot modify {} because it is a view", view.name)))

@@ -140,10 +140,13 @@ pub(crate) enum Statement {
     },
     Analyze(Option<QualifiedName>),
     Reindex(Option<QualifiedName>),
+    /// A query for the file, the name and any key.
+    Attach(Box<Select>),
+    /// A query for the name.
+    Detach(Box<Select>),
     ShowWarnings,
     ExplainQueryPlan(Box<Statement>),
-    /// Valid SQL that the engine lacks, by the name to refuse it with: `ATTACH`, `DETACH`,
-    /// `VACUUM` or `EXPLAIN`.
+    /// Valid SQL that the engine lacks, by the name to refuse it with: `VACUUM` or `EXPLAIN`.
     Unsupported(&'static str),
 }
 

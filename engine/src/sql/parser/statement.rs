@@ -2,8 +2,8 @@
 
 use super::{Parser, span};
 use crate::sql::ast::{
-    AlterAction, AlterTable, CreateIndex, CreateView, Name, ObjectKind, QualifiedName, Statement,
-    TransactionKind,
+    AlterAction, AlterTable, CreateIndex, CreateView, Expr, ExprKind, Name, ObjectKind,
+    QualifiedName, Select, SelectCore, Statement, TransactionKind,
 };
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::{Kind, length_through_block_comments, token_at};
@@ -127,17 +127,16 @@ impl Parser<'_> {
 
     fn attach(&mut self) -> Result<Statement> {
         self.eat(Keyword::Database);
-        self.expr()?;
+        let file = self.expr()?;
         self.expect(Keyword::As)?;
-        self.expr()?;
-        self.clause(Keyword::Key)?;
-        Ok(Statement::Unsupported("ATTACH"))
+        let name = self.expr()?;
+        let key = self.clause(Keyword::Key)?;
+        Ok(Statement::Attach(operands([file, name].into_iter().chain(key))))
     }
 
     fn detach(&mut self) -> Result<Statement> {
         self.eat(Keyword::Database);
-        self.expr()?;
-        Ok(Statement::Unsupported("DETACH"))
+        Ok(Statement::Detach(operands([self.expr()?])))
     }
 
     fn create(&mut self) -> Result<Statement> {
@@ -285,4 +284,13 @@ impl Parser<'_> {
             _ => Ok(None),
         }
     }
+}
+
+/// The operands of ATTACH or DETACH as one row. A name stands for itself.
+fn operands(exprs: impl IntoIterator<Item = Expr>) -> Box<Select> {
+    let literal = |expr: Expr| match expr.as_name() {
+        Some(name) => Expr { kind: ExprKind::Literal(name.text.as_str().into()), span: expr.span },
+        None => expr,
+    };
+    Select::of(SelectCore::Values(vec![exprs.into_iter().map(literal).collect()]))
 }

@@ -20,7 +20,7 @@ impl Parser<'_> {
         self.expect(Keyword::Begin)?;
         let mut steps = Vec::new();
         while steps.is_empty() || !self.eat(Keyword::End) {
-            steps.push(self.trigger_step(temporary)?);
+            steps.push(self.trigger_step()?);
             self.expect(Kind::Semicolon)?;
         }
         if !self.parameters.is_empty() {
@@ -61,24 +61,24 @@ impl Parser<'_> {
         Ok(TriggerEvent::Update(columns))
     }
 
-    fn trigger_step(&mut self, temporary: bool) -> Result<TriggerStep> {
+    fn trigger_step(&mut self) -> Result<TriggerStep> {
         Ok(match self.keyword() {
             Some(Keyword::Insert | Keyword::Replace) => {
                 let insert = self.insert(Vec::new())?;
                 if !insert.returning.is_empty() {
                     return Err(Error::sql("cannot use RETURNING in a trigger"));
                 }
-                check_target(&insert.target, temporary)?;
+                check_target(&insert.target)?;
                 TriggerStep::Insert(insert)
             }
             Some(Keyword::Update) => {
                 let update = self.update(Vec::new())?;
-                check_target(&update.target, temporary)?;
+                check_target(&update.target)?;
                 TriggerStep::Update(update)
             }
             Some(Keyword::Delete) => {
                 let delete = self.delete(Vec::new())?;
-                check_target(&delete.target, temporary)?;
+                check_target(&delete.target)?;
                 TriggerStep::Delete(delete)
             }
             _ => TriggerStep::Select(self.select()?),
@@ -86,17 +86,11 @@ impl Parser<'_> {
     }
 }
 
-fn check_target(target: &WriteTarget, temporary: bool) -> Result<()> {
+fn check_target(target: &WriteTarget) -> Result<()> {
     let clause = match target.hint {
         IndexHint::IndexedBy(_) => "INDEXED BY",
         IndexHint::NotIndexed => "NOT INDEXED",
-        IndexHint::None if temporary || target.name.schema.is_none() => return Ok(()),
-        IndexHint::None => {
-            return Err(Error::sql(
-                "qualified table names are not allowed on INSERT, UPDATE, and DELETE statements \
-                 within triggers",
-            ));
-        }
+        IndexHint::None => return Ok(()),
     };
     Err(Error::sql(format!(
         "the {clause} clause is not allowed on UPDATE or DELETE statements within triggers"

@@ -4,19 +4,15 @@
 //! those pages back in the database, or reads them from the journal if it may not write.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::io::ErrorKind::{NotADirectory, NotFound};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::PathBuf;
 
-use super::format::{MAGIC, SegmentHeader, checksum};
+use super::format::{SegmentHeader, checksum};
+use super::super_journal;
 use crate::Result;
-use crate::io::{Access, File, Io};
-use crate::storage::files::cannot_open;
+use crate::io::{File, Io};
+
 use crate::storage::header::Format;
 use crate::storage::page::{Page, PageNumber, read_page, read_u32};
-
-const LONGEST_NAME: u64 = 4096;
 
 pub(crate) struct HotJournal {
     file: Box<dyn File>,
@@ -24,6 +20,7 @@ pub(crate) struct HotJournal {
     pub(crate) page_size: usize,
     /// The size of the database before the transaction.
     pub(crate) page_count: u32,
+    pub(super) super_journal: Option<PathBuf>,
     offsets: BTreeMap<PageNumber, u64>,
 }
 
@@ -40,10 +37,14 @@ impl HotJournal {
         let Some(first @ SegmentHeader { page_size, page_count, sector_size, .. }) = first else {
             return Ok(None);
         };
-        if committed_by_super_journal(io, &*file, length)? {
+        let super_journal = super_journal::named_by(&*file, length)?;
+        if let Some(path) = &super_journal
+            && super_journal::is_gone(io, path)?
+        {
             return Ok(None);
         }
-        let mut journal = Self { file, first, page_size, page_count, offsets: BTreeMap::new() };
+        let mut journal =
+            Self { file, first, page_size, page_count, super_journal, offsets: BTreeMap::new() };
         let mut offset = 0;
         while let Some(header) = SegmentHeader::read(&*journal.file, offset)? {
             let Some(end) = journal.scan_segment(&header, offset + sector_size)? else { break };
@@ -118,33 +119,5 @@ impl HotJournal {
         database.truncate(self.database_length())?;
         database.sync()?;
         Ok(self.file)
-    }
-}
-
-/// A transaction over several databases ends each journal with the name of one more file, and
-/// commits by removing that file.
-fn committed_by_super_journal(io: &dyn Io, file: &dyn File, length: u64) -> Result<bool> {
-    let mut trailer = [0; 16];
-    let name_end = length - trailer.len() as u64;
-    file.read_at(&mut trailer, name_end)?;
-    let name_length = u64::from(read_u32(&trailer, 0));
-    if !trailer.ends_with(&MAGIC) || !(1..=name_end.min(LONGEST_NAME)).contains(&name_length) {
-        return Ok(false);
-    }
-    let mut name = vec![0; name_length as usize];
-    file.read_at(&mut name, name_end - name_length)?;
-    // The sum is over C's `char`, which is signed on some machines.
-    let unsigned: u32 = name.iter().map(|&byte| u32::from(byte)).sum();
-    let signed: i32 = name.iter().map(|&byte| i32::from(byte as i8)).sum();
-    if ![unsigned, signed as u32].contains(&read_u32(&trailer, 4)) {
-        return Ok(false);
-    }
-    let name = name.split(|&byte| byte == 0).next().filter(|name| !name.is_empty());
-    let Some(path) = name.map(|name| Path::new(OsStr::from_bytes(name))) else { return Ok(false) };
-    // SQLite takes an empty file for a missing one, and must decide alike for the other databases.
-    match io.open(path, Access::Read) {
-        Ok(file) => Ok(file.length()? == 0),
-        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(true),
-        Err(error) => Err(cannot_open(path, error)),
     }
 }

@@ -15,6 +15,7 @@
 
 mod format;
 mod hot;
+pub(super) mod super_journal;
 mod writer;
 
 pub(super) use hot::HotJournal;

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::HotJournal;
 use super::format::{HEADER_SIZE, MAGIC, SegmentHeader, VALIDATING_BYTES, checksum};
+use super::{HotJournal, super_journal};
 use crate::io::{Access, File, Io};
 use crate::storage::Synchronous;
 use crate::storage::files::{length_of, open, replace_with_copy};
-use crate::storage::header;
+use crate::storage::header::{self, Format};
 use crate::storage::page::{BATCH_BYTES, Page, PageNumber};
 use crate::{Error, Result, planted};
 
@@ -28,6 +28,8 @@ pub(crate) struct JournalWriter<'a> {
     path: &'a Path,
     file: Box<dyn File>,
     synchronous: Synchronous,
+    /// Of a commit that other databases take part in.
+    super_journal: Option<&'a Path>,
 }
 
 impl<'a> JournalWriter<'a> {
@@ -40,13 +42,23 @@ impl<'a> JournalWriter<'a> {
         is_retired: bool,
     ) -> Result<Self> {
         let is_new = length_of(io, path)?.is_none();
-        let journal = Self { io, path, file: open(io, path, Access::Create)?, synchronous };
+        let journal = Self {
+            io,
+            path,
+            file: open(io, path, Access::Create)?,
+            synchronous,
+            super_journal: None,
+        };
         if !is_new && (!is_retired || HotJournal::has_magic(&*journal.file)?) {
             journal.retire()?;
             // It may end with the name of a super-journal, which would speak for this commit too.
             journal.file.truncate(0)?;
         }
         Ok(journal)
+    }
+
+    pub(crate) fn naming(self, super_journal: Option<&'a Path>) -> Self {
+        Self { super_journal, ..self }
     }
 
     fn sync(&self) -> Result<()> {
@@ -82,6 +94,10 @@ impl<'a> JournalWriter<'a> {
         // An older journal in the same file may have had a segment where the next would begin.
         let end = (offset + batch.len()).next_multiple_of(SECTOR_SIZE) + MAGIC.len();
         batch.resize(end - offset, 0);
+        if let Some(path) = self.super_journal {
+            batch.append(&mut super_journal::trailer(path, Format::new(page_size).lock_page()));
+            self.file.truncate((offset + batch.len()) as u64)?;
+        }
         self.file.write_at(&batch, offset as u64)?;
         // Beside an empty database any journal is disregarded, a torn one too.
         if page_count > 0 && !planted!(JournalSyncedLate) {
@@ -100,7 +116,11 @@ impl<'a> JournalWriter<'a> {
     /// Durably puts the journal out of force. Removing the file would do so too, but could not be
     /// taken back if the sync then failed.
     pub(crate) fn retire(&self) -> Result<()> {
-        self.file.write_at(&[0; MAGIC.len()], 0)?;
+        match self.super_journal {
+            // SQLite would write its next journal over this one, and leave the name at its end.
+            Some(_) => self.file.truncate(0)?,
+            None => self.file.write_at(&[0; MAGIC.len()], 0)?,
+        }
         self.sync()
     }
 
@@ -138,14 +158,16 @@ impl<'a> JournalWriter<'a> {
 
     /// Undoes a commit, whose journal must be durable and open for writing.
     pub(crate) fn play_back(
-        io: &'a dyn Io,
-        path: &'a Path,
-        hot: HotJournal,
+        io: &dyn Io,
+        path: &Path,
+        mut hot: HotJournal,
         database: &dyn File,
         mode: JournalMode,
     ) -> Result<()> {
-        let file = hot.play_back(database)?;
-        let journal = Self { io, path, file, synchronous: Synchronous::Full };
+        let named = hot.super_journal.take();
+        let (file, super_journal) = (hot.play_back(database)?, named.as_deref());
+        let journal =
+            JournalWriter { io, path, file, synchronous: Synchronous::Full, super_journal };
         let mut header = [0; header::HEADER_SIZE];
         database.read_at(&mut header, 0)?;
         if header::is_in_wal_mode(&header) {
@@ -153,6 +175,7 @@ impl<'a> JournalWriter<'a> {
         }
         journal.retire()?;
         journal.clear_away(mode);
+        super_journal.inspect(|named| super_journal::release(io, named, path));
         Ok(())
     }
 
@@ -160,8 +183,8 @@ impl<'a> JournalWriter<'a> {
     pub(crate) fn clear_away(self, mode: JournalMode) {
         let outcome = match mode {
             JournalMode::Delete => self.io.remove(self.path),
-            JournalMode::Truncate => self.file.truncate(0),
-            JournalMode::Persist => Ok(()),
+            JournalMode::Persist if self.super_journal.is_none() => Ok(()),
+            JournalMode::Truncate | JournalMode::Persist => self.file.truncate(0),
         };
         if let Err(error) = outcome {
             log::warn!("{} is left behind: {error}", self.path.display());

@@ -76,6 +76,7 @@ impl Pager {
             synchronous: self.settings.synchronous,
         };
         let outcome = Outcome {
+            joint: None,
             first_page: Some(first_page.clone()),
             resident: &|_| None,
             spares: &mut Spares::default(),

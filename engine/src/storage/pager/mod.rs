@@ -2,6 +2,7 @@
 
 mod backup;
 mod format;
+mod joint;
 mod rewrite;
 mod transaction;
 
@@ -17,6 +18,8 @@ use crate::io::{Io, MemoryIo, Permissions};
 use crate::value::TextEncoding;
 use crate::{ErrorCode, Result};
 pub(crate) use rewrite::Layout;
+
+pub(crate) use joint::{Member, commit_together};
 
 const TREE_COUNTERS: usize = 64;
 const MOST_RECENT_PAGES: usize = 64;
@@ -106,8 +109,7 @@ impl Pager {
         cache_bytes.clamp(128 << 10, 16 << 20) * 4
     }
 
-    #[cfg(test)]
-    pub(super) fn store(&self) -> &Arc<Store> {
+    pub(crate) fn store(&self) -> &Arc<Store> {
         &self.store
     }
 

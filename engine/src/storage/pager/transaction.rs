@@ -1,7 +1,7 @@
 //! A pager's transactions, and what it may do to the files between them.
 
 use super::{Pager, TransactionState};
-use crate::storage::commit::Commit;
+use crate::storage::commit::{Commit, Joint};
 use crate::storage::header::{self, Format};
 use crate::storage::page::PageNumber;
 use crate::storage::store::{
@@ -93,7 +93,7 @@ impl Pager {
     pub(crate) fn commit(&mut self, attachment: Option<Attachment>) -> Result<()> {
         let outcome = match (self.state, attachment) {
             (TransactionState::Write, attachment) if self.has_written() => {
-                self.commit_writes(attachment)
+                self.commit_writes(attachment, None)
             }
             (TransactionState::Write, Some(attachment)) => {
                 self.set_attachment(attachment);
@@ -105,7 +105,11 @@ impl Pager {
         outcome
     }
 
-    fn commit_writes(&mut self, attachment: Option<Attachment>) -> Result<()> {
+    pub(super) fn commit_writes(
+        &mut self,
+        attachment: Option<Attachment>,
+        joint: Option<Joint<'_>>,
+    ) -> Result<()> {
         self.vacuum_at_commit()?;
         let (page_count, mut first_page) = (self.writes.page_count, None);
         if page_count != self.snapshot.page_count
@@ -132,7 +136,8 @@ impl Pager {
             synchronous: settings.synchronous,
         };
         let resident = &|number| writes.resident(number).cloned();
-        let outcome = Outcome { first_page, resident, spares: &mut spares, attachment };
+        let joint = joint.map(|it| Joint { super_journal: it.super_journal, decide: it.decide });
+        let outcome = Outcome { first_page, resident, spares: &mut spares, attachment, joint };
         let frame_count = self.store.commit((snapshot, lease), &commit, outcome, settings)?;
         self.writes.spares = spares;
         self.checkpoint_due = (1..=frame_count).contains(&settings.autocheckpoint_frames);

@@ -9,7 +9,7 @@ use super::marks::{move_a_mark, try_lock_marks};
 use super::{Attachment, Lease, Shared, Snapshot, Store};
 use crate::io::HandOver;
 use crate::storage::btree::empty_first_page;
-use crate::storage::commit::Commit;
+use crate::storage::commit::{Commit, Joint};
 use crate::storage::files::remove_if_present;
 use crate::storage::header::{Format, HEADER_SIZE, HeaderField, is_in_wal_mode};
 use crate::storage::journal::JournalMode;
@@ -20,7 +20,7 @@ use crate::storage::wal::{LogEnd, SharedIndex, UNUSED_MARK, Version};
 use crate::storage::{Settings, Synchronous};
 use crate::{ErrorCode, Result, planted};
 
-/// What a commit leaves behind in this process.
+/// What a commit leaves behind in this process, and what else it waits for.
 pub(in crate::storage) struct Outcome<'a> {
     /// The first page, if it is among those written.
     pub(in crate::storage) first_page: Option<Page>,
@@ -30,6 +30,8 @@ pub(in crate::storage) struct Outcome<'a> {
     pub(in crate::storage) spares: &'a mut Spares,
     /// `None` keeps the last.
     pub(in crate::storage) attachment: Option<Attachment>,
+    /// Only for a commit through a journal.
+    pub(in crate::storage) joint: Option<Joint<'a>>,
 }
 
 impl Shared {
@@ -93,7 +95,7 @@ impl Store {
         state: &mut JournalState,
         (snapshot, lease): (&mut Snapshot, &mut Lease),
         commit: &Commit<'_>,
-        outcome: Outcome<'_>,
+        mut outcome: Outcome<'_>,
         mut mode: JournalMode,
     ) -> Result<()> {
         self.require_database_name()?;
@@ -109,8 +111,14 @@ impl Store {
         if enters_wal_mode {
             mode = JournalMode::Delete;
         }
-        let version =
-            self.write_in_place(state, (snapshot, lease), commit, mode, enters_wal_mode)?;
+        let version = self.write_in_place(
+            state,
+            (snapshot, lease),
+            commit,
+            mode,
+            enters_wal_mode,
+            outcome.joint.take(),
+        )?;
         let mut shared = self.shared();
         *snapshot = shared.publish(snapshot, version, commit, outcome);
         // The next transaction has to open the log.
@@ -176,6 +184,7 @@ impl Store {
             resident: &|_| None,
             spares: &mut Spares::default(),
             attachment: None,
+            joint: None,
         };
         self.commit_in_place(state, (snapshot, lease), &commit, outcome, JournalMode::Delete)
     }

@@ -10,10 +10,10 @@ use std::time::Duration;
 use super::{Lease, Snapshot, Store};
 use crate::io::{Access, Lock};
 use crate::storage::Synchronous;
-use crate::storage::commit::Commit;
+use crate::storage::commit::{Commit, Joint};
 use crate::storage::files::{is_forbidden, length_of, open, open_if_present, replace_with_copy};
 use crate::storage::header::is_in_wal_mode;
-use crate::storage::journal::{HotJournal, JournalMode, JournalWriter};
+use crate::storage::journal::{HotJournal, JournalMode, JournalWriter, super_journal};
 use crate::storage::lock::{Guard, Slot};
 use crate::storage::page::{BATCH_BYTES, PageNumber, Spares};
 use crate::storage::wait::{Attempt, IoMutexGuard, Stop, retry};
@@ -151,6 +151,10 @@ impl Store {
                 JournalWriter::play_back(io, path, hot, &*self.database, JournalMode::Delete)
             }
             None => {
+                if let Some(named) = super_journal::named_by(&*found, found.length()?)? {
+                    super_journal::confirm_gone(io, &named)?;
+                    return Ok(io.remove(path)?);
+                }
                 JournalWriter::open(io, path, Synchronous::Full, false)?
                     .clear_away(JournalMode::Delete);
                 Ok(())
@@ -187,10 +191,13 @@ impl Store {
         commit: &Commit<'_>,
         mode: JournalMode,
         enters_wal_mode: bool,
+        joint: Option<Joint<'_>>,
     ) -> Result<Version> {
+        let super_journal = joint.as_ref().and_then(|joint| joint.super_journal);
         let is_retired = state.retired_at.take() == Some(snapshot.version);
         let mut journal =
-            JournalWriter::open(&*self.io, &self.paths.journal, commit.synchronous, is_retired)?;
+            JournalWriter::open(&*self.io, &self.paths.journal, commit.synchronous, is_retired)?
+                .naming(super_journal);
         let Snapshot { page_count, format, .. } = *snapshot;
         let shrinks = commit.page_count < page_count || commit.page_size != format.page_size;
         // The pages up to here stay where they are, and the rest are lost unless they are saved.
@@ -210,7 +217,9 @@ impl Store {
             }
             return Err(error);
         }
-        let undo = match self.write_pages(commit, shrinks) {
+        let written = self.write_pages(commit, shrinks);
+        let undo = match written.and_then(|()| joint.map_or(Ok(()), |joint| (joint.decide)())) {
+            Ok(()) if super_journal.is_some() => None,
             Ok(()) if enters_wal_mode => journal.remove().err().map(|it| (it, journal.put_back())),
             Ok(()) => journal.retire().err().map(|it| (it, journal.reinstate())),
             Err(error) => Some((error, Ok(()))),
@@ -229,7 +238,8 @@ impl Store {
         shared.index.skip();
         let version = shared.index.end();
         if commit.synchronous != Synchronous::Off {
-            (state.retired_at, shared.durable) = (Some(version), version);
+            (state.retired_at, shared.durable) =
+                (super_journal.is_none().then_some(version), version);
         }
         Ok(version)
     }

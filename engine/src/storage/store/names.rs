@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Store;
 use crate::io::File;
+use crate::storage::files::Paths;
 use crate::{Error, ErrorCode, Result, planted};
 
 pub(super) fn refusal(cause: &str) -> Error {
@@ -23,9 +24,20 @@ pub(super) fn require_name(file: Option<&dyn File>, cause: &str) -> Result<()> {
 }
 
 impl Store {
+    /// `None` if the files go when the store does.
+    pub(in crate::storage) fn lasting_paths(&self) -> Option<&Paths> {
+        self.persistent.then_some(&self.paths)
+    }
+
     /// Whether this is the file of a resolved path.
     pub(in crate::storage) fn is_at(&self, path: &Path) -> bool {
         self.persistent && self.paths.database == path
+    }
+
+    /// Whether opening `path` would find this file.
+    pub(crate) fn is_found_at(&self, path: &Path) -> bool {
+        self.io.resolve(path).is_ok_and(|path| self.is_at(&path))
+            && self.require_database_name().is_ok()
     }
 
     pub(super) fn require_database_name(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::{Shared, Snapshot, Store};
-use crate::io::{Access, File, Io, Lock, MemoryIo};
+use crate::io::{Access, File, Io, Lock, MemoryIo, PrivateIo};
 use crate::storage::Settings;
 use crate::storage::files::{Paths, cannot_open, open_database};
 use crate::storage::header::Format;
@@ -45,7 +45,27 @@ impl Store {
         Self::open_within(MemoryIo::default())
     }
 
-    pub(in crate::storage) fn open_within(io: MemoryIo) -> Result<Arc<Self>> {
+    /// Opens an empty database for one connection. Past `memory_bytes`, it goes to a scratch file.
+    pub(crate) fn open_private(io: Arc<dyn Io>, memory_bytes: u64) -> Result<Arc<Self>> {
+        let store = Self::open_within(PrivateIo::new(io, memory_bytes))?;
+        // With a journal, it can wait to commit until the other databases of a transaction have.
+        store.request_wal_mode(false);
+        Ok(store)
+    }
+
+    /// Opens a file for ATTACH. A new one is not in WAL mode, so that it can commit with others.
+    pub(crate) fn open_attached(
+        io: Arc<dyn Io>,
+        path: &Path,
+        read_only: bool,
+        busy_timeout: Duration,
+    ) -> Result<Arc<Self>> {
+        let store = Self::open(io, path, read_only, busy_timeout)?;
+        store.request_wal_mode(false);
+        Ok(store)
+    }
+
+    pub(in crate::storage) fn open_within(io: impl Io + 'static) -> Result<Arc<Self>> {
         let mut store = Self::new(Arc::new(io), Path::new("memory"), false, Duration::ZERO)?;
         store.persistent = false;
         Ok(Arc::new(store))

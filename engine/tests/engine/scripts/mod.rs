@@ -5,6 +5,8 @@
 //! and opens the files again. Rows must come in SQLite's order if the statement has ORDER BY or
 //! is a pragma. At the end, SQLite checks the engine's file and compares its schema.
 //!
+//! `$FILE` stands for the path of each side's database, from which to name files to attach.
+//!
 //! `SCRIPTS=text` in the environment runs only the scripts whose path holds that text.
 
 mod sides;

@@ -64,6 +64,7 @@ impl Engine {
             connection.execute_batch("PRAGMA synchronous = OFF").unwrap();
             connection
         });
+        let sql = &sql.replace("$FILE", &self.path.to_string_lossy());
         let mut outcome = Outcome::default();
         let mut run = || {
             let mut statement = connection.prepare(sql)?;
@@ -100,6 +101,7 @@ impl Reference {
             connection.execute_batch(settings).unwrap();
             connection
         });
+        let sql = &sql.replace("$FILE", &self.path.to_string_lossy());
         // Entering WAL mode fixes the page size, so it waits until a script has had its say on that.
         let is_ready = self.last_ready == Some(number);
         if !is_ready

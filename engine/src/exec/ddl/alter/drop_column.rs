@@ -27,8 +27,8 @@ pub(super) fn check(table: &Table, position: usize, name: &Name) -> Result<()> {
 }
 
 pub(super) fn apply(context: &mut Context<'_>, table: &Table, position: usize) -> Result<()> {
-    let mut draft = Draft::read(context)?;
-    draft.requote(context.schema)?;
+    let mut draft = Draft::read_with_temp(context)?;
+    draft.requote(context)?;
     let (text, definition) = draft.table(&table.name)?;
     text.replace_range(extent(text, &definition, position), "");
     draft.install(context, WHEN)?;

@@ -14,10 +14,12 @@ use std::sync::Arc;
 
 use super::create::require_unreserved;
 use super::is_internal;
-use crate::catalog::{Relation, Schema, Table};
+use crate::catalog::{DatabaseId, Relation, Table};
 use crate::change::{Operation, SchemaChange};
 use crate::exec::Context;
+use crate::plan::Environment;
 use crate::sql::ast::{AlterAction, AlterTable, Name, ObjectKind, Quote};
+use crate::storage::TransactionState;
 use crate::{Error, Result, sql};
 use add_column::AddColumn;
 
@@ -36,8 +38,10 @@ enum Action {
     DropColumn(usize),
 }
 
-pub(super) fn plan(schema: &Schema, alter: &AlterTable, text: &str) -> Result<Alter> {
-    let relation = schema.relation(&alter.table)?;
+pub(super) fn plan(environment: Environment<'_>, alter: &AlterTable, text: &str) -> Result<Alter> {
+    let catalog = environment.catalog;
+    let relation = catalog.relation(&alter.table)?;
+    let schema = catalog.schema(relation.database());
     if let AlterAction::RenameTo(new) = &alter.action
         && (schema.contains(ObjectKind::Table, &new.text) || schema.index(&new.text).is_some())
     {
@@ -81,10 +85,17 @@ pub(super) fn plan(schema: &Schema, alter: &AlterTable, text: &str) -> Result<Al
             Action::DropColumn(position)
         }
     };
+    if !matches!(action, Action::AddColumn(_)) && rewrite::reaches_temp(catalog, table.database) {
+        environment.need(DatabaseId::TEMP, TransactionState::Write);
+    }
     Ok(Alter { table, action, sql: sql::bare_statement(text).to_owned() })
 }
 
 impl Alter {
+    pub(super) fn database(&self) -> DatabaseId {
+        self.table.database
+    }
+
     pub(super) fn described(&self) -> SchemaChange<'_> {
         let new_name =
             if let Action::RenameTable(new) = &self.action { Some(&**new) } else { None };

@@ -2,7 +2,7 @@
 
 use super::rewrite::Draft;
 use super::uses::{Quotes, Use};
-use crate::catalog::{Entry, SEQUENCE_TABLE, automatic_index_name};
+use crate::catalog::{DatabaseId, Entry, SEQUENCE_TABLE, automatic_index_name};
 use crate::exec::Context;
 use crate::exec::ddl::rows;
 use crate::sql::ast::{ObjectKind, Quote};
@@ -12,13 +12,18 @@ use crate::{Error, Result};
 const WHEN: &str = " after rename";
 
 pub(super) fn table(context: &mut Context<'_>, old: &str, new: &str) -> Result<()> {
-    let mut draft = Draft::read(context)?;
+    let mut draft = Draft::read_with_temp(context)?;
     let renamed = |_: &Entry, found: &Use| match found {
         Use::Table(name) if name.is(old) => Ok(Some((name.span, quote_name(new)))),
         _ => Ok(None),
     };
-    draft.edit(context.schema, |entry| may_use(entry, old), renamed)?;
-    for entry in draft.entries.iter_mut().filter(|entry| entry.table.eq_ignore_ascii_case(old)) {
+    draft.edit(context, |entry| may_use(entry, old), renamed)?;
+    let temp = context.environment(context.schema).catalog.schema(DatabaseId::TEMP);
+    let triggers = draft.temp.iter_mut().flat_map(|temp| &mut temp.entries).filter(|entry| {
+        entry.kind == ObjectKind::Trigger && temp.target_of(&entry.name) == context.database
+    });
+    let own = draft.entries.iter_mut().filter(|entry| context.schema.owns_table_of(entry));
+    for entry in own.chain(triggers).filter(|entry| entry.table.eq_ignore_ascii_case(old)) {
         new.clone_into(&mut entry.table);
         if entry.kind == ObjectKind::Table {
             new.clone_into(&mut entry.name);
@@ -39,8 +44,8 @@ pub(super) fn column(
     new: &str,
     quoted: bool,
 ) -> Result<()> {
-    let mut draft = Draft::read(context)?;
-    draft.requote(context.schema)?;
+    let mut draft = Draft::read_with_temp(context)?;
+    draft.requote(context)?;
     let is_old = |owner: &str, column: &str| {
         owner.eq_ignore_ascii_case(table) && column.eq_ignore_ascii_case(old)
     };
@@ -54,7 +59,7 @@ pub(super) fn column(
         }
         _ => Ok(None),
     };
-    draft.edit(context.schema, |entry| may_use(entry, table), renamed)?;
+    draft.edit(context, |entry| may_use(entry, table), renamed)?;
     draft.install(context, WHEN)?;
     draft.verify(context, WHEN, Quotes::NameColumns)
 }

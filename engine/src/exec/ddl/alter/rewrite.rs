@@ -3,16 +3,24 @@
 use std::sync::Arc;
 
 use super::uses::{Finder, Quotes, Use};
-use crate::catalog::{Entry, Schema, kind_name};
-use crate::exec::Context;
-use crate::exec::ddl::is_internal;
+use crate::catalog::{Catalog, DatabaseId, Entry, NamedSchema, kind_name};
+use crate::exec::ddl::{advance_cookie, is_internal};
+use crate::exec::{Context, Focus};
 use crate::sql::ast::{CreateTable, ObjectKind, Span, Statement, TableContent, TableDefinition};
 use crate::{Error, Result, sql};
 
 /// The rows of `sqlite_schema`, while they are being edited.
 pub(super) struct Draft {
+    database: DatabaseId,
     stored: Vec<Entry>,
     pub entries: Vec<Entry>,
+    /// Those of the TEMP database, whose views and triggers may name this one's tables.
+    pub temp: Option<Box<Draft>>,
+}
+
+/// Whether a TEMP object may name a table of that database, which is another.
+pub(super) fn reaches_temp(catalog: Catalog<'_>, database: DatabaseId) -> bool {
+    database != DatabaseId::TEMP && catalog.schema(DatabaseId::TEMP).has_views_or_triggers()
 }
 
 /// Text to put in place of a span.
@@ -21,22 +29,37 @@ pub(super) type Edit = (Span, String);
 type Parse = fn(&str) -> Result<sql::Parsed>;
 
 impl Draft {
+    /// Of the database in focus alone.
     pub(super) fn read(context: &mut Context<'_>) -> Result<Self> {
         let stored = Entry::read_all(context.pager)?;
-        Ok(Self { entries: stored.clone(), stored })
+        Ok(Self { database: context.database, entries: stored.clone(), stored, temp: None })
+    }
+
+    pub(super) fn read_with_temp(context: &mut Context<'_>) -> Result<Self> {
+        let reaches = reaches_temp(context.environment(context.schema).catalog, context.database);
+        let temp = reaches.then(|| context.within(DatabaseId::TEMP, Self::read)).transpose()?;
+        Ok(Self { temp: temp.map(Box::new), ..Self::read(context)? })
     }
 
     /// Edits the SQL of the chosen rows, as `edit` says for each use of a name in them. Fails if
     /// one of them names something that doesn't exist.
     pub(super) fn edit(
         &mut self,
-        schema: &Schema,
+        context: &Context<'_>,
         is_chosen: impl Fn(&Entry) -> bool,
         edit: impl Fn(&Entry, &Use) -> Result<Option<Edit>>,
     ) -> Result<()> {
-        let mut finder = Finder::new(schema, Quotes::MayBeText);
-        for entry in self.entries.iter_mut().filter(|entry| is_chosen(entry)) {
-            let uses = uses_in(&mut finder, entry, sql::parse_with_all_names)
+        let catalog = context.environment(context.schema).catalog;
+        let mut finder = Finder::new(catalog, context.database, Quotes::MayBeText);
+        let own = self.entries.iter_mut().map(|entry| (self.database, entry));
+        let temp = self
+            .temp
+            .iter_mut()
+            .flat_map(|temp| &mut temp.entries)
+            .filter(|entry| !has_tree(entry));
+        let entries = own.chain(temp.map(|entry| (DatabaseId::TEMP, entry)));
+        for (database, entry) in entries.filter(|(_, entry)| is_chosen(entry)) {
+            let uses = uses_in(&mut finder, (database, entry), sql::parse_with_all_names)
                 .map_err(|error| error_in(entry, "", &error))?;
             let edits = uses.iter().filter_map(|found| edit(entry, found).transpose());
             let edits = edits.collect::<Result<_>>()?;
@@ -47,14 +70,14 @@ impl Draft {
 
     /// Turns each string in double quotes into one in single quotes. Once a column has been
     /// renamed or dropped, the first kind could turn into a column, or a column into one.
-    pub(super) fn requote(&mut self, schema: &Schema) -> Result<()> {
+    pub(super) fn requote(&mut self, context: &Context<'_>) -> Result<()> {
         let requoted = |_: &Entry, found: &Use| match found {
             Use::Text(name) => {
                 Ok(Some((name.span, format!("'{}'", name.text.replace('\'', "''")))))
             }
             _ => Ok(None),
         };
-        self.edit(schema, |_| true, requoted)
+        self.edit(context, |_| true, requoted)
     }
 
     /// A table's SQL, to be edited, and what it says.
@@ -81,22 +104,32 @@ impl Draft {
             }
         }
         *context.schema = Arc::new(schema);
-        Ok(())
+        let Some(temp) = self.temp.as_ref().filter(|temp| temp.entries != temp.stored) else {
+            return Ok(());
+        };
+        context.within(DatabaseId::TEMP, |context| {
+            temp.install(context, when).and_then(|()| advance_cookie(context))
+        })
     }
 
     /// Fails if an object of the installed schema names something that doesn't exist.
     pub(super) fn verify(&self, context: &Context<'_>, when: &str, quotes: Quotes) -> Result<()> {
         // SQLite notices a broken table or index as it loads the schema, and so before the rest.
-        let has_tree = |entry: &&Entry| matches!(entry.kind, ObjectKind::Table | ObjectKind::Index);
-        let first = self.entries.iter().filter(has_tree).collect();
-        let passes: [(Vec<_>, _, Parse); 2] = [
-            (first, Quotes::MayBeText, sql::parse),
-            (Vec::from_iter(&self.entries), quotes, sql::parse_with_all_names),
-        ];
+        let own = self.entries.iter().map(|entry| (self.database, entry));
+        let first = own.clone().filter(|(_, entry)| has_tree(entry)).collect();
+        let temp = self.temp.iter().flat_map(|temp| &temp.entries).filter(|entry| !has_tree(entry));
+        let all = own.chain(temp.map(|entry| (DatabaseId::TEMP, entry))).collect();
+        let mut listed = context.catalog.to_vec();
+        if let (Some(NamedSchema { schema, .. }), Some(_)) = (listed.get_mut(1), &self.temp) {
+            *schema = Arc::clone(&context.others[0].schema);
+        }
+        let catalog = Catalog::new(context.schema, &listed);
+        let passes: [(Vec<_>, _, Parse); 2] =
+            [(first, Quotes::MayBeText, sql::parse), (all, quotes, sql::parse_with_all_names)];
         for (entries, quotes, parse) in passes {
-            let mut finder = Finder::new(context.schema, quotes);
-            for entry in entries {
-                uses_in(&mut finder, entry, parse)
+            let mut finder = Finder::new(catalog, context.database, quotes);
+            for (database, entry) in entries {
+                uses_in(&mut finder, (database, entry), parse)
                     .map_err(|error| error_in(entry, when, &error))?;
             }
         }
@@ -104,9 +137,17 @@ impl Draft {
     }
 }
 
-fn uses_in(finder: &mut Finder<'_>, entry: &Entry, parse: Parse) -> Result<Vec<Use>> {
+fn has_tree(entry: &Entry) -> bool {
+    matches!(entry.kind, ObjectKind::Table | ObjectKind::Index)
+}
+
+fn uses_in(
+    finder: &mut Finder<'_>,
+    (database, entry): (DatabaseId, &Entry),
+    parse: Parse,
+) -> Result<Vec<Use>> {
     match entry.sql.as_ref().filter(|_| !is_internal(&entry.name)) {
-        Some(text) => finder.uses_in(&parse(text)?.statement),
+        Some(text) => finder.uses_in(database, &parse(text)?.statement),
         None => Ok(Vec::new()),
     }
 }

@@ -139,7 +139,7 @@ impl Planner<'_> {
         child: &Table,
         key: &ForeignKey,
     ) -> Result<ParentLookup> {
-        let (schema, deferred) = (self.environment.schema, key.deferred);
+        let (schema, deferred) = (self.environment.catalog.schema(child.database), key.deferred);
         let Some(parent) = schema.table(&key.parent) else {
             if schema.view(&key.parent).is_some() {
                 return Err(mismatch(child, key));

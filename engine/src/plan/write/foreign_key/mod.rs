@@ -4,11 +4,11 @@ mod link;
 
 use std::sync::Arc;
 
-use super::planner::{Body, Planner, Purpose, in_main};
+use super::planner::{Body, Planner, Purpose};
 use super::table::slot_of;
 use super::update::Assigned;
 use super::{Delete, Feed, Images, Pace, ProgramId, Source, Step, Update};
-use crate::catalog::{ForeignKey, Table};
+use crate::catalog::{ForeignKey, Relation, Table};
 use crate::plan::{Expr, Registers};
 use crate::sql::ast::{Conflict, ForeignKeyAction};
 use crate::{Error, Result, Value};
@@ -85,7 +85,8 @@ impl<'a> Planner<'a> {
         if !self.settings.foreign_keys {
             return Vec::new();
         }
-        let mut keys = self.environment.schema.foreign_keys_to(&parent.name);
+        let mut keys =
+            self.environment.catalog.schema(parent.database).foreign_keys_to(&parent.name);
         keys.retain(|(child, key)| change.touches_parent_key(parent, &child.foreign_keys[*key]));
         keys
     }
@@ -120,7 +121,8 @@ impl<'a> Planner<'a> {
                 Ok(ParentLookup { key: ParentKey::Missing, .. })
                     if !self.forgives_broken_keys() =>
                 {
-                    return Err(Error::sql(format!("no such table: {}", in_main(&key.parent))));
+                    let name = self.environment.catalog.qualified(table.database, &key.parent);
+                    return Err(Error::sql(format!("no such table: {name}")));
                 }
                 Err(_) if self.forgives_broken_keys() => {}
                 lookup => checks.parents.push(lookup?),
@@ -227,7 +229,8 @@ impl<'a> Planner<'a> {
             pace: Pace::Sorted(layout.key_order()),
         };
         if action == ForeignKeyAction::Cascade && new.is_none() {
-            let row = self.row_delete(child, stored, &child.triggers, None)?;
+            let triggers = self.triggers_on(Relation::Table(child));
+            let row = self.row_delete(child, stored, &triggers, None)?;
             return Ok(Step::Delete(Box::new(Delete { feed, clears_table: false, row })));
         }
         let mut set = Vec::new();

@@ -4,9 +4,7 @@ use super::query::result_names;
 use super::scope::{Scope, Source, has};
 use super::{Finder, Use};
 use crate::catalog::{Relation, View, is_table_function};
-use crate::sql::ast::{
-    FromTerm, IndexHint, JoinKind, Name, QualifiedName, ResultColumn, TableSource,
-};
+use crate::sql::ast::{FromTerm, IndexHint, JoinKind, QualifiedName, ResultColumn, TableSource};
 use crate::{Error, Result};
 
 impl Finder<'_> {
@@ -37,7 +35,7 @@ impl Finder<'_> {
         let source = match &term.source {
             TableSource::Table { name, hint } => self.named_source(name, hint)?,
             TableSource::Function { name, .. } => {
-                if let Some(Relation::Table(table)) = self.schema.find_relation(name)
+                if let Some(Relation::Table(table)) = self.catalog.find_relation(name)
                     && !table.is_virtual()
                 {
                     return Err(Error::sql(format!("'{}' is not a function", name.name)));
@@ -116,12 +114,17 @@ impl Finder<'_> {
             let columns = self.common_table(level, position)?;
             return Ok(Source { name: bare.text.to_string(), columns, ..Source::default() });
         }
-        if self.schema.relation_named(&bare.text).is_none() && is_table_function(&bare.text) {
+        if self.catalog.find_relation(name).is_none() && is_table_function(&bare.text) {
             return Ok(Source::of_function(bare));
         }
-        let source = self.stored_source(bare)?;
+        let source = self.stored_source(name)?;
         if let IndexHint::IndexedBy(index) = hint
-            && !self.schema.index(&index.text).is_some_and(|index| bare.is(&index.table))
+            && let Some(relation) = self.catalog.find_relation(name)
+            && !self
+                .catalog
+                .schema(relation.database())
+                .index(&index.text)
+                .is_some_and(|index| bare.is(&index.table))
         {
             return Err(Error::sql(format!("no such index: {index}")));
         }
@@ -129,14 +132,18 @@ impl Finder<'_> {
     }
 
     /// A table or view of the schema.
-    pub(super) fn stored_source(&mut self, name: &Name) -> Result<Source> {
-        let source = Source { name: name.text.to_string(), ..Source::default() };
-        Ok(match self.schema.relation_in_main(name)? {
+    pub(super) fn stored_source(&mut self, name: &QualifiedName) -> Result<Source> {
+        let relation =
+            self.catalog.find_relation(name).ok_or_else(|| self.catalog.missing(name))?;
+        let database = self.catalog.name(relation.database()).to_owned();
+        let source = Source { name: name.name.text.to_string(), database, ..Source::default() };
+        Ok(match relation {
             Relation::View(view) => Source { columns: self.view_columns(view)?, ..source },
             Relation::Table(table) => {
-                self.object.found.push(Use::Table(name.clone()));
+                let is_altered = table.database == self.altered;
+                self.object.found.extend(is_altered.then(|| Use::Table(name.name.clone())));
                 Source {
-                    table: Some(table.name.clone()),
+                    table: is_altered.then(|| table.name.clone()),
                     columns: table.columns.iter().map(|column| column.name.to_string()).collect(),
                     is_opaque: table.is_virtual(),
                     has_rowid: !table.without_rowid,
@@ -147,21 +154,24 @@ impl Finder<'_> {
     }
 
     fn view_columns(&mut self, view: &View) -> Result<Vec<String>> {
-        if let Some(known) = self.views.get(&view.name) {
+        let key = (view.database.0, view.name.clone());
+        if let Some(known) = self.views.get(&key) {
             let circular = || Error::sql(format!("view {} is circularly defined", view.name));
             return known.clone().ok_or_else(circular);
         }
-        self.views.insert(view.name.clone(), None);
+        self.views.insert(key.clone(), None);
         let user = std::mem::take(&mut self.object);
+        let outside = self.catalog;
+        self.catalog = outside.seen_from(view.database);
         let columns = self.select(&view.select);
-        self.object = user;
-        self.views.remove(&view.name);
+        (self.object, self.catalog) = (user, outside);
+        self.views.remove(&key);
         let columns = if view.columns.is_empty() {
             columns?
         } else {
             columns.map(|_| view.columns.clone())?
         };
-        self.views.insert(view.name.clone(), Some(columns.clone()));
+        self.views.insert(key, Some(columns.clone()));
         Ok(columns)
     }
 }

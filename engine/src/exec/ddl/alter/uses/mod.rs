@@ -12,12 +12,12 @@ mod scope;
 use std::collections::BTreeMap;
 
 use crate::Result;
-use crate::catalog::Schema;
+use crate::catalog::{Catalog, DatabaseId};
 use crate::exec::ddl::create::index_expressions;
 use crate::sql::ast::{
     Assignment, ColumnConstraintKind, CreateIndex, CreateTrigger, Expr, Insert, Name, OrderingTerm,
-    References, Statement, TableConstraintKind, TableContent, TableDefinition, TriggerEvent,
-    TriggerStep, WriteTarget,
+    QualifiedName, References, Statement, TableConstraintKind, TableContent, TableDefinition,
+    TriggerEvent, TriggerStep, WriteTarget,
 };
 use query::CommonTables;
 use scope::{Scope, Source};
@@ -47,10 +47,13 @@ pub(super) enum Quotes {
 }
 
 pub(super) struct Finder<'a> {
-    schema: &'a Schema,
+    /// As the object that is being walked sees it.
+    catalog: Catalog<'a>,
+    /// Only the uses of this database's tables are reported.
+    altered: DatabaseId,
     quotes: Quotes,
     /// The columns of the views seen so far; `None` while a view is being worked out.
-    views: BTreeMap<String, Option<Vec<String>>>,
+    views: BTreeMap<(u32, String), Option<Vec<String>>>,
     depth: usize,
     object: Object,
 }
@@ -78,13 +81,25 @@ enum Pass {
 }
 
 impl<'a> Finder<'a> {
-    pub(super) fn new(schema: &'a Schema, quotes: Quotes) -> Self {
-        Self { schema, quotes, views: BTreeMap::new(), depth: 0, object: Object::default() }
+    pub(super) fn new(catalog: Catalog<'a>, altered: DatabaseId, quotes: Quotes) -> Self {
+        Self {
+            catalog,
+            altered,
+            quotes,
+            views: BTreeMap::new(),
+            depth: 0,
+            object: Object::default(),
+        }
     }
 
-    /// The uses in the CREATE statement of an object of the schema.
-    pub(super) fn uses_in(&mut self, statement: &Statement) -> Result<Vec<Use>> {
+    /// The uses in the CREATE statement of an object of `database`.
+    pub(super) fn uses_in(
+        &mut self,
+        database: DatabaseId,
+        statement: &Statement,
+    ) -> Result<Vec<Use>> {
         self.object = Object::default();
+        self.catalog = self.catalog.seen_from(database);
         match statement {
             Statement::CreateTable(create) => {
                 if let TableContent::Definition(definition) = &create.source {
@@ -93,7 +108,7 @@ impl<'a> Finder<'a> {
             }
             Statement::CreateIndex(create) => self.index(create)?,
             Statement::CreateView(create) => drop(self.select(&create.select)?),
-            Statement::CreateTrigger(create) => self.trigger(create)?,
+            Statement::CreateTrigger(create) => self.trigger(database, create)?,
             _ => {}
         }
         Ok(std::mem::take(&mut self.object.found))
@@ -105,9 +120,16 @@ impl<'a> Finder<'a> {
         self.object.found.extend(names.into_iter().map(column));
     }
 
+    /// The same, of a table that may be in another database.
+    fn note_columns_of(&mut self, table: &QualifiedName, names: &[Name]) {
+        if self.catalog.find_relation(table).is_some_and(|it| it.database() == self.altered) {
+            self.note_columns(&table.name, names);
+        }
+    }
+
     /// Opens the scope in which a table's own constraints and indexes are read.
     fn enter_table(&mut self, name: &Name) -> Result<()> {
-        let source = self.stored_source(name)?;
+        let source = self.stored_source(&QualifiedName { schema: None, name: name.clone() })?;
         self.object.scopes.push(Scope::of(vec![source]));
         Ok(())
     }
@@ -150,14 +172,21 @@ impl<'a> Finder<'a> {
         self.expressions(index_expressions(create).map(|(_, expr)| expr))
     }
 
-    fn trigger(&mut self, create: &CreateTrigger) -> Result<()> {
-        let table = &create.table.name;
+    fn trigger(&mut self, database: DatabaseId, create: &CreateTrigger) -> Result<()> {
+        let target = self.catalog.schema(database).target_of(&create.name.name.text);
+        let holder = self.catalog.all().find(|(_, schema)| schema.database() == target);
+        let name = create.table.name.clone();
+        // A TEMP trigger can outlive its table, and is idle until there is another of that name.
+        let holder =
+            holder.filter(|(_, it)| target == database || it.relation_named(&name.text).is_some());
+        let Some((holder, _)) = holder else { return Ok(()) };
+        let table = &QualifiedName { schema: Some(Name::new(holder)), name };
         let row = self.stored_source(table)?;
         let names: &[&str] = match &create.event {
             TriggerEvent::Insert => &["new"],
             TriggerEvent::Delete => &["old"],
             TriggerEvent::Update(columns) => {
-                self.note_columns(table, columns);
+                self.note_columns_of(table, columns);
                 &["new", "old"]
             }
         };
@@ -200,7 +229,7 @@ impl<'a> Finder<'a> {
             self.select(select)?;
         }
         let target = self.target(&insert.target)?;
-        self.note_columns(&insert.target.name.name, &insert.columns);
+        self.note_columns_of(&insert.target.name, &insert.columns);
         self.object.scopes.push(Scope::of(vec![target.as_row("excluded"), target]));
         for upsert in &insert.upserts {
             self.terms(&upsert.target)?;
@@ -211,12 +240,12 @@ impl<'a> Finder<'a> {
     }
 
     fn target(&mut self, target: &WriteTarget) -> Result<Source> {
-        Ok(self.stored_source(&target.name.name)?.with_alias(target.alias.as_ref()))
+        Ok(self.stored_source(&target.name)?.with_alias(target.alias.as_ref()))
     }
 
     fn assignments(&mut self, target: &WriteTarget, assignments: &[Assignment]) -> Result<()> {
         assignments.iter().try_for_each(|assignment| {
-            self.note_columns(&target.name.name, &assignment.columns);
+            self.note_columns_of(&target.name, &assignment.columns);
             self.expression(&assignment.value)
         })
     }

@@ -18,7 +18,9 @@ pub(super) struct Scope {
 pub(super) struct Source {
     /// What qualifies its columns; empty for a subquery without an alias.
     pub name: String,
-    /// The table of the schema that the columns belong to.
+    /// The name of a table's or view's database.
+    pub database: String,
+    /// The table that the columns belong to, if it is in the database that is being altered.
     pub table: Option<String>,
     pub is_aliased: bool,
     pub columns: Vec<String>,
@@ -86,8 +88,13 @@ impl Scope {
 
     fn look_up(&self, reference: &ColumnName) -> Option<Lookup<'_>> {
         let name = &reference.column;
+        let is_alone = self.sources.iter().all(|it| it.database == self.sources[0].database);
         let visible = self.sources.iter().filter(|source| match &reference.table {
-            Some(qualifier) => qualifier.name.is(&source.name),
+            Some(qualifier) => {
+                qualifier.name.is(&source.name)
+                    && (qualifier.schema.as_ref())
+                        .is_none_or(|it| is_alone || it.is(&source.database))
+            }
             None => !source.needs_qualifier,
         });
         let mut owners = visible.clone().filter(|source| has(&source.columns, &name.text));
