@@ -38,6 +38,7 @@ reasons! {
     Connection "connection" "it reads the connection's settings or count of changes",
     Machine "machine" "it reads the time zone, the build or the file's layout",
     RegisteredFunction "registered-function" "it calls a function that isn't declared deterministic",
+    RegisteredCollation "registered-collation" "it compares by a collation that the connection has registered",
     Autoincrement "autoincrement" "it writes more than one AUTOINCREMENT table",
     Delayed "delayed" "it is marked DELAYED",
     Limit "limit" "it has a LIMIT without a unique order",

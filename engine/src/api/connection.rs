@@ -139,8 +139,8 @@ impl Connection {
         Ok(())
     }
 
-    /// Makes ATTACH refuse files, so that SQL from others can reach none but this database's.
-    /// Databases in memory can still be attached.
+    /// Makes ATTACH and VACUUM INTO refuse files, so that SQL from others can reach none but this
+    /// database's. Databases in memory can still be attached.
     pub fn forbid_attaching_files(&self) {
         self.session.borrow_mut().may_attach_files = false;
     }

@@ -1,11 +1,13 @@
-//! Functions that the embedder registers.
+//! Functions and collations that the embedder registers.
 
+use std::cmp::Ordering;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::connection::Connection;
 use super::convert::ToSql;
-use crate::{Error, Result, Value, ValueRef, function};
+use crate::value::Collation;
+use crate::{Error, ErrorCode, Result, Value, ValueRef, function};
 
 /// What the engine may assume of a registered function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -100,6 +102,36 @@ impl Connection {
             flags.deterministic,
             start,
         );
+    }
+
+    /// Makes `compare` this connection's collation of that name, for queries, columns and indexes.
+    /// It replaces any other, NOCASE and RTRIM too.
+    ///
+    /// It must be a total order, and the same on every connection that uses a column or an index
+    /// that has it. After changing it, run `REINDEX name`. It gets U+FFFD for bytes that aren't
+    /// UTF-8, and if it panics, the statement fails and is undone.
+    ///
+    /// Fails for BINARY, and while the connection [holds a snapshot](Self::holds_snapshot).
+    ///
+    /// ```
+    /// # use shakedown_engine::Database;
+    /// # let connection = Database::open_in_memory()?.connect()?;
+    /// connection.create_collation("folded", |a, b| a.to_lowercase().cmp(&b.to_lowercase()))?;
+    /// connection.execute_batch("CREATE TABLE city(name TEXT COLLATE folded UNIQUE)")?;
+    /// connection.execute("INSERT INTO city VALUES ('Århus')", [])?;
+    /// assert!(connection.execute("INSERT INTO city VALUES ('århus')", []).is_err());
+    /// # Ok::<(), shakedown_engine::Error>(())
+    /// ```
+    pub fn create_collation(
+        &self,
+        name: &str,
+        compare: impl Fn(&str, &str) -> Ordering + Send + Sync + 'static,
+    ) -> Result<()> {
+        if Collation::named(name) == Some(Collation::Binary) {
+            return Err(Error::new(ErrorCode::Misuse, "the collation BINARY can't be replaced"));
+        }
+        self.session.borrow_mut().collations_mut()?.register(name, Box::new(compare));
+        Ok(())
     }
 }
 

@@ -7,7 +7,7 @@ use crate::limits::MAX_COLUMNS;
 use crate::sql::ast::{Conflict, CreateIndex, ExprKind, OrderingTerm};
 use crate::storage::record::KeyColumn;
 use crate::storage::{KeyOrder, PageNumber};
-use crate::value::{Collation, TextEncoding};
+use crate::value::Collation;
 use crate::{Error, Result};
 
 /// The name of a table's `number`th index, from 1, that a constraint has made.
@@ -15,9 +15,8 @@ pub(crate) fn automatic_index_name(table: &str, number: usize) -> String {
     format!("sqlite_autoindex_{table}_{number}")
 }
 
-/// The error text for a collation, if the engine lacks it.
-pub(crate) fn unknown_collation(name: &str) -> Option<String> {
-    Collation::named(name).is_none().then(|| format!("no such collation sequence: {name}"))
+pub(crate) fn no_such_collation(name: &str) -> String {
+    format!("no such collation sequence: {name}")
 }
 
 impl Index {
@@ -29,12 +28,11 @@ impl Index {
         let mut index = Self {
             unique: create.unique,
             filter: create.filter.clone(),
-            unsupported: key.iter().find_map(|field| unknown_collation(&field.collation_name)),
             ..Self::on(create.name.name.text.to_string(), table, key)
         };
         index.complete(
             table.primary_key().map(Arc::as_ref).filter(|key| key.is_table),
-            schema.encoding,
+            schema,
         );
         Ok(index)
     }
@@ -74,13 +72,13 @@ impl Index {
     }
 
     /// Appends the fields that find the row, given the key of a WITHOUT ROWID table.
-    pub(super) fn complete(&mut self, table_key: Option<&Index>, encoding: TextEncoding) {
+    pub(super) fn complete(&mut self, table_key: Option<&Index>, schema: &Schema) {
         let Some(table_key) = table_key else {
             self.columns.push(IndexColumn::new(IndexSource::Rowid, None, false));
-            return self.order_by(self.columns.len(), encoding);
+            return self.order_by(self.columns.len(), schema);
         };
         if self.is_table {
-            return self.order_by(self.key_length, encoding);
+            return self.order_by(self.key_length, schema);
         }
         for field in table_key.key() {
             if !self.key().iter().any(|known| known.repeats(field)) {
@@ -89,13 +87,18 @@ impl Index {
                 self.columns.push(IndexColumn { descending, ..field.clone() });
             }
         }
-        self.order_by(self.columns.len(), encoding);
+        self.order_by(self.columns.len(), schema);
     }
 
-    fn order_by(&mut self, field_count: usize, encoding: TextEncoding) {
+    fn order_by(&mut self, field_count: usize, schema: &Schema) {
+        for field in &mut self.columns {
+            field.collation = schema.collations.find(&field.collation_name);
+        }
+        let unknown = self.columns[..field_count].iter().find(|it| it.collation.is_unknown());
+        self.unsupported = unknown.map(|field| no_such_collation(&field.collation_name));
         let columns = self.columns[..field_count].iter();
         let columns = columns.map(|field| KeyColumn {
-            collation: field.collation.in_file(encoding),
+            collation: field.collation.in_file(schema.encoding),
             descending: field.descending,
         });
         self.order = Arc::new(KeyOrder { columns: columns.collect() });
@@ -103,10 +106,10 @@ impl Index {
 }
 
 impl IndexColumn {
+    /// The collation is looked up when its index is complete.
     fn new(source: IndexSource, collation_name: Option<&str>, descending: bool) -> Self {
         let collation_name = collation_name.unwrap_or(Collation::Binary.name()).to_owned();
-        let collation = Collation::named(&collation_name).unwrap_or_default();
-        Self { source, collation, collation_name, descending }
+        Self { source, collation: Collation::Binary, collation_name, descending }
     }
 
     /// A column of the table, with its own collation.

@@ -16,6 +16,7 @@ use crate::sql::ast::{
     TriggerTiming,
 };
 use crate::storage::{HeaderField, PageNumber, Pager};
+use crate::value::RegisteredCollations;
 use crate::{Error, Result, sql};
 
 /// The first schema format in which `DESC` in an index has any effect.
@@ -48,11 +49,11 @@ impl Schema {
         schema
     }
 
-    /// Reads the schema of the pager's snapshot.
-    pub(crate) fn read(pager: &mut Pager, database: DatabaseId) -> Result<Self> {
+    /// Reads the schema of the pager's snapshot. `former` is any earlier one of the same database.
+    pub(crate) fn read(pager: &mut Pager, former: &Self, collations: &RegisteredCollations) -> Result<Self> {
         let entries = Entry::read_all(pager)?;
-        let mut schema =
-            Self { encoding: pager.text_encoding(), ..Self::clone(&Self::empty(database)) };
+        let (encoding, collations) = (pager.text_encoding(), collations.clone());
+        let mut schema = Self { encoding, collations, ignores_descending: false, ..former.emptied() };
         if entries.is_empty() {
             return Ok(schema);
         }
@@ -78,6 +79,7 @@ impl Schema {
         let foreign_triggers = self.foreign_triggers.clone();
         Self {
             foreign_triggers,
+            collations: self.collations.clone(),
             ignores_descending,
             encoding,
             ..Self::clone(&Self::empty(database))
@@ -170,7 +172,7 @@ impl Schema {
     fn add_table(&mut self, mut table: Table, entry: &Entry) -> Result<()> {
         (table.root, table.entry) = (require_root(entry)?, entry.rowid);
         self.has_replication_log |= table.name.eq_ignore_ascii_case(BINLOG_TABLE);
-        for index in &mut table.indexes {
+        for index in table.indexes.iter_mut().chain(&mut table.unusable_indexes) {
             if index.is_table {
                 Arc::make_mut(index).root = entry.root;
             }
@@ -187,6 +189,7 @@ impl Schema {
         let index = table
             .indexes
             .iter_mut()
+            .chain(&mut table.unusable_indexes)
             .find(|index| index.root.0 == 0 && index.name.eq_ignore_ascii_case(&entry.name));
         let index = index.ok_or_else(orphan)?;
         Arc::make_mut(index).root = require_root(entry)?;

@@ -21,12 +21,12 @@ mod table;
 use std::sync::Arc;
 
 use crate::sql::ast::ObjectKind;
-use crate::value::TextEncoding;
+use crate::value::{RegisteredCollations, TextEncoding};
 pub(crate) use built_in::{is_table_function, missing_table};
 pub(crate) use databases::{Catalog, DatabaseId, NamedSchema, TreeId};
 pub(crate) use default::literal_value;
 pub(crate) use entry::{Entry, kind_name};
-pub(crate) use index::{automatic_index_name, unknown_collation};
+pub(crate) use index::{automatic_index_name, no_such_collation};
 pub(crate) use load::CURRENT_FORMAT;
 use names::NameMap;
 pub(crate) use objects::*;
@@ -64,6 +64,8 @@ pub(crate) struct Schema {
     /// The file is of a format so old that all its indexes ascend, whatever they declare.
     ignores_descending: bool,
     encoding: TextEncoding,
+    /// Those of the connection that has read it. One with others must read it for itself.
+    collations: RegisteredCollations,
     /// Whether there is a [`BINLOG_TABLE`]. Every write asks.
     has_replication_log: bool,
 }
@@ -118,6 +120,10 @@ impl Schema {
 
     pub(crate) fn encoding(&self) -> TextEncoding {
         self.encoding
+    }
+
+    pub(crate) fn collations(&self) -> &RegisteredCollations {
+        &self.collations
     }
 
     pub(crate) fn has_replication_log(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::default::{is_constant, literal_value};
-use super::index::{automatic_index_name, unknown_collation};
+use super::index::{automatic_index_name, no_such_collation};
 use super::{
     Check, Column, ForeignKey, Generated, Index, IndexColumn, IndexOrigin, Schema, StrictType,
     Table,
@@ -15,7 +15,7 @@ use crate::sql::ast::{
     WrittenExpr,
 };
 use crate::storage::PageNumber;
-use crate::value::{Affinity, Collation, TextEncoding};
+use crate::value::{Affinity, Collation};
 use crate::{Error, Result, Value};
 
 impl Table {
@@ -68,7 +68,15 @@ impl Table {
         if definition.without_rowid {
             builder.drop_rowid()?;
         }
-        Ok(builder.finish(schema.encoding))
+        Ok(builder.finish(schema))
+    }
+
+    /// Fails if a column or an index has a collation that the connection lacks.
+    pub(crate) fn require_collations(&self) -> Result<()> {
+        let column = self.columns.iter().find(|column| column.collation.is_unknown());
+        let of_column = column.and_then(|it| it.collation_name.as_deref()).map(no_such_collation);
+        let of_index = || self.unusable_indexes.iter().find_map(|index| index.unsupported.clone());
+        of_column.or_else(of_index).map_or(Ok(()), |reason| Err(Error::sql(reason)))
     }
 }
 
@@ -105,7 +113,7 @@ impl Builder {
             name: definition.name.text.clone(),
             type_name: type_name.into(),
             affinity: Affinity::of_type(type_name),
-            collation: collation_name.as_deref().and_then(Collation::named).unwrap_or_default(),
+            collation: Collation::Binary,
             collation_name,
             not_null: None,
             default: None,
@@ -152,7 +160,7 @@ impl Builder {
                 }
                 column.default = Some(default.clone());
             }
-            ColumnConstraintKind::Collate(name) => self.note(unknown_collation(&name.text)),
+            ColumnConstraintKind::Collate(_) => {}
             ColumnConstraintKind::References(references) => {
                 if references.columns.len() > 1 {
                     return Err(Error::sql(format!(
@@ -212,11 +220,6 @@ impl Builder {
             }
         }
         Ok(())
-    }
-
-    /// Keeps the first reason for which the table can't be used.
-    fn note(&mut self, unsupported: Option<String>) {
-        self.table.unsupported = self.table.unsupported.take().or(unsupported);
     }
 
     fn claim_primary_key(&mut self) -> Result<()> {
@@ -279,7 +282,6 @@ impl Builder {
         conflict: Option<Conflict>,
         origin: IndexOrigin,
     ) -> Result<()> {
-        self.note(key.iter().find_map(|field| unknown_collation(&field.collation_name)));
         key.iter_mut().for_each(|field| field.descending &= !self.ignores_descending);
         let table = &mut self.table;
         let twin = table.indexes.iter_mut().find(|index| {
@@ -379,7 +381,7 @@ impl Builder {
         Ok(())
     }
 
-    fn finish(self, encoding: TextEncoding) -> Table {
+    fn finish(self, schema: &Schema) -> Table {
         let mut table = self.table;
         let key = table.primary_key().cloned();
         let key_fields = key.as_ref().map_or(&[][..], |key| key.key());
@@ -392,9 +394,15 @@ impl Builder {
             }
         }
         for index in &mut table.indexes {
-            Arc::make_mut(index).complete(key.as_deref().filter(|_| table.without_rowid), encoding);
+            Arc::make_mut(index).complete(key.as_deref().filter(|_| table.without_rowid), schema);
         }
+        table.unsupported = table.primary_key().filter(|key| key.is_table).and_then(|key| key.unsupported.clone());
+        let is_unusable = |index: &mut Arc<Index>| index.unsupported.is_some() && !index.is_table;
+        table.unusable_indexes = table.indexes.extract_if(.., is_unusable).collect();
         for column in &mut table.columns {
+            if let Some(name) = &column.collation_name {
+                column.collation = schema.collations.find(name);
+            }
             let default = column.default.as_ref();
             let value = default.and_then(|default| literal_value(&default.expr, column.affinity));
             column.missing_value = value.unwrap_or_default();

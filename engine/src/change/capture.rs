@@ -6,7 +6,6 @@ use smallvec::SmallVec;
 
 use crate::catalog::{Schema, Table, TreeId};
 use crate::sql::quote_name;
-
 use crate::{Error, Result, planted};
 
 /// The log of a connection that names none.

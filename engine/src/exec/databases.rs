@@ -11,8 +11,9 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::Context;
+use crate::Result;
 use crate::catalog::{DatabaseId, Schema};
-use crate::storage::Pager;
+use crate::storage::{Attachment, Pager};
 
 /// One database of one connection.
 pub(crate) struct OpenDatabase {
@@ -25,6 +26,8 @@ pub(crate) struct OpenDatabase {
     pub snapshot_schema: Arc<Schema>,
     /// That schema, with the changes of this transaction.
     pub schema: Arc<Schema>,
+    /// The last published schema that had other collations, and the same with this connection's.
+    pub own_reading: Option<(Attachment, Arc<Schema>)>,
     /// Whether it has ever been read.
     pub is_known: bool,
     /// Whether `PRAGMA database_list` shows it, which for `temp` takes that it has been used.
@@ -41,9 +44,17 @@ impl OpenDatabase {
             pager,
             snapshot_schema: Arc::clone(&schema),
             schema,
+            own_reading: None,
             is_known: false,
             is_listed: id != DatabaseId::TEMP,
         }
+    }
+
+    /// The schema that a commit publishes. `None` leaves the published one in place.
+    #[inline]
+    pub(crate) fn schema_to_publish(&self) -> Option<Attachment> {
+        let is_unchanged = self.own_reading.as_ref().is_some_and(|it| Arc::ptr_eq(&it.1, &self.schema));
+        (!is_unchanged).then(|| self.schema.clone() as _)
     }
 }
 
@@ -99,6 +110,12 @@ impl Context<'_> {
         let place = if database == DatabaseId::MAIN { self.database } else { database };
         let other = self.others.iter_mut().find(|other| other.id == place);
         &mut other.expect("a database that is in use can't be detached").pager
+    }
+
+    /// For when the file of the database in focus has been emptied or written anew.
+    pub(super) fn read_schema_again(&mut self) -> Result<()> {
+        *self.schema = Arc::new(Schema::read(self.pager, self.schema, self.schema.collations())?);
+        Ok(())
     }
 
     /// Of the database in focus. `None` for one that goes when it is closed.

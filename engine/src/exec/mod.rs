@@ -26,6 +26,7 @@ mod sorter;
 mod state;
 mod subquery;
 mod subtype;
+pub(crate) mod vacuum;
 mod verify;
 pub(crate) mod write;
 

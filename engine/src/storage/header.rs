@@ -89,6 +89,8 @@ pub(super) struct Format {
     /// The page size, less the bytes that each page reserves at its end.
     pub(super) usable_size: usize,
     pub(super) encoding: TextEncoding,
+    /// There has been a table, so the encoding can't be chosen any more.
+    pub(super) has_schema: bool,
     pub(super) wal_mode: bool,
     pub(super) auto_vacuum: AutoVacuum,
     /// The kind of database that this is, if it is one that can only be read.
@@ -115,6 +117,7 @@ impl Format {
             page_size,
             usable_size: page_size,
             encoding: TextEncoding::Utf8,
+            has_schema: false,
             wal_mode: true,
             auto_vacuum: AutoVacuum::None,
             unwritable_kind: None,
@@ -151,7 +154,8 @@ impl Format {
         ];
         let unwritable_kind = unwritable_kinds.iter().find(|kind| kind.0).map(|kind| kind.1);
         let wal_mode = is_in_wal_mode(header);
-        Ok(Self { page_size, usable_size, encoding, wal_mode, auto_vacuum, unwritable_kind })
+        let has_schema = schema_format != 0;
+Ok(Self { page_size, usable_size, encoding, has_schema, wal_mode, auto_vacuum, unwritable_kind })
     }
 
     /// Writes the header of an empty database on a zeroed page.

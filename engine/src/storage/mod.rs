@@ -7,8 +7,6 @@
 //! cursor → Pager → its write set → the Store's pool → the log → the database file
 //! ```
 
-#![allow(dead_code, unused_imports)]
-
 mod auto_vacuum;
 mod btree;
 mod commit;

@@ -10,11 +10,13 @@ pub(crate) mod number;
 mod order;
 #[cfg(test)]
 pub(crate) mod properties;
+mod registered;
 mod rule;
 
 pub(crate) use affinity::Affinity;
 pub(crate) use encoding::{TextEncoding, append_code_point};
 pub(crate) use order::{Collation, compare, compare_bytes};
+pub(crate) use registered::RegisteredCollations;
 pub(crate) use rule::Rule;
 
 /// An SQL value.

@@ -1,8 +1,11 @@
 //! The order of values: NULL, then numbers, then text by a collation, then blobs.
 
 use std::cmp::Ordering;
+use std::hash::BuildHasher;
 
-use super::{TextEncoding, ValueRef};
+use foldhash::fast::FixedState;
+
+use super::{TextEncoding, ValueRef, key, registered};
 
 /// A way to compare text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -17,12 +20,16 @@ pub(crate) enum Collation {
     /// What BINARY comes to in a UTF-16 file: by the bytes that the file has.
     Utf16Le,
     Utf16Be,
-    /// One that the binder doesn't know, by its number there. No plan compares by it.
-    Unknown(u8),
+    /// An embedder's, by its number.
+    Registered(u32),
+    /// For [keys](key) that are stored as text.
+    Key,
+    /// One that the connection lacks, by a hash of its name. No plan compares by it.
+    Unknown(u32),
 }
 
 impl Collation {
-    /// The collation of that name, in any case.
+    /// The built-in collation of that name, in any case.
     pub(crate) fn named(name: &str) -> Option<Self> {
         [Self::Binary, Self::NoCase, Self::RTrim]
             .into_iter()
@@ -38,11 +45,29 @@ impl Collation {
         }
     }
 
+    pub(crate) fn unknown(name: &str) -> Self {
+        Self::Unknown(FixedState::default().hash_one(name.to_ascii_lowercase()) as u32)
+    }
+
+    pub(crate) fn is_unknown(self) -> bool {
+        matches!(self, Self::Unknown(_))
+    }
+
+    /// Whether only the same texts are equal under it.
+    pub(crate) fn is_binary(self) -> bool {
+        matches!(self, Self::Binary | Self::Utf16Le | Self::Utf16Be)
+    }
+
+    pub(crate) fn is_registered(self) -> bool {
+        matches!(self, Self::Registered(_))
+    }
+
+    /// For a built-in one.
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Binary | Self::Utf16Le | Self::Utf16Be | Self::Unknown(_) => "BINARY",
             Self::NoCase => "NOCASE",
             Self::RTrim => "RTRIM",
+            _ => "BINARY",
         }
     }
 
@@ -54,13 +79,16 @@ impl Collation {
             Self::RTrim => without_trailing_spaces(left).cmp(without_trailing_spaces(right)),
             Self::Utf16Le => compare_utf16(left, right, TextEncoding::Utf16Le),
             Self::Utf16Be => compare_utf16(left, right, TextEncoding::Utf16Be),
+            Self::Registered(number) => registered::compare(number, left, right),
+            Self::Key => key::compare(left, right),
         }
     }
 
     /// Appends bytes that are the same for two texts exactly if this collation finds them equal.
-    pub(crate) fn append_canonical(self, text: &[u8], out: &mut Vec<u8>) {
+    /// A registered one has no such form, and gets the text itself.
+    pub(super) fn append_canonical(self, text: &[u8], out: &mut Vec<u8>) {
         match self {
-            Self::Binary | Self::Unknown(_) => out.extend_from_slice(text),
+            Self::Binary | Self::Registered(_) | Self::Key | Self::Unknown(_) => out.extend_from_slice(text),
             Self::NoCase => {
                 let end = out.len() + text.len();
                 out.extend(text.iter().take_while(|&&byte| byte != 0).map(u8::to_ascii_lowercase));

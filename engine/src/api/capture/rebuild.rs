@@ -3,6 +3,7 @@
 use super::{Change, Operation, Record};
 use crate::change::WIDE_LOG;
 use crate::exec::binlog::complete_copy;
+use crate::exec::ddl::internal::set_encoding;
 use crate::exec::write::Restorer;
 use crate::sql::ast::{ObjectKind, Statement, TableContent};
 use crate::sql::{self, quote_name};
@@ -49,6 +50,8 @@ impl Rebuild<'_> {
             return Err(Error::sql("cannot rebuild into a database that isn't empty"));
         }
         self.target.restrict_to(source)?;
+        let encoding = source.session.borrow_mut().read(|source| Ok(source.schema.encoding()))?;
+        self.target.session.borrow_mut().read(|target| set_encoding(target, encoding))?;
         // It holds the source's snapshot to the end.
         let mut transactions = source.open_log(self.log, 0)?;
         let count = self.copy_log(source, transactions.newest_id())?;

@@ -82,17 +82,20 @@ impl Session {
         pager
     }
 
-    fn open_file(&self, name: &str, path: &Path, mode: Mode) -> Result<OpenDatabase> {
-        let (io, files) = (self.file_system(), &self.shared.attached);
-        let refuse = |cause| {
-            Error::from(ErrorCode::CannotOpen).with_cause(format!("{}: {cause}", path.display()))
+    pub(super) fn require_openable(&self, path: &Path, mode: Mode) -> Result<()> {
+        let cause = if !self.may_attach_files {
+            "this connection may open no other files"
+        } else if mode == Mode::Write && self.file_system().length_of(path)?.is_none() {
+            "there is no such file"
+        } else {
+            return Ok(());
         };
-        if !self.may_attach_files {
-            return Err(refuse("this connection may attach no files"));
-        }
-        if mode == Mode::Write && io.length_of(path)?.is_none() {
-            return Err(refuse("there is no such file"));
-        }
+        Err(Error::from(ErrorCode::CannotOpen).with_cause(format!("{}: {cause}", path.display())))
+    }
+
+    fn open_file(&self, name: &str, path: &Path, mode: Mode) -> Result<OpenDatabase> {
+        self.require_openable(path, mode)?;
+        let (io, files) = (self.file_system(), &self.shared.attached);
         let read_only = mode == Mode::Read || self.shared.is_read_only;
         // A file that this connection has already is opened again, as if by another process.
         let shared = files.all().into_iter().find(|(id, store)| {
@@ -148,7 +151,7 @@ impl Session {
         let is_empty = self.at(position).pager.page_count() == 0;
         self.at(position).pager.end_read();
         if !is_empty && self.at(position).schema.encoding() != self.visible_schema()?.encoding() {
-            return Err(other_encoding());
+            return Err(Error::sql("attached databases must use the same text encoding as main database"));
         }
         Ok(())
     }
@@ -185,8 +188,4 @@ impl Session {
         self.catalog = self.databases().filter(|_| !self.others.is_empty()).map(named).collect();
         self.catalog_epoch += 1;
     }
-}
-
-pub(super) fn other_encoding() -> Error {
-    Error::sql("attached databases must use the same text encoding as main database")
 }

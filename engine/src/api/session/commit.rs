@@ -36,7 +36,7 @@ impl Session {
         let written = databases.filter(|(database, _)| database.pager.has_written());
         let outcome =
             commit_together(&mut Vec::from_iter(written.map(|(database, has_committed)| Member {
-                attachment: database.schema.clone(),
+                attachment: database.schema_to_publish(),
                 pager: &mut database.pager,
                 has_committed,
             })));
@@ -54,7 +54,7 @@ fn commit(database: &mut OpenDatabase) -> Result<()> {
         if has_changed_schema(database) {
             database.pager.io().hand_over(HandOver::Schema);
         }
-        database.pager.commit(Some(database.schema.clone()))?;
+        database.pager.commit(database.schema_to_publish())?;
         database.snapshot_schema = Arc::clone(&database.schema);
     }
     Ok(())

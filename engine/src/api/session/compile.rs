@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::run::Run;
-use super::snapshots::MAIN;
+use super::snapshots::{MAIN, TEMP};
 use super::{Session, warnings};
-use crate::catalog::{Catalog, Schema};
+use crate::catalog::{Catalog, DatabaseId, Schema};
 use crate::exec::pragma::Pragma;
 use crate::exec::write::Workspace;
 use crate::exec::{Frame, SelectRun, ddl};
@@ -67,6 +67,8 @@ pub(super) enum Plan {
     /// With the query for its operands.
     Attach(Box<Query>),
     Detach(Box<Query>),
+    /// With the query for the file of VACUUM INTO.
+    Vacuum(DatabaseId, Option<Box<Query>>),
 }
 
 pub(super) struct Query {
@@ -198,14 +200,15 @@ impl Session {
             _ => {
                 let schema = self.schema_to_compile_against()?;
                 self.usage.take();
-                let mut compiled = self.compile_against(&schema, statement, text)?;
-                compiled.usage = self.usage.take();
-                if compiled.usage.goes_beyond_main() {
-                    if self.others.is_empty() {
-                        self.open_temp()?;
-                        return self.compile(statement, text);
-                    }
-                    self.others[0].is_listed |= compiled.usage.names(1);
+                let compiled = self.compile_against(&schema, statement, text);
+                let usage = self.usage.take();
+                if usage.goes_beyond_main() && self.others.is_empty() {
+                    self.open_temp()?;
+                    return self.compile(statement, text);
+                }
+                let mut compiled = Compiled { usage, ..compiled? };
+                if usage.goes_beyond_main() {
+                    self.others[0].is_listed |= usage.names(TEMP);
                     compiled.hazards.certain |= UnsafeReason::OtherDatabase;
                 }
                 compiled.basis = Some(Basis { schema, settings: self.settings() });
@@ -249,6 +252,12 @@ impl Session {
             Statement::Detach(operands) => {
                 Compiled::new(Plan::Detach(plan_query(environment, operands)?), Vec::new())
             }
+            Statement::Vacuum { schema: name, into } => {
+                let named = name.as_ref().map(|name| environment.catalog.require(name));
+                let database = named.transpose()?.unwrap_or(schema).database();
+                let into = into.as_ref().map(|file| plan_query(environment, file)).transpose()?;
+                Compiled::new(Plan::Vacuum(database, into), Vec::new())
+            }
             Statement::Insert(_) | Statement::Update(_) | Statement::Delete(_) => {
                 if self.options.writable_schema {
                     write::refuse_schema_target(environment.catalog, statement)?;
@@ -278,14 +287,15 @@ impl Session {
         let Some(pragma) = Pragma::find(catalog, name, argument)? else {
             return Ok(Compiled::nothing());
         };
-        if pragma.names_temp() {
+        if pragma.database() == DatabaseId::TEMP {
             self.open_temp()?;
             self.others[0].is_listed = true;
         }
         let reads_schema = pragma.reads_schema() || pragma.may_read_temp_view();
         let schema = reads_schema.then(|| self.schema_to_compile_against()).transpose()?;
-        let usage = pragma
-            .usage(Catalog::new(schema.as_ref().unwrap_or(&self.main.schema), &self.catalog))?;
+        let catalog = Catalog::new(schema.as_ref().unwrap_or(&self.main.schema), &self.catalog);
+        let database = self.databases().nth(catalog.position(pragma.database()));
+        let usage = pragma.usage(catalog, &database.unwrap_or(&self.main).pager)?;
         let names = pragma.column_names();
         let basis = schema.map(|schema| Basis { schema, settings: self.settings() });
         Ok(Compiled { basis, usage, ..Compiled::new(Plan::Pragma(pragma), names) })

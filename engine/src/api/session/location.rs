@@ -1,4 +1,4 @@
-//! What the file name in ATTACH stands for.
+//! What the file name in ATTACH or VACUUM INTO stands for.
 
 use std::path::PathBuf;
 

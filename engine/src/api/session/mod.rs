@@ -11,6 +11,7 @@ mod replay;
 mod run;
 mod snapshots;
 mod transaction;
+mod vacuum;
 mod wait;
 mod warnings;
 
@@ -19,7 +20,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::database::{Database, Shared};
-use crate::Value;
 use crate::catalog::{DatabaseId, NamedSchema};
 use crate::exec::{Context, Counters, OpenDatabase, WriteState, ddl, pragma};
 use crate::function::Functions;
@@ -28,6 +28,8 @@ use crate::limits::Allowance;
 use crate::plan::Usage;
 use crate::storage::{Pager, Store, TransactionState};
 use crate::unsafety::{Encounters, Reasons};
+use crate::value::RegisteredCollations;
+use crate::{Error, ErrorCode, Result, Value};
 pub(super) use attach::AttachedFiles;
 pub(super) use compile::Prepared;
 pub(super) use leaks::Leaks;
@@ -56,6 +58,7 @@ pub(super) struct Session {
     functions: Functions,
     /// Advances when a function is registered.
     functions_epoch: u64,
+    collations: RegisteredCollations,
     options: pragma::Options,
     write: WriteState,
     /// Why the running statement, which has been logged as text, is unsafe. A rollback clears it.
@@ -86,6 +89,7 @@ impl Session {
             abort_epoch: 0,
             functions: Functions::default(),
             functions_epoch: 0,
+            collations: RegisteredCollations::default(),
             options: pragma::Options::default(),
             write: WriteState::default(),
             owed_warning: Reasons::default(),
@@ -117,6 +121,17 @@ impl Session {
     pub(super) fn functions_mut(&mut self) -> &mut Functions {
         self.functions_epoch += 1;
         &mut self.functions
+    }
+
+    /// The next snapshot's schema will be read with them.
+    pub(super) fn collations_mut(&mut self) -> Result<&mut RegisteredCollations> {
+        if self.held().most() != TransactionState::None {
+            let message = "cannot register a collation while a transaction or a query is under way";
+            return Err(Error::new(ErrorCode::Busy, message));
+        }
+        self.for_each_database(|database| database.own_reading = None);
+        self.functions_epoch += 1;
+        Ok(&mut self.collations)
     }
 
     /// Lends the connection to a statement for one step.

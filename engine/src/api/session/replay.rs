@@ -17,6 +17,7 @@ use crate::exec::pragma::Options;
 use crate::exec::write::{self, Failure, Recovery};
 use crate::exec::{Context, DeferredViolations, OpenDatabase, WriteState};
 use crate::sql::ast::{Statement, TransactionKind};
+use crate::value::TextEncoding;
 use crate::{Error, ErrorCode, Result, Value, planted, sql};
 
 /// How many compiled statements are kept for when their text comes again.
@@ -98,6 +99,7 @@ impl<'s> Replay<'s> {
             (Transaction | Check, Event::Digests(source)) => {
                 seal::compare_replica(context, &source)?
             }
+            (Snapshot, Event::Encoding(source)) => internal::make_empty_replica(context, source)?,
             (Snapshot, Event::Permissions(source)) => context.pager.restrict_to(source),
             (Transaction, Event::Statement { pragmas, time_ms }) => {
                 self.time_ms = time_ms;
@@ -222,7 +224,7 @@ impl Sink for Replay<'_> {
             self.session.roll_back();
             self.state = State::PassingOver(*header, position);
         } else if header.kind == EntryKind::Snapshot {
-            internal::make_empty_replica(context)?;
+            internal::make_empty_replica(context, TextEncoding::Utf8)?;
         }
         Ok(())
     }

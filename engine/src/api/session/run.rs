@@ -48,9 +48,10 @@ impl Session {
     /// Returns whether there is a row. If not, or after an error, the statement is idle again.
     pub(in crate::api) fn step(&mut self, prepared: &mut Prepared) -> Result<bool> {
         if !prepared.is_running() {
-            prepared.run = self.start(prepared)?;
+            prepared.run = self.start(prepared).map_err(|error| self.collations.check().err().unwrap_or(error))?;
         }
         let found = self.advance(prepared);
+        let found = self.collations.check().and(found);
         if !matches!(found, Ok(true)) {
             self.reset(prepared);
         }
@@ -117,7 +118,7 @@ impl Session {
         }
     }
 
-    /// The one row of operands of ATTACH or DETACH. No snapshot is kept for it.
+    /// The one row of operands of ATTACH, DETACH or VACUUM. No snapshot is kept for it.
     fn operands(
         &mut self,
         query: &mut Query,
@@ -184,6 +185,11 @@ impl Session {
                 .operands(query, execution, held)
                 .and_then(|it| self.detach(&it))
                 .map(|()| Returned::default()),
+            Plan::Vacuum(database, into) => {
+                let file = into.as_mut().map(|query| self.operands(query, execution, held));
+                let file = file.transpose().map(|row| row.and_then(|mut row| row.pop()));
+                file.and_then(|file| self.vacuum(*database, file)).map(|()| Returned::default())
+            }
             Plan::ShowWarnings => Ok(self.warnings.rows().into()),
             Plan::Rows(rows) => Ok(rows.clone().into()),
         };

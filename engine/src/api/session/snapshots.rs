@@ -12,15 +12,16 @@
 use std::sync::Arc;
 
 use super::Session;
-use crate::catalog::{DatabaseId, Schema};
+use crate::catalog::Schema;
 use crate::exec::OpenDatabase;
 use crate::io::HandOver;
 use crate::plan::Usage;
 use crate::storage::{Attachment, TransactionState};
 use crate::{ErrorCode, Result, planted};
 
-/// The position of `main` among a connection's databases.
+/// The positions of `main` and `temp` among a connection's databases.
 pub(super) const MAIN: usize = 0;
+pub(super) const TEMP: usize = 1;
 
 pub(super) fn has_changed_schema(database: &OpenDatabase) -> bool {
     database.pager.state() != TransactionState::None
@@ -59,7 +60,7 @@ impl Session {
         if pager.state() == TransactionState::None {
             pager.io().hand_over(HandOver::Schema);
             let attachment = pager.store().newest_attachment(is_checked)?;
-            if let Some(newest) = self.published(attachment) {
+            if let Some(newest) = self.published(position, attachment) {
                 return Ok(newest);
             }
             self.acquire_at(position, TransactionState::Read)?;
@@ -72,8 +73,10 @@ impl Session {
     /// I/O, and is exact only for those with a snapshot.
     pub(super) fn update_catalog(&mut self, is_checked: bool) -> Result<()> {
         for position in 0..self.catalog.len() {
-            if self.at(position).pager.state() == TransactionState::None
-                && self.at(position).id != DatabaseId::TEMP
+            // Nobody else can change `temp`.
+            let is_current = position == TEMP && self.others[0].schema.collations().is(&self.collations);
+            if !is_current
+                && self.at(position).pager.state() == TransactionState::None
                 && let Some(newest) = self.newest_schema(position, is_checked)?
             {
                 let database = self.at(position);
@@ -94,7 +97,7 @@ impl Session {
         let database = self.at(position);
         if !is_checked {
             let attachment = database.pager.store().newest_attachment(false)?;
-            return Ok(self.published(attachment));
+            return Ok(self.published(position, attachment));
         } else if !database.is_known {
             return self.known_schema(position, true).map(Some);
         }
@@ -171,12 +174,16 @@ impl Session {
 
     fn schema_of_snapshot(&mut self, position: usize) -> Result<Arc<Schema>> {
         let attachment = self.at(position).pager.attachment().cloned();
-        if let Some(published) = self.published(attachment) {
+        if let Some(published) = self.published(position, attachment) {
             return Ok(published);
         }
-        let database = self.at(position);
-        let schema = Arc::new(Schema::read(&mut database.pager, database.id)?);
-        database.pager.set_attachment(schema.clone());
+        let collations = self.collations.clone();
+        let OpenDatabase { pager, schema: former, own_reading, .. } = self.at(position);
+        let schema = Arc::new(Schema::read(pager, former, &collations)?);
+        match pager.attachment() {
+            Some(published) => *own_reading = Some((published.clone(), schema.clone())),
+            None => pager.set_attachment(schema.clone()),
+        }
         Ok(schema)
     }
 
@@ -189,8 +196,17 @@ impl Session {
         }
     }
 
-    fn published(&self, attachment: Option<Attachment>) -> Option<Arc<Schema>> {
-        let schema = attachment?.downcast().ok()?;
+    /// The schema in an attachment, if it has been read with this connection's collations.
+    fn published(&mut self, position: usize, attachment: Option<Attachment>) -> Option<Arc<Schema>> {
+        let attachment = attachment?;
+        let own = self.at(position).own_reading.as_ref();
+        if let Some((_, own)) = own.filter(|it| Arc::ptr_eq(&it.0, &attachment)) {
+            return Some(own.clone());
+        }
+        let schema: Arc<Schema> = attachment.downcast().ok()?;
+        if !schema.collations().is(&self.collations) {
+            return None;
+        }
         if [planted!(UncommittedSchemaPublished), planted!(SchemaSurvivesRollback)].contains(&true)
         {
             return Some(self.leaked_schema_for(schema));

@@ -10,7 +10,6 @@ use crate::catalog::{DatabaseId, Schema};
 use crate::change::FirstRecords;
 use crate::exec::write::{Failure, Recovery};
 use crate::exec::{DeferredViolations, OpenDatabase};
-
 use crate::sql::ast::{Statement, TransactionKind};
 use crate::storage::TransactionState;
 use crate::unsafety::Reasons;
@@ -116,6 +115,7 @@ impl Session {
 
     /// Ends the transaction. After an error it has been rolled back.
     fn commit(&mut self) -> Result<()> {
+        self.collations.check().inspect_err(|_| self.roll_back())?;
         if is_writing(&self.main) {
             self.end_logged_transaction().inspect_err(|_| self.roll_back())?;
         }
@@ -214,6 +214,11 @@ impl Session {
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<T> {
+        let work = |session: &mut Self| {
+            let outcome = work(session);
+            session.collations.check()?;
+            outcome
+        };
         if self.explicit.is_some() { self.within_transaction(work) } else { self.alone(work) }
     }
 

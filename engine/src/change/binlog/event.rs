@@ -7,6 +7,7 @@ use crate::catalog::Entry;
 use crate::io::Permissions;
 use crate::storage::record::{self, Fields};
 use crate::storage::{HeaderField, TreeKind, varint};
+use crate::value::TextEncoding;
 use crate::{Result, Value, ValueRef};
 
 type Values<'a> = SmallVec<[ValueRef<'a>; 12]>;
@@ -47,6 +48,8 @@ pub(crate) enum Event<'a> {
     Digests(Digests),
     /// In the snapshot of a file that not everyone may read: who may.
     Permissions(Permissions),
+    /// In the snapshot of a UTF-16 file, before its objects. SQL can tell, so a replica must match.
+    Encoding(TextEncoding),
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -108,6 +111,7 @@ const OBJECT: i64 = 7;
 const RECORD: i64 = 8;
 const DIGESTS: i64 = 9;
 const PERMISSIONS: i64 = 10;
+const ENCODING: i64 = 11;
 
 const TREES: [Option<TreeKind>; 3] = [None, Some(TreeKind::Table), Some(TreeKind::Index)];
 
@@ -156,6 +160,7 @@ impl<'a> Event<'a> {
                 let pairs = digests.iter().flat_map(|(name, hash)| [text(name), Blob(hash)]);
                 [Integer(DIGESTS)].into_iter().chain(pairs).collect()
             }
+            Self::Encoding(encoding) => smallvec![Integer(ENCODING), Integer(*encoding as i64)],
             Self::Permissions(Permissions { mode, group }) => {
                 smallvec![Integer(PERMISSIONS), Integer((*mode).into()), Integer((*group).into())]
             }
@@ -191,6 +196,9 @@ impl<'a> Event<'a> {
                     _ => None,
                 };
                 Self::Digests(pairs.chunks(2).map(digest).collect::<Option<_>>()?)
+            }
+            [Integer(ENCODING), Integer(number @ 2..=3)] => {
+                Self::Encoding(TextEncoding::numbered(number as u32))
             }
             [Integer(PERMISSIONS), Integer(mode), Integer(group)] => {
                 let (mode, group) = (mode.try_into().ok()?, group.try_into().ok()?);

@@ -8,6 +8,7 @@ use super::{digests, replicated_entries};
 use crate::Result;
 use crate::change::binlog::{EntryKind, Event, Hash, Header, LogTable, PART_BYTES, Sink, chain};
 use crate::exec::Context;
+use crate::value::TextEncoding;
 
 /// Sends the digests of the database as it is now.
 pub(crate) fn send_check(context: &mut Context<'_>, sink: &mut dyn Sink) -> Result<()> {
@@ -24,6 +25,9 @@ pub(crate) fn send_snapshot(context: &mut Context<'_>, sink: &mut dyn Sink) -> R
     let mut parts = Parts::begin(sink, &Header { kind: EntryKind::Snapshot, base })?;
     if let Some(permissions) = context.pager.permissions()?.filter(|it| it.is_private()) {
         parts.push(&Event::Permissions(permissions))?;
+    }
+    if context.pager.text_encoding() != TextEncoding::Utf8 {
+        parts.push(&Event::Encoding(context.pager.text_encoding()))?;
     }
     for field in Event::HEADER_FIELDS {
         parts.push(&Event::Header { field, value: context.pager.header_field(field)? })?;

@@ -7,11 +7,12 @@ use crate::exec::Context;
 use crate::sql::ast::ObjectKind;
 use crate::storage::record::Fields;
 use crate::storage::{IndexCursor, Pager, TableCursor, TreeKind};
-use crate::{Error, Result};
+use crate::Result;
 
 pub(super) enum Tree {
     Table(TableCursor),
-    Index { cursor: IndexCursor, key_length: usize },
+    /// Without the collations that it needs, it has no key, and takes its records as they come.
+    Index { cursor: IndexCursor, key_length: Option<usize> },
 }
 
 impl Tree {
@@ -26,11 +27,9 @@ impl Tree {
             _ => None,
         };
         let Some(index) = index else { return Ok(None) };
-        if let Some(reason) = &index.unsupported {
-            return Err(Error::sql(format!("cannot replicate {}: {reason}", entry.name)));
-        }
         let cursor = IndexCursor::new(index.root, Arc::clone(&index.order));
-        Ok(Some(Self::Index { cursor, key_length: index.order.columns.len() }))
+        let key_length = index.unsupported.is_none().then_some(index.order.columns.len());
+        Ok(Some(Self::Index { cursor, key_length }))
     }
 
     pub(super) fn kind(&self) -> TreeKind {
@@ -69,7 +68,8 @@ impl Tree {
     pub(super) fn insert(&mut self, pager: &mut Pager, rowid: i64, record: &[u8]) -> Result<()> {
         match self {
             Self::Table(cursor) => cursor.insert(pager, rowid, record),
-            Self::Index { cursor, key_length } => {
+            Self::Index { cursor, key_length: None } => cursor.append(pager, record),
+            Self::Index { cursor, key_length: Some(key_length) } => {
                 let key = Fields::new(record)?.take(*key_length).collect::<Result<Vec<_>>>()?;
                 cursor.insert(pager, &key, record)
             }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::create::{Create, refuse};
 use super::{advance_cookie, is_internal, rows};
-use crate::catalog::{Catalog, DatabaseId, Index, Schema, Table, unknown_collation};
+use crate::catalog::{Catalog, DatabaseId, Index, Schema, Table};
 use crate::change::RowChange;
 use crate::exec::Context;
 use crate::exec::record as log;
@@ -136,7 +136,7 @@ impl Analyze {
 
 /// The number of entries; then, for each prefix of the key, how many share one value on average.
 fn summary(context: &mut Context<'_>, index: &Index) -> Result<Vec<u64>> {
-    index.key().iter().try_for_each(|field| refuse(&unknown_collation(&field.collation_name)))?;
+    refuse(&index.unsupported)?;
     let mut cursor = IndexCursor::new(index.root, index.order.clone());
     let (mut entries, mut distinct, mut previous) = (0, vec![1; index.key_length], Vec::new());
     let mut on_entry = cursor.first(context.pager)?;

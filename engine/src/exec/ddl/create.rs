@@ -111,6 +111,7 @@ impl<'a> Planner<'a> {
         let (sql, tree, query) = match &create.source {
             TableContent::Definition(definition) => {
                 let table = Arc::new(Table::define(name, definition, schema)?);
+                table.require_collations()?;
                 check_table(self.environment, &table)?;
                 table.generation_order(false)?;
                 (self.stored("TABLE", create.body), table.tree_kind(), None)

@@ -8,6 +8,7 @@ use crate::catalog::{BINLOG_TABLE, Entry, REPLICA_TABLE, Schema};
 use crate::change::binlog::{LogTable, REPLICA_COLUMNS};
 use crate::exec::Context;
 use crate::storage::TreeKind;
+use crate::value::TextEncoding;
 
 /// This also promotes a replica.
 pub(crate) fn create_replication_log(context: &mut Context<'_>) -> Result<()> {
@@ -28,10 +29,16 @@ pub(crate) fn drop_replication_log(context: &mut Context<'_>) -> Result<()> {
 }
 
 /// Drops everything, and makes the table for a replica's position.
-pub(crate) fn make_empty_replica(context: &mut Context<'_>) -> Result<()> {
+pub(crate) fn make_empty_replica(context: &mut Context<'_>, encoding: TextEncoding) -> Result<()> {
     destroy_where(context, |_| true)?;
-    *context.schema = Schema::empty(context.database);
+    set_encoding(context, encoding)?;
     seal_replica(context)
+}
+
+/// For a database without objects. Only the rollback of the whole transaction undoes it.
+pub(crate) fn set_encoding(context: &mut Context<'_>, encoding: TextEncoding) -> Result<()> {
+    context.pager.set_text_encoding(encoding)?;
+    context.read_schema_again()
 }
 
 /// Seals a replica, and gives it a new table for its position, which the caller must write.

@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use super::create::refuse;
-
 use crate::catalog::{DatabaseId, Index, IndexSource, Schema, Table};
 use crate::exec::{Context, write};
 use crate::plan::Environment;
 use crate::sql::ast::{ObjectKind, QualifiedName};
-use crate::value::Collation;
 use crate::{Error, Result};
 
 /// The indexes to build again.
@@ -24,7 +22,7 @@ pub(super) fn plan(
         .transpose()?;
     let object = name.map(|name| &name.name);
     let word = name.filter(|name| name.schema.is_none()).map(|name| &name.name);
-    let collation = word.and_then(|word| Collation::named(&word.text));
+    let collation = word.map(|word| environment.schema.collations().find(&word.text)).filter(|it| !it.is_unknown());
     let expressions = word.is_some_and(|word| word.is("expressions"));
     let holder = |kind| {
         catalog.search(name?, |it: &Schema, bare| it.contains(kind, bare).then(|| it.database()))
@@ -37,7 +35,7 @@ pub(super) fn plan(
         Some(collation) => index
             .key()
             .iter()
-            .any(|field| Collation::named(&field.collation_name) == Some(collation)),
+            .any(|field| field.collation == collation),
         None => {
             let has_expression =
                 index.key().iter().any(|field| matches!(field.source, IndexSource::Expr(_)));

@@ -1,10 +1,11 @@
-//! Sets of [keys](crate::value::key).
+//! Sets of [keys](key). From the first opaque one on, they go to a tree, as if memory were full.
 
 use std::sync::Arc;
 
-use crate::storage::record::{self, Fields};
-use crate::storage::{IndexCursor, Pager, Seek, TreeKind};
-use crate::value::key::KeySet;
+use crate::storage::record::{self, Fields, KeyColumn};
+use crate::storage::{IndexCursor, KeyOrder, Pager, Seek, TreeKind};
+use crate::value::Collation;
+use crate::value::key::{self, KeySet};
 use crate::{Error, Result, ValueRef};
 
 /// An index of pairs of a key and a number.
@@ -18,16 +19,18 @@ impl Spilled {
     #[cold]
     fn new(owner: &Pager) -> Result<Box<Self>> {
         let mut pager = owner.temporary()?;
-        let cursor = IndexCursor::new(pager.create_tree(TreeKind::Index)?, Arc::default());
+        let columns = vec![KeyColumn { collation: Collation::Key, descending: false }];
+        let order = Arc::new(KeyOrder { columns });
+        let cursor = IndexCursor::new(pager.create_tree(TreeKind::Index)?, order);
         Ok(Box::new(Self { pager, cursor, record: Vec::new() }))
     }
 
     fn contains(&mut self, key: &[u8]) -> Result<bool> {
-        self.cursor.seek(&mut self.pager, &[ValueRef::Blob(key)], Seek::Equal)
+        self.cursor.seek(&mut self.pager, &[ValueRef::Text(key)], Seek::Equal)
     }
 
     fn insert(&mut self, key: &[u8], number: usize) -> Result<()> {
-        let pair = [ValueRef::Blob(key), ValueRef::Integer(number as i64)];
+        let pair = [ValueRef::Text(key), ValueRef::Integer(number as i64)];
         self.record.clear();
         record::encode(pair.into_iter(), &mut self.record);
         self.cursor.insert(&mut self.pager, &pair, &self.record)
@@ -35,14 +38,14 @@ impl Spilled {
 
     /// The key's least number, or its least above `after`.
     fn next(&mut self, key: &[u8], after: Option<usize>) -> Result<Option<usize>> {
-        let pair = [ValueRef::Blob(key), ValueRef::Integer(after.map_or(-1, |after| after as i64))];
+        let pair = [ValueRef::Text(key), ValueRef::Integer(after.map_or(-1, |after| after as i64))];
         if !self.cursor.seek(&mut self.pager, &pair, Seek::After)? {
             return Ok(None);
         }
         let mut fields = Fields::new(self.cursor.record())?;
         match (fields.next().transpose()?, fields.next().transpose()?) {
-            (Some(found), Some(ValueRef::Integer(number))) => {
-                Ok((found == pair[0]).then_some(number as usize))
+            (Some(ValueRef::Text(found)), Some(ValueRef::Integer(number))) => {
+                Ok(key::are_equal(found, key).then_some(number as usize))
             }
             _ => Err(Error::lost_scratch_data()),
         }
@@ -66,7 +69,7 @@ impl SeenKeys {
 
     /// Returns whether the key is new.
     pub(in crate::exec) fn insert(&mut self, owner: &Pager, key: &[u8]) -> Result<bool> {
-        if self.spilled.is_none() && self.keys.size_bytes() > owner.working_bytes() {
+        if self.spilled.is_none() && (self.keys.size_bytes() > owner.working_bytes() || key::is_opaque(key)) {
             self.spilled = Some(Spilled::new(owner)?);
         }
         let Some(spilled) = &mut self.spilled else { return Ok(self.keys.insert(key).1) };
@@ -105,7 +108,7 @@ impl KeyedNumbers {
         number: usize,
     ) -> Result<()> {
         let links_bytes = size_of_val(&self.ends[..]) + number * size_of::<usize>();
-        if self.spilled.is_none() && self.keys.size_bytes() + links_bytes > owner.working_bytes() {
+        if self.spilled.is_none() && (self.keys.size_bytes() + links_bytes > owner.working_bytes() || key::is_opaque(key)) {
             self.spilled = Some(Spilled::new(owner)?);
         }
         if let Some(spilled) = &mut self.spilled {

@@ -2,7 +2,7 @@
 
 use super::settings::flag;
 use super::{
-    Definition, NO_COLUMNS, Needs, Reach, Run, binlog, describe, file, fixed, integrity, settings,
+    Definition, NO_COLUMNS, Needs, Reach, Run, binlog, describe, file, fixed, integrity, layout, settings,
     single,
 };
 use crate::storage::HeaderField;
@@ -27,7 +27,7 @@ impl Definition {
 }
 
 pub(super) const DEFINITIONS: &[Definition] = {
-    use Needs::{ChangeLog, Header, Nothing, ReplicationLog, Snapshot};
+    use Needs::{ChangeLog, Header, NewFormat, Nothing, ReplicationLog, Snapshot, WriteLock};
     &[
         report("analysis_limit", "", Nothing, |to, value| {
             fixed::limit(&mut to.options.tuning.analysis_limit, i32::MAX, value)
@@ -35,7 +35,7 @@ pub(super) const DEFINITIONS: &[Definition] = {
         setting("application_id", Header, |to, value| {
             file::header(to, HeaderField::ApplicationId, value)
         }),
-        setting("auto_vacuum", Snapshot, file::auto_vacuum),
+        setting("auto_vacuum", NewFormat(layout::writes_auto_vacuum), layout::auto_vacuum),
         setting("automatic_index", Nothing, |to, value| {
             flag(&mut to.options.query.plan.automatic_index, value)
         }),
@@ -56,7 +56,7 @@ pub(super) const DEFINITIONS: &[Definition] = {
         setting("checkpoint_fullfsync", Nothing, |to, value| {
             flag(&mut to.options.tuning.checkpoint_fullfsync, value)
         }),
-        report("collation_list", "seq name", Nothing, describe::collation_list),
+        report("collation_list", "seq name", Snapshot, describe::collation_list),
         setting("count_changes", Nothing, |_, value| fixed::off("count_changes", value)),
         report("data_version", "", Snapshot, |to, _| single(to.context.pager.data_version())),
         report("database_list", "seq name file", Nothing, file::database_list),
@@ -64,7 +64,7 @@ pub(super) const DEFINITIONS: &[Definition] = {
         setting("empty_result_callbacks", Nothing, |_, value| {
             fixed::off("empty_result_callbacks", value)
         }),
-        setting("encoding", Nothing, file::encoding),
+        setting("encoding", NewFormat(layout::writes_encoding), layout::encoding),
         report(
             "foreign_key_check",
             "table rowid parent fkid",
@@ -91,7 +91,7 @@ pub(super) const DEFINITIONS: &[Definition] = {
         setting("ignore_check_constraints", Nothing, |_, value| {
             fixed::off("ignore_check_constraints", value)
         }),
-        action("incremental_vacuum", Snapshot, fixed::incremental_vacuum),
+        action("incremental_vacuum", WriteLock, layout::incremental_vacuum),
         report("index_info", "seqno cid name", Snapshot, describe::index_info)
             .reaching(Reach::Index),
         report("index_list", "seq name unique origin partial", Snapshot, describe::index_list)
@@ -108,7 +108,7 @@ pub(super) const DEFINITIONS: &[Definition] = {
         // It runs the ANALYZEs that would help the planner, which reads no statistics.
         report("optimize", "", Nothing, |_, _| Ok(Vec::new())),
         report("page_count", "", Snapshot, |to, _| single(to.context.pager.page_count())),
-        setting("page_size", Nothing, file::page_size),
+        setting("page_size", Nothing, layout::page_size),
         setting("query_only", Nothing, |to, value| flag(&mut to.options.query_only, value)),
         report("quick_check", "", Snapshot, integrity::quick_check).reaching(Reach::Check),
         setting("read_uncommitted", Nothing, |to, value| {

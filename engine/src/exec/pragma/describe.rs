@@ -44,9 +44,11 @@ fn view_type(column: &OutputColumn) -> &str {
     }
 }
 
-pub(super) fn collation_list(_: &mut Connection<'_>, _: Option<&str>) -> Result<Rows> {
-    let collations = [Collation::RTrim, Collation::NoCase, Collation::Binary];
-    numbered(collations.map(|collation| vec![collation.name().into()]))
+pub(super) fn collation_list(connection: &mut Connection<'_>, _: Option<&str>) -> Result<Rows> {
+    let registered = connection.context.schema.collations().names();
+    let built_in = [Collation::RTrim, Collation::NoCase, Collation::Binary].map(Collation::name);
+    let names = registered.filter(|name| Collation::named(name).is_none()).chain(built_in);
+    numbered(names.map(|name| vec![name.into()]))
 }
 
 pub(super) fn table_xinfo(connection: &mut Connection<'_>, name: Option<&str>) -> Result<Rows> {

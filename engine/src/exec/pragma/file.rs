@@ -4,7 +4,6 @@ use super::{Connection, Rows, fixed, integer, single};
 use crate::change::binlog::Event;
 use crate::exec::record;
 use crate::storage::{CheckpointMode, HeaderField, JournalMode, Pager, TransactionState};
-use crate::value::TextEncoding;
 use crate::{Error, ErrorCode, Result, Value};
 
 /// A field of the header, which SQL sees as a signed number.
@@ -25,39 +24,6 @@ pub(super) fn header(
     single(value.cast_signed())
 }
 
-pub(super) fn page_size(connection: &mut Connection<'_>, argument: Option<&str>) -> Result<Rows> {
-    let pager = &mut *connection.context.pager;
-    let Some(argument) = argument else { return single(look(pager, Pager::page_size)?) };
-    pager.request_page_size(integer(argument).cast_unsigned());
-    Ok(Vec::new())
-}
-
-pub(super) fn auto_vacuum(connection: &mut Connection<'_>, argument: Option<&str>) -> Result<Rows> {
-    if argument.is_some_and(|mode| mode != "0" && !mode.eq_ignore_ascii_case("none")) {
-        return Err(Error::unsupported("auto-vacuum"));
-    }
-    let pager = &mut *connection.context.pager;
-    if pager.header_field(HeaderField::LargestRootPage)? == 0 {
-        return single(0);
-    }
-    single(if pager.header_field(HeaderField::IncrementalVacuum)? == 0 { 1 } else { 2 })
-}
-
-pub(super) fn encoding(connection: &mut Connection<'_>, argument: Option<&str>) -> Result<Rows> {
-    if let Some(name) = argument {
-        match name.to_ascii_lowercase().replace('-', "").as_str() {
-            "utf8" => return Ok(Vec::new()),
-            "utf16" | "utf16le" | "utf16be" => return Err(Error::unsupported("writing UTF-16")),
-            _ => return Err(Error::sql(format!("unsupported encoding: {name}"))),
-        }
-    }
-    single(match look(connection.context.pager, Pager::text_encoding)? {
-        TextEncoding::Utf8 => "UTF-8",
-        TextEncoding::Utf16Le => "UTF-16le",
-        TextEncoding::Utf16Be => "UTF-16be",
-    })
-}
-
 pub(super) fn database_list(connection: &mut Connection<'_>, _: Option<&str>) -> Result<Rows> {
     let context = &connection.context;
     let others = (1..).zip(&*context.others).filter(|(_, other)| other.is_listed);
@@ -72,7 +38,7 @@ pub(super) fn database_list(connection: &mut Connection<'_>, _: Option<&str>) ->
 }
 
 /// Reads something of the newest version, or of the snapshot if there is one.
-fn look<T>(pager: &mut Pager, read: impl FnOnce(&Pager) -> T) -> Result<T> {
+pub(super) fn look<T>(pager: &mut Pager, read: impl FnOnce(&mut Pager) -> T) -> Result<T> {
     let had_snapshot = pager.state() != TransactionState::None;
     pager.begin_read()?;
     let found = read(pager);

@@ -4,7 +4,6 @@
 
 use super::settings::{is_off, level};
 use super::{Connection, Rows, integer, single};
-use crate::storage::HeaderField;
 use crate::value::number::parse_integer_prefix;
 use crate::{Error, Result, Value};
 
@@ -87,14 +86,6 @@ pub(super) fn temp_store_directory(_: &mut Connection<'_>, argument: Option<&str
         None | Some("") => Ok(Vec::new()),
         Some(path) => refuse("temp_store_directory", path)
             .map_err(|error| error.with_cause("set TMPDIR in the environment")),
-    }
-}
-
-/// In SQLite too, it does nothing to a file without incremental vacuum.
-pub(super) fn incremental_vacuum(connection: &mut Connection<'_>, _: Option<&str>) -> Result<Rows> {
-    match connection.context.pager.header_field(HeaderField::IncrementalVacuum)? {
-        0 => Ok(Vec::new()),
-        _ => Err(Error::unsupported("PRAGMA incremental_vacuum")),
     }
 }
 

@@ -8,6 +8,7 @@ mod file;
 mod fixed;
 mod function;
 mod integrity;
+mod layout;
 mod reach;
 mod refused;
 mod settings;
@@ -17,7 +18,7 @@ use crate::catalog::{Catalog, DatabaseId, Schema};
 use crate::change::binlog::Format;
 use crate::plan::Usage;
 use crate::sql::ast::QualifiedName;
-use crate::storage::TransactionState;
+use crate::storage::{Layout, Pager, TransactionState};
 use crate::value::number::parse_integer_prefix;
 use crate::{Error, Result, Value};
 use definitions::DEFINITIONS;
@@ -35,6 +36,8 @@ pub(crate) struct Options {
     /// With `temp_store = FILE`, which is the default by another name.
     pub names_temp_file: bool,
     pub tuning: fixed::Tuning,
+    /// What the next VACUUM is to change.
+    pub layout: Layout,
 }
 
 /// A connection, lent to a pragma.
@@ -50,7 +53,7 @@ pub(crate) struct Connection<'a> {
 type Rows = Vec<Vec<Value>>;
 
 /// What a pragma must hold to run.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 enum Needs {
     Nothing,
     Snapshot,
@@ -60,6 +63,9 @@ enum Needs {
     ChangeLog,
     /// The write lock if the log is to be switched on or off, and else a snapshot.
     ReplicationLog,
+    WriteLock,
+    /// The write lock, if the file is one whose header can take the argument at once.
+    NewFormat(fn(&Pager, &str) -> bool),
 }
 
 struct Definition {
@@ -113,13 +119,13 @@ impl Pragma {
     pub(crate) fn reads_schema(&self) -> bool {
         self.argument.as_deref().is_some_and(|argument| match self.definition.needs {
             Needs::ChangeLog => settings::switches_capture_on(argument),
-            needs => needs == Needs::ReplicationLog,
+            needs => matches!(needs, Needs::ReplicationLog | Needs::NewFormat(_)),
         })
     }
 
-    /// What the connection must hold to run the pragma now.
-    pub(crate) fn usage(&self, catalog: Catalog<'_>) -> Result<Usage> {
-        let database = self.database.unwrap_or_default();
+    /// What the connection must hold to run the pragma now. `pager` is that of [`Self::database`].
+    pub(crate) fn usage(&self, catalog: Catalog<'_>, pager: &Pager) -> Result<Usage> {
+        let database = self.database();
         let Definition { name, needs, reach, .. } = *self.definition;
         let is_misplaced = match needs {
             Needs::ChangeLog => database == DatabaseId::TEMP,
@@ -129,24 +135,27 @@ impl Pragma {
             let database = catalog.name(database);
             return Err(Error::unsupported(&format!("PRAGMA {name} on the database {database}")));
         }
-        let access = self.access(self.reads_schema().then(|| catalog.schema(database)))?;
+        let access = self.access(self.reads_schema().then(|| catalog.schema(database)), pager)?;
         let searches = self.database.is_none() && reach.searches();
         Ok(if searches { Usage::READS_ALL } else { Usage::of(catalog.position(database), access) })
     }
 
-    pub(crate) fn names_temp(&self) -> bool {
-        self.database == Some(DatabaseId::TEMP)
+    /// The one that it names, or else `main`.
+    pub(crate) fn database(&self) -> DatabaseId {
+        self.database.unwrap_or_default()
     }
 
     /// If so, it depends on the schemas of databases that it takes no snapshot of.
     pub(crate) fn may_read_temp_view(&self) -> bool {
-        self.names_temp() && self.definition.reach.searches()
+        self.database() == DatabaseId::TEMP && self.definition.reach.searches()
     }
 
-    fn access(&self, schema: Option<&Schema>) -> Result<TransactionState> {
+    fn access(&self, schema: Option<&Schema>, pager: &Pager) -> Result<TransactionState> {
         let argument = self.argument.as_deref();
         let writes = match self.definition.needs {
             Needs::Nothing => false,
+            Needs::WriteLock => true,
+            Needs::NewFormat(writes) => argument.is_some_and(|argument| writes(pager, argument)),
             Needs::Header if argument.is_some() => true,
             Needs::ReplicationLog if binlog::switches(schema, argument)? => true,
             Needs::Header | Needs::ReplicationLog | Needs::Snapshot => {

@@ -12,6 +12,7 @@ use crate::exec::held::SeenKeys;
 use crate::exec::{Context, Frame, Sorter};
 use crate::plan::node::{Compound, Node, Recursion};
 use crate::sql::ast::CompoundOperator;
+use crate::value::key;
 use crate::storage::varint;
 
 struct ChainRun {
@@ -133,7 +134,7 @@ impl Rows for CompoundRun {
             context.check_interrupt()?;
             let entry = self.sorter.next_entry(context.scratch_io())?;
             let mut has_row = false;
-            if entry.is_none_or(|(key, _)| key != equals.key) {
+            if entry.is_none_or(|(key, _)| !key::are_equal(key, &equals.key)) {
                 equals.skip_to(terms.len(), terms);
                 has_row = !equals.kept.is_empty();
                 if has_row {
@@ -156,7 +157,7 @@ impl Rows for CompoundRun {
 /// Ordered by key, and among equals by when they were queued.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Queued {
-    key: Vec<u8>,
+    key: key::Ordered,
     number: u64,
     record: Vec<u8>,
 }
@@ -213,7 +214,7 @@ impl RecursionRun {
         } else {
             make_sort_key(order, &mut self.key, frame, context)?;
             self.ordered.push(Reverse(Queued {
-                key: self.key.clone(),
+                key: key::Ordered(self.key.clone()),
                 number: self.queued_count,
                 record,
             }));

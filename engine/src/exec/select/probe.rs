@@ -6,7 +6,7 @@ use crate::exec::held::StoredRows;
 use crate::exec::{Context, Frame, Sorter};
 use crate::plan::node::{Probe, ProbeValues};
 use crate::storage::record::{Fields, KeyColumn};
-use crate::value::Rule;
+use crate::value::{Rule, key};
 use crate::{Result, Value, ValueRef};
 
 /// Distinct values, in the order of the search, and a position among them.
@@ -129,7 +129,7 @@ fn sorted_values(
     }
     let (mut sorted, mut last_key) = (StoredRows::default(), Vec::new());
     while let Some((key, record)) = sorter.next_entry(context.scratch_io())? {
-        if key != last_key {
+        if !key::are_equal(key, &last_key) {
             key.clone_into(&mut last_key);
             sorted.push_with(context.pager, |out| out.extend_from_slice(record))?;
         }

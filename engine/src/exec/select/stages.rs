@@ -175,7 +175,7 @@ impl SortRun {
         while self.input.next(frame, context)? {
             if let Some(wanted) = wanted.filter(|_| self.plan.has_first_key_order) {
                 make_sort_key(&self.plan.keys[..1], &mut key, frame, context)?;
-                if count >= wanted && key != last_first_key {
+                if count >= wanted && !key::are_equal(&key, &last_first_key) {
                     break;
                 }
                 std::mem::swap(&mut key, &mut last_first_key);

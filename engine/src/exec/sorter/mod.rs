@@ -7,6 +7,7 @@
 //! What is sorted are [`Tag`]s, which compare as plain integers. Those that tie on the first bytes
 //! of their keys get the next bytes, and are sorted again.
 
+mod merge;
 mod runs;
 
 use crate::io::Io;
@@ -30,6 +31,7 @@ pub(crate) struct Sorter {
     wanted: Option<usize>,
     /// With `wanted`: a key that enough entries are known to be at or before.
     cutoff: Option<Vec<u8>>,
+    has_opaque_key: bool,
 }
 
 const LENGTHS_SIZE: usize = 2 * size_of::<u32>();
@@ -115,7 +117,7 @@ impl Sorter {
         key: &[u8],
         write: impl FnOnce(&mut Vec<u8>),
     ) -> Result<()> {
-        if self.cutoff.as_deref().is_some_and(|cutoff| key >= cutoff) {
+        if self.cutoff.as_deref().is_some_and(|cutoff| key::compare(key, cutoff).is_ge()) {
             return Ok(());
         }
         self.add_entry(io, |out| out.extend_from_slice(key), write)
@@ -144,6 +146,7 @@ impl Sorter {
         let both = ((entry.len() - key_length) as u64) << 32 | key_length as u64;
         lengths.copy_from_slice(&both.to_le_bytes());
         self.tags.push(Tag::new(&entry[..key_length], start));
+        self.has_opaque_key |= key::is_opaque(&entry[..key_length]);
         if let Some(wanted) = self.wanted.filter(|&wanted| self.tags.len() / 2 > wanted.max(32)) {
             self.keep_first(wanted);
         }
@@ -154,6 +157,10 @@ impl Sorter {
     }
 
     fn sort(&mut self) {
+        if self.has_opaque_key {
+            let key = |tag: Tag| tag.entry(&self.bytes).0;
+            return merge::sort(&mut self.tags, &|a, b| key::compare(key(a), key(b)).is_lt());
+        }
         let (mut part, mut pending) = (Some((&mut self.tags[..], PIECE_LENGTH)), Vec::new());
         while let Some((tags, known)) = part {
             tags.sort_unstable();

@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::{BUFFER_BYTES, piece_of};
 use crate::io::File;
 use crate::storage::varint;
+use crate::value::key;
 use crate::{Error, Result};
 
 /// How much is written at a time. Many runs are read in smaller blocks, to share one buffer's room.
@@ -136,6 +137,9 @@ fn locate(buffer: &[u8], start: usize) -> Option<(Range<usize>, Range<usize>)> {
 /// By key, and among equal keys the earlier run first.
 impl Ord for Reader {
     fn cmp(&self, other: &Self) -> Ordering {
+        if key::is_opaque(self.key()) || key::is_opaque(other.key()) {
+            return key::compare(self.key(), other.key()).then(self.unread.end.cmp(&other.unread.end));
+        }
         let by_rest = || (self.key(), self.unread.end).cmp(&(other.key(), other.unread.end));
         self.piece.cmp(&other.piece).then_with(by_rest)
     }

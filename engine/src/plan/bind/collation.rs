@@ -1,55 +1,75 @@
 //! The collations of one statement.
 //!
-//! As in SQLite, an unknown name after COLLATE is an error only if something would be compared by it.
+//! As in SQLite, an unknown one is an error only if something would be compared by it.
 
 use std::cell::Cell;
 
 use smol_str::SmolStr;
 
-use crate::value::{Collation, TextEncoding};
+use super::Binder;
+use crate::catalog::{Schema, no_such_collation};
+use crate::unsafety::UnsafeReason;
+use crate::value::{Collation, RegisteredCollations, TextEncoding};
 use crate::{Error, Result};
 
 pub(super) struct Collations {
     encoding: TextEncoding,
-    /// The names that [`Collation::Unknown`] numbers.
+    registered: RegisteredCollations,
+    /// The unknown names after COLLATE.
     unknown: Vec<SmolStr>,
-    /// The first of them that has been put to use.
-    missed: Cell<Option<u8>>,
-}
-
-fn no_such_collation(name: &str) -> Error {
-    Error::sql(format!("no such collation sequence: {name}"))
+    /// The first unknown collation that has been put to use.
+    missed: Cell<Option<Collation>>,
+    uses_registered: Cell<bool>,
 }
 
 impl Collations {
-    pub(super) fn new(encoding: TextEncoding) -> Self {
-        Self { encoding, unknown: Vec::new(), missed: Cell::new(None) }
+    pub(super) fn new(schema: &Schema) -> Self {
+        Self {
+            encoding: schema.encoding(),
+            registered: schema.collations().clone(),
+            unknown: Vec::new(),
+            missed: Cell::new(None),
+            uses_registered: Cell::new(false),
+        }
     }
 
-    pub(super) fn named(&mut self, name: &SmolStr) -> Result<Collation> {
-        if let Some(known) = Collation::named(name) {
-            return Ok(known);
-        }
-        let number = self.unknown.iter().position(|other| other == name).unwrap_or_else(|| {
+    pub(super) fn named(&mut self, name: &SmolStr) -> Collation {
+        let collation = self.registered.find(name);
+        if collation.is_unknown() {
             self.unknown.push(name.clone());
-            self.unknown.len() - 1
-        });
-        number.try_into().map(Collation::Unknown).map_err(|_| no_such_collation(name))
+        }
+        collation
     }
 
     /// The order in which to compare an expression that has this collation, or none.
     #[inline]
     pub(super) fn order(&self, collation: Option<Collation>) -> Collation {
-        if let Some(Collation::Unknown(number)) = collation {
-            self.missed.set(self.missed.get().or(Some(number)));
+        match collation {
+            Some(Collation::Unknown(_)) => self.missed.set(self.missed.get().or(collation)),
+            Some(Collation::Registered(_)) => self.uses_registered.set(true),
+            _ => {}
         }
         collation.unwrap_or_default().in_file(self.encoding)
     }
+}
 
-    /// Fails if an unknown one has been put to use since the last call.
+impl Binder<'_> {
+    /// Accounts for the collations that have been put to use since the last call.
     #[inline]
-    pub(super) fn check(&self) -> Result<()> {
-        let missed = self.missed.take().map(|number| &self.unknown[usize::from(number)]);
-        missed.map_or(Ok(()), |name| Err(no_such_collation(name)))
+    pub(super) fn check_collations(&mut self) -> Result<()> {
+        if self.collations.uses_registered.take() {
+            self.survey.flag(UnsafeReason::RegisteredCollation);
+        }
+        self.collations.missed.take().map_or(Ok(()), |missed| Err(self.missing_collation(missed)))
+    }
+
+    #[cold]
+    fn missing_collation(&self, missed: Collation) -> Error {
+        let tables = self.environment.catalog.all().flat_map(|(_, schema)| schema.tables());
+        let columns = tables.flat_map(|table| &table.columns);
+        let of_columns = columns.filter_map(|column| column.collation_name.as_deref());
+        let mut names = self.collations.unknown.iter().map(SmolStr::as_str).chain(of_columns);
+        let name = names.find(|name| Collation::unknown(name) == missed);
+        Error::sql(no_such_collation(name.unwrap_or_default()))
     }
 }

@@ -123,6 +123,9 @@ fn finish_in_list(mut operands: Vec<Typed>, orders: &Collations) -> Typed {
 }
 
 fn hash_constants(list: &[Typed], rule: Rule) -> Option<Arc<KeySet>> {
+    if rule.collation.is_registered() {
+        return None;
+    }
     let mut keys = KeySet::default();
     let mut key = Vec::new();
     for item in list {

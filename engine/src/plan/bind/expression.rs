@@ -270,7 +270,7 @@ impl Binder<'_> {
     fn collate(&mut self, operand: &ast::Expr, name: &ast::Name) -> Result<Typed> {
         let operand = self.typed(operand)?;
         Ok(Typed {
-            collation: Some(self.collations.named(&name.text)?),
+            collation: Some(self.collations.named(&name.text)),
             is_explicit: true,
             ..operand
         })

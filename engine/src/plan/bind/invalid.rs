@@ -26,7 +26,7 @@ impl Binder<'_> {
         }
         match self.invalid.drain(..).find_map(|error| Weak::upgrade(&error)) {
             Some(error) => Err(Error::clone(&error)),
-            None => self.collations.check().map(|()| bound),
+            None => self.check_collations().map(|()| bound),
         }
     }
 }

@@ -18,7 +18,6 @@ struct Search<'a> {
     catalog: Catalog<'a>,
     /// The names of the common tables in scope.
     common: Vec<&'a str>,
-
     /// The views that have been searched. Each is searched once, and only so many are.
     views: Vec<&'a str>,
 }
@@ -29,7 +28,6 @@ impl Binder<'_> {
         let mut search = Search {
             catalog: self.environment.catalog,
             common: clauses.iter().flat_map(|clause| clause.iter().map(Entry::name)).collect(),
-
             views: Vec::new(),
         };
         search.select(select)

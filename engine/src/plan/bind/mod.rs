@@ -221,13 +221,12 @@ impl<'a> Binder<'a> {
             place: Place::default(),
             survey: Survey::default(),
             environment,
-            collations: Collations::new(environment.schema.encoding()),
+            collations: Collations::new(environment.schema),
             size: FrameSize::default(),
             scopes: Vec::new(),
             references: Vec::new(),
             with_clauses: Vec::new(),
             views: Vec::new(),
-
             subtypes: subtype::Subtypes::default(),
             tables_read: SmallVec::new(),
             expression_depth: 0,
@@ -323,7 +322,7 @@ impl<'a> Binder<'a> {
     pub(crate) fn view_columns(&mut self, view: &View) -> Result<Vec<OutputColumn>> {
         let bound = self.bind_view(view)?;
         bound.columns.iter().for_each(|column| _ = self.collations.order(column.collation));
-        self.collations.check().map(|()| bound.columns)
+        self.check_collations().map(|()| bound.columns)
     }
 
     /// The rowids, or else primary keys, of the rows that an UPDATE or DELETE changes, in order.

@@ -88,7 +88,7 @@ fn ordering_column(
 /// A result column's value, under the COLLATE of the term that picks it.
 fn picked(heading: &Heading, term: &ast::Expr, collations: &mut Collations) -> Result<Typed> {
     let collation =
-        term.without_collation().1.map(|name| collations.named(&name.text)).transpose()?;
+        term.without_collation().1.map(|name| collations.named(&name.text));
     Ok(Typed { collation: collation.or(heading.value.collation), ..heading.value.clone() })
 }
 

@@ -71,7 +71,7 @@ impl<'q> Agreement<'q> {
     /// `collation` is `None` for a rowid. `stored` is an affinity that changes none of the values.
     fn equates_stored(&self, expr: &Expr, collation: Option<Collation>, stored: Affinity) -> bool {
         let tells_apart =
-            |used: Collation| used == Collation::Binary || collation.is_none_or(|own| own == used);
+            |used: Collation| used.is_binary() || collation.is_none_or(|own| own == used);
         // A conversion would make one of '1' and '01'.
         let converts_nothing = |rule: Rule| match rule.affinity {
             Affinity::Blob => true,

@@ -114,7 +114,7 @@ impl Survey {
     /// Under BINARY, only numbers can be equal and yet differ, and the run watches for those.
     fn keeps_one_of_equals(&mut self, collation: Collation) {
         match collation {
-            Collation::Binary => self.suspect(UnsafeReason::EqualValues),
+            _ if collation.is_binary() => self.suspect(UnsafeReason::EqualValues),
             _ => self.flag(UnsafeReason::EqualValues),
         }
     }

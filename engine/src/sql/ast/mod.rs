@@ -144,9 +144,14 @@ pub(crate) enum Statement {
     Attach(Box<Select>),
     /// A query for the name.
     Detach(Box<Select>),
+    Vacuum {
+        schema: Option<Name>,
+        /// A query for the file.
+        into: Option<Box<Select>>,
+    },
     ShowWarnings,
     ExplainQueryPlan(Box<Statement>),
-    /// Valid SQL that the engine lacks, by the name to refuse it with: `VACUUM` or `EXPLAIN`.
+    /// Valid SQL that the engine lacks, by the name to refuse it with.
     Unsupported(&'static str),
 }
 

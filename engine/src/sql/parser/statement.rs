@@ -118,11 +118,10 @@ impl Parser<'_> {
     }
 
     fn vacuum(&mut self) -> Result<Statement> {
-        if self.at_name() {
-            self.advance();
-        }
-        self.clause(Keyword::Into)?;
-        Ok(Statement::Unsupported("VACUUM"))
+        let schema = self.at_name().then(|| self.name()).transpose()?;
+        let file = self.clause(Keyword::Into)?;
+        let into = file.map(|file| Select::of(SelectCore::Values(vec![vec![file]])));
+        Ok(Statement::Vacuum { schema, into })
     }
 
     fn attach(&mut self) -> Result<Statement> {

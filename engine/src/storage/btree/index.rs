@@ -226,6 +226,13 @@ impl IndexCursor {
         self.put_new_cell(pager, exists)
     }
 
+    /// Inserts `record` after all others, unseen. The cursor must have done nothing else.
+    pub(crate) fn append(&mut self, pager: &mut Pager, record: &[u8]) -> Result<()> {
+        let converted = pager.record_to_store(record)?;
+        pager.make_cell(None, converted.as_deref().unwrap_or(record), &mut self.new_cell)?;
+        self.cursor.append(pager, &self.new_cell)
+    }
+
     /// On an interior page, the cell takes over the child of the one that it replaces.
     fn put_new_cell(&mut self, pager: &mut Pager, replaces: bool) -> Result<()> {
         let Level { node, index } = self.cursor.top();

@@ -10,7 +10,6 @@ use super::format::{SegmentHeader, checksum};
 use super::super_journal;
 use crate::Result;
 use crate::io::{File, Io};
-
 use crate::storage::header::Format;
 use crate::storage::page::{Page, PageNumber, read_page, read_u32};
 

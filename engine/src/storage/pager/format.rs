@@ -23,6 +23,24 @@ impl Pager {
         self.request(|format| Format { encoding, ..format });
     }
 
+    /// Whether [`Self::set_auto_vacuum`] has any effect, as far as is known without a snapshot.
+    pub(crate) fn takes_auto_vacuum(&self) -> bool {
+        self.is_new() || self.current_format().has_pointer_maps()
+    }
+
+    /// Likewise, whether the encoding can be changed to that one, but not by a mere request.
+    pub(crate) fn must_write_encoding(&self, wanted: TextEncoding) -> bool {
+        let Format { has_schema, encoding, .. } = self.current_format();
+        !has_schema && encoding != wanted && (!self.is_new() || self.state != TransactionState::None)
+    }
+
+    fn is_new(&self) -> bool {
+        match self.state {
+            TransactionState::None => self.store.newest().page_count == 0,
+            _ => self.page_count() == 0,
+        }
+    }
+
     fn request(&mut self, change: impl Fn(Format) -> Format) {
         let is_writer = self.state == TransactionState::Write;
         if self.state != TransactionState::None {

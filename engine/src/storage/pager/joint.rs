@@ -16,7 +16,7 @@ use crate::storage::{Attachment, Synchronous};
 /// A database that has been written, and whose readers have been locked out.
 pub(crate) struct Member<'p> {
     pub pager: &'p mut Pager,
-    pub attachment: Attachment,
+    pub attachment: Option<Attachment>,
     /// Set by the commit. After an error it may be, for some.
     pub has_committed: &'p mut bool,
 }
@@ -46,7 +46,7 @@ fn commit_each(members: &mut [Member<'_>], super_journal: Option<&SuperJournal<'
     let Some((member, rest)) = members.split_first_mut() else {
         return super_journal.map_or(Ok(()), SuperJournal::commit);
     };
-    let attachment = Some(Arc::clone(&member.attachment));
+    let attachment = member.attachment.take();
     let mut decide = || commit_each(rest, super_journal);
     if member.pager.is_wal_mode() {
         member.pager.commit(attachment)?;

@@ -17,9 +17,8 @@ use super::write_set::WriteSet;
 use crate::io::{Io, MemoryIo, Permissions};
 use crate::value::TextEncoding;
 use crate::{ErrorCode, Result};
-pub(crate) use rewrite::Layout;
-
 pub(crate) use joint::{Member, commit_together};
+pub(crate) use rewrite::Layout;
 
 const TREE_COUNTERS: usize = 64;
 const MOST_RECENT_PAGES: usize = 64;

@@ -22,9 +22,8 @@ pub(crate) struct Layout {
 
 impl Pager {
     /// A write transaction on an empty database, for [`Self::replace_pages`]. Needs a snapshot.
-    pub(crate) fn begin_replacement(&mut self, mut layout: Layout) -> Result<Self> {
-        // The frames of a log are all of one size.
-        layout.page_size.take_if(|_| self.is_wal_mode());
+    pub(crate) fn begin_replacement(&mut self, layout: Layout) -> Result<Self> {
+        assert!(layout.page_size.is_none() || !self.is_wal_mode(), "a log has one page size");
         let io = MemoryIo::with_temporary_files_of(self.scratch_io().clone());
         let mut copy = Self::new(Store::open_within(io)?);
         copy.settings.cache_size = self.settings.cache_size;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::refuse_rowid_name;
 use super::rewrite::Draft;
 use crate::catalog::{Column, Index, Schema, Table};
-use crate::exec::ddl::create::{check_table, refuse};
+use crate::exec::ddl::create::check_table;
 use crate::exec::{Context, verify, write};
 use crate::limits::MAX_COLUMNS;
 use crate::plan::Binder;
@@ -51,8 +51,8 @@ impl AddColumn {
             columns_end: 0,
         };
         let mut scratch = Table::define(&scratch_name, &alone, schema)?;
+        scratch.require_collations()?;
         let column = scratch.columns.remove(1);
-        refuse(&scratch.unsupported)?;
         if column.primary_key_position != 0 {
             return Err(Error::sql("Cannot add a PRIMARY KEY column"));
         }

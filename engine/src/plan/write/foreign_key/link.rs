@@ -76,6 +76,9 @@ impl Link {
         if let Some(reason) = parent.unsupported.as_ref().or(child.unsupported.as_ref()) {
             return Err(Error::sql(reason.clone()));
         }
+        if parent.unusable_indexes.iter().any(|index| index.unique) {
+            parent.require_collations()?;
+        }
         let pair = |child_column, parent_column: usize, collation| KeyPair {
             child_column,
             child_slot: slot_of(child, child_column),
