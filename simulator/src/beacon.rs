@@ -35,6 +35,8 @@ pub(crate) struct Beacon {
     conn: AtomicU8,
     /// The target's code is running, as opposed to the harness's.
     pub in_target: AtomicBool,
+    /// The judge is waiting for real SQLite's answer.
+    pub in_reference: AtomicBool,
 }
 
 impl Beacon {
@@ -92,6 +94,15 @@ pub(crate) fn in_target(is_inside: bool) {
         beacon.in_target.store(is_inside, Relaxed);
         beacon.pulse.store(beacon.pulse.load(Relaxed).wrapping_add(1), Relaxed);
     }
+}
+
+/// Runs a statement of the reference's.
+pub(crate) fn in_reference<T>(work: impl FnOnce() -> T) -> T {
+    let note = |is_inside| BEACON.get().inspect(|it| it.in_reference.store(is_inside, Relaxed));
+    note(true);
+    let result = work();
+    note(false);
+    result
 }
 
 /// Notes which step is about to run, and on which connection.

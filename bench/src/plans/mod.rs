@@ -63,22 +63,24 @@ pub fn report(trials: &Trials, seeds: Range<u64>) -> Result<()> {
 fn compare(trials: &Trials, seed: u64, tally: &mut Tally) -> Result<()> {
     let mut draw = Draw::new(seed);
     let (tables, definitions) = tables::generate(&mut draw, trials.row_count);
-    let sqlite = rusqlite::Connection::open_in_memory()?;
+    let mut sqlite = rusqlite::Connection::open_in_memory()?;
     let engine = engine::Database::open_in_memory()?.connect()?;
-    let run_on_both = |sql: &str| -> Result<()> {
+    for sql in
+        ["PRAGMA foreign_keys = ON"].into_iter().chain(definitions.iter().map(String::as_str))
+    {
         sqlite.execute_batch(sql)?;
-        Ok(engine.execute_batch(sql)?)
-    };
-    run_on_both("PRAGMA foreign_keys = ON")?;
-    definitions.iter().try_for_each(|sql| run_on_both(sql))?;
-    let sums = tables.iter().map(|table| format!("SELECT count(*), sum(id * rank) FROM {}", table.name));
+        engine.execute_batch(sql)?;
+    }
+    let sums =
+        tables.iter().map(|table| format!("SELECT count(*), sum(id * rank) FROM {}", table.name));
     let content = Vec::from_iter(sums).join(" UNION ALL ");
     let limit = MOST_WORK_PER_ROW * trials.row_count;
+    sqlite.progress_handler(limit.try_into()?, Some(|| true))?;
     let mut is_described = false;
     for _ in 0..STATEMENTS_PER_SEED {
         let Statement { sql, writes } = statements::generate(&mut draw, &tables);
         let both = |sql: &str| -> Result<Option<(u64, u64)>> {
-            let Run { rows: expected @ Some(_), work: steps } = on_sqlite(&sqlite, sql, limit)? else {
+            let Run { rows: expected @ Some(_), work: steps } = on_sqlite(&sqlite, sql)? else {
                 return Ok(None);
             };
             match on_engine(&engine, sql, limit)? {
@@ -87,7 +89,8 @@ fn compare(trials: &Trials, seed: u64, tally: &mut Tally) -> Result<()> {
                 _ => Err("the results differ".into()),
             }
         };
-        run_on_both("BEGIN")?;
+        sqlite.execute_batch("BEGIN")?;
+        engine.execute_batch("BEGIN")?;
         let work = both(&sql).map_err(|error| format!("{sql}: {error}"))?;
         if writes && work.is_some() {
             both(&content).map_err(|error| format!("after {sql}: {error}"))?;
@@ -115,9 +118,8 @@ fn compare(trials: &Trials, seed: u64, tally: &mut Tally) -> Result<()> {
     Ok(())
 }
 
-fn on_sqlite(connection: &rusqlite::Connection, sql: &str, limit: u64) -> Result<Run> {
+fn on_sqlite(connection: &rusqlite::Connection, sql: &str) -> Result<Run> {
     let mut statement = connection.prepare(sql)?;
-    connection.progress_handler(limit.try_into()?, Some(|| true))?;
     let width = statement.column_count();
     let digest = |row: &rusqlite::Row<'_>| {
         let mut digest = Digest::default();
@@ -125,7 +127,6 @@ fn on_sqlite(connection: &rusqlite::Connection, sql: &str, limit: u64) -> Result
         Ok(digest)
     };
     let rows = statement.query_map([], digest)?.collect::<rusqlite::Result<Vec<_>>>();
-    connection.progress_handler(0, None::<fn() -> bool>)?;
     let is_stopped = |error: &rusqlite::Error| {
         error.sqlite_error_code() == Some(rusqlite::ErrorCode::OperationInterrupted)
     };

@@ -30,10 +30,7 @@ impl Index {
             filter: create.filter.clone(),
             ..Self::on(create.name.name.text.to_string(), table, key)
         };
-        index.complete(
-            table.primary_key().map(Arc::as_ref).filter(|key| key.is_table),
-            schema,
-        );
+        index.complete(table.primary_key().map(Arc::as_ref).filter(|key| key.is_table), schema);
         Ok(index)
     }
 
@@ -52,6 +49,7 @@ impl Index {
             is_table: false,
             filter: None,
             unsupported: None,
+            statistics: Vec::new(),
         }
     }
 

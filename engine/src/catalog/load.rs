@@ -8,8 +8,8 @@ use std::sync::{Arc, LazyLock};
 
 use super::entry::{Entry, malformed};
 use super::{
-    BINLOG_TABLE, DatabaseId, Index, Relation, SCHEMA_TABLE, Schema, TEMP_SCHEMA_TABLE, Table,
-    Trigger, View,
+    BINLOG_TABLE, DatabaseId, Index, REPLICA_TABLE, Relation, SCHEMA_TABLE, Schema,
+    TEMP_SCHEMA_TABLE, Table, Trigger, View,
 };
 use crate::sql::ast::{
     CreateIndex, CreateTrigger, Name, ObjectKind, QualifiedName, Statement, TableContent,
@@ -50,10 +50,15 @@ impl Schema {
     }
 
     /// Reads the schema of the pager's snapshot. `former` is any earlier one of the same database.
-    pub(crate) fn read(pager: &mut Pager, former: &Self, collations: &RegisteredCollations) -> Result<Self> {
+    pub(crate) fn read(
+        pager: &mut Pager,
+        former: &Self,
+        collations: &RegisteredCollations,
+    ) -> Result<Self> {
         let entries = Entry::read_all(pager)?;
         let (encoding, collations) = (pager.text_encoding(), collations.clone());
-        let mut schema = Self { encoding, collations, ignores_descending: false, ..former.emptied() };
+        let mut schema =
+            Self { encoding, collations, ignores_descending: false, ..former.emptied() };
         if entries.is_empty() {
             return Ok(schema);
         }
@@ -66,6 +71,7 @@ impl Schema {
             }
             schema.add(entry).map_err(|error| malformed(&entry.name, error.message()))?;
         }
+        schema.load_statistics(pager)?;
         let rootless = schema.indexes.iter().find(|index| index.root.0 == 0);
         match rootless {
             Some(index) => Err(malformed(&index.name, "invalid rootpage")),
@@ -172,6 +178,7 @@ impl Schema {
     fn add_table(&mut self, mut table: Table, entry: &Entry) -> Result<()> {
         (table.root, table.entry) = (require_root(entry)?, entry.rowid);
         self.has_replication_log |= table.name.eq_ignore_ascii_case(BINLOG_TABLE);
+        self.has_replica_table |= table.name.eq_ignore_ascii_case(REPLICA_TABLE);
         for index in table.indexes.iter_mut().chain(&mut table.unusable_indexes) {
             if index.is_table {
                 Arc::make_mut(index).root = entry.root;
@@ -268,6 +275,7 @@ impl Schema {
             ObjectKind::Table => {
                 let table = self.tables.remove(name);
                 self.has_replication_log &= !name.eq_ignore_ascii_case(BINLOG_TABLE);
+                self.has_replica_table &= !name.eq_ignore_ascii_case(REPLICA_TABLE);
                 // A WITHOUT ROWID table's key has no row of its own to be removed by.
                 if let Some(key) = table.as_ref().and_then(|table| table.primary_key()) {
                     self.indexes.remove(&key.name);

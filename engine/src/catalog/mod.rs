@@ -16,6 +16,7 @@ mod load;
 mod names;
 mod objects;
 mod roots;
+mod statistics;
 mod table;
 
 use std::sync::Arc;
@@ -30,6 +31,7 @@ pub(crate) use index::{automatic_index_name, no_such_collation};
 pub(crate) use load::CURRENT_FORMAT;
 use names::NameMap;
 pub(crate) use objects::*;
+pub(crate) use statistics::STATISTICS_TABLE;
 
 /// The table that holds the schema, under the name that SQLite's errors use.
 pub(crate) const SCHEMA_TABLE: &str = "sqlite_master";
@@ -68,6 +70,8 @@ pub(crate) struct Schema {
     collations: RegisteredCollations,
     /// Whether there is a [`BINLOG_TABLE`]. Every write asks.
     has_replication_log: bool,
+    /// The same for a [`REPLICA_TABLE`].
+    has_replica_table: bool,
 }
 
 /// What a name in FROM, or the target of a write, stands for.
@@ -132,7 +136,7 @@ impl Schema {
 
     /// Whether the database follows a source, and hasn't become one.
     pub(crate) fn is_replica(&self) -> bool {
-        !self.has_replication_log && self.tables.get(REPLICA_TABLE).is_some()
+        !self.has_replication_log && self.has_replica_table
     }
 
     pub(crate) fn view(&self, name: &str) -> Option<&Arc<View>> {

@@ -47,6 +47,8 @@ pub(crate) struct Table {
     pub unusable_indexes: Vec<Arc<Index>>,
     /// What makes the table unreadable (a virtual table, say). [`super::Catalog::relation`] refuses it.
     pub unsupported: Option<String>,
+    /// As ANALYZE last found it.
+    pub row_count: Option<f64>,
 }
 
 #[derive(Clone, Debug)]
@@ -144,6 +146,8 @@ pub(crate) struct Index {
     pub filter: Option<Expr>,
     /// What keeps it from being used, such as an unknown collation.
     pub unsupported: Option<String>,
+    /// From ANALYZE: the number of entries, and then how many share each prefix of the key.
+    pub statistics: Vec<f64>,
 }
 
 #[derive(Clone, Debug)]

@@ -38,6 +38,7 @@ impl Table {
             triggers: Vec::new(),
             unusable_indexes: Vec::new(),
             unsupported: None,
+            row_count: None,
         }
     }
 
@@ -396,7 +397,8 @@ impl Builder {
         for index in &mut table.indexes {
             Arc::make_mut(index).complete(key.as_deref().filter(|_| table.without_rowid), schema);
         }
-        table.unsupported = table.primary_key().filter(|key| key.is_table).and_then(|key| key.unsupported.clone());
+        table.unsupported =
+            table.primary_key().filter(|key| key.is_table).and_then(|key| key.unsupported.clone());
         let is_unusable = |index: &mut Arc<Index>| index.unsupported.is_some() && !index.is_table;
         table.unusable_indexes = table.indexes.extract_if(.., is_unusable).collect();
         for column in &mut table.columns {

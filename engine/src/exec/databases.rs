@@ -53,7 +53,8 @@ impl OpenDatabase {
     /// The schema that a commit publishes. `None` leaves the published one in place.
     #[inline]
     pub(crate) fn schema_to_publish(&self) -> Option<Attachment> {
-        let is_unchanged = self.own_reading.as_ref().is_some_and(|it| Arc::ptr_eq(&it.1, &self.schema));
+        let is_unchanged =
+            self.own_reading.as_ref().is_some_and(|it| Arc::ptr_eq(&it.1, &self.schema));
         (!is_unchanged).then(|| self.schema.clone() as _)
     }
 }

@@ -4,6 +4,7 @@
 //! which is borrowed only once all of an operator's operands have been evaluated. Each operator has
 //! a function of its own, to keep the recursion's frames small.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use super::condition::Truth;
@@ -374,9 +375,16 @@ impl Frame {
         if let Scalar::Json(function) = call.function {
             return self.call_json(function, operands, limit, context).map(|(value, _)| value);
         }
-        self.with_values(operands, context, |arguments, context| {
+        let mut result = self.with_values(operands, context, |arguments, context| {
             call.function.call(&context.for_call(call.collation, call.pure_place, limit), arguments)
-        })
+        });
+        // As in SQLite, it is at once in the file's encoding, which may not hold half a character.
+        if let Ok(Value::Text(text)) = &mut result
+            && let Cow::Owned(stored) = context.schema.encoding().as_stored(text)
+        {
+            *text = stored;
+        }
+        result
     }
 
     #[inline(never)]

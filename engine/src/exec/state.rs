@@ -27,6 +27,8 @@ pub(crate) struct WriteState {
     pub(crate) is_replaying: bool,
     /// On a replica: the rowids that the running statement drew at random on the source.
     pub(crate) logged_rowids: VecDeque<i64>,
+    /// The running statement has changed an object's definition.
+    pub(crate) has_changed_definitions: bool,
     /// The plan that last wrote to the change log, which only the writer knows the type of.
     pub(super) log_plan: Option<Box<dyn Any + Send>>,
 }

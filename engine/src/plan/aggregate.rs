@@ -40,7 +40,7 @@ impl AggregateCall {
         matches!(self.function, Aggregate::Min | Aggregate::Max)
     }
 
-    pub(super) fn exprs(&self) -> impl Iterator<Item = &Expr> {
+    pub(crate) fn exprs(&self) -> impl Iterator<Item = &Expr> {
         self.arguments.iter().chain(&self.filter).chain(self.order.iter().map(|key| &key.expr))
     }
 }

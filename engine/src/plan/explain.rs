@@ -1,6 +1,6 @@
 //! EXPLAIN QUERY PLAN, in SQLite's words where the plans have the same parts.
 
-use super::node::{ChainKind, Lookup, Node, Scan};
+use super::node::{ChainKind, Lookup, Node, Probe, Scan};
 use super::{Expr, Select};
 use crate::catalog::IndexSource;
 use crate::plan::expression::{Operator, Subquery};
@@ -75,6 +75,9 @@ impl Explainer {
             Node::Chain(ChainKind::UnionAll, terms) => {
                 self.compound(terms.iter().map(|term| ("UNION ALL".into(), term)))
             }
+            Node::Merge(merge) => self.section("MERGE (UNION ALL)", |it| {
+                merge.terms.iter().for_each(|term| it.node(term))
+            }),
             Node::Compound(compound) => {
                 self.compound((compound.terms.iter()).map(|(operator, term)| {
                     (format!("{} USING TEMP B-TREE", operator.name()), term)
@@ -97,7 +100,12 @@ impl Explainer {
             }
             Node::Sort(sort) => {
                 self.stage(&sort.input, sort.keys.iter().map(|key| &key.expr));
-                self.line(format!("USE TEMP B-TREE FOR {}", sort.clause));
+                let part = match sort.keys.len() - sort.ordered_keys {
+                    _ if sort.ordered_keys == 0 => String::new(),
+                    1 => "LAST TERM OF ".to_owned(),
+                    count => format!("LAST {count} TERMS OF "),
+                };
+                self.line(format!("USE TEMP B-TREE FOR {part}{}", sort.clause));
             }
             Node::Group(group) => {
                 self.stage(&group.input, group.calls.iter().flat_map(|call| call.exprs()))
@@ -185,7 +193,8 @@ impl Explainer {
             match &probe.values {
                 ProbeValues::Equal(value) | ProbeValues::Is(value) => self.exprs([value]),
                 ProbeValues::List(values) => self.exprs(values),
-                ProbeValues::Select(subquery) => self.subquery(subquery, "LIST"),
+                ProbeValues::Select(subquery, _) => self.subquery(subquery, "LIST"),
+                ProbeValues::Any => {}
             }
         }
         self.exprs(scan.lower.iter().chain(&scan.upper).map(|bound| &bound.value));
@@ -228,10 +237,21 @@ fn describe(scan: &Scan) -> String {
             Some(IndexSource::Expr(_)) => "<expr>",
             Some(IndexSource::Rowid) | None => "rowid",
         };
-    let mut terms: Vec<_> =
-        (0..scan.equal.len()).map(|position| format!("{}=?", name(position))).collect();
-    terms.extend(scan.lower.iter().map(|_| format!("{}>?", name(scan.equal.len()))));
-    terms.extend(scan.upper.iter().map(|_| format!("{}<?", name(scan.equal.len()))));
+    let equality = |(position, probe): (usize, &Probe)| match probe.values {
+        ProbeValues::Any => format!("ANY({})", name(position)),
+        _ => format!("{}=?", name(position)),
+    };
+    let range = |sign: char, width: usize| {
+        let names = Vec::from_iter((0..width).map(|offset| name(scan.equal.len() + offset)));
+        match &names[..] {
+            [only] => format!("{only}{sign}?"),
+            _ => format!("({}){sign}({})", names.join(","), vec!["?"; width].join(",")),
+        }
+    };
+    let mut terms = Vec::from_iter(scan.equal.iter().enumerate().map(equality));
+    terms.extend(scan.skips_nulls.then(|| range('>', 1)));
+    terms.extend(scan.lower.iter().map(|bound| range('>', 1 + bound.further.len())));
+    terms.extend(scan.upper.iter().map(|bound| range('<', 1 + bound.further.len())));
     let tree = match &scan.index {
         Some(index) if !index.is_table && scan.row_key.is_empty() => {
             format!(" USING COVERING INDEX {}", index.name)

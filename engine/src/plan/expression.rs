@@ -122,6 +122,10 @@ pub(crate) struct Call {
 }
 
 impl Call {
+    pub(super) fn is_pattern_match(&self) -> bool {
+        matches!(self.function, Scalar::BuiltIn(_)) && matches!(self.name.as_str(), "like" | "glob")
+    }
+
     pub(crate) fn returns_an_argument(&self) -> bool {
         matches!(self.function, Scalar::BuiltIn(_))
             && matches!(self.name.as_str(), "min" | "max" | "nullif")
@@ -260,6 +264,27 @@ impl Expr {
         })
     }
 
+    /// Whether it has one value throughout a run of its statement.
+    pub(super) fn is_fixed(&self) -> bool {
+        match self {
+            Self::Constant(_) | Self::Parameter(_) => true,
+            Self::Register(_) => false,
+            Self::Apply(..) => !self.reads_any(|_| true) && !self.is_volatile(),
+        }
+    }
+
+    /// A copy with other expressions in the place of some registers, except within subqueries.
+    pub(super) fn substituted<'e>(&self, value_of: &impl Fn(Register) -> Option<&'e Self>) -> Self {
+        match self {
+            Self::Register(register) => value_of(*register).unwrap_or(self).clone(),
+            Self::Apply(operator, operands) => Self::Apply(
+                operator.clone(),
+                operands.iter().map(|operand| operand.substituted(value_of)).collect(),
+            ),
+            Self::Constant(_) | Self::Parameter(_) => self.clone(),
+        }
+    }
+
     /// Whether it may be a merged column that compares as text, but holds numbers. Two numbers are
     /// compared as they are, so no key can stand for it.
     pub(super) fn is_mixed_text(&self) -> bool {
@@ -289,9 +314,14 @@ impl Expr {
 
     /// Whether it is sure to be NULL if `part` is.
     pub(super) fn is_null_with(&self, part: &Expr) -> bool {
+        self.is_null_if(&|it| it == part)
+    }
+
+    /// Whether it is sure to be NULL if all its parts of some kind are.
+    pub(super) fn is_null_if(&self, is_null: &dyn Fn(&Expr) -> bool) -> bool {
         use Operator::{Arithmetic, BitNot, Cast, Compare, Concatenate, InList, Not, Plus};
         let decisive = match self {
-            _ if self == part => return true,
+            _ if is_null(self) => return true,
             Self::Apply(Compare(Comparison::Is | Comparison::IsNot, _), _) => &[][..],
             Self::Apply(
                 Compare(..) | Plus | Not | BitNot | Cast(_) | Arithmetic(_) | Concatenate,
@@ -300,7 +330,7 @@ impl Expr {
             Self::Apply(InList(..), operands) => &operands[..1],
             _ => &[],
         };
-        decisive.iter().any(|operand| operand.is_null_with(part))
+        decisive.iter().any(|operand| operand.is_null_if(is_null))
     }
 
     /// The operands that can't be NULL if this condition holds.

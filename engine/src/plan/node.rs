@@ -32,6 +32,7 @@ pub(crate) enum Node {
     Loops(Arc<[Node]>),
     /// The rows of one node after those of another.
     Chain(ChainKind, Arc<[Node]>),
+    Merge(Arc<Merge>),
     Filter(Arc<Filter>),
     LeftJoin(Arc<LeftJoin>),
     RightJoin(Arc<RightJoin>),
@@ -84,6 +85,10 @@ pub(crate) struct Scan {
     /// The range of the next key column's values.
     pub lower: Option<Bound>,
     pub upper: Option<Bound>,
+    /// Whether that range leaves out NULL, even if it has no bound.
+    pub skips_nulls: bool,
+    /// If one row is enough for each value of some leading key columns: how many those are.
+    pub distinct_keys: Option<usize>,
     /// `None` if the query doesn't care.
     pub backwards: Option<bool>,
     /// What is read from the scanned tree.
@@ -101,13 +106,23 @@ pub(crate) struct Probe {
     pub rule: Rule,
 }
 
+impl Probe {
+    /// Whether it moves on together with the probe of the next key column.
+    pub(crate) fn is_linked_to(&self, next: &Self) -> bool {
+        matches!((&self.values, &next.values), (ProbeValues::Select(one, _), ProbeValues::Select(other, _)) if one == other)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum ProbeValues {
     Equal(Expr),
     /// Finds NULL too.
     Is(Expr),
     List(Vec<Expr>),
-    Select(Arc<Subquery>),
+    /// One column of its rows. Neighbouring probes of one subquery take their values from the same row.
+    Select(Arc<Subquery>, usize),
+    /// Each that the index has. Only other such probes come before it.
+    Any,
 }
 
 #[derive(Debug)]
@@ -115,6 +130,8 @@ pub(crate) struct Bound {
     pub value: Expr,
     pub rule: Rule,
     pub inclusive: bool,
+    /// From a comparison of rows: the values for the key columns after this one.
+    pub further: Vec<(Expr, Rule)>,
 }
 
 /// Some fields of a record to load, and conditions to test then.
@@ -252,8 +269,8 @@ pub(crate) struct Sort {
     pub wanted: Option<Register>,
     /// `ORDER BY` or `GROUP BY`.
     pub clause: &'static str,
-    /// Whether the input comes in the order of the first key.
-    pub has_first_key_order: bool,
+    /// The input is in the order of so many keys. Rows that tie on those are sorted by themselves.
+    pub ordered_keys: usize,
 }
 
 impl Sort {
@@ -263,7 +280,7 @@ impl Sort {
         carried: Vec<Register>,
         clause: &'static str,
     ) -> Self {
-        Self { input, keys, carried, wanted: None, clause, has_first_key_order: false }
+        Self { input, keys, carried, wanted: None, clause, ordered_keys: 0 }
     }
 }
 
@@ -305,6 +322,15 @@ pub(crate) struct Compound {
     pub collations: Vec<Collation>,
 }
 
+/// The UNION ALL of terms that are each in order, in that order. Among equals the first term leads.
+#[derive(Debug)]
+pub(crate) struct Merge {
+    /// Each leaves its rows in `output`.
+    pub terms: Vec<Node>,
+    pub output: Registers,
+    pub keys: Vec<SortKey>,
+}
+
 /// A recursive common table: each row taken from a queue is yielded, and fed to the step.
 #[derive(Debug)]
 pub(crate) struct Recursion {
@@ -336,7 +362,7 @@ impl Node {
     pub(crate) fn only_streams(&self) -> bool {
         match self {
             Self::Scan(scan) => {
-                !scan.equal.iter().any(|probe| matches!(probe.values, ProbeValues::Select(_)))
+                !scan.equal.iter().any(|probe| matches!(probe.values, ProbeValues::Select(..)))
             }
             Self::Count(_) | Self::Values(_) => true,
             Self::Loops(nodes) | Self::Chain(_, nodes) => nodes.iter().all(Self::only_streams),

@@ -46,6 +46,12 @@ impl Registers {
         self.positions().contains(&register.0)
     }
 
+    /// Which column of the row a register is.
+    #[inline]
+    pub(super) fn column_of(self, register: Register) -> Option<usize> {
+        self.contains(register).then(|| register.0 - self.start)
+    }
+
     /// The row that is only the last of these.
     pub(super) fn last(self) -> Self {
         Self { start: self.end - 1, end: self.end }

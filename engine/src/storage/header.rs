@@ -155,7 +155,15 @@ impl Format {
         let unwritable_kind = unwritable_kinds.iter().find(|kind| kind.0).map(|kind| kind.1);
         let wal_mode = is_in_wal_mode(header);
         let has_schema = schema_format != 0;
-Ok(Self { page_size, usable_size, encoding, has_schema, wal_mode, auto_vacuum, unwritable_kind })
+        Ok(Self {
+            page_size,
+            usable_size,
+            encoding,
+            has_schema,
+            wal_mode,
+            auto_vacuum,
+            unwritable_kind,
+        })
     }
 
     /// Writes the header of an empty database on a zeroed page.

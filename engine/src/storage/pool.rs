@@ -32,6 +32,14 @@ impl Pool {
         }
     }
 
+    pub(super) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    pub(super) fn contains(&self, number: PageNumber) -> bool {
+        self.positions.contains_key(&number)
+    }
+
     pub(super) fn clear(&mut self) {
         self.slots.clear();
         self.positions.clear();

@@ -224,6 +224,10 @@ fn key_of<'a>(bytes: &'a [u8], ends: &[usize], number: usize) -> &'a [u8] {
 }
 
 impl KeySet {
+    pub(crate) fn get(&self, number: usize) -> &[u8] {
+        key_of(&self.bytes, &self.ends, number)
+    }
+
     /// The key's number.
     pub(crate) fn find(&self, key: &[u8]) -> Option<usize> {
         let is_match = |&number: &usize| key_of(&self.bytes, &self.ends, number) == key;

@@ -113,21 +113,22 @@ pub(crate) fn exact_integer(real: f64) -> Option<i64> {
 
 /// Appends an integer in decimal.
 pub(crate) fn append_integer(integer: i64, out: &mut Vec<u8>) {
-    let mut digits = [0; 20];
-    let mut start = digits.len();
-    let mut rest = integer.unsigned_abs();
-    loop {
-        start -= 1;
-        digits[start] = b'0' + (rest % 10) as u8;
-        rest /= 10;
-        if rest == 0 {
-            break;
-        }
-    }
     if integer < 0 {
         out.push(b'-');
     }
-    out.extend_from_slice(&digits[start..]);
+    out.extend_from_slice(digits_of(integer.unsigned_abs(), &mut [0; 20]));
+}
+
+fn digits_of(mut number: u64, buffer: &mut [u8; 20]) -> &[u8] {
+    let mut start = buffer.len();
+    loop {
+        start -= 1;
+        buffer[start] = b'0' + (number % 10) as u8;
+        number /= 10;
+        if number == 0 {
+            return &buffer[start..];
+        }
+    }
 }
 
 /// `1st`, `2nd` and so on.
@@ -154,20 +155,20 @@ pub(crate) fn append_real(real: f64, out: &mut Vec<u8>) {
         return out.extend_from_slice(b"Inf");
     }
     let Decimal { digits, exponent } = Decimal::seventeen_digits(real.abs());
-    let mut text = Vec::with_capacity(20);
-    append_integer(digits, &mut text);
+    let mut buffer = [0; 20];
+    let mut text = digits_of(digits.unsigned_abs(), &mut buffer);
     let magnitude = exponent + text.len() as i32 - 1;
-    while text.last() == Some(&b'0') {
-        text.pop();
+    while let [rest @ .., b'0'] = text {
+        text = rest;
     }
     match magnitude {
-        0..=16 => append_with_point(&text, magnitude as usize + 1, out),
+        0..=16 => append_with_point(text, magnitude as usize + 1, out),
         -4..=-1 => {
             out.extend_from_slice(&b"0.000"[..(1 - magnitude) as usize]);
-            out.extend_from_slice(&text);
+            out.extend_from_slice(text);
         }
         _ => {
-            append_with_point(&text, 1, out);
+            append_with_point(text, 1, out);
             out.extend_from_slice(format!("e{magnitude:+03}").as_bytes());
         }
     }
@@ -223,6 +224,10 @@ impl Decimal {
     }
 
     fn to_real(self) -> f64 {
+        // Both are exact as reals, so one operation on them is rounded as a parser would.
+        if self.digits < 1 << f64::MANTISSA_DIGITS && (-19..=0).contains(&self.exponent) {
+            return self.digits as f64 / 10u64.pow(self.exponent.unsigned_abs()) as f64;
+        }
         let mut text = std::io::Cursor::new([0; 32]);
         let written = write!(text, "{}e{}", self.digits, self.exponent);
         written.map_or(f64::NAN, |()| parse_prefix(text.get_ref()).real)

@@ -88,7 +88,9 @@ impl Collation {
     /// A registered one has no such form, and gets the text itself.
     pub(super) fn append_canonical(self, text: &[u8], out: &mut Vec<u8>) {
         match self {
-            Self::Binary | Self::Registered(_) | Self::Key | Self::Unknown(_) => out.extend_from_slice(text),
+            Self::Binary | Self::Registered(_) | Self::Key | Self::Unknown(_) => {
+                out.extend_from_slice(text)
+            }
             Self::NoCase => {
                 let end = out.len() + text.len();
                 out.extend(text.iter().take_while(|&&byte| byte != 0).map(u8::to_ascii_lowercase));

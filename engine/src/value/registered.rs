@@ -102,7 +102,8 @@ impl RegisteredCollations {
     /// Fails if one has panicked since the last call. No work since then may be kept.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
-        match self.iter().filter(|it| it.has_panicked.swap(false, Relaxed)).reduce(|first, _| first) {
+        match self.iter().filter(|it| it.has_panicked.swap(false, Relaxed)).reduce(|first, _| first)
+        {
             Some(it) => Err(Error::sql(format!("the registered collation {} panicked", it.name))),
             None => Ok(()),
         }

@@ -41,6 +41,16 @@ impl Rule {
         }
     }
 
+    /// Whether it converts none of the values that a column of that affinity holds.
+    #[inline]
+    pub(crate) fn keeps_values_of(self, column: Affinity) -> bool {
+        match self.affinity {
+            Affinity::Blob => true,
+            Affinity::Text => column == Affinity::Text,
+            _ => column.is_numeric(),
+        }
+    }
+
     /// Converts an operand, so that it can be looked up among converted values.
     #[inline]
     pub(crate) fn convert(self, value: &mut Value) {

@@ -190,10 +190,7 @@ fn what_is_missing_is_refused_by_name() {
         ("CREATE VIRTUAL TABLE u USING fts5(a)", "virtual tables"),
         ("ATTACH 'other.db' AS other KEY 'secret'", "ATTACH with a KEY"),
         ("ATTACH 'file:other.db?vfs=own' AS other", "vfs=own"),
-        ("VACUUM", "VACUUM"),
         ("SELECT * FROM pragma_function_list", "function_list"),
-        ("PRAGMA auto_vacuum = FULL", "auto-vacuum"),
-        ("PRAGMA encoding = 'UTF-16le'", "UTF-16"),
         ("PRAGMA ignore_check_constraints = ON", "ignore_check_constraints"),
     ] {
         let error = connection.execute(sql, []).unwrap_err();

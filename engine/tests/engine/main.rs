@@ -1,7 +1,9 @@
 //! The engine's tests that use only its public API.
 
 mod capture;
+mod collations;
 mod content;
+mod disk;
 mod foreign_files;
 mod functions;
 mod images;

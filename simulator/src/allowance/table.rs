@@ -175,6 +175,8 @@ allowances! {
         "After a schema load has failed beside an open query, statements report a malformed schema";
     KeyCheck "key-check-feigns-corruption": Skip Run, LATEST_RELEASES, Bug("key-check-feigns-corruption.json"),
         "An UPDATE of a table that refers to itself, and has a partial index on an expression, reports a sound file as malformed";
+    ReplacedParent "replace-action-feigns-corruption": Skip Run, ALL_RELEASES, Bug("replace-action-feigns-corruption.json"),
+        "An UPDATE that replaces the parent of its own row, whose foreign key then changes that row, reports a sound file as malformed";
     FaultInVirtualTable "fault-in-virtual-table": Accept Statement, ALL_RELEASES, Bug("fault-in-virtual-table.json"),
         "An I/O error or a lock that a virtual table meets comes back under another code, or again in the next statement";
     SkippedTimeout "timeout-skipped-after-timeout": Accept Statement, ALL_RELEASES, Bug("timeout-skipped-after-timeout.json"),

@@ -21,7 +21,7 @@ use crate::world::Moment;
 type Marks = fn(&Scene) -> bool;
 
 /// The bugs after which no replay can follow the target.
-const BUGS: [(Allowance, Marks); 15] = [
+const BUGS: [(Allowance, Marks); 16] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::ReusedJournal, reused_journal),
@@ -32,6 +32,7 @@ const BUGS: [(Allowance, Marks); 15] = [
     (Allowance::Utf16Blob, utf16_blob),
     (Allowance::JsonSubtype, json_subtype),
     (Allowance::KeyCheck, key_check),
+    (Allowance::ReplacedParent, replaced_parent),
     (Allowance::QuotedText, quoted_text),
     (Allowance::LeastReal, least_real),
     (Allowance::KeptRows, kept_rows),
@@ -122,6 +123,13 @@ impl Scene<'_> {
             self.finding.check,
             Check::Result | Check::Error | Check::Schema | Check::Durability
         )
+    }
+
+    /// The last statement, if it is a write that reports damage which no audit finds.
+    fn write_that_feigns_damage(&self) -> Option<&Sql> {
+        let mut audits = self.schedule.history.inspections.iter().flat_map(|it| &it.by_sqlite);
+        let last = self.recent().next_back()?.executed().filter(|sql| sql.kind == Kind::Write);
+        last.filter(|_| is_corrupt(&self.finding.actual) && audits.all(Audit::is_sound))
     }
 
     fn is_wal(&self) -> bool {
@@ -294,7 +302,7 @@ fn json_subtype(scene: &Scene) -> bool {
 
 /// A write under foreign keys reports damage that no audit finds, and a parent table has a partial index.
 fn key_check(scene: &Scene) -> bool {
-    let Schedule { definitions, history, .. } = scene.schedule;
+    let definitions = &scene.schedule.definitions;
     let after = |sql: &str, keyword: &str| {
         let words = Vec::from_iter(tokens(sql));
         let named = words.windows(2).filter(|it| it[0].is(keyword));
@@ -306,11 +314,20 @@ fn key_check(scene: &Scene) -> bool {
             && !after(sql, "WHERE").is_empty()
             && after(sql, "ON").iter().any(|table| parents.contains(table))
     };
-    let last = scene.recent().next_back().and_then(Record::executed);
-    is_corrupt(&scene.finding.actual)
-        && last.is_some_and(|sql| sql.kind == Kind::Write)
-        && definitions.iter().any(is_exposed)
-        && history.inspections.iter().flat_map(|it| &it.by_sqlite).all(Audit::is_sound)
+    scene.write_that_feigns_damage().is_some() && definitions.iter().any(is_exposed)
+}
+
+/// The same of an UPDATE that may replace rows, and a foreign key sets its columns when a parent goes.
+fn replaced_parent(scene: &Scene) -> bool {
+    let has = |sql: &str, phrase: &[&str]| {
+        let words = Vec::from_iter(tokens(sql));
+        words.windows(phrase.len()).any(|it| it.iter().zip(phrase).all(|(word, it)| word.is(it)))
+    };
+    let Some(write) = scene.write_that_feigns_damage() else { return false };
+    let definitions = || scene.schedule.definitions.iter();
+    let any_has = |phrase| has(&write.text, phrase) || definitions().any(|sql| has(sql, phrase));
+    any_has(&["ON", "DELETE", "SET"])
+        && (any_has(&["UPDATE", "OR", "REPLACE"]) || any_has(&["CONFLICT", "REPLACE"]))
 }
 
 /// An index is unsound, and one had a word in double quotes before a column of that name was added.

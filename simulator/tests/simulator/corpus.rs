@@ -13,7 +13,7 @@ use simulator::{Case, Simulator};
 const MOST_STEPS: usize = 30;
 
 /// Cases of SQLite's that need what the engine refuses, or that the reference can't judge.
-const BEYOND_THE_ENGINE: [&str; 20] = [
+const BEYOND_THE_ENGINE: [&str; 21] = [
     "added-column-damages-engines-index",
     "merged-column-is-not-in-list",
     "window-total-of-infinity",
@@ -23,6 +23,7 @@ const BEYOND_THE_ENGINE: [&str; 20] = [
     "index-case-loses-real",
     "window-sum-stays-real",
     "key-check-feigns-corruption",
+    "replace-action-feigns-corruption",
     "json-subtype-damages-index",
     "attached-file-outlives-detach",
     "failed-commit-repeats-its-error",

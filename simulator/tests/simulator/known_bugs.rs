@@ -15,12 +15,13 @@ use crate::flawed::{
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 24] = [
+const BUNDLED: [(Allowance, &str); 25] = [
     (Allowance::LeastReal, "least-real-damages-index.json"),
     (Allowance::IndexLosesReal, "index-case-loses-real.json"),
     (Allowance::WindowSum, "window-sum-stays-real.json"),
     (Allowance::QuotedText, "added-column-damages-index.json"),
     (Allowance::KeyCheck, "key-check-feigns-corruption.json"),
+    (Allowance::ReplacedParent, "replace-action-feigns-corruption.json"),
     (Allowance::JsonSubtype, "json-subtype-damages-index.json"),
     (Allowance::NegativeZero, "partial-index-negative-zero.sql"),
     (Allowance::LeastInteger, "update-changes-least-integer.json"),

@@ -151,7 +151,9 @@ impl Session {
         let is_empty = self.at(position).pager.page_count() == 0;
         self.at(position).pager.end_read();
         if !is_empty && self.at(position).schema.encoding() != self.visible_schema()?.encoding() {
-            return Err(Error::sql("attached databases must use the same text encoding as main database"));
+            return Err(Error::sql(
+                "attached databases must use the same text encoding as main database",
+            ));
         }
         Ok(())
     }

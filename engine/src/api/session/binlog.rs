@@ -106,7 +106,13 @@ impl Session {
             return Ok(());
         }
         match statement {
-            Some(Statement::Pragma { name, .. }) if ["binlog", "auto_vacuum", "incremental_vacuum"].iter().any(|it| name.name.is(it)) => Ok(()),
+            Some(Statement::Pragma { name, .. })
+                if ["binlog", "auto_vacuum", "incremental_vacuum"]
+                    .iter()
+                    .any(|it| name.name.is(it)) =>
+            {
+                Ok(())
+            }
             _ => Err(Error::from(ErrorCode::ReadOnly).with_cause(
                 "it is a replica: write to its source, or promote it with PRAGMA binlog = on",
             )),

@@ -48,7 +48,9 @@ impl Session {
     /// Returns whether there is a row. If not, or after an error, the statement is idle again.
     pub(in crate::api) fn step(&mut self, prepared: &mut Prepared) -> Result<bool> {
         if !prepared.is_running() {
-            prepared.run = self.start(prepared).map_err(|error| self.collations.check().err().unwrap_or(error))?;
+            prepared.run = self
+                .start(prepared)
+                .map_err(|error| self.collations.check().err().unwrap_or(error))?;
         }
         let found = self.advance(prepared);
         let found = self.collations.check().and(found);

@@ -74,7 +74,8 @@ impl Session {
     pub(super) fn update_catalog(&mut self, is_checked: bool) -> Result<()> {
         for position in 0..self.catalog.len() {
             // Nobody else can change `temp`.
-            let is_current = position == TEMP && self.others[0].schema.collations().is(&self.collations);
+            let is_current =
+                position == TEMP && self.others[0].schema.collations().is(&self.collations);
             if !is_current
                 && self.at(position).pager.state() == TransactionState::None
                 && let Some(newest) = self.newest_schema(position, is_checked)?
@@ -197,7 +198,11 @@ impl Session {
     }
 
     /// The schema in an attachment, if it has been read with this connection's collations.
-    fn published(&mut self, position: usize, attachment: Option<Attachment>) -> Option<Arc<Schema>> {
+    fn published(
+        &mut self,
+        position: usize,
+        attachment: Option<Attachment>,
+    ) -> Option<Arc<Schema>> {
         let attachment = attachment?;
         let own = self.at(position).own_reading.as_ref();
         if let Some((_, own)) = own.filter(|it| Arc::ptr_eq(&it.0, &attachment)) {

@@ -251,6 +251,7 @@ impl Session {
         let total_before = self.counters.total_changes;
         let first_records = self.write.first_records.clone();
         let depth = self.savepoint_count();
+        self.write.has_changed_definitions = false;
         self.for_each_writer(|database| _ = database.pager.open_savepoint());
         let outcome = work(self);
         let recovery = outcome.as_ref().err().map(recovery);
@@ -265,14 +266,10 @@ impl Session {
                 self.write.deferred = deferred;
             }
         }
-        let mut ran_ddl = false;
-        self.for_each_writer(|database| {
-            database.pager.release_savepoint(depth);
-            ran_ddl |= !Arc::ptr_eq(saved(&schemas, database), &database.schema);
-        });
+        self.for_each_writer(|database| database.pager.release_savepoint(depth));
         if recovery == Some(Recovery::RollBackTransaction) {
             self.roll_back();
-        } else if ran_ddl {
+        } else if self.write.has_changed_definitions && recovery != Some(Recovery::UndoStatement) {
             self.after_ddl_in_transaction()?;
         }
         outcome.map_err(|failure| failure.error)

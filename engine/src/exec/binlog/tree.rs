@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use crate::Result;
 use crate::catalog::{Entry, Schema};
 use crate::exec::Context;
 use crate::sql::ast::ObjectKind;
 use crate::storage::record::Fields;
 use crate::storage::{IndexCursor, Pager, TableCursor, TreeKind};
-use crate::Result;
 
 pub(super) enum Tree {
     Table(TableCursor),
     /// Without the collations that it needs, it has no key, and takes its records as they come.
-    Index { cursor: IndexCursor, key_length: Option<usize> },
+    Index {
+        cursor: IndexCursor,
+        key_length: Option<usize>,
+    },
 }
 
 impl Tree {

@@ -1,14 +1,13 @@
 //! ANALYZE.
 //!
-//! The planner reads no statistics, but SQLite's does when it opens the same file. `sqlite_stat1`
-//! gets the rows that SQLite would give it. `sqlite_stat4` is only made, for the dumps that fill it,
-//! and loses its samples, which would be stale.
+//! `sqlite_stat1` gets the rows that SQLite would give it. `sqlite_stat4` is only made, for the dumps
+//! that fill it, and loses its samples, which would be stale.
 
 use std::sync::Arc;
 
 use super::create::{Create, refuse};
 use super::{advance_cookie, is_internal, rows};
-use crate::catalog::{Catalog, DatabaseId, Index, Schema, Table};
+use crate::catalog::{Catalog, DatabaseId, Index, STATISTICS_TABLE, Schema, Table};
 use crate::change::RowChange;
 use crate::exec::Context;
 use crate::exec::record as log;
@@ -17,11 +16,9 @@ use crate::storage::record::{self, Fields};
 use crate::storage::{IndexCursor, TableCursor};
 use crate::{Error, ErrorCode, Result, Value};
 
-const SUMMARIES: &str = "sqlite_stat1";
-
 /// SQLite's tables of statistics, with their columns.
 const STATISTICS: [(&str, &str); 2] =
-    [(SUMMARIES, "tbl,idx,stat"), ("sqlite_stat4", "tbl,idx,neq,nlt,ndlt,sample")];
+    [(STATISTICS_TABLE, "tbl,idx,stat"), ("sqlite_stat4", "tbl,idx,neq,nlt,ndlt,sample")];
 
 /// What to gather statistics on.
 pub(crate) enum Analyze {
@@ -76,7 +73,8 @@ impl Analyze {
         }
         let mut tables: Vec<_> = schema.tables().filter(|table| self.covers(table)).collect();
         tables.sort_by_key(|table| std::cmp::Reverse(table.entry));
-        tables.into_iter().try_for_each(|table| self.gather(context, table))
+        tables.into_iter().try_for_each(|table| self.gather(context, table))?;
+        Arc::make_mut(context.schema).load_statistics(context.pager)
     }
 
     fn covers(&self, table: &Table) -> bool {
@@ -169,7 +167,7 @@ fn add_summary(
     index: Option<&str>,
     counts: &[u64],
 ) -> Result<()> {
-    let summaries = context.schema.table(SUMMARIES).filter(|it| it.columns.len() == 3);
+    let summaries = context.schema.table(STATISTICS_TABLE).filter(|it| it.columns.len() == 3);
     let summaries =
         summaries.ok_or_else(|| Error::corrupt("sqlite_stat1 has the wrong columns"))?;
     let mut cursor = TableCursor::new(summaries.root);
@@ -180,7 +178,11 @@ fn add_summary(
     let mut bytes = Vec::new();
     record::encode(row[..3].iter().map(Value::as_ref), &mut bytes);
     cursor.insert(context.pager, rowid, &bytes)?;
-    log::row_changed(context, SUMMARIES, RowChange { key: &[3], before: None, after: Some(&row) })
+    log::row_changed(
+        context,
+        STATISTICS_TABLE,
+        RowChange { key: &[3], before: None, after: Some(&row) },
+    )
 }
 
 /// Deletes the statistics on a table or index that is being dropped.

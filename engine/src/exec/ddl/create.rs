@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::confine::{Part, confine, trigger_parts};
+use super::confine::confine;
 use super::{add_entry, is_internal};
 use crate::catalog::{
     DatabaseId, Entry, Index, Relation, SEQUENCE_TABLE, Schema, Table, automatic_index_name,
@@ -11,8 +11,8 @@ use crate::change::{Operation, SchemaChange};
 use crate::exec::{Context, write};
 use crate::plan::{Binder, Environment, Place, Select};
 use crate::sql::ast::{
-    self, CreateIndex, CreateTable, CreateTrigger, CreateView, Expr, Name, ObjectKind,
-    QualifiedName, Span, TableContent, TriggerStep,
+    self, CreateIndex, CreateTable, CreateTrigger, CreateView, Expr, Name, ObjectKind, Part,
+    QualifiedName, Span, TableContent, TriggerStep, trigger_parts,
 };
 use crate::storage::{TransactionState, TreeKind};
 use crate::value::Affinity;

@@ -4,7 +4,7 @@ use super::create::Create;
 use super::trees::destroy_where;
 use super::{add_entry, advance_cookie};
 use crate::Result;
-use crate::catalog::{BINLOG_TABLE, Entry, REPLICA_TABLE, Schema};
+use crate::catalog::{BINLOG_TABLE, Entry, REPLICA_TABLE};
 use crate::change::binlog::{LogTable, REPLICA_COLUMNS};
 use crate::exec::Context;
 use crate::storage::TreeKind;

@@ -150,6 +150,7 @@ pub(crate) fn create_from_sql(context: &mut Context<'_>, text: &str) -> Result<(
 }
 
 fn advance_cookie(context: &mut Context<'_>) -> Result<()> {
+    context.write.has_changed_definitions = true;
     if planted!(CookieNotAdvanced) {
         return Ok(());
     }

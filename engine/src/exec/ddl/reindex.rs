@@ -22,7 +22,9 @@ pub(super) fn plan(
         .transpose()?;
     let object = name.map(|name| &name.name);
     let word = name.filter(|name| name.schema.is_none()).map(|name| &name.name);
-    let collation = word.map(|word| environment.schema.collations().find(&word.text)).filter(|it| !it.is_unknown());
+    let collation = word
+        .map(|word| environment.schema.collations().find(&word.text))
+        .filter(|it| !it.is_unknown());
     let expressions = word.is_some_and(|word| word.is("expressions"));
     let holder = |kind| {
         catalog.search(name?, |it: &Schema, bare| it.contains(kind, bare).then(|| it.database()))
@@ -32,10 +34,7 @@ pub(super) fn plan(
         return Err(Error::sql("unable to identify the object to be reindexed"));
     }
     let is_chosen = |table: &Table, index: &Index| match collation {
-        Some(collation) => index
-            .key()
-            .iter()
-            .any(|field| field.collation == collation),
+        Some(collation) => index.key().iter().any(|field| field.collation == collation),
         None => {
             let has_expression =
                 index.key().iter().any(|field| matches!(field.source, IndexSource::Expr(_)));

@@ -69,7 +69,9 @@ impl SeenKeys {
 
     /// Returns whether the key is new.
     pub(in crate::exec) fn insert(&mut self, owner: &Pager, key: &[u8]) -> Result<bool> {
-        if self.spilled.is_none() && (self.keys.size_bytes() > owner.working_bytes() || key::is_opaque(key)) {
+        if self.spilled.is_none()
+            && (self.keys.size_bytes() > owner.working_bytes() || key::is_opaque(key))
+        {
             self.spilled = Some(Spilled::new(owner)?);
         }
         let Some(spilled) = &mut self.spilled else { return Ok(self.keys.insert(key).1) };
@@ -108,7 +110,9 @@ impl KeyedNumbers {
         number: usize,
     ) -> Result<()> {
         let links_bytes = size_of_val(&self.ends[..]) + number * size_of::<usize>();
-        if self.spilled.is_none() && (self.keys.size_bytes() + links_bytes > owner.working_bytes() || key::is_opaque(key)) {
+        if self.spilled.is_none()
+            && (self.keys.size_bytes() + links_bytes > owner.working_bytes() || key::is_opaque(key))
+        {
             self.spilled = Some(Spilled::new(owner)?);
         }
         if let Some(spilled) = &mut self.spilled {

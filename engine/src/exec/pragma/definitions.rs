@@ -2,8 +2,8 @@
 
 use super::settings::flag;
 use super::{
-    Definition, NO_COLUMNS, Needs, Reach, Run, binlog, describe, file, fixed, integrity, layout, settings,
-    single,
+    Definition, NO_COLUMNS, Needs, Reach, Run, binlog, describe, file, fixed, integrity, layout,
+    settings, single,
 };
 use crate::storage::HeaderField;
 

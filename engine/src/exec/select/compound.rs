@@ -5,15 +5,15 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 use super::Rows;
-use super::stages::make_sort_key;
+use super::sort::make_sort_key;
 use super::watch::NumberKinds;
 use crate::Result;
 use crate::exec::held::SeenKeys;
 use crate::exec::{Context, Frame, Sorter};
 use crate::plan::node::{Compound, Node, Recursion};
 use crate::sql::ast::CompoundOperator;
-use crate::value::key;
 use crate::storage::varint;
+use crate::value::key;
 
 struct ChainRun {
     terms: Vec<Box<dyn Rows>>,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Rows;
-use super::stages::make_sort_key;
+use super::sort::make_sort_key;
 use super::watch::{NumberKinds, Terms};
 use crate::exec::frame::with_slice;
 use crate::exec::held::SeenKeys;
@@ -41,7 +41,7 @@ enum State {
 }
 
 /// One aggregate function in the current group.
-struct CallState {
+pub(super) struct CallState {
     accumulator: Box<dyn Accumulator>,
     /// It has one argument at most, and no clause.
     is_plain: bool,
@@ -71,7 +71,7 @@ pub(super) fn open(plan: &Arc<Group>) -> Box<dyn Rows> {
 }
 
 impl CallState {
-    fn new(call: &AggregateCall) -> Self {
+    pub(super) fn new(call: &AggregateCall) -> Self {
         Self {
             accumulator: call.function.start(call.collation),
             is_plain: call.arguments.len() <= 1
@@ -97,7 +97,7 @@ impl CallState {
 
     /// Takes in the current row, unless FILTER or DISTINCT leaves it out.
     #[inline(always)]
-    fn step(
+    pub(super) fn step(
         &mut self,
         call: &AggregateCall,
         frame: &mut Frame,
@@ -149,7 +149,7 @@ impl CallState {
         })
     }
 
-    fn finish(&mut self, context: &Context<'_>) -> Result<Value> {
+    pub(super) fn finish(&mut self, context: &Context<'_>) -> Result<Value> {
         if let Some(sorter) = &mut self.sorter {
             while let Some(arguments) = sorter.next_record(context.scratch_io())? {
                 let arguments = record::decode(arguments)?;

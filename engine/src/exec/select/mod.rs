@@ -4,11 +4,15 @@ mod compound;
 mod deep;
 mod function;
 mod group;
+mod hashed_group;
+mod index_walk;
 mod join;
 mod lookup;
+mod merge;
 mod probe;
-mod range;
+mod rowid_walk;
 mod scan;
+mod sort;
 mod stages;
 mod watch;
 mod window;
@@ -42,14 +46,15 @@ pub(super) fn open(node: &Node) -> Box<dyn Rows> {
         Node::Function(plan) => function::open(plan),
         Node::Loops(loops) => join::open_loops(loops),
         Node::Chain(_, terms) => compound::open_chain(terms),
+        Node::Merge(plan) => merge::open(plan),
         Node::Filter(plan) => stages::open_filter(plan),
         Node::LeftJoin(plan) => join::open_left(plan),
         Node::RightJoin(plan) => join::open_right(plan),
         Node::Lookup(plan) => lookup::open(plan),
         Node::Project(plan) => stages::open_project(plan),
         Node::Distinct(plan) => stages::open_distinct(plan),
-        Node::Sort(plan) => stages::open_sort(plan),
-        Node::Group(plan) => group::open(plan),
+        Node::Sort(plan) => sort::open(plan),
+        Node::Group(plan) => hashed_group::open(plan).unwrap_or_else(|| group::open(plan)),
         Node::Window(plan) => window::open(plan),
         Node::Limit(plan) => stages::open_limit(plan),
         Node::Compound(plan) => compound::open(plan),

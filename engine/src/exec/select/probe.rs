@@ -4,8 +4,9 @@ use std::slice;
 
 use crate::exec::held::StoredRows;
 use crate::exec::{Context, Frame, Sorter};
+use crate::plan::Expr;
 use crate::plan::node::{Probe, ProbeValues};
-use crate::storage::record::{Fields, KeyColumn};
+use crate::storage::record::{self, Fields, KeyColumn};
 use crate::value::{Rule, key};
 use crate::{Result, Value, ValueRef};
 
@@ -19,9 +20,21 @@ pub(super) struct ProbeList {
     position: usize,
 }
 
+/// The value by which an expression is sought.
+pub(super) fn converted(
+    expr: &Expr,
+    rule: Rule,
+    frame: &mut Frame,
+    context: &mut Context<'_>,
+) -> Result<Value> {
+    let mut value = frame.evaluate(expr, context)?;
+    rule.convert(&mut value);
+    Ok(value)
+}
+
 /// The value by which a row of a subquery is sought.
-fn first_value(record: &[u8], rule: Rule) -> Result<Value> {
-    let mut value = Fields::new(record)?.next().transpose()?.map_or(Value::Null, Value::from);
+fn sought_value(record: &[u8], column: usize, rule: Rule) -> Result<Value> {
+    let mut value = Fields::new(record)?.nth(column).transpose()?.map_or(Value::Null, Value::from);
     rule.convert(&mut value);
     Ok(value)
 }
@@ -39,10 +52,18 @@ impl ProbeList {
         let exprs = match &probe.values {
             ProbeValues::Equal(expr) | ProbeValues::Is(expr) => slice::from_ref(expr),
             ProbeValues::List(exprs) => exprs,
-            ProbeValues::Select(subquery) => {
-                return frame.with_rows_of(subquery, context, |rows, context| {
-                    self.fill_from_rows(rows, probe.rule, order, context)
-                });
+            ProbeValues::Select(..) => {
+                return Self::fill_linked(
+                    slice::from_mut(self),
+                    slice::from_ref(probe),
+                    &[order],
+                    frame,
+                    context,
+                );
+            }
+            ProbeValues::Any => {
+                self.set_only(ValueRef::Null);
+                return Ok(());
             }
         };
         self.values.resize(exprs.len(), Value::Null);
@@ -67,22 +88,64 @@ impl ProbeList {
         self.values.dedup_by(|a, b| order.compare(a.as_ref(), b.as_ref()).is_eq());
     }
 
-    fn fill_from_rows(
-        &mut self,
-        rows: &mut StoredRows,
-        rule: Rule,
-        order: KeyColumn,
-        context: &Context<'_>,
+    /// For [`ProbeValues::Any`]: the value that the walk has come to.
+    pub(super) fn set_only(&mut self, value: ValueRef<'_>) {
+        self.values.resize(1, Value::Null);
+        self.values[0].assign(value);
+    }
+
+    /// Fills lists of equal length from the rows of one subquery, a column for each.
+    pub(super) fn fill_linked(
+        lists: &mut [Self],
+        probes: &[Probe],
+        order: &[KeyColumn],
+        frame: &mut Frame,
+        context: &mut Context<'_>,
     ) -> Result<()> {
-        self.values.clear();
-        if rows.size_bytes() + rows.len() * size_of::<Value>() > context.pager.working_bytes() {
-            self.stored = Some(Box::new(sorted_values(rows, rule, order, context)?));
-            return self.go_to(0);
+        let columns = Vec::from_iter(probes.iter().filter_map(|probe| match &probe.values {
+            ProbeValues::Select(subquery, column) => Some((subquery, *column, probe.rule)),
+            _ => None,
+        }));
+        lists.fill_with(Self::default);
+        frame.with_rows_of(columns[0].0, context, |rows, context| {
+            let plain_bytes = rows.size_bytes() + rows.len() * lists.len() * size_of::<Value>();
+            if plain_bytes > context.pager.working_bytes() {
+                lists.iter_mut().for_each(|list| list.stored = Some(Box::default()));
+            }
+            let (mut sorter, mut values) = (Sorter::new(), Vec::new());
+            for number in 0..rows.len() {
+                values.clear();
+                for &(_, column, rule) in &columns {
+                    values.push(sought_value(rows.get(number)?, column, rule)?);
+                }
+                if !values.iter().any(Value::is_null) {
+                    sorter.push_values(
+                        context.scratch_io(),
+                        order,
+                        values.iter().map(Value::as_ref),
+                    )?;
+                }
+            }
+            let mut last_key = Vec::new();
+            while let Some((key, record)) = sorter.next_entry(context.scratch_io())? {
+                context.check_interrupt()?;
+                if !key::are_equal(key, &last_key) {
+                    key.clone_into(&mut last_key);
+                    let mut pairs = lists.iter_mut().zip(Fields::new(record)?);
+                    pairs.try_for_each(|(list, value)| list.push(value?, context))?;
+                }
+            }
+            lists.iter_mut().try_for_each(|list| list.go_to(0))
+        })
+    }
+
+    fn push(&mut self, value: ValueRef<'_>, context: &Context<'_>) -> Result<()> {
+        match &mut self.stored {
+            Some(stored) => {
+                stored.push_with(context.pager, |out| record::encode([value].into_iter(), out))?
+            }
+            None => self.values.push(value.into()),
         }
-        for number in 0..rows.len() {
-            self.values.push(first_value(rows.get(number)?, rule)?);
-        }
-        self.sort(order);
         Ok(())
     }
 
@@ -102,7 +165,7 @@ impl ProbeList {
         self.position = position;
         if let Some(stored) = self.stored.as_mut().filter(|stored| position < stored.len()) {
             self.values.clear();
-            self.values.push(first_value(stored.get(position)?, Rule::default())?);
+            self.values.push(sought_value(stored.get(position)?, 0, Rule::default())?);
         }
         Ok(())
     }
@@ -111,28 +174,4 @@ impl ProbeList {
     pub(super) fn current(&self) -> ValueRef<'_> {
         self.values[if self.stored.is_some() { 0 } else { self.position }].as_ref()
     }
-}
-
-fn sorted_values(
-    rows: &mut StoredRows,
-    rule: Rule,
-    order: KeyColumn,
-    context: &Context<'_>,
-) -> Result<StoredRows> {
-    let mut sorter = Sorter::new();
-    for number in 0..rows.len() {
-        context.check_interrupt()?;
-        let value = first_value(rows.get(number)?, rule)?;
-        if !value.is_null() {
-            sorter.push_values(context.scratch_io(), &[order], [value.as_ref()].into_iter())?;
-        }
-    }
-    let (mut sorted, mut last_key) = (StoredRows::default(), Vec::new());
-    while let Some((key, record)) = sorter.next_entry(context.scratch_io())? {
-        if !key::are_equal(key, &last_key) {
-            key.clone_into(&mut last_key);
-            sorted.push_with(context.pager, |out| out.extend_from_slice(record))?;
-        }
-    }
-    Ok(sorted)
 }

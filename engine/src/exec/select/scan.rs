@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Rows;
-use super::range::{IndexWalk, RowidWalk};
+use super::index_walk::IndexWalk;
+use super::rowid_walk::RowidWalk;
 use crate::exec::frame::with_slice;
 use crate::exec::{Context, Frame};
 use crate::plan::node::{Count, Field, Scan, Stage};
@@ -176,11 +177,12 @@ impl Rows for IndexScan {
     }
 
     fn next(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool> {
+        let mut gave_row = self.is_started;
         loop {
             context.check_interrupt()?;
             let Self { plan, cursor, walk, is_started, has_found, .. } = self;
             let found = match std::mem::replace(is_started, true) {
-                true => walk.advance(cursor, context)?,
+                true => walk.advance(plan, std::mem::take(&mut gave_row), cursor, context)?,
                 false => walk.start(plan, goes_backwards(plan, context), cursor, frame, context)?,
             };
             if !found {

@@ -1,16 +1,14 @@
-//! The sources with at most one input and little state: VALUES, filters, result columns, DISTINCT,
-//! sorting and LIMIT.
+//! The sources with at most one input and little state: VALUES, filters, result columns, DISTINCT
+//! and LIMIT.
 
 use std::sync::Arc;
 
 use super::watch::NumberKinds;
 use super::{Rows, open};
 use crate::exec::held::SeenKeys;
-use crate::exec::{Context, Frame, Sorter};
-use crate::limits::LengthLimit;
+use crate::exec::{Context, Frame};
 use crate::plan::Expr;
-use crate::plan::node::{Distinct, Filter, Limit, Project, Sort, SortKey, Values};
-use crate::value::key;
+use crate::plan::node::{Distinct, Filter, Limit, Project, Values};
 use crate::{ErrorCode, Result, Value};
 
 struct ValuesRun {
@@ -121,89 +119,6 @@ impl Rows for DistinctRun {
             }
         }
         Ok(false)
-    }
-}
-
-/// Replaces `out` with the current row's key.
-#[inline]
-pub(super) fn make_sort_key(
-    keys: &[SortKey],
-    out: &mut Vec<u8>,
-    frame: &mut Frame,
-    context: &mut Context<'_>,
-) -> Result<()> {
-    out.clear();
-    let mut room = LengthLimit::MAX;
-    for term in keys {
-        let value = frame.operand(&term.expr, context)?;
-        room.spend(value.get(frame).size_bytes())?;
-        key::append_ordered(
-            value.get(frame),
-            term.collation,
-            term.descending,
-            term.nulls_first,
-            out,
-        );
-    }
-    Ok(())
-}
-
-struct SortRun {
-    plan: Arc<Sort>,
-    input: Box<dyn Rows>,
-    sorter: Sorter,
-    is_filled: bool,
-}
-
-pub(super) fn open_sort(plan: &Arc<Sort>) -> Box<dyn Rows> {
-    Box::new(SortRun {
-        plan: plan.clone(),
-        input: open(&plan.input),
-        sorter: Sorter::new(),
-        is_filled: false,
-    })
-}
-
-impl SortRun {
-    fn fill(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<()> {
-        let wanted = match self.plan.wanted.map(|register| &frame[register]) {
-            Some(&Value::Integer(wanted)) => usize::try_from(wanted).ok(),
-            _ => None,
-        };
-        self.sorter.restart(wanted);
-        let (mut key, mut last_first_key, mut count) = (Vec::new(), Vec::new(), 0);
-        while self.input.next(frame, context)? {
-            if let Some(wanted) = wanted.filter(|_| self.plan.has_first_key_order) {
-                make_sort_key(&self.plan.keys[..1], &mut key, frame, context)?;
-                if count >= wanted && !key::are_equal(&key, &last_first_key) {
-                    break;
-                }
-                std::mem::swap(&mut key, &mut last_first_key);
-                count += 1;
-            }
-            make_sort_key(&self.plan.keys, &mut key, frame, context)?;
-            self.sorter.push(context.scratch_io(), &key, |out| {
-                frame.save(self.plan.carried.iter().copied(), out)
-            })?;
-        }
-        Ok(())
-    }
-}
-
-impl Rows for SortRun {
-    fn rewind(&mut self) {
-        self.input.rewind();
-        self.is_filled = false;
-    }
-
-    fn next(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool> {
-        if !std::mem::replace(&mut self.is_filled, true) {
-            self.fill(frame, context)?;
-        }
-        context.check_interrupt()?;
-        let Some(record) = self.sorter.next_record(context.scratch_io())? else { return Ok(false) };
-        frame.restore(self.plan.carried.iter().copied(), record)?;
-        Ok(true)
     }
 }
 

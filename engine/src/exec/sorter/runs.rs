@@ -138,7 +138,8 @@ fn locate(buffer: &[u8], start: usize) -> Option<(Range<usize>, Range<usize>)> {
 impl Ord for Reader {
     fn cmp(&self, other: &Self) -> Ordering {
         if key::is_opaque(self.key()) || key::is_opaque(other.key()) {
-            return key::compare(self.key(), other.key()).then(self.unread.end.cmp(&other.unread.end));
+            return key::compare(self.key(), other.key())
+                .then(self.unread.end.cmp(&other.unread.end));
         }
         let by_rest = || (self.key(), self.unread.end).cmp(&(other.key(), other.unread.end));
         self.piece.cmp(&other.piece).then_with(by_rest)

@@ -8,7 +8,7 @@ use crate::exec::record::row_changed;
 use crate::exec::{Context, Frame};
 use crate::limits::LengthLimit;
 use crate::plan::write::{Entry, Row, TableId, Upkeep};
-use crate::storage::record;
+use crate::storage::{IndexCursor, Pager, record};
 use crate::value::Affinity;
 use crate::{Error, ErrorCode, Result, Value, ValueRef, planted};
 
@@ -85,12 +85,14 @@ impl Writer<'_, '_> {
         if old == new {
             return Ok(());
         }
-        let (cursor, pager) =
-            (&mut self.tables[change.table].indexes[index], &mut *self.context.pager);
-        if let Some(old) = old
-            && !cursor.delete(pager, &old)?
-        {
-            return Err(Error::corrupt("an index has no entry for a row of its table"));
+        let table = &mut self.tables[change.table];
+        if self.backlog.has(index) {
+            let definition = &*table.layout.table.indexes[index];
+            return self.backlog.add(self.context.scratch_io(), (index, definition), old, new);
+        }
+        let (cursor, pager) = (&mut table.indexes[index], &mut *self.context.pager);
+        if let Some(old) = old {
+            remove_entry(cursor, pager, &old)?;
         }
         if let Some(new) = new {
             cursor.insert(pager, &new, encode(new.iter().copied(), self.record)?)?;
@@ -127,6 +129,15 @@ impl Writer<'_, '_> {
         let key = table.key_of(&frame[new.slots]);
         table.indexes[index].insert(pager, &key, encode(fields, self.record)?)
     }
+}
+
+pub(super) fn remove_entry(
+    cursor: &mut IndexCursor,
+    pager: &mut Pager,
+    fields: &[ValueRef<'_>],
+) -> Result<()> {
+    let missing = || Error::corrupt("an index has no entry for a row of its table");
+    cursor.delete(pager, fields)?.then_some(()).ok_or_else(missing)
 }
 
 /// Whether an update has made an integer of the real -2⁶³, which it does in the columns that it keeps too.

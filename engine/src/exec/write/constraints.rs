@@ -132,6 +132,7 @@ impl<'w> Writer<'w, '_> {
                 }
                 table.current_key()?
             }
+            UniqueKey::Index(index) if self.backlog.has(index) => return Ok(None),
             UniqueKey::Index(index) => {
                 let Some(fields) = entry_fields(frame, &candidate.row.entries[index]) else {
                     return Ok(None);

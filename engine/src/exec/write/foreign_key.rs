@@ -5,6 +5,7 @@
 //! keys must be zero when the statement ends, and that of deferred keys when the transaction does.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -19,9 +20,10 @@ use crate::plan::write::{
     Action, ChildAccess, ChildScan, Effect, ForeignKeyChecks, Images, KeyPair, ParentKey,
     ParentLookup, TableId, VirtualKeys, plan_foreign_key_check,
 };
-use crate::storage::{Pager, Seek};
+use crate::storage::record::{Fields, KeyOrder};
+use crate::storage::{IndexCursor, Pager, Seek};
 use crate::value::{Affinity, compare};
-use crate::{Result, Value, ValueRef};
+use crate::{Error, Result, Value, ValueRef};
 
 /// What is done with the key of each child.
 type Visit<'v> = &'v mut dyn FnMut(&dyn Io, &[Value]) -> Result<()>;
@@ -184,13 +186,41 @@ fn next_candidate(
             Some(rowid) if is_first => table.rows.seek(pager, rowid, Seek::Equal),
             _ => Ok(false),
         },
-        ChildAccess::Index { index, length } => {
+        ChildAccess::Index { index, length, skips_first } => {
             let (cursor, key) = (&mut table.indexes[index], &wanted[..length]);
-            if is_first {
-                return cursor.seek(pager, key, Seek::Equal);
-            }
             let order = &table.layout.table.indexes[index].order;
-            Ok(cursor.next(pager)? && order.compare_with_key(cursor.record(), key)?.is_eq())
+            match (skips_first, is_first) {
+                (false, true) => cursor.seek(pager, key, Seek::Equal),
+                (false, false) => {
+                    Ok(cursor.next(pager)? && order.compare_with_key(cursor.record(), key)?.is_eq())
+                }
+                (true, true) => Ok(cursor.first(pager)? && skip_to(key, cursor, order, pager)?),
+                (true, false) => Ok(cursor.next(pager)? && skip_to(key, cursor, order, pager)?),
+            }
+        }
+    }
+}
+
+/// Moves on to an entry that has `wanted` after its first field, unless the current one has.
+fn skip_to(
+    wanted: &[ValueRef<'_>],
+    cursor: &mut IndexCursor,
+    order: &KeyOrder,
+    pager: &mut Pager,
+) -> Result<bool> {
+    loop {
+        let entry = cursor.record().to_vec();
+        let first = Fields::new(&entry)?.next().transpose()?.unwrap_or(ValueRef::Null);
+        let key: Key<'_> = [first].into_iter().chain(wanted.iter().copied()).collect();
+        let (key, seek, least) = match order.compare_with_key(&entry, &key)? {
+            Ordering::Equal => return Ok(true),
+            Ordering::Less => (&key[..], Seek::AtOrAfter, Ordering::Equal),
+            Ordering::Greater => (&key[..1], Seek::After, Ordering::Greater),
+        };
+        if !cursor.seek(pager, key, seek)? {
+            return Ok(false);
+        } else if order.compare_with_key(cursor.record(), key)? < least {
+            return Err(Error::corrupt("an index is out of order"));
         }
     }
 }
@@ -203,7 +233,7 @@ fn is_child(
     parent: &[Value],
 ) -> Result<bool> {
     let mut unchecked = &scan.pairs[..];
-    if let ChildAccess::Index { index, length } = scan.access {
+    if let ChildAccess::Index { index, length, .. } = scan.access {
         unchecked = unchecked.get(length..).unwrap_or_default();
         if !unchecked.is_empty() && table.layout.clustered != Some(index) {
             let key = table.locate(index)?;

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use super::change::{compute_entry, entry_fields};
 use super::constraints::duplicate_message;
 use super::feed::have_same_key;
-use super::table::{Cursors, Key, OpenTable};
+use super::table::{Cursors, OpenTable};
 use crate::catalog::{Index, Table};
 use crate::exec::{Context, Frame, Sorter};
 use crate::plan::Binder;
 use crate::plan::write::{Layout, Row, plan_entry};
 use crate::storage::IndexCursor;
-use crate::storage::record::Fields;
 use crate::{Error, ErrorCode, Result};
 
 /// Enters every row of `table` in `index`, whose tree is empty.
@@ -33,8 +32,7 @@ pub(crate) fn fill_index(
             }
             record.clone_into(&mut previous);
         }
-        let key = Fields::new(record)?.collect::<Result<Key<'_>>>()?;
-        cursor.insert(context.pager, &key, record)?;
+        cursor.append(context.pager, record)?;
     }
     Ok(())
 }

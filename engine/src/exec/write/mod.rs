@@ -9,6 +9,7 @@
 //! Transactions are the caller's business: it holds the write lock and a statement savepoint, and
 //! a [`Failure`] tells it what to undo.
 
+mod backlog;
 mod change;
 mod constraints;
 mod feed;

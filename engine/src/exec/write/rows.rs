@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::backlog::RowWork;
 use super::change::{Cause, Change, compute_entry};
 use super::constraints::{Candidate, Verdict};
 use super::writer::{Flow, Writer, copy_row};
@@ -78,12 +79,14 @@ impl<'w> Writer<'w, '_> {
         let row = &update.row;
         let readers = row.assignments.iter().map(|(_, value)| value);
         let needed = Self::virtual_columns(&row.stored, &row.reactions, readers);
-        self.for_each_row(frame, &update.feed, &mut |writer, frame| {
+        let outcome = self.for_each_row(frame, &update.feed, &mut |writer, frame| {
+            writer.consider_backlog(RowWork::Update(row));
             if writer.load_with(frame, row.table, &row.stored, &needed)? {
                 writer.update_row(frame, row, Cause::Statement)?;
             }
             Ok(())
-        })
+        });
+        self.clear_backlog(RowWork::Update(row), outcome)
     }
 
     /// Updates the row that has been loaded into `update.stored`.
@@ -152,9 +155,12 @@ impl<'w> Writer<'w, '_> {
     pub(super) fn delete(&mut self, frame: &mut Frame, delete: &'w Delete) -> Result<()> {
         let is_watched = self.is_logged(delete.row.table) || record::wants_rows(self.context);
         if !delete.clears_table || is_watched || !self.pinned.is_empty() {
-            return self.for_each_row(frame, &delete.feed, &mut |writer, frame| {
+            let work = RowWork::Delete(&delete.row);
+            let outcome = self.for_each_row(frame, &delete.feed, &mut |writer, frame| {
+                writer.consider_backlog(work);
                 writer.delete_row(frame, &delete.row, Cause::Statement)
             });
+            return self.clear_backlog(work, outcome);
         }
         let table = &self.tables[delete.row.table].layout.table;
         let row_count = self.context.pager.clear_tree(table.root)?;

@@ -1,5 +1,6 @@
 //! The state of a running write, and the running of its programs.
 
+use super::backlog::Backlog;
 use super::log;
 use super::outcome::{Failure, Recovery};
 use super::sequence::Sequence;
@@ -52,6 +53,7 @@ pub(super) struct Writer<'w, 'c> {
     /// Whether the statement's own rows are logged, and not only those of what it sets off.
     pub logs_own_rows: bool,
     pub returned: Spool,
+    pub backlog: Backlog,
     /// The records that the change log of each database is owed.
     pub captured: Vec<(DatabaseId, Spool)>,
     /// Tables that no program deeper than the given depth may write.
@@ -103,6 +105,7 @@ impl<'w, 'c> Writer<'w, 'c> {
             reports_rowids: true,
             logs_own_rows: true,
             returned: Spool::default(),
+            backlog: Backlog::default(),
             captured: Vec::new(),
             pinned: Vec::new(),
             recovery: Recovery::UndoStatement,

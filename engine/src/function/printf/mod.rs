@@ -9,7 +9,7 @@ use super::encoding::{append_quoted, append_string};
 use super::json::append_escaped;
 use super::{CallContext, text_value};
 use crate::limits::LengthLimit;
-use crate::value::number::ordinal;
+use crate::value::number::{append_integer, ordinal};
 use crate::{Result, Value, ValueRef};
 
 /// What stands between a `%` and its conversion letter.
@@ -44,8 +44,9 @@ pub fn printf(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<V
         return Ok(Value::Null);
     };
     let format = text_before_nul(*format);
-    let mut formatter =
-        Formatter { format: &format, arguments, limit: context.limit, out: Vec::new() };
+    let length: usize = arguments.iter().map(|it| it.size_bytes().min(256) + 8).sum();
+    let out = Vec::with_capacity(format.len() + length);
+    let mut formatter = Formatter { format: &format, arguments, limit: context.limit, out };
     while let Some(&byte) = formatter.format.split_off_first() {
         if byte != b'%' || formatter.format.is_empty() {
             formatter.out.push(byte);
@@ -111,6 +112,13 @@ impl<'a> Formatter<'a> {
 
     /// Handles what follows a `%`. Returns `false` for an unknown conversion, which ends the text.
     fn convert(&mut self) -> Result<bool> {
+        if self.eat(b'd') {
+            append_integer(self.argument().to_integer(), &mut self.out);
+            return Ok(true);
+        } else if self.eat(b's') {
+            let text = text_before_nul(self.argument());
+            return self.limit.append(&mut self.out, &text).map(|()| true);
+        }
         let mut options = self.options();
         let Some(&letter) = self.format.split_off_first() else { return Ok(false) };
         let mut room = self.limit;
@@ -145,7 +153,7 @@ impl<'a> Formatter<'a> {
     fn append_padded(&mut self, field: Vec<u8>, options: &Options) -> Result<()> {
         let counts = |byte: &&u8| !options.exact || !characters::is_continuation(**byte);
         let padding = options.width - field.iter().filter(counts).take(options.width).count();
-        if self.out.is_empty() && padding == 0 {
+        if self.out.is_empty() && padding == 0 && field.len() > self.out.capacity() {
             self.out = field;
             return Ok(());
         }

@@ -1,6 +1,7 @@
 //! Named queries: common tables and views.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,13 +15,15 @@ use crate::plan::hazard::Shape;
 use crate::plan::node::{Common, Node, Values};
 use crate::plan::optimize::Planned;
 use crate::plan::{Expr, OutputColumn, Register, Registers};
-use crate::sql::ast::{self, CompoundOperator, SelectCore, TableSource};
+use crate::sql::ast::{self, CompoundOperator, Part, SelectCore, TableSource, tables_in};
 use crate::storage::TransactionState;
 use crate::{Error, Result, planted};
 
 /// A common table. It is bound where it is used, so one that is unused may hold errors.
 pub(super) struct Entry {
     definition: ast::CommonTable,
+    /// Whether it is sure to be bound no more than once.
+    has_one_use: bool,
     state: RefCell<State>,
 }
 
@@ -111,11 +114,50 @@ fn planned(node: Node, rows: f64, output: Registers, columns: Vec<OutputColumn>)
 impl Binder<'_> {
     /// Makes the tables of a WITH clause known, until [`Self::pop_common_tables`].
     pub(crate) fn push_common_tables(&mut self, tables: &[ast::CommonTable]) {
-        let entry = |table: &ast::CommonTable| Entry {
+        self.push_entries(tables, |_| false);
+    }
+
+    /// The same for a query's, which tells how often each is used.
+    pub(super) fn push_common_tables_of(&mut self, select: &ast::Select) {
+        let count_uses = |parts| {
+            let mut counts = BTreeMap::<_, usize>::new();
+            for table in tables_in(parts).filter(|table| table.schema.is_none()) {
+                *counts.entry(table.name.text.to_ascii_lowercase()).or_default() += 1;
+            }
+            let count =
+                |it: &ast::CommonTable| counts.get(&it.name.text.to_ascii_lowercase()).copied();
+            Vec::from_iter(select.with.iter().map(|table| count(table).unwrap_or(0)))
+        };
+        let in_body = count_uses(vec![Part::Body(select)]);
+        let in_tables = count_uses(select.with.iter().map(|it| Part::Select(&it.select)).collect());
+        // A use within another common table is bound as often as that one.
+        let are_all_single =
+            in_body.iter().zip(&in_tables).all(|(body, tables)| body + tables <= 1);
+        self.push_entries(&select.with, |at| {
+            are_all_single || (in_body[at], in_tables[at]) == (1, 0)
+        });
+    }
+
+    fn push_entries(&mut self, tables: &[ast::CommonTable], has_one_use: impl Fn(usize) -> bool) {
+        let entry = |(position, table): (usize, &ast::CommonTable)| Entry {
             definition: table.clone(),
+            has_one_use: has_one_use(position),
             state: State::Idle.into(),
         };
-        self.with_clauses.push(tables.iter().map(entry).collect::<Rc<[Entry]>>());
+        self.with_clauses.push(tables.iter().enumerate().map(entry).collect::<Rc<[Entry]>>());
+    }
+
+    /// A window that no call uses is never bound. But not even that may name a recursive table.
+    pub(super) fn check_window_tables(&self, windows: &[(ast::Name, ast::Window)]) -> Result<()> {
+        let parts = windows.iter().map(|(_, window)| Part::Window(window)).collect();
+        for ast::QualifiedName { name, .. } in tables_in(parts).filter(|it| it.schema.is_none()) {
+            let mut entries = self.with_clauses.iter().rev().flat_map(|clause| clause.iter());
+            let entry = entries.find(|entry| entry.definition.name.is(&name.text));
+            if entry.is_some_and(|it| matches!(*it.state.borrow(), State::Recursing { .. })) {
+                return Err(Error::sql(format!("multiple recursive references: {name}")));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn pop_common_tables(&mut self) {
@@ -195,8 +237,9 @@ impl Binder<'_> {
         self.with_clauses.append(&mut inner_clauses);
         entry.name_columns(&mut bound.columns)?;
         let is_mergeable = matches!(&bound.body, Body::Query(query) if query.is_mergeable());
+        let is_shared = !is_mergeable && !entry.has_one_use;
         let is_kept = entry.definition.materialized == Some(true);
-        if !entry.definition.materialized.unwrap_or(!is_mergeable) || self.references.len() > mark {
+        if !entry.definition.materialized.unwrap_or(is_shared) || self.references.len() > mark {
             return Ok(bound);
         }
         let (select, rows) = self.finish(bound)?;

@@ -10,25 +10,29 @@ use super::query::{Core, Ordering, Rows, check_term_count};
 use super::select::{Body, BoundSelect, LimitClause, Purpose, output_columns, plan_rows};
 use super::{Binder, Typed};
 use crate::plan::expression::Operator;
-use crate::plan::node::{Compound, Limit, Node, Recursion, Sort, SortKey};
-use crate::plan::optimize::{Planned, Query, plan_query};
+use crate::plan::node::{Limit, Node, Recursion, Sort, SortKey};
+use crate::plan::optimize::{CompoundQuery, Planned, Query, combine, plan_query};
 use crate::plan::{Expr, Register, Registers};
 use crate::sql::ast::{self, CompoundOperator, SelectCore};
 use crate::value::Collation;
 use crate::value::number::ordinal;
 use crate::{Error, Result};
 
-fn is_plain_union_all(select: &ast::Select, cores: &[Core]) -> bool {
-    select.order_by.is_empty()
-        && select.compounds.iter().all(|(operator, _)| *operator == CompoundOperator::UnionAll)
-        && cores.iter().all(|core| matches!(core.rows, Rows::Query(_)))
+/// The operator before each term. The first has UNION ALL.
+fn operators(select: &ast::Select) -> impl Iterator<Item = CompoundOperator> + Clone {
+    let written = select.compounds.iter().map(|(operator, _)| *operator);
+    std::iter::once(CompoundOperator::UnionAll).chain(written)
+}
+
+fn compares_rows(select: &ast::Select) -> bool {
+    operators(select).any(|operator| operator != CompoundOperator::UnionAll)
 }
 
 /// SQLite sorts such a compound as a subquery, which shows in the names of its columns, and in how
 /// they compare.
 fn is_wrapped(select: &ast::Select) -> bool {
     select.order_by.iter().any(|term| term.expr.without_collation().1.is_some())
-        && select.compounds.iter().any(|(operator, _)| *operator != CompoundOperator::UnionAll)
+        && compares_rows(select)
 }
 
 fn unequal_widths(operator: CompoundOperator, right: &SelectCore) -> Error {
@@ -64,29 +68,11 @@ fn compound_order(
                     "{ordinal} ORDER BY term does not match any column in the result set"
                 ))
             })?;
-        let collation =
-            term.expr.without_collation().1.map(|name| orders.named(&name.text)).transpose()?;
+        let collation = term.expr.without_collation().1.map(|name| orders.named(&name.text));
         let collation = collation.or(Some(collations[column]));
         Ok(sort_key(Typed { collation, ..Expr::Register(output.get(column)).into() }, term, orders))
     };
     terms.iter().enumerate().map(key).collect()
-}
-
-/// Terms up to the last operator that compares rows go through one sort; the rest follow it.
-fn combine(
-    mut terms: Vec<(CompoundOperator, Node)>,
-    output: Registers,
-    collations: &[Collation],
-) -> Node {
-    let compares =
-        |(operator, _): &(CompoundOperator, Node)| *operator != CompoundOperator::UnionAll;
-    let sorted = terms.iter().rposition(compares).map_or(0, |last| last + 1);
-    let mut chain: Vec<Node> = terms.drain(sorted..).map(|(_, node)| node).collect();
-    if sorted > 0 {
-        let compound = Compound { terms, output, collations: collations.to_vec() };
-        chain.insert(0, Node::Compound(Arc::new(compound)));
-    }
-    Node::union_all(chain)
 }
 
 impl Binder<'_> {
@@ -163,17 +149,22 @@ impl Binder<'_> {
             }
         }
         let shape = self.shape_of_compound(select, &cores, recursion.is_some());
-        if limit.is_none() && recursion.is_none() && is_plain_union_all(select, &cores) {
-            let queries = cores.into_iter().filter_map(|core| match core.rows {
-                Rows::Query(mut query) => {
-                    if matches!(purpose, Purpose::Existence) {
-                        query.columns.fill(Expr::NULL);
-                    }
-                    Some(*query)
-                }
-                Rows::Values(_) => None,
+        let is_plain = limit.is_none() && recursion.is_none() && select.order_by.is_empty();
+        if is_plain && cores.iter().all(|core| matches!(core.rows, Rows::Query(_))) {
+            let collations = compares_rows(select).then(|| {
+                let collations = compound_collations(&cores).into_iter();
+                collations.map(|collation| self.collations.order(Some(collation))).collect()
             });
-            return Ok(BoundSelect { body: Body::UnionAll(queries.collect()), columns, shape });
+            let ignores_values = collations.is_none() && matches!(purpose, Purpose::Existence);
+            let terms = operators(select).zip(cores).filter_map(|(operator, core)| {
+                let Rows::Query(mut query) = core.rows else { return None };
+                if ignores_values {
+                    query.columns.fill(Expr::NULL);
+                }
+                Some((operator, *query))
+            });
+            let body = Body::Compound(CompoundQuery { terms: terms.collect(), collations });
+            return Ok(BoundSelect { body, columns, shape });
         }
         let output = self.allocate(columns.len());
         let wanted = limit.as_ref().map(|limit| limit.wanted);
@@ -225,20 +216,17 @@ fn plan_compound(
 ) -> Result<Planned> {
     let mut collations = compound_collations(&cores);
     let order = compound_order(&select.order_by, &cores, &collations, output, orders)?;
-    if select.compounds.iter().any(|(operator, _)| *operator != CompoundOperator::UnionAll) {
+    if compares_rows(select) {
         collations.iter_mut().for_each(|collation| *collation = orders.order(Some(*collation)));
     }
-    let operators = select.compounds.iter().map(|(operator, _)| *operator);
-    let first_operator = operators.clone().next();
+    let first_operator = operators(select).nth(1);
     let takes_first_rows = recursion.is_none()
         && !order.is_empty()
         && !is_wrapped(select)
         && matches!(first_operator, Some(CompoundOperator::Union | CompoundOperator::UnionAll))
-        && operators.clone().all(|operator| Some(operator) == first_operator);
+        && operators(select).skip(1).all(|operator| Some(operator) == first_operator);
     let (mut terms, mut rows) = (Vec::new(), 0.0);
-    for (operator, mut core) in
-        std::iter::once(CompoundOperator::UnionAll).chain(operators).zip(cores)
-    {
+    for (operator, mut core) in operators(select).zip(cores) {
         if let Rows::Query(query) = &mut core.rows
             && recursion.is_some_and(|(initial, _)| terms.len() >= initial)
         {

@@ -9,7 +9,9 @@ use super::select::{Body, BoundSelect, Purpose};
 use super::table::{Columns, ScopeTable, table_column};
 use super::{Binder, Place};
 use crate::catalog::{Index, IndexSource, Relation, Table};
-use crate::plan::optimize::{Derived, Join, Key, Source, SourceKind, TableSource, Tree};
+use crate::plan::optimize::{
+    CompoundQuery, Content, Derived, Join, Key, Source, SourceKind, TableSource, Tree,
+};
 use crate::plan::{Expr, Register, Registers};
 use crate::sql::ast::{self, IndexHint};
 use crate::storage::TransactionState;
@@ -91,14 +93,17 @@ impl Binder<'_> {
                 (query.join, query.columns)
             }
             body => {
-                let (output, pending, planned) = match body {
-                    Body::Query(query) => (self.allocate(columns.len()), vec![*query], None),
-                    Body::UnionAll(queries) => (self.allocate(columns.len()), queries, None),
-                    Body::Planned(planned, output) => (output, Vec::new(), Some(planned)),
+                let (output, content) = match body {
+                    Body::Query(query) => {
+                        (self.allocate(columns.len()), Content::Pending(CompoundQuery::of(*query)))
+                    }
+                    Body::Compound(compound) => {
+                        (self.allocate(columns.len()), Content::Pending(compound))
+                    }
+                    Body::Planned(planned, output) => (output, Content::Planned(planned)),
                 };
                 let name = if label.is_empty() { "(subquery)" } else { label };
-                let mut derived = Derived::new(name, (output, shape), outer, pending);
-                planned.into_iter().for_each(|planned| derived.add_planned(planned));
+                let derived = Derived::new(name, (output, shape), outer, content);
                 let exprs = output.iter().map(Expr::Register).collect();
                 (single(Source::new(SourceKind::Derived(Box::new(derived)))), exprs)
             }

@@ -24,7 +24,8 @@ impl Binder<'_> {
         if self.query_depth > 0 || self.expression_depth > 0 {
             return Ok(bound);
         }
-        match self.invalid.drain(..).find_map(|error| Weak::upgrade(&error)) {
+        let kept = self.invalid.drain(..).find_map(|error| Weak::upgrade(&error));
+        match kept {
             Some(error) => Err(Error::clone(&error)),
             None => self.check_collations().map(|()| bound),
         }

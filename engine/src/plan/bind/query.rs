@@ -87,8 +87,7 @@ fn ordering_column(
 
 /// A result column's value, under the COLLATE of the term that picks it.
 fn picked(heading: &Heading, term: &ast::Expr, collations: &mut Collations) -> Result<Typed> {
-    let collation =
-        term.without_collation().1.map(|name| collations.named(&name.text));
+    let collation = term.without_collation().1.map(|name| collations.named(&name.text));
     Ok(Typed { collation: collation.or(heading.value.collation), ..heading.value.clone() })
 }
 
@@ -158,6 +157,9 @@ impl Binder<'_> {
         naming: Naming,
     ) -> Result<Core> {
         let named_windows = named_windows(&syntax.windows)?;
+        if !named_windows.is_empty() {
+            self.check_window_tables(&syntax.windows)?;
+        }
         let mark = self.references.len();
         let (items, tables) = self.join_items(&syntax.from, true)?;
         self.open_scope(tables, true);

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::plan::expression::{Comparison, Operator};
 use crate::plan::hazard::{Shape, TableRead};
 use crate::plan::node::{Limit, Node, Values};
-use crate::plan::optimize::{self, Planned, Query};
+use crate::plan::optimize::{self, CompoundQuery, Planned, Query};
 use crate::plan::{Expr, OutputColumn, Register, Registers, Select};
 use crate::sql::ast::{self, SelectCore};
 use crate::value::{Affinity, Rule};
@@ -55,8 +55,8 @@ pub(super) struct BoundSubquery {
 pub(super) enum Body {
     /// A single SELECT without LIMIT, which may yet be merged into the query that reads it.
     Query(Box<Query>),
-    /// SELECTs joined by UNION ALL and nothing else, into which conditions may yet be moved.
-    UnionAll(Vec<Query>),
+    /// Several, into which conditions may yet be moved.
+    Compound(CompoundQuery),
     Planned(Planned, Registers),
 }
 
@@ -118,7 +118,7 @@ impl Binder<'_> {
         let bound = self.nested_query(|binder| {
             let has_with = !select.with.is_empty();
             if has_with {
-                binder.push_common_tables(&select.with);
+                binder.push_common_tables_of(select);
             }
             let exits = binder.survey.exits;
             let mut bound = match &select.first {
@@ -150,15 +150,9 @@ impl Binder<'_> {
     pub(super) fn finish(&mut self, bound: BoundSelect) -> Result<(Select, f64)> {
         let (planned, output) = match bound.body {
             Body::Planned(planned, output) => (planned, output),
-            Body::UnionAll(queries) => {
-                let output = self.allocate(queries[0].columns.len());
-                let terms = queries
-                    .into_iter()
-                    .map(|mut query| optimize::plan_query(&mut query, output, None));
-                let terms = terms.collect::<Result<Vec<_>>>()?;
-                let rows = terms.iter().map(|term| term.rows).sum();
-                let node = Node::union_all(terms.into_iter().map(|term| term.node).collect());
-                (Planned { node, rows }, output)
+            Body::Compound(compound) => {
+                let output = self.allocate(compound.terms[0].1.columns.len());
+                (compound.plan(output)?, output)
             }
             Body::Query(mut query) => {
                 let output = self.allocate(query.columns.len());

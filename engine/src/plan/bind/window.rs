@@ -155,7 +155,9 @@ impl Binder<'_> {
                     "FILTER clause may only be used with aggregate window functions",
                 ));
             }
-            let arguments = self.typed_list(&call.arguments)?;
+            let mut arguments = self.typed_list(&call.arguments)?;
+            let count = arguments.get_mut(usize::from(function != Positional::Ntile));
+            count.into_iter().for_each(|count| self.read_as_text(count));
             let explicit = arguments.iter().find(|it| it.is_explicit).and_then(|it| it.collation);
             let arguments = Vec::from_iter(arguments.into_iter().map(|argument| argument.expr));
             self.survey.call(name, Dependency::Pure, arguments.iter());

@@ -3,32 +3,19 @@
 use smallvec::SmallVec;
 
 use super::constraint::{Constraint, Constraints, Sides, implies, selectivity};
+use super::search::{Search, WantedOrder};
 use super::{TableSource, Tree};
 use crate::plan::expression::Operator;
-use crate::plan::node::SortKey;
 use crate::plan::register::RegisterSet;
 use crate::plan::{Expr, Register};
 
+/// The guess for a table without statistics.
 pub(super) const TABLE_ROWS: f64 = 1e6;
-/// The rows with one value in the first column of an index that isn't unique.
-const EQUAL_ROWS: f64 = 10.0;
-/// The same for a constant, which is more often a status or a kind than a key.
-const CONSTANT_ROWS: f64 = 50.0;
+/// No table is taken to have fewer, as it may have grown since ANALYZE.
+const LEAST_TABLE_ROWS: f64 = 25.0;
 const SEEK_COST: f64 = 8.0;
 /// Fetching the row of an index entry. Neighbouring entries often lead to the same pages.
 const FETCH_COST: f64 = 2.5;
-/// No whole tree, not even a narrow partial index, is read for less.
-const LEAST_SCAN_COST: f64 = TABLE_ROWS / 4.0;
-
-/// A search in one tree.
-pub(super) struct Search<'a> {
-    pub tree: &'a Tree,
-    pub equal: SmallVec<[Constraint<'a>; 1]>,
-    pub lower: Option<Constraint<'a>>,
-    pub upper: Option<Constraint<'a>>,
-    /// Which way to go, if that gives the wanted order.
-    pub backwards: Option<bool>,
-}
 
 pub(super) struct Access<'a> {
     pub search: Search<'a>,
@@ -37,14 +24,7 @@ pub(super) struct Access<'a> {
     pub cost: f64,
     /// How many rows the searches find.
     pub rows: f64,
-}
-
-/// The order in which a query would like its rows.
-#[derive(Clone, Copy)]
-pub(super) struct WantedOrder<'a> {
-    pub keys: &'a [SortKey],
-    /// Whether the table is the only one, so that no two rows of the result share one of its rows.
-    pub is_alone: bool,
+    table_rows: f64,
 }
 
 /// What is asked of one table at one place in a join.
@@ -58,130 +38,32 @@ pub(super) struct Request<'a, 's> {
     pub needed: &'s RegisterSet,
 }
 
-impl<'a> Search<'a> {
-    /// Whether `term` holds for all rows that the search finds.
-    pub(super) fn ensures(&self, term: &Expr) -> bool {
-        let is_term =
-            |used: &Constraint<'_>| used.whole_term.is_some_and(|it| std::ptr::eq(it, term));
-        self.equal.iter().any(is_term)
-            || self.lower.iter().any(is_term)
-            || self.upper.iter().any(is_term)
-            || self.tree.conditions.contains(term)
-    }
-
-    fn whole(tree: &'a Tree) -> Self {
-        Self { tree, equal: SmallVec::new(), lower: None, upper: None, backwards: None }
-    }
-
-    fn new(tree: &'a Tree, constraints: &[Constraint<'a>]) -> Self {
-        let mut search = Self::whole(tree);
-        for key in &tree.keys {
-            let (mut fewest, mut lower, mut upper) = (None::<(f64, _)>, None, None);
-            for constraint in constraints.iter().filter(|constraint| constraint.suits(key)) {
-                match constraint.value_count() {
-                    Some(count) if fewest.is_some_and(|fewest| fewest.0 <= count) => {}
-                    Some(count) => fewest = Some((count, constraint)),
-                    None if constraint.is_lower_bound() => lower = lower.or(Some(constraint)),
-                    None => upper = upper.or(Some(constraint)),
-                }
-            }
-            // Trying every combination of several long lists is worse than testing the later ones.
-            let affordable = |count: f64| {
-                search.equal.is_empty() || count == 1.0 || search.seeks() * count <= 1000.0
-            };
-            let Some((_, equality)) = fewest.filter(|fewest| affordable(fewest.0)) else {
-                (search.lower, search.upper) = (lower.copied(), upper.copied());
-                break;
-            };
-            search.equal.push(*equality);
-        }
-        search
-    }
-
-    fn seeks(&self) -> f64 {
-        self.equal.iter().filter_map(Constraint::value_count).product()
-    }
-
-    /// Whether each seek finds one row at most.
-    fn is_unique(&self) -> bool {
-        let has_unique_key = self.tree.index.as_ref().is_some_and(|index| {
-            let key = self.equal.get(..index.key_length);
-            index.unique && key.is_some_and(|key| !key.iter().any(Constraint::finds_null))
-        });
-        has_unique_key || self.equal.len() == self.tree.keys.len()
-    }
-
-    fn rows(&self) -> f64 {
-        let share = if self.tree.conditions.is_empty() { 1.0 } else { 0.5 };
-        let per_seek = match self.equal.len() {
-            _ if self.is_unique() => return self.seeks(),
-            0 => TABLE_ROWS * share,
-            columns if self.equal.iter().all(Constraint::is_constant) => {
-                1.0 + CONSTANT_ROWS * share / (columns * columns) as f64
-            }
-            columns => 1.0 + EQUAL_ROWS * share / columns as f64,
-        };
-        let in_range = match (&self.lower, &self.upper) {
-            (Some(_), Some(_)) => 1.0 / 64.0,
-            (Some(lower), None) if lower.seeks_blobs_in_text() => 1.0 / 4096.0,
-            (None, None) => 1.0,
-            _ => 0.25,
-        };
-        self.seeks() * (per_seek * in_range).max(1.1)
-    }
-
-    /// Whether going backwards, or else forwards, gives the wanted order; `None` if neither does.
-    fn direction_for(&self, wanted: WantedOrder<'_>) -> Option<bool> {
-        let is_fixed =
-            |position: usize| self.equal.get(position).is_some_and(Constraint::is_single_value);
-        if wanted.is_alone && self.is_unique() && (0..self.equal.len()).all(is_fixed) {
-            return Some(false);
-        }
-        let keys = || self.tree.keys.iter().enumerate();
-        let mut varying = keys().filter(|(position, _)| !is_fixed(*position));
-        let mut backwards = None;
-        for term in wanted.keys {
-            if keys()
-                .any(|(position, key)| is_fixed(position) && key.is(&term.expr, term.collation))
-            {
-                continue;
-            }
-            let Some((_, key)) = varying.next() else {
-                return wanted.is_alone.then_some(backwards.unwrap_or(false));
-            };
-            let is_reversed = key.descending != term.descending;
-            let is_served = key.is(&term.expr, term.collation)
-                && term.nulls_first != term.descending
-                && *backwards.get_or_insert(is_reversed) == is_reversed;
-            if !is_served {
-                return None;
-            }
-        }
-        Some(backwards.unwrap_or(false))
-    }
-}
-
 impl Access<'_> {
     pub(super) fn ensures(&self, term: &Expr) -> bool {
         self.more.is_empty() && self.search.ensures(term)
     }
 
-    /// Turns the search so that it gives the wanted order, if it can.
-    pub(super) fn adopt_order(&mut self, wanted: WantedOrder<'_>) -> bool {
-        if self.more.is_empty() {
-            self.search.backwards = self.search.direction_for(wanted);
-        }
-        self.more.is_empty() && self.search.backwards.is_some()
+    /// Whether it reads less than a whole tree because of the rows of other tables.
+    pub(super) fn depends_on_others(&self) -> bool {
+        let searches = std::iter::once(&self.search).chain(&self.more);
+        let mut used = searches.flat_map(|it| it.equal.iter().chain(&it.lower).chain(&it.upper));
+        used.any(|constraint| !constraint.is_fixed())
     }
 
     /// How many rows are left after testing `terms`.
     pub(super) fn rows_after<'t>(&self, terms: impl Iterator<Item = &'t Expr>) -> f64 {
-        let share: f64 = terms.filter(|term| !self.ensures(term)).map(selectivity).product();
+        let tested = terms.filter(|term| !self.ensures(term));
+        let share: f64 = tested.map(|term| selectivity(term, self.table_rows)).product();
         (self.rows * share).max(self.rows.min(1.0) * 0.5)
     }
 }
 
 impl TableSource {
+    #[inline]
+    pub(super) fn rows(&self) -> f64 {
+        self.table.row_count.map_or(TABLE_ROWS, |count| count.max(LEAST_TABLE_ROWS))
+    }
+
     /// The field of the tree's records that fills a register. The tree of rowids has none for the rowid.
     #[inline]
     pub(super) fn field_of(&self, tree: &Tree, register: Register) -> Option<usize> {
@@ -204,16 +86,19 @@ impl TableSource {
 impl<'a> Request<'a, '_> {
     /// The cheapest access, or the cheapest in the wanted order. There may be none.
     pub(super) fn cheapest(self, order: Option<WantedOrder<'_>>) -> Option<Access<'a>> {
-        self.cheapest_for(self.terms, order)
+        self.cheapest_for(self.terms, &[], order)
     }
 
+    /// In a branch of an OR, the constraints `around` it hold too.
     fn cheapest_for(
         self,
         terms: &[&'a Expr],
+        around: &[Constraint<'a>],
         order: Option<WantedOrder<'_>>,
     ) -> Option<Access<'a>> {
         let mut constraints = Constraints::new();
         terms.iter().for_each(|term| self.sides.collect(term, &mut constraints));
+        constraints.extend_from_slice(around);
         let is_met =
             |condition: &Expr| terms.iter().chain(self.terms).any(|term| implies(term, condition));
         let mut best: Option<Access<'a>> = None;
@@ -223,18 +108,23 @@ impl<'a> Request<'a, '_> {
         self.table.trees().filter(|tree| tree.conditions.iter().all(is_met)).for_each(|tree| {
             let first = &tree.keys[0];
             match constraints.iter().any(|constraint| constraint.suits(first)) {
-                true => self.consider(Search::new(tree, constraints), order, &mut best),
+                true => self.consider(Search::new(tree, 0, constraints), order, &mut best),
                 false => others.push(tree),
             }
         });
-        if best.as_ref().is_none_or(|best| best.cost >= LEAST_SCAN_COST) {
-            for tree in &others {
+        for tree in others {
+            if let Some(skipped) = tree.skippable_columns(constraints) {
+                self.consider(Search::new(tree, skipped, constraints), order, &mut best);
+            }
+            // Only a partial index can be read whole for so little.
+            let least_cost = if tree.conditions.is_empty() { self.table.rows() / 2.0 } else { 0.0 };
+            if best.as_ref().is_none_or(|best| best.cost >= least_cost) {
                 self.consider(Search::whole(tree), order, &mut best);
             }
         }
         for term in terms.iter().filter(|_| order.is_none()) {
             if let Expr::Apply(Operator::Or, branches) = term
-                && let Some(union) = self.union(branches)
+                && let Some(union) = self.union(branches, constraints)
                 && best.as_ref().is_none_or(|best| union.cost < best.cost)
             {
                 best = Some(union);
@@ -251,14 +141,17 @@ impl<'a> Request<'a, '_> {
         order: Option<WantedOrder<'_>>,
         best: &mut Option<Access<'a>>,
     ) {
-        search.backwards = order.and_then(|order| search.direction_for(order));
-        if order.is_some() && search.backwards.is_none() {
+        if order.is_some_and(|order| !search.adopt_order(order)) {
             return;
         }
-        let rows = search.rows();
-        let cost = search.seeks() * SEEK_COST + rows * self.cost_per_row(search.tree);
+        let table_rows = self.table.rows();
+        let rows = search.rows(table_rows);
+        let mut cost = search.seeks * SEEK_COST + rows * self.cost_per_row(search.tree);
+        // Each key that it doesn't give leaves more rows to be read before the first is known.
+        cost *=
+            order.map_or(1.0, |it| 1.0 + 0.1 * (it.keys.len() - search.ordered_keys).min(2) as f64);
         if best.as_ref().is_none_or(|best| cost < best.cost) {
-            *best = Some(Access { search, more: Vec::new(), cost, rows });
+            *best = Some(Access { search, more: Vec::new(), cost, rows, table_rows });
         }
     }
 
@@ -276,24 +169,32 @@ impl<'a> Request<'a, '_> {
     }
 
     /// One search for each branch of an OR.
-    fn union(self, branches: &'a [Expr]) -> Option<Access<'a>> {
+    fn union(self, branches: &'a [Expr], around: &[Constraint<'a>]) -> Option<Access<'a>> {
         let (mut searches, mut cost, mut rows) = (Vec::new(), 0.0, 0.0);
         for branch in branches {
-            let access = match branch {
-                Expr::Apply(Operator::And, terms) => {
-                    self.cheapest_for(&Vec::from_iter(terms), None)
-                }
-                _ => self.cheapest_for(&[branch], None),
-            }?;
+            let mut terms = vec![branch];
+            while let Some(at) =
+                terms.iter().position(|it| matches!(it, Expr::Apply(Operator::And, _)))
+            {
+                let Expr::Apply(_, parts) = terms[at] else { break };
+                terms.splice(at..=at, parts);
+            }
+            let access = self.cheapest_for(&terms, around, None)?;
             // Each row found also goes through the set that drops repeats.
             cost += access.cost + access.rows;
             rows += access.rows;
-            if cost > TABLE_ROWS {
+            if cost > self.table.rows() {
                 return None;
             }
             searches.push(access.search);
             searches.extend(access.more);
         }
-        Some(Access { search: searches.remove(0), more: searches, cost, rows })
+        Some(Access {
+            search: searches.remove(0),
+            more: searches,
+            cost,
+            rows,
+            table_rows: self.table.rows(),
+        })
     }
 }

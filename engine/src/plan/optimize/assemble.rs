@@ -49,9 +49,8 @@ pub(super) fn assemble(
             None => {
                 let mut needed = step.needed.clone();
                 needed.add_reads(&step.local);
-                source
-                    .rows(Demand { needed: &needed, order: &[], stops_early: false, ..demand })?
-                    .filtered(step.local)
+                let demand = Demand { repeats: demand.repeats, ..Demand::of(&needed) };
+                source.rows(&step.local, demand)?.filtered(step.local)
             }
         };
         let carried = || step.needed.iter().collect();
@@ -77,13 +76,13 @@ impl Source {
             | if let SourceKind::Function(function) = &self.kind { function.inputs(all) } else { 0 }
     }
 
-    /// All rows of the source.
-    fn rows(&mut self, demand: Demand<'_>) -> Result<Node> {
+    /// Its rows, perhaps without some that fail the `conditions`.
+    fn rows(&mut self, conditions: &[Expr], demand: Demand<'_>) -> Result<Node> {
         match &mut self.kind {
             SourceKind::Table(_) | SourceKind::Function(_) => {
                 unreachable!("its rows are planned with its conditions")
             }
-            SourceKind::Derived(derived) => Ok(derived.node()),
+            SourceKind::Derived(derived) => derived.node(conditions),
             SourceKind::Group(join) => Ok(plan_join(join, demand)?.0.node),
             SourceKind::RightJoin(both) => both.plan(demand),
         }
@@ -94,6 +93,14 @@ impl Source {
         let mut reads = RegisterSet::default();
         self.add_reads(&mut reads);
         reads.iter().filter(|&register| !self.owns(register)).collect()
+    }
+
+    /// With those of its ON.
+    pub(super) fn add_all_reads(&self, reads: &mut RegisterSet) {
+        self.add_reads(reads);
+        if let Joining::Left(conditions) = &self.joining {
+            reads.add_reads(conditions);
+        }
     }
 
     fn add_reads(&self, reads: &mut RegisterSet) {
@@ -116,12 +123,7 @@ impl Source {
 impl Join {
     pub(super) fn add_reads(&self, reads: &mut RegisterSet) {
         reads.add_reads(&self.terms);
-        for source in &self.sources {
-            source.add_reads(reads);
-            if let Joining::Left(conditions) = &source.joining {
-                reads.add_reads(conditions);
-            }
-        }
+        self.sources.iter().for_each(|source| source.add_all_reads(reads));
     }
 }
 

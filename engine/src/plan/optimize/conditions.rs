@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::constraint::{Constraints, Sides, Test};
+use super::constraint::{Constraints, Sides, Test, selectivity};
+use super::order::Estimate;
 use crate::plan::Expr;
 use crate::plan::expression::Comparison;
 use crate::plan::node::LookupKey;
@@ -49,7 +50,10 @@ impl<'a> Conditions<'a> {
                 sorted.local.push(term);
             } else {
                 sides.collect(term, &mut found);
-                match found.first().map(|constraint| (constraint, constraint.test)) {
+                let whole = found
+                    .first()
+                    .filter(|it| it.whole_term.is_some_and(|it| std::ptr::eq(it, term)));
+                match whole.map(|constraint| (constraint, constraint.test)) {
                     Some((
                         key,
                         Test::Compare(test @ (Comparison::Equal | Comparison::Is), sought),
@@ -59,6 +63,19 @@ impl<'a> Conditions<'a> {
             }
         }
         sorted
+    }
+
+    /// A loop over all rows of a subquery or join, which then tests `terms`. It never runs again for
+    /// each row outside it: it might not give the same rows.
+    pub(super) fn estimate_whole<'t>(
+        &self,
+        cost: f64,
+        rows: f64,
+        terms: impl Iterator<Item = &'t Expr>,
+    ) -> Estimate {
+        let share: f64 = terms.map(|term| selectivity(term, rows)).product();
+        let stored = Some(self.stored_costs(cost, rows));
+        Estimate { cost, rows: (rows * share).max(0.5), stored, is_always_stored: true }
     }
 
     /// The cost of storing so many rows, found at the given cost, and then that of each pass.

@@ -8,7 +8,7 @@ use super::{Key, Source, SourceKind};
 use crate::plan::expression::{Comparison, Operator, Subquery};
 use crate::plan::node::{Bound, Probe, ProbeValues};
 use crate::plan::{Expr, Register, Registers};
-use crate::value::{Affinity, Rule, Value};
+use crate::value::{Rule, Value};
 
 /// The guess at how many rows a subquery after IN has.
 const SUBQUERY_VALUES: f64 = 25.0;
@@ -28,7 +28,13 @@ pub(super) type Constraints<'a> = SmallVec<[Constraint<'a>; 4]>;
 pub(super) enum Test<'a> {
     Compare(Comparison, &'a Expr),
     List(&'a [Expr]),
-    Select(&'a Arc<Subquery>),
+    /// An OR, each of whose branches equates the key with values.
+    Branches(&'a Expr),
+    /// One column of its rows.
+    Select(&'a Arc<Subquery>, usize),
+    NotNull,
+    /// Stands for a key column that a search skips.
+    Any,
 }
 
 /// Tells the registers of the source being read from those whose values are at hand.
@@ -73,7 +79,8 @@ impl<'s> Sides<'s> {
         match test {
             Test::Compare(_, value) => is_known(value),
             Test::List(values) => values.iter().all(is_known),
-            Test::Select(subquery) => !subquery.outer.iter().any(|&it| self.is_own(it)),
+            Test::Select(subquery, _) => !subquery.outer.iter().any(|&it| self.is_own(it)),
+            Test::Branches(_) | Test::NotNull | Test::Any => true,
         }
     }
 
@@ -89,6 +96,9 @@ impl<'s> Sides<'s> {
             }
         };
         match (operator, &operands[..]) {
+            (&Operator::Compare(Comparison::IsNot, rule), [key, Expr::Constant(Value::Null)]) => {
+                add(true, key, Test::NotNull, rule)
+            }
             (Operator::Compare(Comparison::NotEqual | Comparison::IsNot, _), _) => {}
             (&Operator::Compare(comparison, rule), [left, right]) => {
                 let (key, test) = match (self.read_by(left), self.read_by(right)) {
@@ -116,16 +126,93 @@ impl<'s> Sides<'s> {
             (&Operator::InList(rule, _), [operand, list @ ..]) => {
                 add(true, operand, Test::List(list), rule)
             }
-            (Operator::InSelect(subquery), [first, rest @ ..]) => {
-                add(rest.is_empty(), first, Test::Select(subquery), subquery.rules[0]);
+            (Operator::InSelect(subquery), keys) => {
+                for (column, (key, &rule)) in keys.iter().zip(&subquery.rules).enumerate() {
+                    add(keys.len() == 1, key, Test::Select(subquery, column), rule);
+                }
             }
             (Operator::And, terms) => terms.iter().for_each(|term| self.collect(term, found)),
+            (Operator::Or, branches) => found.extend(self.common_constraints(term, branches)),
             _ => {}
         }
     }
+
+    /// The constraints that follow from each of the `branches` of an OR.
+    fn common_constraints<'a>(self, term: &'a Expr, branches: &'a [Expr]) -> Constraints<'a> {
+        let (mut common, mut found) = (Constraints::new(), Constraints::new());
+        for (position, branch) in branches.iter().enumerate() {
+            found.clear();
+            self.collect(branch, &mut found);
+            let is_all_of_it =
+                |it: &Constraint<'_>| it.whole_term.is_some_and(|it| std::ptr::eq(it, branch));
+            let is_list = |it: &Constraint<'_>| is_all_of_it(it) && it.is_list();
+            let as_list = |it: &Constraint<'a>| Constraint {
+                whole_term: Some(term),
+                test: Test::Branches(term),
+                ..*it
+            };
+            if position == 0 {
+                common.extend(found.iter().filter(|it| is_list(it)).map(as_list));
+                let bounds = found.iter().filter(|it| matches!(it.test, Test::Compare(..)));
+                common.extend(bounds.map(|it| Constraint { whole_term: None, ..*it }));
+                continue;
+            }
+            common.retain(|known| {
+                let mut same_key =
+                    found.iter().filter(|it| it.rule == known.rule && it.key == known.key);
+                let wider = match known.test {
+                    Test::Branches(_) => same_key.any(is_list).then_some(known.test),
+                    _ => same_key.find_map(|it| known.test.or(it.test)),
+                };
+                wider.map(|test| known.test = test).is_some()
+            });
+        }
+        common
+    }
 }
 
-impl Constraint<'_> {
+impl Test<'_> {
+    /// A comparison that holds if either of two with the same value does.
+    fn or(self, other: Self) -> Option<Self> {
+        use Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual};
+        let (Self::Compare(one, value), Self::Compare(other, same)) = (self, other) else {
+            return None;
+        };
+        let both = match (one, other) {
+            _ if value != same || value.is_volatile() => return None,
+            _ if one == other => one,
+            (Equal | Greater | GreaterOrEqual, Equal | Greater | GreaterOrEqual) => GreaterOrEqual,
+            (Equal | Less | LessOrEqual, Equal | Less | LessOrEqual) => LessOrEqual,
+            _ => return None,
+        };
+        Some(Self::Compare(both, value))
+    }
+}
+
+/// Visits the values that a term of [`Test::Branches`] equates `key` with.
+fn for_each_value<'a>(term: &'a Expr, key: &Expr, visit: &mut impl FnMut(&'a Expr)) {
+    let Expr::Apply(operator, operands) = term else { return };
+    match operator {
+        Operator::Or => operands.iter().for_each(|branch| for_each_value(branch, key, visit)),
+        Operator::InList(..) => operands[1..].iter().for_each(visit),
+        _ => visit(&operands[usize::from(operands[0] == *key)]),
+    }
+}
+
+impl<'a> Constraint<'a> {
+    /// That of a key column which a search skips.
+    pub(super) fn any(key: &'a Key) -> Self {
+        Self { whole_term: None, key: &key.expr, test: Test::Any, rule: Rule::default() }
+    }
+
+    fn is_list(&self) -> bool {
+        matches!(self.test, Test::Compare(Comparison::Equal, _) | Test::List(_) | Test::Branches(_))
+    }
+
+    pub(super) fn subquery(&self) -> Option<&'a Arc<Subquery>> {
+        if let Test::Select(subquery, _) = self.test { Some(subquery) } else { None }
+    }
+
     /// Whether a search on `key` finds just the rows that the comparison would accept. It doesn't
     /// if the comparison converts the key's values.
     #[inline]
@@ -134,28 +221,48 @@ impl Constraint<'_> {
     }
 
     fn compares_like(&self, key: &Key) -> bool {
-        let keeps_values = match self.rule.affinity {
-            Affinity::Blob => true,
-            Affinity::Text => key.affinity == Affinity::Text,
-            _ => key.affinity.is_numeric(),
-        };
-        let seeks_null =
-            matches!(self.test, Test::Compare(Comparison::Is, Expr::Constant(Value::Null)));
-        seeks_null || (keeps_values && key.collation.is_none_or(|own| own == self.rule.collation))
+        match self.test {
+            Test::Compare(Comparison::Is, Expr::Constant(Value::Null)) => true,
+            Test::NotNull => key.collation.is_some(),
+            _ => {
+                self.rule.keeps_values_of(key.affinity)
+                    && key.collation.is_none_or(|own| own == self.rule.collation)
+            }
+        }
     }
 
     /// How many values the key may have; `None` for a range.
     pub(super) fn value_count(&self) -> Option<f64> {
         match self.test {
-            Test::Compare(Comparison::Equal | Comparison::Is, _) => Some(1.0),
-            Test::Compare(..) => None,
+            Test::Compare(Comparison::Equal | Comparison::Is, _) | Test::Any => Some(1.0),
+            Test::Compare(..) | Test::NotNull => None,
+            Test::Branches(term) => {
+                let mut count = 0.0;
+                for_each_value(term, self.key, &mut |_| count += 1.0);
+                Some(count)
+            }
             Test::List(values) => Some(values.len() as f64),
-            Test::Select(_) => Some(SUBQUERY_VALUES),
+            Test::Select(..) => Some(SUBQUERY_VALUES),
         }
     }
 
     pub(super) fn is_single_value(&self) -> bool {
         matches!(self.test, Test::Compare(Comparison::Equal | Comparison::Is, _))
+    }
+
+    /// Whether its values read no register.
+    pub(super) fn is_fixed(&self) -> bool {
+        match self.test {
+            Test::Compare(_, value) => value.is_fixed(),
+            Test::List(values) => values.iter().all(Expr::is_fixed),
+            Test::Branches(term) => {
+                let mut is_fixed = true;
+                for_each_value(term, self.key, &mut |value| is_fixed &= value.is_fixed());
+                is_fixed
+            }
+            Test::Select(subquery, _) => subquery.outer.is_empty(),
+            Test::NotNull | Test::Any => true,
+        }
     }
 
     pub(super) fn is_constant(&self) -> bool {
@@ -168,7 +275,7 @@ impl Constraint<'_> {
     }
 
     pub(super) fn finds_null(&self) -> bool {
-        matches!(self.test, Test::Compare(Comparison::Is, _))
+        matches!(self.test, Test::Compare(Comparison::Is, _) | Test::Any)
     }
 
     pub(super) fn is_lower_bound(&self) -> bool {
@@ -180,15 +287,47 @@ impl Constraint<'_> {
             Test::Compare(Comparison::Is, value) => ProbeValues::Is(value.clone()),
             Test::Compare(_, value) => ProbeValues::Equal(value.clone()),
             Test::List(values) => ProbeValues::List(values.to_vec()),
-            Test::Select(subquery) => ProbeValues::Select(subquery.clone()),
+            Test::Branches(term) => {
+                let mut values = Vec::new();
+                for_each_value(term, self.key, &mut |value| values.push(value.clone()));
+                ProbeValues::List(values)
+            }
+            Test::Select(subquery, column) => ProbeValues::Select(subquery.clone(), column),
+            Test::Any => ProbeValues::Any,
+            Test::NotNull => unreachable!("it is a range"),
         };
         Probe { values, rule: self.rule }
     }
 
-    pub(super) fn to_bound(self) -> Option<Bound> {
+    /// `keys` start with its own. A comparison of rows among the `filters` may narrow the bound.
+    pub(super) fn to_bound(
+        self,
+        keys: &[Key],
+        filters: &[Expr],
+        sides: Sides<'_>,
+    ) -> Option<Bound> {
         let Test::Compare(comparison, value) = self.test else { return None };
         let inclusive = matches!(comparison, Comparison::LessOrEqual | Comparison::GreaterOrEqual);
-        Some(Bound { value: value.clone(), rule: self.rule, inclusive })
+        let further = |filter: &Expr| {
+            let Expr::Apply(Operator::CompareRows(written, rules), operands) = filter else {
+                return None;
+            };
+            let is_less = matches!(written, Comparison::Less | Comparison::LessOrEqual);
+            let own = usize::from(is_less == self.is_lower_bound());
+            let mut pairs =
+                operands.chunks(2).map(|pair| (&pair[own], &pair[1 - own])).zip(&**rules);
+            let first = pairs.next().filter(|_| inclusive)?;
+            let rest = pairs.zip(&keys[1..]).map_while(|(((key, value), &rule), column)| {
+                let is_usable = Self { rule, ..self }.compares_like(column)
+                    && column.expr.is(key)
+                    && column.descending == keys[0].descending
+                    && !(sides.read_by(value).0 || value.is_volatile() || value.is_mixed_text());
+                is_usable.then(|| (value.clone(), rule))
+            });
+            (first == ((self.key, value), &self.rule)).then(|| rest.collect())
+        };
+        let further = filters.iter().find_map(further).unwrap_or_default();
+        Some(Bound { value: value.clone(), rule: self.rule, inclusive, further })
     }
 }
 
@@ -227,20 +366,20 @@ pub(super) fn implies(term: &Expr, condition: &Expr) -> bool {
     }
 }
 
-/// A guess at the share of rows for which `term` holds.
-pub(super) fn selectivity(term: &Expr) -> f64 {
-    const EQUAL_TO_COLUMN: f64 = 1e-5;
+/// A guess at the share of so many rows for which `term` holds.
+pub(super) fn selectivity(term: &Expr, row_count: f64) -> f64 {
+    const ROWS_EQUAL_TO_COLUMN: f64 = 10.0;
     const EQUAL_TO_CONSTANT: f64 = 0.01;
     let Expr::Apply(operator, operands) = term else { return 0.5 };
     match operator {
         Operator::Compare(Comparison::Equal | Comparison::Is, _) => {
             let joins = operands.iter().all(|operand| operand.reads_any(|_| true));
-            if joins { EQUAL_TO_COLUMN } else { EQUAL_TO_CONSTANT }
+            if joins { (ROWS_EQUAL_TO_COLUMN / row_count).min(0.25) } else { EQUAL_TO_CONSTANT }
         }
         Operator::Compare(Comparison::NotEqual | Comparison::IsNot, _) => 0.9,
         Operator::Compare(..) => 0.25,
         Operator::InList(..) => (EQUAL_TO_CONSTANT * operands.len() as f64).min(0.25),
-        Operator::Or => operands.iter().map(selectivity).sum::<f64>().min(0.9),
+        Operator::Or => operands.iter().map(|it| selectivity(it, row_count)).sum::<f64>().min(0.9),
         _ => 0.5,
     }
 }

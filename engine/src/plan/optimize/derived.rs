@@ -1,29 +1,40 @@
 //! Subqueries in FROM that can't be merged into the join around them.
 //!
-//! They are planned only when that join is, so that its conditions can be tested inside them too,
-//! where an index may serve them.
+//! They are planned only when that join is, so that they can take over some of its work: its
+//! [conditions](super::push_down), where an index may serve them, and the order of its LIMIT. One that
+//! reads only tables may also run again for each row outside it, as a search by that row's values.
 
 use std::sync::Arc;
 
-use super::infer::{Restriction, through_equalities};
-use super::{Join, Joining, Planned, Query, SourceKind, plan_query};
+use super::compound::CompoundQuery;
+use super::conditions::Conditions;
+use super::constraint::Sides;
+use super::join::{Demand, estimate_join};
+use super::order::Estimate;
+use super::{Join, Joining, Planned, Query, SourceKind};
 use crate::Result;
 use crate::plan::hazard::Shape;
-use crate::plan::node::{Node, SortKey};
+use crate::plan::node::{ChainKind, Merge, Node, SortKey};
 use crate::plan::register::RegisterSet;
 use crate::plan::{Expr, Register, Registers};
 
-/// The UNION ALL of one or more queries.
+/// What it costs to start a query again.
+const RESTART_COST: f64 = 10.0;
+
 pub(in crate::plan) struct Derived {
     pub output: Registers,
     pub shape: Shape,
     /// What it reads of enclosing queries.
     pub(super) outer: Vec<Register>,
-    /// A guess at how many rows the planned terms have.
-    pub(super) rows: f64,
     name: String,
-    pending: Vec<Query>,
-    planned: Vec<Node>,
+    content: Content,
+    /// The order that its terms have been given.
+    order: Vec<SortKey>,
+}
+
+pub(in crate::plan) enum Content {
+    Pending(CompoundQuery),
+    Planned(Planned),
 }
 
 impl Derived {
@@ -31,48 +42,138 @@ impl Derived {
         name: &str,
         (output, shape): (Registers, Shape),
         outer: Vec<Register>,
-        pending: Vec<Query>,
+        content: Content,
     ) -> Self {
-        Self { output, shape, outer, rows: 0.0, name: name.into(), pending, planned: Vec::new() }
+        Self { output, shape, outer, name: name.into(), content, order: Vec::new() }
     }
 
-    pub(in crate::plan) fn add_planned(&mut self, term: Planned) {
-        self.rows += term.rows;
-        self.planned.push(term.node);
+    /// Its rows, perhaps without some that fail the `conditions`.
+    pub(super) fn node<'e>(
+        &mut self,
+        conditions: impl IntoIterator<Item = &'e Expr>,
+    ) -> Result<Node> {
+        let planned = match &mut self.content {
+            Content::Planned(planned) => planned.node.clone(),
+            Content::Pending(compound) => {
+                conditions.into_iter().for_each(|term| compound.push_down(term, self.output));
+                let (terms, collations) =
+                    (std::mem::take(&mut compound.terms), compound.collations.take());
+                let Planned { mut node, rows } =
+                    CompoundQuery { terms, collations }.plan(self.output)?;
+                if let Node::Chain(ChainKind::UnionAll, terms) = &node
+                    && !self.order.is_empty()
+                {
+                    let keys = self.order.clone();
+                    node = Node::Merge(Arc::new(Merge {
+                        terms: terms.to_vec(),
+                        output: self.output,
+                        keys,
+                    }));
+                }
+                self.content = Content::Planned(Planned { node: node.clone(), rows });
+                node
+            }
+        };
+        Ok(Node::Named(Arc::new((self.name.clone(), planned))))
     }
 
-    pub(super) fn node(&self) -> Node {
-        Node::Named(Arc::new((self.name.clone(), Node::union_all(self.planned.clone()))))
+    /// `conditions` are the `terms`, sorted.
+    pub(super) fn estimate(&self, terms: &[&Expr], conditions: &Conditions<'_>) -> Estimate {
+        let compound = match &self.content {
+            Content::Pending(compound) => compound,
+            Content::Planned(Planned { rows, .. }) => {
+                return conditions.estimate_whole(*rows, *rows, terms.iter().copied());
+            }
+        };
+        let (cost, rows) = self.work_of(compound, &conditions.local);
+        let is_local = |term: &Expr| conditions.local.iter().any(|it| std::ptr::eq(*it, term));
+        let whole =
+            conditions.estimate_whole(cost, rows, terms.iter().copied().filter(|it| !is_local(it)));
+        match (conditions.local.len() < terms.len()).then(|| self.work_of(compound, terms)) {
+            Some((search_cost, rows)) if search_cost < cost / 4.0 => {
+                Estimate { cost: search_cost, rows, is_always_stored: false, ..whole }
+            }
+            _ => whole,
+        }
+    }
+
+    /// Guesses at its cost and its rows, with those of the `terms` that it can take.
+    fn work_of(&self, compound: &CompoundQuery, terms: &[&Expr]) -> (f64, f64) {
+        compound.queries().fold((0.0, 0.0), |(all_cost, all_rows), query| {
+            let taken = terms.iter().filter_map(|term| compound.restated(term, query, self.output));
+            let mut needed = RegisterSet::default();
+            needed.add_reads(&query.columns);
+            let work = estimate_join(&query.join, &Vec::from_iter(taken), &needed);
+            let (cost, rows) = work.unwrap_or((f64::from(u32::MAX), 1.0));
+            (all_cost + RESTART_COST + cost + rows, all_rows + query.rows_after_grouping(rows))
+        })
+    }
+
+    /// Tells it that only its first rows will be read, and gives it as much of their `order` as its
+    /// tables' trees may help with. Returns how many keys that is.
+    fn stop_early(&mut self, order: &[SortKey]) -> usize {
+        let Content::Pending(CompoundQuery { terms, collations: None }) = &mut self.content else {
+            return 0;
+        };
+        let column_of = |key: &SortKey| match key.expr {
+            Expr::Register(register) => self.output.column_of(register),
+            _ => None,
+        };
+        let keys = Vec::from_iter(order.iter().map_while(|key| Some((key, column_of(key)?))));
+        let own = |query: &Query, &(key, column): &(&SortKey, usize)| {
+            (SortKey { expr: query.columns[column].clone(), ..key.clone() }, Some(column))
+        };
+        let may_give = |query: &Query| {
+            let first = keys.first().map(|key| own(query, key).0);
+            query.windows.is_empty()
+                && first.is_some_and(|key| query.join.tables().any(|it| it.has_key_column(&key)))
+        };
+        if !order.is_empty() && !terms.iter().all(|(_, query)| may_give(query)) {
+            return 0;
+        }
+        for (_, query) in terms {
+            // Its own order still settles ties.
+            let leading = Vec::from_iter(keys.iter().map(|key| own(query, key)));
+            query.order.splice(..0, leading);
+            query.stops_early = true;
+        }
+        self.order = order[..keys.len()].to_vec();
+        keys.len()
     }
 }
 
 impl Join {
-    /// `needed` is what the query reads besides the conditions of this join.
-    pub(super) fn plan_subqueries(&mut self, needed: &RegisterSet) -> Result<()> {
+    /// Plans those that must be, for the sake of a guess at their rows. Returns how many keys of the
+    /// demanded order the join's rows come in because of them.
+    pub(super) fn plan_subqueries(&mut self, demand: Demand<'_>) -> Result<usize> {
         if !self.sources.iter().any(|source| matches!(source.kind, SourceKind::Derived(_))) {
-            return Ok(());
+            return Ok(0);
         }
-        let mut needed = needed.clone();
+        let (mut needed, mut ordered_keys) = (demand.needed.clone(), 0);
         self.add_reads(&mut needed);
+        let is_alone = self.sources.len() == 1;
         for source in &mut self.sources {
             let SourceKind::Derived(derived) = &mut source.kind else { continue };
-            let terms = if let Joining::Left(conditions) = &source.joining {
-                conditions
-            } else {
-                &self.terms
-            };
-            let implied =
-                Vec::from_iter(through_equalities(terms, terms.iter().chain(&self.terms)));
-            for mut query in std::mem::take(&mut derived.pending) {
-                for term in terms.iter().chain(&implied) {
-                    let inside = query.restate(term, derived.output);
-                    query.join.terms.extend(inside);
+            if is_alone && demand.stops_early {
+                ordered_keys = derived.stop_early(demand.order);
+            }
+            let Content::Pending(compound) = &mut derived.content else { continue };
+            if compound.collations.is_none() {
+                for (_, query) in &mut compound.terms {
+                    query.drop_unread_columns(derived.output, &needed);
                 }
-                query.drop_unread_columns(derived.output, &needed);
-                derived.add_planned(plan_query(&mut query, derived.output, None)?);
+            }
+            if (is_alone && !demand.repeats) || !compound.queries().all(Query::may_run_again) {
+                let terms = if let Joining::Left(conditions) = &source.joining {
+                    conditions
+                } else {
+                    &self.terms
+                };
+                let sides = Sides::Table(derived.output);
+                derived.node(terms.iter().filter(|term| !sides.read_by(term).1))?;
             }
         }
-        Ok(())
+        Ok(ordered_keys)
     }
 }
 
@@ -88,23 +189,23 @@ impl Query {
         }
     }
 
-    /// A comparison of one of the query's columns with constants, as a condition on its tables.
-    /// Rows that GROUP BY, DISTINCT or PARTITION BY take as one must pass or fail it together.
-    fn restate(&self, term: &Expr, output: Registers) -> Option<Expr> {
-        let restriction @ Restriction { register, rule, .. } = Restriction::of(term)?;
-        let position = output.iter().position(|column| column == register)?;
-        let column = &self.columns[position];
-        let is_group_key = self.grouping.as_ref().is_none_or(|grouping| {
-            grouping.keys.iter().any(|key| (&key.expr, key.collation) == (column, rule.collation))
+    /// Whether it reads only tables, and gives the same rows each time.
+    fn may_run_again(&self) -> bool {
+        let grouping = self.grouping.iter().flat_map(|it| {
+            let keys = it.keys.iter().map(|key| &key.expr);
+            keys.chain(&it.having).chain(it.calls.iter().flat_map(|call| call.exprs()))
         });
-        let is_key = |key: &SortKey| (&key.expr, key.collation) == (column, rule.collation);
-        let is_safe = is_group_key
-            && self.windows.iter().all(|window| window.partition.iter().any(is_key))
-            && self
-                .distinct
-                .as_ref()
-                .is_none_or(|collations| collations[position] == rule.collation)
-            && matches!(column, Expr::Register(_));
-        is_safe.then(|| restriction.applied_to(column))
+        let on = self.join.sources.iter().flat_map(|source| match &source.joining {
+            Joining::Left(conditions) => &conditions[..],
+            _ => &[],
+        });
+        let windows = self.windows.iter().flat_map(|window| window.exprs());
+        let mut exprs =
+            self.columns.iter().chain(&self.join.terms).chain(on).chain(grouping).chain(windows);
+        self.join.tables().count() == self.join.sources.len() && !exprs.any(Expr::is_volatile)
+    }
+
+    fn rows_after_grouping(&self, rows: f64) -> f64 {
+        self.grouping.as_ref().map_or(rows, |grouping| grouping.rows_from(rows))
     }
 }

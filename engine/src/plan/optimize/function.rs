@@ -63,7 +63,8 @@ impl FunctionSource {
             _ => ROWS,
         };
         let (cost, rows) = (made * ROW_COST, if is_sought { 1.0 } else { made });
-        Estimate { cost, rows, stored: may_store.then(|| conditions.stored_costs(cost, made)) }
+        let stored = may_store.then(|| conditions.stored_costs(cost, made));
+        Estimate { cost, rows, stored, is_always_stored: false }
     }
 
     fn series_length(&self, terms: &[&Expr]) -> f64 {

@@ -2,13 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::access::{Access, Request, TABLE_ROWS, WantedOrder};
+use super::access::{Access, Request, TABLE_ROWS};
 use super::assemble::{Loops, Prepared, assemble};
 use super::conditions::{Conditions, Terms, lookup_keys, owned};
-use super::constraint::{Sides, selectivity};
+use super::constraint::Sides;
 use super::lone::plan_lone_table;
 use super::order::{Estimate, Order, Sources, Step};
-use super::{Join, Joining, Planned, Sorted, Source, SourceKind, TableSource, Tree};
+use super::search::WantedOrder;
+use super::{Join, Joining, Planned, Source, SourceKind, TableSource};
 use crate::plan::Expr;
 use crate::plan::node::SortKey;
 use crate::plan::register::RegisterSet;
@@ -18,6 +19,9 @@ use crate::{Error, Result};
 const REPEATED_RUNS: f64 = 25.0;
 /// The cost of sorting one row.
 const SORT_COST: f64 = 6.0;
+/// What is left of the cost of loops whose first rows are enough. It isn't less, so that no scan in
+/// the order of a LIMIT takes the place of a search.
+const EARLY_STOP_SHARE: f64 = 0.25;
 
 /// What the rest of a query asks of its join.
 #[derive(Clone, Copy)]
@@ -27,26 +31,27 @@ pub(super) struct Demand<'a> {
     /// Whether only the first few rows in that order will be read.
     pub stops_early: bool,
     pub repeats: bool,
+    /// Whether a row that comes again makes no difference.
+    pub is_distinct: bool,
 }
 
-impl Demand<'_> {
+impl<'a> Demand<'a> {
+    pub(super) fn of(needed: &'a RegisterSet) -> Self {
+        Self { needed, order: &[], stops_early: false, repeats: false, is_distinct: false }
+    }
+
     fn runs(self) -> f64 {
         if self.repeats { REPEATED_RUNS } else { 1.0 }
     }
 
-    /// Under a LIMIT, rows in the order of the first key need be read only until that key moves on.
-    pub(super) fn first_key_only(self) -> Option<Self> {
-        (self.stops_early && self.order.len() > 1).then(|| Self { order: &self.order[..1], ..self })
-    }
-
-    /// What loops cost in all, if their rows must be sorted.
-    pub(super) fn cost_with_sort(cost: f64, rows: f64) -> f64 {
-        cost + rows * SORT_COST
+    /// What loops cost in all, if their rows must be sorted. Keeping only the first is cheap.
+    pub(super) fn cost_with_sort(self, cost: f64, rows: f64) -> f64 {
+        cost + rows * if self.stops_early { 1.0 } else { SORT_COST }
     }
 
     /// What they cost if their rows come in order.
-    pub(super) fn cost_in_order(self, cost: f64, rows: f64) -> f64 {
-        if self.stops_early { cost * (100.0 * self.runs() / rows).clamp(0.01, 1.0) } else { cost }
+    pub(super) fn cost_in_order(self, cost: f64) -> f64 {
+        if self.stops_early { cost * EARLY_STOP_SHARE } else { cost }
     }
 }
 
@@ -55,61 +60,39 @@ pub(super) fn no_solution() -> Error {
     Error::sql("no query solution")
 }
 
-/// The plan, and how much of the demanded order its rows come in.
-pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<(Planned, Sorted)> {
-    join.add_pattern_ranges();
+/// The plan, and how many keys of the demanded order its rows come in.
+pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<(Planned, usize)> {
+    if join.lone_table().is_none() {
+        join.tighten_outer_joins();
+        join.settle_arguments()?;
+        join.drop_idle_left_joins(demand);
+    }
+    join.add_implied_conditions();
     if !demand.repeats
         && let Some(table) = join.lone_table()
     {
         return plan_lone_table(table, &join.terms, demand);
     }
-    join.tighten_outer_joins();
-    join.settle_arguments()?;
-    join.plan_subqueries(demand.needed)?;
-    let (mut steps, mut rows, is_sorted) = choose_loops(join, demand)?;
-    let mut sorted = Sorted::from(is_sorted);
-    if let Some(less) = demand.first_key_only().filter(|_| !is_sorted)
-        && let (other_steps, other_rows, true) = choose_loops(join, less)?
-    {
-        (steps, rows, sorted) = (other_steps, other_rows, Sorted::ByFirstKey);
-    }
-    Ok((Planned { node: assemble(join, steps, demand)?, rows }, sorted))
+    let ordered_in_subquery = join.plan_subqueries(demand)?;
+    let planner = Planner::new(join, &[], demand);
+    let (order, ordered_keys) = planner.choose_order().ok_or_else(no_solution)?;
+    let steps = planner.prepare_steps(&order.steps, ordered_keys > 0);
+    drop(planner);
+    let rows = (order.rows / demand.runs()).max(1.0);
+    Ok((
+        Planned { node: assemble(join, steps, demand)?, rows },
+        ordered_keys.max(ordered_in_subquery),
+    ))
 }
 
-/// The loops, a guess at the number of their rows, and whether those come in the demanded order.
-#[inline(never)]
-fn choose_loops(join: &Join, demand: Demand<'_>) -> Result<((Vec<Expr>, Loops), f64, bool)> {
-    let planner = Planner::new(join, demand);
-    let runs = demand.runs();
-    let mut known = vec![Vec::<(Sources, Option<Estimate>)>::new(); join.sources.len()];
-    let mut estimate = |source: usize, outside: Sources| {
-        let relevant = outside & planner.neighbours[source];
-        if let Some((_, estimate)) = known[source].iter().find(|(sources, _)| *sources == relevant)
-        {
-            return *estimate;
-        }
-        let estimate = planner.estimate(source, outside, false);
-        known[source].push((relevant, estimate));
-        estimate
-    };
-    let count = join.sources.len();
-    let unsorted = Order::empty(runs).complete(count, &mut estimate);
-    let mut best = (unsorted.ok_or_else(no_solution)?, count == 0);
-    let mut least_cost = Demand::cost_with_sort(best.0.cost, best.0.rows);
-    for first in (0..count).filter(|&first| planner.may_give_order(first)) {
-        let start =
-            planner.estimate(first, 0, true).map(|loop_| Order::empty(runs).with(first, loop_));
-        let Some(order) = start.and_then(|start| start.complete(count, &mut estimate)) else {
-            continue;
-        };
-        let cost = demand.cost_in_order(order.cost, order.rows);
-        if cost <= least_cost {
-            least_cost = cost;
-            best = (order, true);
-        }
-    }
-    let (order, is_sorted) = best;
-    Ok((planner.prepare_steps(&order.steps, is_sorted), (order.rows / runs).max(1.0), is_sorted))
+/// Guesses at the cost and the rows of a join of tables, if it had `more` conditions.
+pub(super) fn estimate_join(
+    join: &Join,
+    more: &[Expr],
+    needed: &RegisterSet,
+) -> Option<(f64, f64)> {
+    let (order, _) = Planner::new(join, more, Demand::of(needed)).choose_order()?;
+    Some((order.cost, order.rows))
 }
 
 struct Planner<'a> {
@@ -124,7 +107,7 @@ struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn new(join: &'a Join, demand: Demand<'a>) -> Self {
+    fn new(join: &'a Join, more: &'a [Expr], demand: Demand<'a>) -> Self {
         let sources = &join.sources[..];
         let reads = |term: &Expr| {
             let mut set: Sources = 0;
@@ -134,9 +117,10 @@ impl<'a> Planner<'a> {
             });
             set
         };
-        let terms: SmallVec<[_; 6]> = join.terms.iter().map(|term| (term, reads(term))).collect();
+        let terms: SmallVec<[_; 6]> =
+            join.terms.iter().chain(more).map(|term| (term, reads(term))).collect();
         let mut all_needed = demand.needed.clone();
-        all_needed.add_reads(&join.terms);
+        all_needed.add_reads(terms.iter().map(|term| term.0));
         let mut neighbours = SmallVec::new();
         for (position, source) in sources.iter().enumerate() {
             let shared = terms.iter().map(|term| term.1).filter(|reads| reads & 1 << position != 0);
@@ -152,16 +136,52 @@ impl<'a> Planner<'a> {
         Self { sources, terms, neighbours, all_needed, demand }
     }
 
-    /// Whether it is worth asking this source for the demanded order.
-    fn may_give_order(&self, source: usize) -> bool {
-        let (Some(first), SourceKind::Table(table)) =
-            (self.demand.order.first(), &self.sources[source].kind)
-        else {
-            return false;
+    /// The cheapest order of loops, and how many keys of the demanded order its rows come in.
+    #[inline(never)]
+    fn choose_order(&self) -> Option<(Order, usize)> {
+        let (count, demand) = (self.sources.len(), self.demand);
+        let mut known = SmallVec::<[(usize, Sources, Option<Estimate>); 6]>::new();
+        let mut estimate = |source: usize, outside: Sources| {
+            let wanted = (source, outside & self.neighbours[source]);
+            let place =
+                known.binary_search_by_key(&wanted, |it| (it.0, it.1)).unwrap_or_else(|place| {
+                    known.insert(place, (wanted.0, wanted.1, self.estimate(source, outside)));
+                    place
+                });
+            known[place].2
         };
-        let has_key =
-            |tree: &Tree| tree.keys.iter().any(|key| key.is(&first.expr, first.collation));
-        self.sources.len() == 1 || table.trees().any(has_key)
+        let unsorted = Order::empty(demand.runs()).complete(count, &mut estimate)?;
+        let mut least_cost = demand.cost_with_sort(unsorted.cost, unsorted.rows);
+        let mut best = (unsorted, if count == 0 { demand.order.len() } else { 0 });
+        for first in 0..count {
+            let Some((outermost, ordered_keys)) = self.estimate_in_order(first) else { continue };
+            let start = Order::empty(demand.runs()).with(first, outermost);
+            if let Some(order) = start.complete(count, &mut estimate)
+                && demand.cost_in_order(order.cost) <= least_cost
+            {
+                least_cost = demand.cost_in_order(order.cost);
+                best = (order, ordered_keys);
+            }
+        }
+        Some(best)
+    }
+
+    /// A source as the outermost loop, if it can give the demanded order, with how many of its keys.
+    fn estimate_in_order(&self, position: usize) -> Option<(Estimate, usize)> {
+        let (first, source) = (self.demand.order.first()?, &self.sources[position]);
+        let SourceKind::Table(table) = &source.kind else { return None };
+        if source.required(position, self.sources) != 0
+            || (self.sources.len() > 1 && !table.has_key_column(first))
+        {
+            return None;
+        }
+        let terms = self.terms_of(position, 0);
+        let access = self.access(table, &terms, true)?;
+        let (cost, rows) = (access.cost, access.rows_after(terms.iter().copied()));
+        Some((
+            Estimate { cost, rows, stored: None, is_always_stored: false },
+            access.search.ordered_keys,
+        ))
     }
 
     /// The conditions of WHERE that can be tested in this loop, and in none outside it.
@@ -187,7 +207,8 @@ impl<'a> Planner<'a> {
         terms: &[&'a Expr],
         is_sorted: bool,
     ) -> Option<Access<'a>> {
-        let order = WantedOrder { keys: self.demand.order, is_alone: self.sources.len() == 1 };
+        let Demand { order: keys, stops_early: accepts_part, .. } = self.demand;
+        let order = WantedOrder { keys, is_alone: self.sources.len() == 1, accepts_part };
         let request = Request {
             table,
             terms,
@@ -197,8 +218,29 @@ impl<'a> Planner<'a> {
         request.cheapest(is_sorted.then_some(order))
     }
 
-    /// With `is_sorted`, the loop must give the demanded order.
-    fn estimate(&self, position: usize, outside: Sources, is_sorted: bool) -> Option<Estimate> {
+    fn estimate_table(&self, table: &'a TableSource, terms: &Terms<'a>) -> Option<Estimate> {
+        let access = self.access(table, terms, false);
+        let access = access.as_ref()?;
+        let has_passes = self.sources.len() > 1 || self.demand.repeats;
+        let is_long = access.rows > (table.rows() / 8.0).clamp(20.0, 1000.0);
+        let conditions = (has_passes && table.may_hash && is_long)
+            .then(|| Conditions::sort(terms, Sides::Table(table.registers)))
+            .filter(|it| it.local.len() + it.keys.len() > 0);
+        let stored = conditions.as_ref().and_then(|it| {
+            let narrower =
+                (it.local.len() < terms.len()).then(|| self.access(table, &it.local, false));
+            let input = narrower.as_ref().map_or(Some(access), Option::as_ref)?;
+            Some(it.stored_costs(input.cost, input.rows_after(it.local.iter().copied())))
+        });
+        // The first pass keeps nothing, so a table that is passed over once loses nothing by it.
+        let is_always_stored = stored.is_some()
+            && conditions.is_some_and(|it| !it.keys.is_empty())
+            && !access.depends_on_others();
+        let (cost, rows) = (access.cost, access.rows_after(terms.iter().copied()));
+        Some(Estimate { cost, rows, stored, is_always_stored })
+    }
+
+    fn estimate(&self, position: usize, outside: Sources) -> Option<Estimate> {
         let source = &self.sources[position];
         if source.required(position, self.sources) & !outside != 0 {
             return None;
@@ -206,31 +248,11 @@ impl<'a> Planner<'a> {
         let terms = self.terms_of(position, outside);
         let conditions = || Conditions::sort(&terms, Sides::of(source));
         let mut estimate = match &source.kind {
-            SourceKind::Table(table) => {
-                let access = self.access(table, &terms, is_sorted);
-                let access = access.as_ref()?;
-                let has_passes = self.sources.len() > 1 || self.demand.repeats;
-                let may_store = has_passes && table.may_hash && !is_sorted && access.rows > 1000.0;
-                let stored = may_store
-                    .then(conditions)
-                    .filter(|c| c.local.len() + c.keys.len() > 0)
-                    .and_then(|c| {
-                        let narrower = (c.local.len() < terms.len())
-                            .then(|| self.access(table, &c.local, false));
-                        let input = narrower.as_ref().map_or(Some(access), Option::as_ref)?;
-                        Some(c.stored_costs(input.cost, input.rows_after(c.local.iter().copied())))
-                    });
-                let (cost, rows) = (access.cost, access.rows_after(terms.iter().copied()));
-                Estimate { cost, rows, stored }
-            }
-            _ if is_sorted => return None,
+            SourceKind::Table(table) => self.estimate_table(table, &terms)?,
             SourceKind::Function(function) => function.estimate(&terms, self.sources),
-            kind => {
-                let rows =
-                    if let SourceKind::Derived(derived) = kind { derived.rows } else { TABLE_ROWS };
-                let share: f64 = terms.iter().map(|term| selectivity(term)).product();
-                let stored = Some(conditions().stored_costs(rows, rows));
-                Estimate { cost: rows, rows: (rows * share).max(0.5), stored }
+            SourceKind::Derived(derived) => derived.estimate(&terms, &conditions()),
+            SourceKind::Group(_) | SourceKind::RightJoin(_) => {
+                conditions().estimate_whole(TABLE_ROWS, TABLE_ROWS, terms.iter().copied())
             }
         };
         if matches!(source.joining, Joining::Left(_)) {
@@ -275,9 +297,7 @@ impl<'a> Planner<'a> {
         let afterwards =
             if is_left { self.due(step.source, outside).cloned().collect() } else { Vec::new() };
         needed.add_reads(&afterwards);
-        let is_subquery = !matches!(source.kind, SourceKind::Table(_) | SourceKind::Function(_));
-        // A subquery is never run again for each row outside it: it might not give the same rows.
-        let is_stored = step.is_stored || (is_subquery && outside != 0);
+        let is_stored = step.is_stored;
         let conditions = match is_stored {
             true => Conditions::sort(&terms, Sides::of(source)),
             false => {

@@ -4,7 +4,7 @@ use super::Query;
 use super::join::Demand;
 use super::lone::plan_search;
 use crate::plan::expression::{Comparison, Membership, Operator};
-use crate::plan::node::Node;
+use crate::plan::node::{Node, Probe, ProbeValues};
 use crate::plan::register::RegisterSet;
 use crate::plan::{Expr, Register};
 use crate::value::Rule;
@@ -21,11 +21,11 @@ impl Query {
         // DISTINCT could drop the one of two rows that this comparison would find.
         self.distinct.as_ref().is_none_or(|it| it[0] == rule.collation).then_some(())?;
         let needed = &RegisterSet::default();
-        let demand = Demand { needed, order: &[], stops_early: false, repeats: false };
+        let demand = Demand::of(needed);
         let plan = |terms: &[Expr]| Some(plan_search(table, terms, demand).ok()?.0.node);
         let search = |comparison, value| {
             let node = plan(&[Operator::Compare(comparison, rule).of([column.clone(), value])])?;
-            matches!(&node, Node::Scan(scan) if !scan.equal.is_empty()).then_some(node)
+            matches!(&node, Node::Scan(scan) if matches!(&scan.equal[..], [Probe { values: ProbeValues::Equal(_) | ProbeValues::Is(_), .. }])).then_some(node)
         };
         let equal = search(Comparison::Equal, Expr::Register(sought))?;
         Some(Membership {

@@ -1,17 +1,19 @@
 //! Choosing how a bound query runs.
 //!
-//! There are no statistics. Like SQLite without them, the planner takes every table to be large
-//! and every equality to be selective. `access` finds the cheapest way to read one table, given
-//! the tables whose rows are already at hand; `order` searches for the order of loops in which
-//! those costs add up to the least, which `lone` can skip; `assemble` and `scan` turn the choice into
-//! nodes; and `query` puts grouping, windows, DISTINCT and sorting on top, leaving out each sort that the loops
-//! make needless.
+//! Without statistics from ANALYZE the planner, like SQLite's, takes every table to be large and every
+//! equality to be selective. `outer`, `infer` and `derived` first put a join into the form that leaves
+//! the most choice. `access` finds the cheapest `search` in one table, given the tables whose rows are
+//! already at hand; `order` looks for the order of loops in which those costs add up to the least,
+//! which `lone` can skip; `assemble` and `scan` turn the choice into nodes; and `query` puts grouping,
+//! windows, DISTINCT and sorting on top, leaving out each sort that the loops make needless.
 
 mod access;
 mod assemble;
+mod compound;
 mod conditions;
 mod constraint;
 mod derived;
+mod distinct;
 mod function;
 mod infer;
 mod join;
@@ -19,8 +21,10 @@ mod lone;
 mod membership;
 mod order;
 mod outer;
+mod push_down;
 mod query;
 mod scan;
+mod search;
 mod window;
 
 use std::sync::Arc;
@@ -28,7 +32,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-pub(super) use derived::Derived;
+pub(super) use compound::{CompoundQuery, combine};
+pub(super) use derived::{Content, Derived};
 pub(super) use function::FunctionSource;
 pub(super) use query::plan_query;
 
@@ -44,20 +49,6 @@ pub(super) struct Planned {
     pub rows: f64,
 }
 
-/// How much of the order that was asked for some rows come in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Sorted {
-    No,
-    ByFirstKey,
-    Yes,
-}
-
-impl From<bool> for Sorted {
-    fn from(is_sorted: bool) -> Self {
-        if is_sorted { Self::Yes } else { Self::No }
-    }
-}
-
 /// One bound SELECT.
 #[derive(Default)]
 pub(super) struct Query {
@@ -71,28 +62,31 @@ pub(super) struct Query {
     pub order: Vec<(SortKey, Option<usize>)>,
     /// Whether it will run once for each row of another query.
     pub repeats: bool,
+    /// Whether the query that reads it has a LIMIT.
+    pub stops_early: bool,
 }
 
 impl Query {
-    /// Whether a query that reads this one may read its tables instead, with copies of its columns.
-    pub(super) fn is_mergeable(&self) -> bool {
+    /// Whether a copy of a column can stand for it.
+    fn may_copy(column: &Expr) -> bool {
         /// Keeps copies of copies from growing without bound.
         const MAX_OPERATORS: usize = 16;
-        let is_small = |column: &Expr| {
-            let mut count = 0;
-            !column.any_operator(&mut |_| {
-                count += 1;
-                count > MAX_OPERATORS
-            })
-        };
-        let is_plain =
-            |column: &Expr| is_small(column) && !column.is_volatile() && !column.has_subquery();
+        let mut count = 0;
+        let is_large = column.any_operator(&mut |_| {
+            count += 1;
+            count > MAX_OPERATORS
+        });
+        !is_large && !column.is_volatile() && !column.has_subquery()
+    }
+
+    /// Whether a query that reads this one may read its tables instead, with copies of its columns.
+    pub(super) fn is_mergeable(&self) -> bool {
         self.grouping.is_none()
             && self.windows.is_empty()
             && self.distinct.is_none()
             && self.order.is_empty()
             && !self.join.sources.is_empty()
-            && self.columns.iter().all(is_plain)
+            && self.columns.iter().all(Self::may_copy)
             && !self.join.terms.iter().any(Expr::is_volatile)
     }
 }
@@ -174,6 +168,10 @@ pub(super) struct Key {
 }
 
 impl Key {
+    fn sort_key(&self) -> SortKey {
+        SortKey::new(self.expr.clone(), self.collation.unwrap_or_default(), self.descending)
+    }
+
     #[inline]
     fn is(&self, expr: &Expr, collation: Collation) -> bool {
         self.expr.is(expr) && self.collation.is_none_or(|own| own == collation)
@@ -197,12 +195,14 @@ impl TableSource {
         register.position() - self.registers.positions().start
     }
 
+    /// Whether one of its trees is ordered by that key, at least among equals.
+    fn has_key_column(&self, key: &SortKey) -> bool {
+        self.trees().flat_map(|tree| &tree.keys).any(|own| own.is(&key.expr, key.collation))
+    }
+
     /// The rowid or primary key, in the table's own order.
     pub(super) fn row_key(&self) -> impl Iterator<Item = SortKey> {
-        let sort_key = |key: &Key| {
-            SortKey::new(key.expr.clone(), key.collation.unwrap_or_default(), key.descending)
-        };
-        self.own.keys.iter().map(sort_key)
+        self.own.keys.iter().map(Key::sort_key)
     }
 }
 

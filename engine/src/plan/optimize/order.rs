@@ -16,6 +16,8 @@ pub(super) struct Estimate {
     pub rows: f64,
     /// If its rows can be kept in memory instead: the cost of storing them, and then of each pass.
     pub stored: Option<(f64, f64)>,
+    /// Whether they are kept inside any other loop, however few passes are expected.
+    pub is_always_stored: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -64,9 +66,10 @@ impl Order {
         let direct = self.rows * estimate.cost;
         let stored =
             estimate.stored.map_or(f64::INFINITY, |(setup, pass)| setup + self.rows * pass);
+        let is_stored = stored < direct || (estimate.is_always_stored && !self.steps.is_empty());
         Candidate {
             parent,
-            step: Step { source, is_stored: stored < direct },
+            step: Step { source, is_stored },
             sources: self.sources | 1 << source,
             cost: self.cost + direct.min(stored),
             rows: (self.rows * estimate.rows).clamp(1.0, 1e200),

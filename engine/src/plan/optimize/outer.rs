@@ -1,14 +1,36 @@
 //! An outer join needn't add the rows of NULLs that WHERE would reject. Without them it is a
-//! simpler join, whose loops can be reordered and whose tables can be searched.
+//! simpler join, whose loops can be reordered and whose tables can be searched. And a left join that
+//! neither adds rows nor is read needn't run at all.
 
+use super::access::Request;
+use super::constraint::Sides;
+use super::join::Demand;
 use super::{Join, Joining, RightJoin, Source, SourceKind};
+use crate::Value;
 use crate::limits::MAX_JOIN_TABLES;
+use crate::plan::expression::{Comparison, Operator};
 use crate::plan::{Expr, Register};
 
 /// Whether the conditions can hold only if one of those registers isn't NULL.
 fn requires_any(terms: &[Expr], is_among: impl Fn(Register) -> bool) -> bool {
-    let mut required = terms.iter().flat_map(Expr::non_null_operands);
-    required.any(|operand| matches!(operand, Expr::Register(register) if is_among(*register)))
+    let is_null = |expr: &Expr| matches!(expr, Expr::Register(register) if is_among(*register));
+    terms.iter().any(|term| fails_with_nulls(term, &is_null))
+}
+
+fn fails_with_nulls(term: &Expr, is_null: &dyn Fn(&Expr) -> bool) -> bool {
+    let Expr::Apply(operator, operands) = term else { return is_null(term) };
+    let required = match (operator, &operands[..]) {
+        (Operator::And, _) => return operands.iter().any(|it| fails_with_nulls(it, is_null)),
+        (Operator::Or, _) => return operands.iter().all(|it| fails_with_nulls(it, is_null)),
+        (Operator::Compare(Comparison::Is, _), [_, Expr::Constant(value)])
+            if *value != Value::Null =>
+        {
+            &operands[..1]
+        }
+        (Operator::Call(call), _) if call.is_pattern_match() => operands,
+        _ => term.non_null_operands(),
+    };
+    term.is_null_if(is_null) || required.iter().any(|operand| operand.is_null_if(is_null))
 }
 
 impl Join {
@@ -24,6 +46,36 @@ impl Join {
                     std::mem::replace(&mut source.joining, Joining::Inner)
             {
                 self.terms.extend(conditions);
+            }
+        }
+        for source in self.sources.iter_mut().filter(|it| !matches!(it.joining, Joining::Left(_))) {
+            if let SourceKind::RightJoin(both) = &mut source.kind {
+                both.narrow_right_side(&self.terms);
+            }
+        }
+    }
+
+    pub(super) fn drop_idle_left_joins(&mut self, demand: Demand<'_>) {
+        for position in (0..self.sources.len()).rev() {
+            let Source { kind: SourceKind::Table(table), joining: Joining::Left(conditions) } =
+                &self.sources[position]
+            else {
+                continue;
+            };
+            let mut needed = demand.needed.clone();
+            needed.add_reads(&self.terms);
+            if needed.within(table.registers).next().is_some() {
+                continue;
+            }
+            let others = self.sources.iter().enumerate().filter(|(other, _)| *other != position);
+            others.for_each(|(_, source)| source.add_all_reads(&mut needed));
+            let (terms, sides) = (&Vec::from_iter(conditions), Sides::Table(table.registers));
+            let adds_no_rows =
+                Request { table, terms, sides, needed: &needed }.cheapest(None).is_some_and(|it| {
+                    demand.is_distinct || (it.more.is_empty() && it.search.finds_one_row_at_most())
+                });
+            if adds_no_rows && needed.within(table.registers).next().is_none() {
+                self.sources.remove(position);
             }
         }
     }
@@ -54,5 +106,16 @@ impl Join {
         };
         let right = Source { joining, ..right.into_source() };
         self.sources.splice(position..position, left.sources.into_iter().chain([right]));
+    }
+}
+
+impl RightJoin {
+    /// Gives the right side those conditions of WHERE that are about it alone.
+    fn narrow_right_side(&mut self, terms: &[Expr]) {
+        self.is_full &= !requires_any(terms, |register| self.right.owns(register));
+        let sides = Sides::Sources(&self.right.sources);
+        let is_own = |term: &&Expr| sides.read_by(term) == (true, false) && !term.is_volatile();
+        let own = Vec::from_iter(terms.iter().filter(|_| !self.is_full).filter(is_own).cloned());
+        self.right.terms.extend(own);
     }
 }

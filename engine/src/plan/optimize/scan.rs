@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::access::{Access, Search};
-use super::constraint::Constraint;
+use super::access::Access;
+use super::constraint::{Constraint, Sides, Test};
+use super::search::Search;
 use super::{TableSource, Tree};
 use crate::plan::node::{ChainKind, Distinct, Field, Node, Scan, Stage};
 use crate::plan::register::RegisterSet;
@@ -64,6 +65,9 @@ impl TableSource {
                 && self.registers.contains(register)
                 && self.field_of(tree, register).is_none()
         };
+        let (keys, sides) = (&tree.keys[search.equal.len()..], Sides::Table(self.registers));
+        let bound = |bound: Option<Constraint<'_>>| bound?.to_bound(keys, &filters, sides);
+        let (lower, upper) = (bound(search.lower), bound(search.upper));
         let mut late = needed.clone();
         late.add_reads(&filters);
         let fetches = is_secondary && late.within(self.registers).any(is_missing);
@@ -91,8 +95,10 @@ impl TableSource {
             table: self.table.clone(),
             index: tree.index.clone(),
             equal: search.equal.iter().copied().map(Constraint::to_probe).collect(),
-            lower: search.lower.and_then(Constraint::to_bound),
-            upper: search.upper.and_then(Constraint::to_bound),
+            lower,
+            upper,
+            skips_nulls: search.lower.is_some_and(|it| matches!(it.test, Test::NotNull)),
+            distinct_keys: None,
             backwards: search.backwards.or((!may_reverse).then_some(false)),
             early: self.stage(tree, &early, early_filters),
             late: self.stage(if fetches { &self.own } else { tree }, &late, late_filters),

@@ -6,6 +6,7 @@
 mod expression;
 mod schema;
 mod select;
+mod tables;
 mod window;
 mod write;
 
@@ -14,6 +15,7 @@ use smol_str::SmolStr;
 pub(crate) use expression::*;
 pub(crate) use schema::*;
 pub(crate) use select::*;
+pub(crate) use tables::*;
 pub(crate) use window::*;
 pub(crate) use write::*;
 

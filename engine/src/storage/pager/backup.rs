@@ -10,7 +10,7 @@ use crate::storage::btree::empty_first_page;
 use crate::storage::commit::Commit;
 use crate::storage::header;
 use crate::storage::page::{Page, PageNumber, Spares};
-use crate::storage::store::{Outcome, Store};
+use crate::storage::store::{Outcome, ReadAhead, Store};
 use crate::{Error, ErrorCode, Result};
 
 impl Pager {
@@ -55,13 +55,14 @@ impl Pager {
             header::supersede(header, &old);
             header::set_wal_mode(header, format.wal_mode || self.is_wal_mode());
         }
-        let spares = RefCell::new(Spares::default());
+        let buffers = RefCell::new((Spares::default(), ReadAhead::default()));
         let copy_out = |numbers: &[PageNumber], out: &mut [u8]| {
             for (&number, out) in numbers.iter().zip(out.chunks_exact_mut(format.page_size)) {
                 let transaction = (&source.snapshot, &source.lease);
+                let (spares, ahead) = &mut *buffers.borrow_mut();
                 out.copy_from_slice(&match number {
                     PageNumber::SCHEMA_ROOT => first_page.clone(),
-                    _ => source.store.read(number, transaction, &mut spares.borrow_mut())?,
+                    _ => source.store.read(number, transaction, spares, ahead)?,
                 });
             }
             Ok(())

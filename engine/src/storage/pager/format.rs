@@ -31,7 +31,9 @@ impl Pager {
     /// Likewise, whether the encoding can be changed to that one, but not by a mere request.
     pub(crate) fn must_write_encoding(&self, wanted: TextEncoding) -> bool {
         let Format { has_schema, encoding, .. } = self.current_format();
-        !has_schema && encoding != wanted && (!self.is_new() || self.state != TransactionState::None)
+        !has_schema
+            && encoding != wanted
+            && (!self.is_new() || self.state != TransactionState::None)
     }
 
     fn is_new(&self) -> bool {

@@ -12,7 +12,7 @@ use super::Settings;
 use super::btree::empty_first_page;
 use super::header::{self, Format, HeaderField};
 use super::page::{Page, PageNumber};
-use super::store::{Attachment, Lease, Snapshot, Store};
+use super::store::{Attachment, Lease, ReadAhead, Snapshot, Store};
 use super::write_set::WriteSet;
 use crate::io::{Io, MemoryIo, Permissions};
 use crate::value::TextEncoding;
@@ -46,6 +46,7 @@ pub(crate) struct Pager {
     /// Pages of the snapshot, by their number's low bits. They spare a visit to the shared pool, and
     /// are all the cache that an old snapshot has of pages that have changed since.
     recent: Vec<Option<(PageNumber, Page)>>,
+    read_ahead: ReadAhead,
     /// The cache size that this connection last gave the pool.
     pool_pages: usize,
     checkpoint_due: bool,
@@ -70,6 +71,7 @@ impl Pager {
             foreign_changes: 0,
             writes: WriteSet::default(),
             recent: Vec::new(),
+            read_ahead: ReadAhead::default(),
             pool_pages: settings.cache_pages(snapshot.format.page_size),
             checkpoint_due: false,
             epoch: 0,
@@ -258,7 +260,8 @@ impl Pager {
         let page = match (number, self.snapshot.page_count) {
             (PageNumber::SCHEMA_ROOT, 0) => empty_first_page(self.format()),
             (_, count) if (1..=count).contains(&number.0) => {
-                self.store.read(number, (&self.snapshot, &self.lease), &mut self.writes.spares)?
+                let Self { snapshot, lease, writes, read_ahead, .. } = self;
+                self.store.read(number, (snapshot, lease), &mut writes.spares, read_ahead)?
             }
             _ => return Err(number.damaged("invalid page number")),
         };

@@ -7,7 +7,7 @@ use std::io::ErrorKind::StorageFull;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Lease, Snapshot, Store};
+use super::{Lease, ReadAhead, Snapshot, Store};
 use crate::io::{Access, Lock};
 use crate::storage::Synchronous;
 use crate::storage::commit::{Commit, Joint};
@@ -209,8 +209,8 @@ impl Store {
         let cut_off =
             (kept + 1..=page_count).map(PageNumber).filter(|&it| it != format.lock_page());
         let saved: Vec<_> = overwritten.chain(cut_off).collect();
-        let spares = &mut Spares::default();
-        let original = |number| self.read(number, (snapshot, lease), spares);
+        let (spares, ahead) = (&mut Spares::default(), &mut ReadAhead::default());
+        let original = |number| self.read(number, (snapshot, lease), spares, ahead);
         if let Err(error) = journal.save((format.page_size, page_count), &saved, original) {
             if journal.retire().is_ok() {
                 journal.clear_away(mode);

@@ -20,6 +20,7 @@ mod names;
 mod observer;
 mod open;
 mod privacy;
+mod read;
 mod recovery;
 
 use std::any::Any;
@@ -31,15 +32,16 @@ use super::files::Paths;
 use super::header::Format;
 use super::journal::HotJournal;
 use super::lock::{Guard, LockTable, Slot};
-use super::page::{Page, PageNumber, Spares};
+use super::page::PageNumber;
 use super::pool::Pool;
 use super::wait::{IoMutex, hold};
-use super::wal::{FrameIndex, LogEnd, LogIndex, Version};
+use super::wal::{LogEnd, LogIndex, Version};
 use crate::io::{File, HandOver, Io};
-use crate::{Error, ErrorCode, Result, planted};
+use crate::planted;
 pub(crate) use checkpoint::{CheckpointMode, CheckpointResult};
 pub(super) use commit::Outcome;
 use journaled::JournalState;
+pub(super) use read::ReadAhead;
 
 /// A value that travels with a committed version of the database: its schema.
 pub(crate) type Attachment = Arc<dyn Any + Send + Sync>;
@@ -220,57 +222,5 @@ impl Store {
         if shared.newest.version == version {
             shared.newest.attachment = Some(attachment);
         }
-    }
-
-    /// Reads a page as a snapshot sees it.
-    pub(super) fn read(
-        &self,
-        number: PageNumber,
-        (snapshot, lease): (&Snapshot, &Lease),
-        spares: &mut Spares,
-    ) -> Result<Page> {
-        let frame = {
-            let mut shared = self.shared();
-            if let Some(page) = shared.pool.get(number, snapshot.version) {
-                return Ok(page);
-            }
-            let frame = shared.index.find(number, snapshot.version);
-            frame.filter(|&frame| shared.index.is_after(frame, lease.floor))
-        };
-        let page = self.read_from_files(number, frame, lease, snapshot.format.page_size, spares);
-        self.require_intact(lease)?;
-        let page = page?;
-        let mut shared = self.shared();
-        let since = shared.index.unchanged_since(number);
-        if since <= snapshot.version || planted!(PoolServesStalePage) {
-            spares.keep(shared.pool.put(number, page.clone(), since));
-        }
-        Ok(page)
-    }
-
-    fn read_from_files(
-        &self,
-        number: PageNumber,
-        frame: Option<FrameIndex>,
-        lease: &Lease,
-        page_size: usize,
-        spares: &mut Spares,
-    ) -> Result<Page> {
-        if let (Some(frame), Some(log)) = (frame, &lease.log) {
-            return spares.read(&*self.log_file(log)?, frame.page_offset(page_size), page_size);
-        }
-        match lease.journal.as_ref().map(|it| it.original(number)).transpose()?.flatten() {
-            Some(page) => Ok(page),
-            None => spares.read(&*self.database, number.offset(page_size), page_size),
-        }
-    }
-
-    /// Fails if the files may no longer hold the lease's snapshot.
-    fn require_intact(&self, lease: &Lease) -> Result<()> {
-        if lease.is_broken {
-            let cause = "a failed commit is yet to be undone: end the open statements";
-            return Err(Error::from(ErrorCode::Io).with_cause(cause));
-        }
-        if lease.is_unguarded { self.require_no_late_writer() } else { Ok(()) }
     }
 }

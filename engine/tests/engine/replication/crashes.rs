@@ -5,8 +5,8 @@ use std::sync::Arc;
 use shakedown_engine::replication::Source;
 use shakedown_engine::{Connection, Database, ErrorCode};
 
-use super::disk::Disk;
 use super::{content, replica_on};
+use crate::disk::Disk;
 
 /// Applying one of its updates twice, or not at all, shows in the counter.
 const COUNTER: &str = "PRAGMA binlog = on; CREATE TABLE counter(n); INSERT INTO counter VALUES (1)";

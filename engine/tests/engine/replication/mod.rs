@@ -1,7 +1,7 @@
 //! The replication log, and replicas.
 
 mod crashes;
-mod disk;
+mod databases;
 mod following;
 mod logging;
 mod refusals;
@@ -13,7 +13,7 @@ use shakedown_engine::replication::{Entry, Replica, Source};
 use shakedown_engine::{Connection, Database};
 
 use super::content::{content, values};
-use disk::Disk;
+use crate::disk::Disk;
 
 const FORMATS: [&str; 3] = ["statement", "mixed", "row"];
 

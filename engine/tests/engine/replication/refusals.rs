@@ -6,8 +6,8 @@ use std::sync::Arc;
 use shakedown_engine::replication::{Replica, Source};
 use shakedown_engine::{FunctionFlags, Result};
 
-use super::disk::Disk;
 use super::{Twins, content, replica_on, values};
+use crate::disk::Disk;
 
 #[track_caller]
 pub fn assert_refused(outcome: Result<impl Debug>, phrase: &str) {

@@ -6,9 +6,9 @@ use sha2::{Digest, Sha256};
 use shakedown_engine::Database;
 use shakedown_engine::replication::Source;
 
-use super::disk::Disk;
 use super::refusals::assert_refused;
 use super::{Twins, content, replica_on};
+use crate::disk::Disk;
 
 const SETUP: &str = "CREATE TABLE t(a UNIQUE); CREATE TABLE w(k PRIMARY KEY, v) WITHOUT ROWID;
     INSERT INTO t VALUES (0)";

@@ -1,5 +1,6 @@
 //! Real files, real threads and real processes, with real SQLite as the judge.
 
+mod attached;
 mod backups;
 mod files;
 mod journals;

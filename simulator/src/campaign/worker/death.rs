@@ -26,6 +26,7 @@ pub(super) struct Death {
     /// The seed that was running, if seeds were.
     pub seed: u64,
     status: ExitStatus,
+    in_reference: bool,
     in_target: bool,
     place: (Option<usize>, ConnectionId),
     last_words: String,
@@ -39,6 +40,7 @@ impl Death {
             seed: beacon.seed.load(Relaxed),
             status,
             in_target: beacon.in_target.load(Relaxed),
+            in_reference: beacon.in_reference.load(Relaxed),
             place: beacon.place(),
             last_words: String::from_utf8_lossy(last_words).trim().to_owned(),
             were_echoed,
@@ -47,9 +49,15 @@ impl Death {
 
     /// The verdict on the case that was running, or an error if the harness is to blame.
     pub fn verdict(&self, case: &Case, limits: Limits) -> Result<Verdict> {
-        if self.alarm() == Some(Alarm::HarnessMemory) {
-            let reason = "judging it took more than twice the memory limit".to_owned();
-            return Ok(Verdict { inconclusive: Some(reason), ..Verdict::default() });
+        let too_much = match self.alarm() {
+            Some(Alarm::HarnessMemory) => Some("judging it took more than twice the memory limit"),
+            Some(Alarm::HarnessSpinning) if self.in_reference => {
+                Some("a statement is too much work for the reference")
+            }
+            _ => None,
+        };
+        if let Some(reason) = too_much {
+            return Ok(Verdict { inconclusive: Some(reason.to_owned()), ..Verdict::default() });
         }
         let Some((check, summary)) = self.charge(limits) else {
             return Err(Error::Harness(self.describe()));

@@ -73,7 +73,8 @@ impl Answer {
         let mut result = Rows::default();
         let run = statement.restart(params).and_then(|()| {
             let mut rows = std::iter::from_fn(|| statement.step().transpose());
-            let ran = rows.try_for_each(|row| row.map(|row| result.rows.push(row)));
+            let read = || rows.try_for_each(|row| row.map(|row| result.rows.push(row)));
+            let ran = crate::beacon::in_reference(read);
             result.columns = statement.column_names();
             ran
         });

@@ -2,10 +2,11 @@
 //!
 //! The table stays empty there. Its rows are judged by what they do to a replica.
 
+use crate::check::cdc::{LogState, log_state};
 use crate::check::reference::{Answer, Reference};
 use crate::check::schedule::Schedule;
-use crate::history::Record;
-use crate::sql::{LOG_PRAGMA, LOG_TABLE, PURGE_PRAGMA, switch};
+use crate::history::{Record, Sql};
+use crate::sql::{LOG_PRAGMA, LOG_TABLE, PURGE_PRAGMA, Token, switch, tokens};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 
 const COLUMNS: &str = "(id INTEGER PRIMARY KEY,number,hash,events)";
@@ -44,6 +45,24 @@ pub(super) fn answer(
         }
     };
     Some(Answer::of_error(error))
+}
+
+/// Stands in for a VACUUM of a database that has a log. A log names rows by their rowids, so the target
+/// must keep those, which SQLite's VACUUM would not. Returns whether the statement was such a one.
+pub(super) fn vacuums_in_place(reference: &Reference, sql: &Sql) -> bool {
+    let is_about_main = |word: Token| word.is("VACUUM") || word.is("main") || word.text == ";";
+    if !(sql.begins_with("VACUUM") && tokens(&sql.text).all(is_about_main))
+        || !reference.connection().is_autocommit()
+    {
+        return false;
+    }
+    let is_log =
+        |name: &str| name == LOG_TABLE || matches!(log_state(reference, name), LogState::Ready(_));
+    let tables = reference.must("SELECT name FROM sqlite_schema WHERE type = 'table'");
+    tables.iter().filter_map(|row| row[0].as_str()).any(is_log) && {
+        let cookie = reference.must("PRAGMA schema_version")[0][0].as_integer().unwrap_or_default();
+        reference.write_schema(&format!("PRAGMA schema_version = {}", cookie + 1)).is_ok()
+    }
 }
 
 fn drop_log(reference: &Reference) -> Result<(), SqlError> {

@@ -119,6 +119,8 @@ impl<'a> Executor<'a> {
             effect.answer = self.capture_pragma(line, pragma, coverage);
         } else if let Some(answer) = binlog::answer(self.schedule, self.reference, record) {
             effect.answer = answer;
+        } else if target.replication && binlog::vacuums_in_place(self.reference, &sql) {
+            effect.committed = true;
         } else if matches!(sql.kind, Kind::Write | Kind::Define) {
             effect = self.write(line, &sql, order, coverage);
         } else {

@@ -103,6 +103,7 @@ impl Draft {
                 entry.store(context.pager)?;
             }
         }
+        schema.load_statistics(context.pager)?;
         *context.schema = Arc::new(schema);
         let Some(temp) = self.temp.as_ref().filter(|temp| temp.entries != temp.stored) else {
             return Ok(());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::exec::held::StoredRows;
 use crate::exec::select::Rows;
-use crate::exec::select::stages::make_sort_key;
+use crate::exec::select::sort::make_sort_key;
 use crate::exec::select::watch::{NumberKinds, Terms};
 use crate::exec::{Context, Frame};
 use crate::function::Aggregate;
@@ -13,6 +13,7 @@ use crate::plan::node::{SortKey, Windowed};
 use crate::plan::window::WindowFunction;
 use crate::sql::ast::FrameUnit;
 use crate::storage::record::{self, Fields};
+use crate::value::key;
 use crate::{Error, Result, Value, ValueRef};
 
 /// Where a row's facts are: the number of its group of peers, and its value of ORDER BY. Each call
@@ -177,7 +178,7 @@ impl Reader<'_, '_> {
             return Ok(());
         }
         make_sort_key(&plan.window.partition, next, self.frame, self.context)?;
-        if next != own {
+        if !key::are_equal(next, own) {
             *state = Input::Beyond;
             return Ok(());
         }
@@ -191,7 +192,8 @@ impl Reader<'_, '_> {
             plan, carried, facts, group, keys: [_, last, next], values, watches, ..
         } = &mut *self.partition;
         make_sort_key(&plan.window.order, next, frame, context)?;
-        *group = if carried.len() == 0 { 0 } else { *group + i64::from(next != last) };
+        *group =
+            if carried.len() == 0 { 0 } else { *group + i64::from(!key::are_equal(next, last)) };
         std::mem::swap(last, next);
         values.clear();
         values.push(Value::Integer(*group));

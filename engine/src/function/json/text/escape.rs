@@ -15,7 +15,16 @@ const MEANINGS: &[u8] = b"\"\\\x08\x0c\n\r\t/";
 /// Whether JSON has no place for the byte in a string, unless it is escaped.
 #[inline]
 pub(crate) fn is_special(byte: u8) -> bool {
-    byte < b' ' || byte == b'"' || byte == b'\\'
+    (byte < b' ') | (byte == b'"') | (byte == b'\\')
+}
+
+/// Where the first such byte is. Most strings have none, so it tests many at a time.
+#[inline]
+pub(crate) fn find_special(text: &[u8]) -> Option<usize> {
+    let is_plain =
+        |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, &byte| any | is_special(byte));
+    let start = 16 * text.as_chunks().0.iter().take_while(is_plain).count();
+    text[start..].iter().position(|&byte| is_special(byte)).map(|offset| start + offset)
 }
 
 /// A backslash and what belongs to it.
@@ -106,7 +115,7 @@ fn unescaped<'p>(kind: Kind, payload: &'p [u8], for_bad_escape: &[u8]) -> Cow<'p
 
 /// Appends text as it stands between the quotes of a string.
 pub(crate) fn append_escaped(mut text: &[u8], limit: LengthLimit, out: &mut Vec<u8>) -> Result<()> {
-    while let Some(offset) = text.iter().position(|&byte| is_special(byte)) {
+    while let Some(offset) = find_special(text) {
         limit.append(out, &text[..offset])?;
         let byte = text[offset];
         match MEANINGS.iter().position(|&meaning| meaning == byte) {

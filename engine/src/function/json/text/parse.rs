@@ -1,6 +1,6 @@
 //! From JSON or JSON5 to JSONB.
 
-use super::escape::{Escape, is_special};
+use super::escape::{Escape, find_special, is_special};
 use super::number::scan_number;
 use super::space::extra_space_length;
 use crate::function::json::element::{Header, Kind, MAX_DEPTH, append_element, splice};
@@ -193,7 +193,10 @@ impl<'a> Parser<'a> {
         self.position += 1;
         let (start, mut kind) = (self.position, Kind::Text);
         loop {
-            let plain = self.rest().iter().position(|&byte| is_special(byte) || byte == quote);
+            let plain = match quote {
+                b'"' => find_special(self.rest()),
+                _ => self.rest().iter().position(|&byte| is_special(byte) || byte == quote),
+            };
             self.position += plain.ok_or(self.text.len())?;
             match self.byte() {
                 byte if byte == quote => break,

@@ -56,10 +56,11 @@ pub(crate) struct ChildScan {
 pub(crate) enum ChildAccess {
     AllRows,
     Rowid,
-    /// By the first `length` fields of an index.
+    /// By the first `length` fields of an index, or by those after the first, for each value of that.
     Index {
         index: usize,
         length: usize,
+        skips_first: bool,
     },
 }
 
@@ -206,17 +207,23 @@ fn best_access(
         return (ChildAccess::Rowid, vec![pair]);
     }
     let mut best = (ChildAccess::AllRows, Vec::new());
-    for (index, definition) in child.indexes.iter().enumerate() {
-        let sought = definition.key().iter().map_while(|field| {
-            pairs.iter().position(|pair| {
-                field.column() == Some(pair.child_column)
-                    && (parent_is_rowid || field.collation == pair.collation)
-                    && is_seekable(pair)
-            })
-        });
-        let sought: Vec<_> = sought.collect();
-        if definition.filter.is_none() && sought.len() > best.1.len() {
-            best = (ChildAccess::Index { index, length: sought.len() }, sought);
+    for skips_first in [false, true] {
+        for (index, definition) in child.indexes.iter().enumerate() {
+            let sought = definition.key().iter().skip(skips_first.into()).map_while(|field| {
+                pairs.iter().position(|pair| {
+                    field.column() == Some(pair.child_column)
+                        && (parent_is_rowid || field.collation == pair.collation)
+                        && is_seekable(pair)
+                })
+            });
+            let sought: Vec<_> = sought.collect();
+            let is_better = match skips_first {
+                false => sought.len() > best.1.len(),
+                true => best.1.is_empty() && !sought.is_empty() && definition.is_worth_skipping(1),
+            };
+            if definition.filter.is_none() && is_better {
+                best = (ChildAccess::Index { index, length: sought.len(), skips_first }, sought);
+            }
         }
     }
     best

@@ -58,6 +58,13 @@ impl Disk {
         self.faults.fails_next_sync.store(true, SeqCst);
     }
 
+    /// Writes what would be read now to real files.
+    pub fn copy_to(&self, folder: &Path) {
+        for (path, content) in self.files.lock().unwrap().iter() {
+            std::fs::write(folder.join(path), &content.lock().unwrap().written).unwrap();
+        }
+    }
+
     /// The disk as the next process would find it.
     pub fn after_crash(&self, loses_power: bool) -> Arc<Self> {
         let survive = |(path, content): (&PathBuf, &Arc<Mutex<Content>>)| {
