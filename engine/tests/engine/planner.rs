@@ -47,7 +47,7 @@ fn plans_use_the_indexes_that_serve_them() {
         ),
         (
             "* FROM p ORDER BY owner DESC, name LIMIT 3",
-            "SCAN p USING INDEX by_owner; USE TEMP B-TREE FOR ORDER BY",
+            "SCAN p USING INDEX by_owner; USE TEMP B-TREE FOR LAST TERM OF ORDER BY",
         ),
         (
             "owner FROM p GROUP BY owner HAVING owner = 3",
@@ -92,9 +92,43 @@ fn plans_use_the_indexes_that_serve_them() {
             "SCAN u; CORRELATED SCALAR SUBQUERY 1; SEARCH w USING PRIMARY KEY (k=?)",
         ),
     ];
+    assert_plans(&connection, &cases);
+}
+
+#[track_caller]
+fn assert_plans(connection: &Connection, cases: &[(&str, &str)]) {
+    let mut differences = String::new();
     for (query, expected) in cases {
-        assert_eq!(plan(&connection, &format!("SELECT {query}")), expected, "{query}");
+        let found = plan(connection, &format!("SELECT {query}"));
+        if found != *expected {
+            differences += &format!("{query}\n  {found}\n");
+        }
     }
+    assert!(differences.is_empty(), "{differences}");
+}
+
+#[test]
+fn plans_follow_the_statistics_and_what_conditions_imply() {
+    let connection = connect(
+        "CREATE TABLE t(id INTEGER PRIMARY KEY, kind, n, rare, note);
+         INSERT INTO t SELECT value, value % 2, value, value, '' FROM generate_series(1, 1000);
+         CREATE INDEX by_rare ON t(rare);
+         CREATE INDEX by_kind ON t(kind, n);
+         CREATE TABLE u(id INTEGER PRIMARY KEY, x);",
+    );
+    let cases = [
+        ("* FROM t WHERE n = 5", "SCAN t"),
+        ("* FROM t WHERE (kind, n) > (1, 990)", "SEARCH t USING INDEX by_kind (kind>?)"),
+        ("* FROM t WHERE rare = 1 OR rare = 2", "SEARCH t USING INDEX by_rare (rare=?)"),
+        ("t.* FROM t LEFT JOIN u ON u.id = n", "SCAN t"),
+    ];
+    assert_plans(&connection, &cases);
+    connection.execute_batch("ANALYZE").unwrap();
+    let cases = [
+        ("* FROM t WHERE n = 5", "SEARCH t USING INDEX by_kind (ANY(kind) AND n=?)"),
+        ("* FROM t WHERE kind = 1 AND rare = 5", "SEARCH t USING INDEX by_rare (rare=?)"),
+    ];
+    assert_plans(&connection, &cases);
 }
 
 fn listed(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {

@@ -20,6 +20,7 @@ const SCHEMA: &str = "
 fn register(connection: &Connection) {
     connection.create_scalar_function("declared", Some(0), FunctionFlags::DETERMINISTIC, |_| Ok(1));
     connection.create_scalar_function("undeclared", Some(0), FunctionFlags::NONE, |_| Ok(1));
+    connection.create_collation("backwards", |a, b| b.cmp(a)).unwrap();
 }
 
 fn source_in(format: &str) -> (Database, Connection) {

@@ -103,10 +103,22 @@ impl CompoundRun {
         let Compound { output, collations, .. } = &*self.plan;
         self.sorter.restart(None);
         self.equals = Equals::default();
+        // An INTERSECT with nothing needs none of the terms before it.
+        let (last, mut first_row) = (self.terms.len() - 1, None);
+        if self.plan.terms[last].0 == CompoundOperator::Intersect {
+            self.terms[last].rewind();
+            if !self.terms[last].next(frame, context)? {
+                return Ok(());
+            }
+            first_row = Some(frame[*output].to_vec());
+        }
         let (mut key, mut kinds) = (Vec::new(), NumberKinds::default());
         for (number, term) in self.terms.iter_mut().enumerate() {
-            term.rewind();
-            while term.next(frame, context)? {
+            let mut at_hand = first_row.take_if(|_| number == last);
+            if at_hand.is_none() {
+                term.rewind();
+            }
+            while at_hand.take().map(|row| frame[*output].clone_from_slice(&row)).is_some() || term.next(frame, context)? {
                 kinds.see_row(output.iter(), frame, context);
                 key.clear();
                 frame.append_key(output.iter().zip(collations.iter().copied()), &mut key);

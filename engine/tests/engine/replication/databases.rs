@@ -28,9 +28,9 @@ fn a_replica_goes_on_after_either_side_is_vacuumed() {
         let mut twins = Twins::new(format, "CREATE TABLE t(a)");
         twins.replicate("INSERT INTO t VALUES (1), (2), (3); DELETE FROM t WHERE a = 1");
         assert!(twins.write("VACUUM").is_empty());
-        twins.replicate("UPDATE t SET a = random() WHERE a = 2");
+        twins.replicate("UPDATE t SET a = -a WHERE a = 2");
         twins.replica.connection().execute_batch("VACUUM").unwrap();
-        twins.replicate("UPDATE t SET a = random() WHERE a = 3; INSERT INTO t VALUES (4)");
+        twins.replicate("UPDATE t SET a = -a WHERE a = 3; INSERT INTO t VALUES (4)");
     }
 }
 
