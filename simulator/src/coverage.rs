@@ -127,6 +127,7 @@ counters! {
     "uuid" "sysdate" "random" "connection" "machine" "registered_function" "autoincrement" "delayed"
     "limit" "scalar_subquery" "generated_keys" "conflict_order" "unique_update" "trigger_order"
     "update_from" "self_reference" "aggregate_order" "bare_column" "real_sum" "equal_values"
+    "registered_collation" "other_database"
 }
 
 /// How often each thing of interest happened. In JSON, an object by name.

@@ -94,7 +94,7 @@ impl Connection {
         self.session.borrow().is_autocommit()
     }
 
-    /// Whether a transaction or an unfinished statement holds a snapshot of the database.
+    /// Whether a transaction or an unfinished statement holds a snapshot of any of its databases.
     pub fn holds_snapshot(&self) -> bool {
         self.session.borrow().holds_snapshot()
     }

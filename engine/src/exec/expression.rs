@@ -16,7 +16,7 @@ use crate::plan::expression::{Call, Operator};
 use crate::plan::{Expr, Register};
 use crate::sql::ast::RaiseKind;
 use crate::value::arithmetic::Arithmetic;
-use crate::value::{Affinity, Rule};
+use crate::value::{TextEncoding, Affinity, Rule};
 use crate::{Error, ErrorCode, Result, Value, ValueRef};
 
 /// An evaluated expression that doesn't borrow the frame.
@@ -308,7 +308,11 @@ impl Frame {
         if left.get(self).is_null() || right.get(self).is_null() {
             return Ok(Value::Null);
         }
-        let (limit, tail) = (room.min(context.allowance.length_limit()), right.get(self).to_text());
+        let (limit, encoding) = (room.min(context.allowance.length_limit()), context.schema.encoding());
+        if encoding != TextEncoding::Utf8 {
+            return limit.admit(encoding.concatenate([left.get(self), right.get(self)]));
+        }
+        let tail = right.get(self).to_text();
         let mut text = Vec::new();
         if let Operand::Owned(Value::Text(head)) = left {
             text = head;

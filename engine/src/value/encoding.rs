@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use super::{Value, ValueRef};
+
 /// How a file stores text, by its number in the header.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum TextEncoding {
@@ -38,6 +40,16 @@ impl TextEncoding {
 
     pub(crate) fn encoded_length(self, text: &[u8]) -> usize {
         if self == Self::Utf8 { text.len() } else { 2 * code_units(text).count() }
+    }
+
+    /// `||`, which joins stored bytes: a blob of odd length shifts all that follows it.
+    #[cold]
+    pub(crate) fn concatenate(self, parts: [ValueRef<'_>; 2]) -> Value {
+        let stored = parts.map(|part| match part {
+            ValueRef::Blob(blob) => Cow::Borrowed(blob),
+            other => self.encode(&other.to_text()).into_owned().into(),
+        });
+        Value::Text(self.decode(&stored.concat()).into_owned())
     }
 
     pub(super) fn utf16_bytes(self, text: &[u8]) -> impl Iterator<Item = u8> {

@@ -19,7 +19,7 @@ use crate::coverage::Counter;
 use crate::history::Outcome;
 use crate::promise::Check;
 use crate::sql::{
-    Capture, CaptureMode, Dialect, HARNESS_FUNCTION, Kind, Pragma, UNDECLARED_FUNCTION, quote_name,
+    Capture, CaptureMode, Dialect, HARNESS_COLLATION, HARNESS_FUNCTION, Kind, Pragma, UNDECLARED_FUNCTION, quote_name,
     tokens,
 };
 use crate::target::{Connection, drain, query};
@@ -113,6 +113,7 @@ fn rebuild(log: &str, definition: &str, records: &[Row]) -> Result<Content, SqlE
     let mut target = Database::open_in_memory()?.connect()?;
     target.register_function(HARNESS_FUNCTION.0, HARNESS_FUNCTION.1)?;
     target.register_undeclared_function(UNDECLARED_FUNCTION, HARNESS_FUNCTION.1)?;
+    target.register_collation(HARNESS_COLLATION.0, HARNESS_COLLATION.1)?;
     target.rebuild_from(&source, log)?;
     Content::read(&mut |sql| Ok(query(&target, sql)?.rows), Dialect::default())
 }

@@ -407,7 +407,7 @@ fn draw_solo_strengths(choices: &mut Choices, focus: Focus) -> Vec<usize> {
             (Reconnect, _) => 40,
             (_, Area::Contention | Area::Faults | Area::Capture) => 0,
             (Attach | Utf16 | AutoVacuum | LowMemory, _) => 6,
-            (Temp | CaseSensitiveLike | PragmaFunction, _) => 12,
+            (Temp | CaseSensitiveLike | PragmaFunction | RegisteredCollation, _) => 12,
             (RecursiveTriggers, _) => 15,
             (Json | Date | Math | Tuning, _) => 35,
             (Join | Subquery | Index | Query | Define, _) => 95,

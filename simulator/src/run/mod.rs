@@ -26,7 +26,7 @@ use std::rc::Rc;
 
 use crate::case::{Action, Case, Fault, FaultKind};
 use crate::history::{History, Occasion};
-use crate::sql::{HARNESS_FUNCTION, UNDECLARED_FUNCTION};
+use crate::sql::{HARNESS_COLLATION, HARNESS_FUNCTION, UNDECLARED_FUNCTION};
 use crate::target::{Connection, Target};
 use crate::value::SqlError;
 use crate::world::{self, Disk, World};
@@ -89,12 +89,15 @@ pub(crate) fn run(case: &Case, target: &Rc<dyn Target>, detail: Detail) -> Histo
     }
 }
 
-/// Gives a connection the functions that generated SQL may call.
+/// Gives a connection the functions and the collation that generated SQL may use.
 pub(crate) fn register_functions(
     target: &dyn Target,
     connection: &dyn Connection,
 ) -> Result<(), SqlError> {
     let capabilities = target.capabilities();
+    if capabilities.registers_collations() {
+        connection.register_collation(HARNESS_COLLATION.0, HARNESS_COLLATION.1)?;
+    }
     if capabilities.registered_functions {
         connection.register_function(HARNESS_FUNCTION.0, HARNESS_FUNCTION.1)?;
         if capabilities.replication {

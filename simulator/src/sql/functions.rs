@@ -1,4 +1,6 @@
-//! The SQL functions that the harness gives to each connection.
+//! The SQL functions and the collation that the harness gives to each connection.
+
+use std::cmp::Ordering;
 
 use crate::value::Value;
 
@@ -12,3 +14,6 @@ pub(crate) const HARNESS_FUNCTION: (&str, fn(&Value) -> Value) = ("halve", |valu
 /// The name under which a target with replication gets that function again, but isn't told that it
 /// is deterministic.
 pub(crate) const UNDECLARED_FUNCTION: &str = "halve_undeclared";
+
+/// The collation that it may use likewise.
+pub(crate) const HARNESS_COLLATION: (&str, fn(&str, &str) -> Ordering) = ("backwards", |a, b| b.cmp(a));

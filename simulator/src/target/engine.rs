@@ -49,6 +49,7 @@ impl Target for Engine {
                 Feature::Json,
                 Feature::PragmaFunction,
                 Feature::Math,
+                Feature::RegisteredCollation,
                 Feature::CaseSensitiveLike,
                 Feature::SchemaName,
                 Feature::BlobPattern,
@@ -121,6 +122,10 @@ impl Connection for engine::Connection {
     fn register_function(&self, name: &str, function: Function) -> Result<(), SqlError> {
         register(self, name, FunctionFlags::DETERMINISTIC, function);
         Ok(())
+    }
+
+    fn register_collation(&self, name: &str, compare: super::Collation) -> Result<(), SqlError> {
+        Ok(self.create_collation(name, compare)?)
     }
 
     fn register_undeclared_function(&self, name: &str, function: Function) -> Result<(), SqlError> {

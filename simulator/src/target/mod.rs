@@ -114,7 +114,13 @@ pub trait Connection {
         ))
     }
 
-    /// Likewise, but without declaring the function deterministic.
+    /// Adds a collation, which gets U+FFFD for bytes that aren't UTF-8. Only a target that also offers
+    /// [`Feature::RegisteredCollation`] is asked to.
+    fn register_collation(&self, name: &str, _compare: Collation) -> Result<(), SqlError> {
+        Err(SqlError::new(ErrorClass::Other, format!("the target can't register the collation {name}")))
+    }
+
+    /// Adds a function, but without declaring it deterministic.
     /// Only a target that also has [`Capabilities::replication`] is asked to.
     #[doc(hidden)]
     fn register_undeclared_function(&self, name: &str, _: Function) -> Result<(), SqlError> {
@@ -124,6 +130,9 @@ pub trait Connection {
 
 /// The body of an SQL function of one argument.
 pub type Function = fn(&Value) -> Value;
+
+/// The order of a collation.
+pub type Collation = fn(&str, &str) -> std::cmp::Ordering;
 
 /// A compiled statement.
 pub trait Statement {
@@ -191,6 +200,10 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    pub(crate) fn registers_collations(&self) -> bool {
+        self.registered_functions && self.offers.contains(&Feature::RegisteredCollation)
+    }
+
     pub(crate) fn is_mixed(&self) -> bool {
         !self.parts.is_empty()
     }

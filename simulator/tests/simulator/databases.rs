@@ -45,6 +45,7 @@ fn a_wal_a_hot_journal_and_utf16_are_taken_as_sqlite_takes_them_and_left_alone()
         ("hot", "engine"),
         ("hot", "sqlite"),
         ("utf16", "sqlite"),
+        ("utf16", "engine"),
     ] {
         let line = format!("--workload app.sql --from db/{name}.db --target {target} --seeds 0..6");
         let summary = sandbox.json(&line, 0);
@@ -115,7 +116,8 @@ fn a_file_that_cannot_be_used_is_refused() {
     let sandbox = with_databases();
     sandbox.refuses("--from app.sql", "app.sql: this is not a SQLite database");
     sandbox.refuses("--from nowhere.db", "nowhere.db");
-    sandbox.refuses("--from db/utf16.db --target engine", "engine can't use db/utf16.db");
+    sandbox.execute("words.db", "CREATE VIRTUAL TABLE words USING fts5(text)");
+    sandbox.refuses("--from words.db --target engine", "engine can't use words.db");
     let whole = fs::read(sandbox.path("db/chance.db")).unwrap();
     fs::write(sandbox.path("cut.db"), &whole[..700]).unwrap();
     sandbox.refuses("--from cut.db", "cut.db");

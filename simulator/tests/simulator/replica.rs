@@ -238,6 +238,10 @@ impl Connection for Mistaking<dyn Connection> {
         self.inner.register_function(name, function)
     }
 
+    fn register_collation(&self, name: &str, compare: simulator::target::Collation) -> Result<(), SqlError> {
+        self.inner.register_collation(name, compare)
+    }
+
     fn register_undeclared_function(&self, name: &str, function: Function) -> Result<(), SqlError> {
         self.inner.register_undeclared_function(name, function)
     }

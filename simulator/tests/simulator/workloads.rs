@@ -232,7 +232,7 @@ fn what_cannot_be_run_is_refused_with_its_line() {
     let sandbox = Sandbox::new();
     for (rest, words) in [
         ("SELECT total_changes();", "3: the statement calls total_changes()"),
-        ("CREATE TEMP TABLE u(b);", "3: this can't run on engine"),
+        ("CREATE VIRTUAL TABLE u USING fts5(b);", "3: this can't run on engine"),
         ("ATTACH 'other.db' AS other;", "3: ATTACH"),
         ("PRAGMA journal_mode = wal;", "3: this use of PRAGMA journal_mode"),
         ("SELECT * FROM missing;", "3: no such table: missing"),

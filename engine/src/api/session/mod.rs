@@ -106,7 +106,7 @@ impl Session {
     }
 
     pub(super) fn holds_snapshot(&self) -> bool {
-        self.main.pager.state() != TransactionState::None
+        self.databases().any(|it| it.pager.state() != TransactionState::None)
     }
 
     pub(super) fn store(&self) -> &Store {

@@ -9,6 +9,8 @@ use crate::exec::frame::with_slice;
 use crate::exec::held::SeenKeys;
 use crate::exec::{Context, Frame, Sorter};
 use crate::function::{Accumulator, Aggregate};
+use crate::plan::Expr;
+use crate::plan::expression::Operator;
 use crate::plan::node::{AggregateCall, Group};
 use crate::storage::record;
 use crate::unsafety::Encounters;
@@ -128,7 +130,12 @@ impl CallState {
         }
         let mut sort_key = Vec::new();
         make_sort_key(&call.order, &mut sort_key, frame, context)?;
-        frame.with_values(&call.arguments, context, |arguments, context| {
+        // DISTINCT compares blobs before they are read as text, when they may still differ.
+        let undecoded = match &call.arguments[..] {
+            [Expr::Apply(Operator::DecodeBlob, operand)] if call.distinct => Some(&operand[..]),
+            _ => None,
+        };
+        frame.with_values(undecoded.unwrap_or(&call.arguments), context, |arguments, context| {
             if let (true, [value, ..]) = (context.encounters.watches_any(), arguments) {
                 self.watch(call, *value, context.encounters);
             }
@@ -139,6 +146,10 @@ impl CallState {
                     return Ok(false);
                 }
             }
+            let arguments = match (undecoded, arguments) {
+                (Some(_), [ValueRef::Blob(blob)]) => &[ValueRef::Blob(&context.schema.encoding().decode(blob))],
+                _ => arguments,
+            };
             match &mut self.sorter {
                 Some(sorter) => sorter.push(context.scratch_io(), &sort_key, |out| {
                     record::encode(arguments.iter().copied(), out)

@@ -237,7 +237,7 @@ impl Binder<'_> {
         combine: fn(Operator, [Typed; 2]) -> Typed,
     ) -> Result<Typed> {
         let mut operands = [self.typed(left)?, self.typed(right)?];
-        if !matches!(operator, Operator::And | Operator::Or) {
+        if !matches!(operator, Operator::And | Operator::Or | Operator::Concatenate) {
             operands.iter_mut().for_each(|operand| self.read_as_text(operand));
         }
         Ok(combine(operator, operands))

@@ -177,7 +177,7 @@ impl Binder<'_> {
             return Err(stray_having());
         }
         let plain_count = self.scope().plain_aggregates.len();
-        let having = syntax.having.as_ref().map(|having| self.expression(having)).transpose()?;
+        let mut having = syntax.having.as_ref().map(|having| self.expression(having)).transpose()?;
 
         let mut query = Box::<Query>::default();
         self.scope().aggregate_use =
@@ -206,7 +206,7 @@ impl Binder<'_> {
             && syntax.group_by.is_empty()
             && self.scope().plain_aggregates.is_empty()
         {
-            return Err(stray_having());
+            having = Some(self.invalid(stray_having())?.expr);
         }
         if is_aggregate {
             query.grouping = Some(self.grouping(&syntax.group_by, having, &headings)?);

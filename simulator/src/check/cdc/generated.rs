@@ -3,7 +3,7 @@
 //! The row goes into an empty copy of its table, in a database of its own, and is read back.
 
 use crate::check::reference::Reference;
-use crate::sql::{HARNESS_FUNCTION, quote_name};
+use crate::sql::{HARNESS_COLLATION, HARNESS_FUNCTION, quote_name};
 use crate::target::{Connection, Sqlite, SqliteConnection, drain, query};
 use crate::value::{Row, SqlError, Value};
 
@@ -28,6 +28,7 @@ impl VirtualColumns {
         let definition = reference.ask(definition, &[Value::text(table)]).ok()?.concat().pop()?;
         let copy = Sqlite::bundled().in_memory().expect("memory for a copy of one row");
         copy.register_function(HARNESS_FUNCTION.0, HARNESS_FUNCTION.1).ok()?;
+        copy.register_collation(HARNESS_COLLATION.0, HARNESS_COLLATION.1).ok()?;
         for sql in ["PRAGMA foreign_keys = 0", "PRAGMA ignore_check_constraints = 1"] {
             query(&copy, sql).ok()?;
         }

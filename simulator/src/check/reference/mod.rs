@@ -23,7 +23,7 @@ use rusqlite::ffi;
 
 use crate::content::Content;
 use crate::diagnosis::Diagnosis;
-use crate::sql::{Dialect, FLAGS, HARNESS_FUNCTION};
+use crate::sql::{Dialect, FLAGS, HARNESS_COLLATION, HARNESS_FUNCTION};
 use crate::target::{Connection, OPTIMISATIONS, Sqlite, SqliteConnection, Statement, query};
 use crate::value::{Row, Rows, SqlError, Value};
 use compiled::Compiled;
@@ -144,6 +144,8 @@ impl Reference {
         reference.hooks.install(reference.handle());
         let (name, function) = HARNESS_FUNCTION;
         reference.connection.register_function(name, function).expect("a valid function");
+        let (name, compare) = HARNESS_COLLATION;
+        reference.connection.register_collation(name, compare).expect("a valid collation");
         reference.learn_identity();
         // A rollback doesn't restore the free pages that a spill has written to, and in an earlier
         // image they may be in use.

@@ -5,6 +5,7 @@ use super::{Grammar, Place, when};
 use crate::feature::Feature;
 use crate::generate::schema::{Domain, Field};
 use crate::generate::tree::{Expr, Name};
+use crate::sql::HARNESS_COLLATION;
 
 impl Grammar<'_> {
     pub(super) fn expr(&mut self) -> Expr {
@@ -136,7 +137,8 @@ impl Grammar<'_> {
     }
 
     pub(super) fn collation(&mut self) -> Name {
-        self.pick("collation", &[(5, "NOCASE"), (3, "RTRIM"), (3, "BINARY")])
+        let registered = when(self.profile.capabilities.registers_collations(), self.share(Feature::RegisteredCollation, 6));
+        self.pick("collation", &[(5, "NOCASE"), (3, "RTRIM"), (3, "BINARY"), (registered, HARNESS_COLLATION.0)])
     }
 
     pub(super) fn cast_type(&mut self) -> Name {

@@ -148,6 +148,11 @@ functions! {
         *mut sqlite3, *const c_char, c_int, c_int, *mut c_void, Scalar, Scalar,
         Option<unsafe extern "C" fn(*mut sqlite3_context)>, Option<unsafe extern "C" fn(*mut c_void)>
     ) -> c_int;
+    sqlite3_create_collation_v2(
+        *mut sqlite3, *const c_char, c_int, *mut c_void,
+        Option<unsafe extern "C" fn(*mut c_void, c_int, *const c_void, c_int, *const c_void) -> c_int>,
+        Option<unsafe extern "C" fn(*mut c_void)>
+    ) -> c_int;
     sqlite3_create_module_v2(
         *mut sqlite3, *const c_char, *const sqlite3_module, *mut c_void, Option<unsafe extern "C" fn(*mut c_void)>
     ) -> c_int;

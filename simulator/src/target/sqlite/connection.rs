@@ -13,7 +13,7 @@ use super::api::Api;
 use super::chance::Draws;
 use super::real_files::{self, fenced};
 use super::{memory, vfs};
-use crate::target::{Connection, Function, Statement};
+use crate::target::{Collation, Connection, Function, Statement};
 use crate::value::{ErrorClass, Row, SqlError, Value};
 use crate::world::Host;
 
@@ -146,6 +146,11 @@ impl Connection for SqliteConnection {
             )
         })
     }
+
+    fn register_collation(&self, name: &str, compare: Collation) -> Result<(), SqlError> {
+        let (name, create) = (c_string(name)?, self.api.sqlite3_create_collation_v2);
+        self.check(unsafe { create(self.handle, name.as_ptr(), ffi::SQLITE_UTF8, compare as *mut c_void, Some(call_collation), None) })
+    }
 }
 
 impl Drop for SqliteConnection {
@@ -252,6 +257,15 @@ unsafe extern "C" fn call_function(
             }
         }
     }
+}
+
+unsafe extern "C" fn call_collation(compare: *mut c_void, left_length: c_int, left: *const c_void, right_length: c_int, right: *const c_void) -> c_int {
+    let text = |start: *const c_void, length: c_int| match length {
+        0 => "".into(),
+        _ => String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), length as usize) }),
+    };
+    let compare = unsafe { std::mem::transmute::<*mut c_void, Collation>(compare) };
+    compare(&text(left, left_length), &text(right, right_length)) as c_int
 }
 
 unsafe extern "C" fn drop_registration(registration: *mut c_void) {

@@ -8,7 +8,7 @@ mod select;
 mod table;
 
 use crate::content::{self, Object};
-use crate::sql::{Token, TokenKind, UNDECLARED_FUNCTION, tokens};
+use crate::sql::{HARNESS_COLLATION, Token, TokenKind, UNDECLARED_FUNCTION, tokens};
 use crate::value::Row;
 use table::Table;
 
@@ -38,7 +38,9 @@ const MAX_TRIGGER_DEPTH: usize = 3;
 /// `schema` holds the rows of `sqlite_schema`.
 pub(super) fn is_built_safe(sql: &str, schema: &[Row]) -> bool {
     let words: Vec<Token> = tokens(sql).filter(|token| !token.is(";")).collect();
-    Prover { objects: content::objects(schema).collect() }.write(before(&words, "RETURNING"), 0)
+    let objects = Vec::from_iter(content::objects(schema));
+    let mut texts = objects.iter().map(|it| it.sql).chain([sql]);
+    !texts.any(|it| it.contains(HARNESS_COLLATION.0)) && Prover { objects }.write(before(&words, "RETURNING"), 0)
 }
 
 struct Prover<'a> {
