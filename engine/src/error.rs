@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+const UNSUPPORTED: &str = "not supported: ";
+
 /// The result of anything that the engine does.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -127,7 +129,11 @@ impl Error {
     /// Refuses, by name, something that SQLite has and this engine lacks.
     #[cold]
     pub(crate) fn unsupported(feature: &str) -> Self {
-        Self::sql(format!("not supported: {feature}"))
+        Self::sql(format!("{UNSUPPORTED}{feature}"))
+    }
+
+    pub(crate) fn is_unsupported(&self) -> bool {
+        self.message().starts_with(UNSUPPORTED)
     }
 
     pub(crate) fn with_cause(mut self, cause: impl Into<String>) -> Self {

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::case::JournalMode::{Delete, Persist, Truncate, Wal};
 use crate::feature::Feature;
+use crate::sql::Dialect;
 use crate::value::{ErrorClass, Row, SqlError, Value};
 use crate::world::Host;
 
@@ -64,6 +65,7 @@ impl Target for Engine {
             ],
             empties_log_at_close: true,
             change_capture: true,
+            dialect: Dialect { has_schemas: true, ..Dialect::default() },
             replication: true,
             registered_functions: true,
             exact_texts: true,

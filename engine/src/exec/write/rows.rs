@@ -48,7 +48,7 @@ impl<'w> Writer<'w, '_> {
             frame[rowid_slot] = Value::Integer(given.unwrap_or(ROWID_NOT_CHOSEN));
             // An affinity that is applied twice can change a value twice.
             let as_given = frame[new.slots].to_vec();
-            self.settle_values(frame, table, new, constraints)?;
+            self.settle_for_triggers(frame, table, new, constraints)?;
             if self.fire(&reactions.before, frame, images)? == Flow::SkipRow {
                 return Ok(());
             }
@@ -100,7 +100,7 @@ impl<'w> Writer<'w, '_> {
         let (table, images) = (*table, Images { old: Some(update.old), new: Some(new.slots) });
         self.prepare_update(frame, update)?;
         if !reactions.before.is_empty() {
-            self.settle_values(frame, table, new, constraints)?;
+            self.settle_for_triggers(frame, table, new, constraints)?;
             if self.fire(&reactions.before, frame, images)? == Flow::SkipRow
                 || !self.load(frame, table, stored)?
             {

@@ -26,7 +26,7 @@ pub(super) struct Scope {
     pub named_windows: Vec<(Name, ast::Window)>,
     /// Whether a call with OVER may stand in the clause being bound.
     pub allows_windows: bool,
-    /// Whether the clause being bound reads its aggregates from the rows that a window has kept.
+    /// Whether the clause being bound reads its columns and aggregates from the rows that a window has kept.
     pub is_above_window: bool,
     pub is_query: bool,
     /// Whether it has the row that a write is at.

@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use super::scope::Reference;
+use super::scope::{Reference, Scope};
 use super::{Binder, Typed};
 use crate::function::{Aggregate, Body, Function, ResultSubtype, Scalar};
 use crate::plan::expression::{Call, Operator};
@@ -147,14 +147,17 @@ impl Binder<'_> {
 
     fn flag_of(&mut self, register: Register, calls_count: bool) -> Option<Expr> {
         let known = self.subtypes.flags.iter().find(|(value, _)| *value == register);
+        let reference = self.references.iter().rfind(|it| it.register == Some(register));
+        let scope = reference.map(|reference| reference.scope);
+        let is_kept_by_window = |scope: &Scope| scope.is_above_window && !scope.is_in_aggregate;
         let flag = match known {
+            Some(_) if scope.and_then(|it| self.scopes.get(it)).is_some_and(is_kept_by_window) => return None,
             Some((_, flag)) => flag.clone(),
             None if calls_count => self.flag_of_aggregate(register)?,
             None => return None,
         };
         // A subquery that reads the value from outside reads the flag too.
-        let reference = self.references.iter().rfind(|it| it.register == Some(register));
-        if let (Some(&Reference { scope, .. }), &Expr::Register(flag)) = (reference, &flag) {
+        if let (Some(scope), &Expr::Register(flag)) = (scope, &flag) {
             self.references.push(Reference { scope, register: Some(flag) });
         }
         Some(flag)

@@ -83,8 +83,19 @@ impl Binder<'_> {
         if allows_windows {
             self.scope().allows_windows = false;
         }
-        let plain_count = self.scopes.last().map_or(0, |scope| scope.plain_aggregates.len());
+        let mut plain_count = self.scopes.last().map_or(0, |scope| scope.plain_aggregates.len());
+        // Arguments and keys are worked out below the window, except for an aggregate that asks for subtypes.
+        let was_above = self.scopes.last().is_some_and(|scope| scope.is_above_window);
+        let found = self.environment.functions.find(&call.name.text, call.arguments.len());
+        let is_json = found.is_ok_and(|it| matches!(it.body, Body::Aggregate(Aggregate::Json(..))));
+        if was_above && !is_json {
+            self.scope().is_above_window = false;
+        }
         let (function, explicit) = self.window_function(call, allows_windows)?;
+        self.scope().is_above_window = false;
+        if is_json {
+            plain_count = self.scope().plain_aggregates.len();
+        }
         let defined = &self.scope().named_windows;
         let syntax = match over {
             Over::Named(name) => find(defined, name)?.clone(),
@@ -106,6 +117,7 @@ impl Binder<'_> {
             order.push(sort_key(self.typed(&term.expr)?, term, &self.collations));
         }
         self.scope().allows_windows = true;
+        self.scope().is_above_window = was_above;
         self.scope().plain_aggregates.truncate(plain_count);
 
         let call = WindowCall {

@@ -121,6 +121,7 @@ impl Planner<'_> {
         // Also those that an UPDATE keeps: text can become the real -2⁶³, and that an integer.
         let is_typed = |&column: &usize| {
             table.rowid_alias != Some(column)
+                && !table.columns[column].is_virtual()
                 && (table.strict || table.columns[column].affinity != Affinity::Blob)
         };
         let mut constraints = Constraints {

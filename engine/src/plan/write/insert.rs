@@ -106,7 +106,7 @@ impl Planner<'_> {
         slots: Registers,
     ) -> Result<Feed> {
         let mut targets = self.listed_slots(insert, shape, slots)?;
-        let (source, width) = self.insert_source(insert.source.as_deref())?;
+        let (mut source, width) = self.insert_source(insert.source.as_deref())?;
         let given = (0..shape.width()).filter(|&column| !shape.is_generated(column));
         let count = given.clone().count();
         if !insert.columns.is_empty() && width != targets.len() {
@@ -123,6 +123,15 @@ impl Planner<'_> {
                 RowShape::Table(table) => slots.get(slot_of(table, column)),
                 RowShape::View(_) => slots.get(column),
             }));
+        }
+        // As in SQLite, a lone row is worked out in the table's order, which decides what fails first.
+        if let Source::Values(rows) = &mut source
+            && let [row] = &mut rows[..]
+            && !targets.is_sorted_by_key(|target| target.position())
+        {
+            let mut pairs = Vec::from_iter(targets.into_iter().zip(row.drain(..)));
+            pairs.sort_by_key(|(target, _)| target.position());
+            (targets, *row) = pairs.into_iter().unzip();
         }
         Ok(Feed { source, targets, pace: Pace::RowByRow })
     }

@@ -151,7 +151,10 @@ impl Reference {
                     && (is_taken || reads_none || tables().any(lacks))
             }
             // SQLite goes on after this mistake, and a later message takes the place of its own.
-            MisplacedAggregate(name) => tokens(sql).any(|it| it.depth > 0 && it.is(name)),
+            MisplacedAggregate(name) => {
+                tokens(sql).any(|it| it.depth > 0 && it.is(name))
+                    || tokens(sql).skip_while(|it| !it.is("ORDER")).any(|it| it.is(name))
+            }
             // It takes two tables, or one twice, and a name that the statement or the schema has.
             AmbiguousColumn(name) | AmbiguousUsing(name) => {
                 let is_join = |word: Token| word.is("JOIN") || word.is(",");

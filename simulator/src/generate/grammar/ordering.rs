@@ -115,6 +115,12 @@ impl Grammar<'_> {
 
 /// An integer by itself would stand for a column of the result.
 pub(super) fn no_position(expr: Expr) -> Expr {
+    fn is_literal(expr: &Expr) -> bool {
+        match expr {
+            Expr::Prefix(_, inner) => is_literal(inner),
+            other => matches!(other, Expr::Value(_)) || is_number(other),
+        }
+    }
     fn is_number(expr: &Expr) -> bool {
         match expr {
             Expr::Value(value) => value.as_integer().is_some(),
@@ -122,7 +128,8 @@ pub(super) fn no_position(expr: Expr) -> Expr {
             Expr::Prefix(_, inner) | Expr::Collate(inner, _) => is_number(inner),
             // Beside a window, SQLite takes even these for the number that they pass on.
             Expr::Call(call) if call.name.contains("likel") => is_number(&call.arguments[0]),
-            // The parser folds some of these to 0.
+            // The parser folds some of these to 0 or 1.
+            Expr::Postfix(inner, _) => is_literal(inner),
             Expr::Binary(_, operator, _) => *operator == "AND",
             _ => false,
         }

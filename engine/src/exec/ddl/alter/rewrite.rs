@@ -6,6 +6,7 @@ use super::uses::{Finder, Quotes, Use};
 use crate::catalog::{Catalog, DatabaseId, Entry, NamedSchema, kind_name};
 use crate::exec::ddl::{advance_cookie, is_internal};
 use crate::exec::{Context, Focus};
+use crate::plan::Environment;
 use crate::sql::ast::{CreateTable, ObjectKind, Span, Statement, TableContent, TableDefinition};
 use crate::{Error, Result, sql};
 
@@ -49,8 +50,7 @@ impl Draft {
         is_chosen: impl Fn(&Entry) -> bool,
         edit: impl Fn(&Entry, &Use) -> Result<Option<Edit>>,
     ) -> Result<()> {
-        let catalog = context.environment(context.schema).catalog;
-        let mut finder = Finder::new(catalog, context.database, Quotes::MayBeText);
+        let mut finder = Finder::new(context.environment(context.schema), context.database, Quotes::MayBeText);
         let own = self.entries.iter_mut().map(|entry| (self.database, entry));
         let temp = self
             .temp
@@ -128,7 +128,7 @@ impl Draft {
         let passes: [(Vec<_>, _, Parse); 2] =
             [(first, Quotes::MayBeText, sql::parse), (all, quotes, sql::parse_with_all_names)];
         for (entries, quotes, parse) in passes {
-            let mut finder = Finder::new(catalog, context.database, quotes);
+            let mut finder = Finder::new(Environment { catalog, ..context.environment(context.schema) }, context.database, quotes);
             for (database, entry) in entries {
                 uses_in(&mut finder, (database, entry), parse)
                     .map_err(|error| error_in(entry, when, &error))?;

@@ -11,13 +11,14 @@ mod stand_in;
 mod subqueries;
 mod update;
 
+use super::returning::without_subtypes;
 use super::{Answer, Footprint, Reference};
 use crate::content::Object;
 use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
 use crate::sql::{Kind, is_ordered, quote_name, tokens};
 use crate::value::{Rows, Value};
-use subqueries::{sorted_query, sorted_view, sorted_within};
+use subqueries::{ordered_after_windows, sorted_query, sorted_view, sorted_within};
 use update::update_each_row;
 
 const SHUFFLES: u8 = 10;
@@ -141,6 +142,8 @@ impl Reference {
         let untied = (order.breaks_ties() && is_ordered(&sql.text))
             .then(|| with_ties_broken(self, &sql.text, backwards));
         let text = untied.flatten().unwrap_or_else(|| sql.text.to_string());
+        let freed = if sql.kind == Kind::Query { ordered_after_windows(&text) } else { without_subtypes(&text) };
+        let text = freed.filter(|it| self.refusal(it).is_none()).unwrap_or(text);
         let sort = if sql.kind == Kind::Query { sorted_query } else { sorted_within };
         let sorted = order.of_subqueries().terms(PLACE).map(|terms| sort(&text, &terms));
         let text = sorted.filter(|it| self.refusal(it).is_none()).unwrap_or(text);

@@ -4,6 +4,7 @@ use super::query::result_names;
 use super::scope::{Scope, Source, has};
 use super::{Finder, Use};
 use crate::catalog::{Relation, View, is_table_function};
+use crate::plan::Binder;
 use crate::sql::ast::{FromTerm, IndexHint, JoinKind, QualifiedName, ResultColumn, TableSource};
 use crate::{Error, Result};
 
@@ -171,6 +172,12 @@ impl Finder<'_> {
         } else {
             columns.map(|_| view.columns.clone())?
         };
+        // A view that something else uses must compile, as far as the engine can tell.
+        if let Err(error) = Binder::new(self.environment).view_columns(view)
+            && !error.is_unsupported()
+        {
+            return Err(error);
+        }
         self.views.insert(key, Some(columns.clone()));
         Ok(columns)
     }

@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use crate::Result;
 use crate::catalog::{Catalog, DatabaseId};
 use crate::exec::ddl::create::index_expressions;
+use crate::plan::Environment;
 use crate::sql::ast::{
     Assignment, ColumnConstraintKind, CreateIndex, CreateTrigger, Expr, Insert, Name, OrderingTerm,
     QualifiedName, References, Statement, TableConstraintKind, TableContent, TableDefinition,
@@ -47,6 +48,7 @@ pub(super) enum Quotes {
 }
 
 pub(super) struct Finder<'a> {
+    environment: Environment<'a>,
     /// As the object that is being walked sees it.
     catalog: Catalog<'a>,
     /// Only the uses of this database's tables are reported.
@@ -81,9 +83,10 @@ enum Pass {
 }
 
 impl<'a> Finder<'a> {
-    pub(super) fn new(catalog: Catalog<'a>, altered: DatabaseId, quotes: Quotes) -> Self {
+    pub(super) fn new(environment: Environment<'a>, altered: DatabaseId, quotes: Quotes) -> Self {
         Self {
-            catalog,
+            environment,
+            catalog: environment.catalog,
             altered,
             quotes,
             views: BTreeMap::new(),
