@@ -30,6 +30,8 @@ pub(crate) struct Beacon {
     pub cpu_microseconds: AtomicU64,
     /// The memory that is the harness's own doing, in the run at hand.
     pub harness_mib: AtomicU64,
+    /// What that run has written to the simulated disk, which is memory of the harness's too.
+    pub written_bytes: AtomicU64,
     /// The step's index plus one, or zero after the last step.
     step: AtomicU64,
     conn: AtomicU8,
@@ -75,6 +77,13 @@ impl Deref for SharedBeacon {
 pub(crate) fn begin_run(steps: usize) {
     if let Some(beacon) = BEACON.get() {
         beacon.harness_mib.store(peak_memory_mib() + ((steps as u64 * STEP_BYTES) >> 20), Relaxed);
+        beacon.written_bytes.store(0, Relaxed);
+    }
+}
+
+pub(crate) fn note_written(bytes: usize) {
+    if let Some(Beacon { written_bytes, .. }) = BEACON.get().map(Deref::deref) {
+        written_bytes.store(written_bytes.load(Relaxed) + bytes as u64, Relaxed);
     }
 }
 

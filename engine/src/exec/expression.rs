@@ -4,7 +4,6 @@
 //! which is borrowed only once all of an operator's operands have been evaluated. Each operator has
 //! a function of its own, to keep the recursion's frames small.
 
-use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use super::condition::Truth;
@@ -16,7 +15,7 @@ use crate::plan::expression::{Call, Operator};
 use crate::plan::{Expr, Register};
 use crate::sql::ast::RaiseKind;
 use crate::value::arithmetic::Arithmetic;
-use crate::value::{TextEncoding, Affinity, Rule};
+use crate::value::{Affinity, Rule, TextEncoding};
 use crate::{Error, ErrorCode, Result, Value, ValueRef};
 
 /// An evaluated expression that doesn't borrow the frame.
@@ -308,7 +307,8 @@ impl Frame {
         if left.get(self).is_null() || right.get(self).is_null() {
             return Ok(Value::Null);
         }
-        let (limit, encoding) = (room.min(context.allowance.length_limit()), context.schema.encoding());
+        let (limit, encoding) =
+            (room.min(context.allowance.length_limit()), context.schema.encoding());
         if encoding != TextEncoding::Utf8 {
             return limit.admit(encoding.concatenate([left.get(self), right.get(self)]));
         }
@@ -382,12 +382,7 @@ impl Frame {
         let mut result = self.with_values(operands, context, |arguments, context| {
             call.function.call(&context.for_call(call.collation, call.pure_place, limit), arguments)
         });
-        // As in SQLite, it is at once in the file's encoding, which may not hold half a character.
-        if let Ok(Value::Text(text)) = &mut result
-            && let Cow::Owned(stored) = context.schema.encoding().as_stored(text)
-        {
-            *text = stored;
-        }
+        result.iter_mut().for_each(|value| context.schema.encoding().take_result(value));
         result
     }
 

@@ -42,11 +42,12 @@ impl Frame {
             subtypes.push(is_json);
         }
         let mut cache = self.parse_cache.take().unwrap_or_default();
-        let result = with_slice(values.iter().map(|value| value.get(self)), |arguments| {
+        let mut result = with_slice(values.iter().map(|value| value.get(self)), |arguments| {
             let encoding = context.schema.encoding();
             function.call(JsonCall::new((arguments, &subtypes), limit, encoding, &mut cache))
         });
         self.parse_cache = Some(cache);
+        result.iter_mut().for_each(|(value, _)| context.schema.encoding().take_result(value));
         result
     }
 

@@ -86,9 +86,14 @@ pub fn instr(context: &CallContext<'_>, arguments: &[ValueRef<'_>]) -> Result<Va
         ValueRef::Blob(blob) if !in_bytes => context.encoding.decode(blob),
         other => other.to_text(),
     });
-    if needle.is_empty() {
+    if arguments[1].to_text().is_empty() {
         return Ok(Value::Integer(1));
     }
+    // SQLite takes a blob that is too short for a character of UTF-16 for the NUL that ends a text.
+    let (haystack, needle) = match needle.is_empty() {
+        true => ([&haystack[..], b"\0"].concat().into(), b"\0".into()),
+        false => (haystack, needle),
+    };
     let starts_unit =
         |&offset: &usize| in_bytes || offset == 0 || !is_continuation(haystack[offset]);
     let found = occurrences(&haystack, &needle).find(starts_unit);

@@ -33,6 +33,20 @@ impl TextEncoding {
         self.decode(&self.encode(text)).into_owned().into()
     }
 
+    /// Makes a function's result what it is once SQLite has put it into this encoding, which it does
+    /// at once. Half a character or half a surrogate pair doesn't get through.
+    #[inline]
+    pub(crate) fn take_result(self, result: &mut Value) {
+        if self != Self::Utf8
+            && let Value::Text(text) = result
+            && str::from_utf8(text).is_err()
+        {
+            let characters = code_points(text)
+                .map(|it| char::from_u32(it).unwrap_or(char::REPLACEMENT_CHARACTER));
+            *text = String::from_iter(characters).into_bytes();
+        }
+    }
+
     /// The bytes that stand for `text` in a file.
     pub(crate) fn encode(self, text: &[u8]) -> Cow<'_, [u8]> {
         if self == Self::Utf8 { text.into() } else { self.utf16_bytes(text).collect() }
@@ -75,8 +89,8 @@ impl TextEncoding {
 }
 
 /// What isn't a character becomes U+FFFD.
-fn code_units(mut text: &[u8]) -> impl Iterator<Item = u16> {
-    let codes = std::iter::from_fn(move || {
+fn code_points(mut text: &[u8]) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
         let first = *text.split_off_first()?;
         if first < 0xC0 {
             return Some(first.into());
@@ -90,8 +104,11 @@ fn code_units(mut text: &[u8]) -> impl Iterator<Item = u16> {
         } else {
             char::REPLACEMENT_CHARACTER.into()
         })
-    });
-    codes
+    })
+}
+
+fn code_units(text: &[u8]) -> impl Iterator<Item = u16> {
+    code_points(text)
         .flat_map(|code| match code.checked_sub(0x10000) {
             None => [Some(code as u16), None],
             Some(high) => {

@@ -11,7 +11,8 @@ use super::file::{Flaw, SavedCase};
 use super::{Action, Case, ConnectionId, Settings, Step};
 use crate::promise::Check;
 use crate::sql::{
-    HARNESS_COLLATION, HARNESS_FUNCTION, Pragma, Token, TokenKind, UNDECLARED_FUNCTION, first_statement, tokens,
+    HARNESS_COLLATION, HARNESS_FUNCTION, Pragma, Token, TokenKind, UNDECLARED_FUNCTION,
+    first_statement, tokens,
 };
 use crate::value::Value;
 
@@ -225,7 +226,9 @@ fn plain_statement(sql: &str, params: &[Value]) -> Option<String> {
     let sql = inline_parameters(&sql[first_statement(sql)?], params);
     let is_plain = check_complete(&sql).is_ok()
         && !sql.starts_with(['.', '#'])
-        && !tokens(&sql).any(|token| token.is_any(&[HARNESS_FUNCTION.0, UNDECLARED_FUNCTION, HARNESS_COLLATION.0]));
+        && !tokens(&sql).any(|token| {
+            token.is_any(&[HARNESS_FUNCTION.0, UNDECLARED_FUNCTION, HARNESS_COLLATION.0])
+        });
     is_plain.then_some(sql)
 }
 

@@ -40,6 +40,7 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
                 || is_cut
                 || rest.iter().any(may_fail)
                 || compares_failing_row(sql, &words)
+                || has_failing_window_argument(&words)
                 || reads_failing_view(schedule, &words)
         }
         // It is a view's, a trigger's or an index's.
@@ -47,6 +48,15 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
             sql.kind == Kind::Query || has_subquery || words.iter().any(|word| word.is("SELECT"))
         }
     }
+}
+
+/// Whether an argument of a call with OVER may fail. A row that no frame takes in doesn't need it.
+fn has_failing_window_argument(words: &[Token]) -> bool {
+    (0..words.len()).filter(|&at| words[at].is("OVER")).any(|at| {
+        let is_inside = |word: &&Token| word.depth > words[at].depth;
+        let is_of_call = |word: &&Token| is_inside(word) || word.is_any(&["(", ")", "FILTER"]);
+        words[..at].iter().rev().take_while(is_of_call).filter(is_inside).any(may_fail)
+    })
 }
 
 /// Whether a row value that is compared has an expression that may fail. An earlier term may decide.

@@ -19,8 +19,8 @@ use crate::coverage::Counter;
 use crate::history::Outcome;
 use crate::promise::Check;
 use crate::sql::{
-    Capture, CaptureMode, Dialect, HARNESS_COLLATION, HARNESS_FUNCTION, Kind, Pragma, UNDECLARED_FUNCTION, quote_name,
-    tokens,
+    Capture, CaptureMode, Dialect, HARNESS_COLLATION, HARNESS_FUNCTION, Kind, Pragma,
+    UNDECLARED_FUNCTION, quote_name, tokens,
 };
 use crate::target::{Connection, drain, query};
 use crate::value::{ErrorClass, Row, SqlError};

@@ -16,4 +16,5 @@ pub(crate) const HARNESS_FUNCTION: (&str, fn(&Value) -> Value) = ("halve", |valu
 pub(crate) const UNDECLARED_FUNCTION: &str = "halve_undeclared";
 
 /// The collation that it may use likewise.
-pub(crate) const HARNESS_COLLATION: (&str, fn(&str, &str) -> Ordering) = ("backwards", |a, b| b.cmp(a));
+pub(crate) const HARNESS_COLLATION: (&str, fn(&str, &str) -> Ordering) =
+    ("backwards", |a, b| b.cmp(a));

@@ -117,7 +117,10 @@ pub trait Connection {
     /// Adds a collation, which gets U+FFFD for bytes that aren't UTF-8. Only a target that also offers
     /// [`Feature::RegisteredCollation`] is asked to.
     fn register_collation(&self, name: &str, _compare: Collation) -> Result<(), SqlError> {
-        Err(SqlError::new(ErrorClass::Other, format!("the target can't register the collation {name}")))
+        Err(SqlError::new(
+            ErrorClass::Other,
+            format!("the target can't register the collation {name}"),
+        ))
     }
 
     /// Adds a function, but without declaring it deterministic.

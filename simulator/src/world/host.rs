@@ -339,6 +339,7 @@ impl HostFile {
                     inode.keep_version(offset as usize..offset as usize + landing.len());
                 }
                 inode.write(landing, offset as usize);
+                crate::beacon::note_written(landing.len());
                 world.tell(Change::Write(self.handle, offset as usize, landing));
                 let effects = &mut world.current().effects;
                 effects.wrote = true;

@@ -117,7 +117,10 @@ pub fn example(bug: Allowance) -> Option<Example> {
             changed(|it| it.steps[1] = Step::sql(0, "CREATE INDEX i ON t(0 || a)")),
         ),
         Allowance::ReplacedParent => (
-            answering("UPDATE t SET c = 0", failing(ErrorClass::Corrupt, "database disk image is malformed")),
+            answering(
+                "UPDATE t SET c = 0",
+                failing(ErrorClass::Corrupt, "database disk image is malformed"),
+            ),
             changed(|it| it.steps[2] = Step::sql(0, "UPDATE t SET c = 0")),
         ),
         Allowance::FailedLoad => same(answering(

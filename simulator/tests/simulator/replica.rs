@@ -238,7 +238,11 @@ impl Connection for Mistaking<dyn Connection> {
         self.inner.register_function(name, function)
     }
 
-    fn register_collation(&self, name: &str, compare: simulator::target::Collation) -> Result<(), SqlError> {
+    fn register_collation(
+        &self,
+        name: &str,
+        compare: simulator::target::Collation,
+    ) -> Result<(), SqlError> {
         self.inner.register_collation(name, compare)
     }
 

@@ -118,7 +118,9 @@ impl CompoundRun {
             if at_hand.is_none() {
                 term.rewind();
             }
-            while at_hand.take().map(|row| frame[*output].clone_from_slice(&row)).is_some() || term.next(frame, context)? {
+            while at_hand.take().map(|row| frame[*output].clone_from_slice(&row)).is_some()
+                || term.next(frame, context)?
+            {
                 kinds.see_row(output.iter(), frame, context);
                 key.clear();
                 frame.append_key(output.iter().zip(collations.iter().copied()), &mut key);

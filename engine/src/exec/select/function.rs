@@ -101,6 +101,7 @@ impl Rows for FunctionRun {
                 for &column in columns {
                     frame[registers.get(column)] =
                         walk.column(column, context.allowance.length_limit())?;
+                    context.schema.encoding().take_result(&mut frame[registers.get(column)]);
                 }
                 frame[registers.get(function.subtype_position())] = walk.is_at_container().into();
                 self.rows_given

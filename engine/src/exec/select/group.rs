@@ -147,7 +147,9 @@ impl CallState {
                 }
             }
             let arguments = match (undecoded, arguments) {
-                (Some(_), [ValueRef::Blob(blob)]) => &[ValueRef::Blob(&context.schema.encoding().decode(blob))],
+                (Some(_), [ValueRef::Blob(blob)]) => {
+                    &[ValueRef::Blob(&context.schema.encoding().decode(blob))]
+                }
                 _ => arguments,
             };
             match &mut self.sorter {

@@ -95,10 +95,17 @@ impl<'w> Writer<'w, '_> {
     }
 
     /// Makes the row what a BEFORE trigger sees. Every type is checked by then.
-    pub(super) fn settle_for_triggers(&mut self, frame: &mut Frame, table: TableId, row: &Row, constraints: &Constraints) -> Result<()> {
+    pub(super) fn settle_for_triggers(
+        &mut self,
+        frame: &mut Frame,
+        table: TableId,
+        row: &Row,
+        constraints: &Constraints,
+    ) -> Result<()> {
         self.settle_values(frame, table, row, constraints)?;
         let table = &*self.tables[table].layout.table;
-        let mut values = table.columns.iter().zip(&frame[row.slots]).filter(|it| it.0.generated.is_some());
+        let mut values =
+            table.columns.iter().zip(&frame[row.slots]).filter(|it| it.0.generated.is_some());
         values.try_for_each(|(column, value)| check_type(table, column, value))
     }
 

@@ -69,7 +69,7 @@ impl Place {
         let quote = (!is_plain).then_some(b'"');
         path.extend([b'.'].into_iter().chain(quote));
         let mut is_escaped = false;
-        for &byte in label.iter().take_while(|&&byte| byte != 0) {
+        for &byte in label {
             let needs_escape =
                 (byte == b'"' && !is_escaped) || (byte == b'\\' && kind == Kind::RawText);
             path.extend(needs_escape.then_some(b'\\').into_iter().chain([byte]));

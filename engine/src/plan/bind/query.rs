@@ -177,7 +177,8 @@ impl Binder<'_> {
             return Err(stray_having());
         }
         let plain_count = self.scope().plain_aggregates.len();
-        let mut having = syntax.having.as_ref().map(|having| self.expression(having)).transpose()?;
+        let mut having =
+            syntax.having.as_ref().map(|having| self.expression(having)).transpose()?;
 
         let mut query = Box::<Query>::default();
         self.scope().aggregate_use =

@@ -151,7 +151,13 @@ impl Binder<'_> {
         let scope = reference.map(|reference| reference.scope);
         let is_kept_by_window = |scope: &Scope| scope.is_above_window && !scope.is_in_aggregate;
         let flag = match known {
-            Some(_) if scope.and_then(|it| self.scopes.get(it)).is_some_and(is_kept_by_window) => return None,
+            Some(_)
+                if scope
+                    .map_or(self.scopes.last(), |it| self.scopes.get(it))
+                    .is_some_and(is_kept_by_window) =>
+            {
+                return None;
+            }
             Some((_, flag)) => flag.clone(),
             None if calls_count => self.flag_of_aggregate(register)?,
             None => return None,

@@ -83,7 +83,7 @@ impl Binder<'_> {
         if allows_windows {
             self.scope().allows_windows = false;
         }
-        let mut plain_count = self.scopes.last().map_or(0, |scope| scope.plain_aggregates.len());
+        let plain_count = self.scopes.last().map_or(0, |scope| scope.plain_aggregates.len());
         // Arguments and keys are worked out below the window, except for an aggregate that asks for subtypes.
         let was_above = self.scopes.last().is_some_and(|scope| scope.is_above_window);
         let found = self.environment.functions.find(&call.name.text, call.arguments.len());
@@ -93,9 +93,7 @@ impl Binder<'_> {
         }
         let (function, explicit) = self.window_function(call, allows_windows)?;
         self.scope().is_above_window = false;
-        if is_json {
-            plain_count = self.scope().plain_aggregates.len();
-        }
+        let mut above = Vec::from_iter(self.scope().plain_aggregates.drain(plain_count..));
         let defined = &self.scope().named_windows;
         let syntax = match over {
             Over::Named(name) => find(defined, name)?.clone(),
@@ -118,7 +116,11 @@ impl Binder<'_> {
         }
         self.scope().allows_windows = true;
         self.scope().is_above_window = was_above;
+        above.retain(|&it| {
+            is_json && !partition.iter().chain(&order).any(|key| key.expr == Expr::Register(it))
+        });
         self.scope().plain_aggregates.truncate(plain_count);
+        self.scope().plain_aggregates.extend(above);
 
         let call = WindowCall {
             name: call.name.text.clone(),

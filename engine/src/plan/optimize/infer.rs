@@ -164,10 +164,12 @@ impl Join {
                 }
                 (_, None) => false,
             };
-            let implied = is_useful.then(|| term.substituted(&|it| (it == register).then_some(value)))?;
+            let implied =
+                is_useful.then(|| term.substituted(&|it| (it == register).then_some(value)))?;
             // Two numbers are compared as numbers, even where text would be.
             let may_be_number = |it| self.affinity_of(it) != Some(Affinity::Text);
-            (rule.affinity != Affinity::Text || !implied.reads_any(may_be_number)).then_some(implied)
+            (rule.affinity != Affinity::Text || !implied.reads_any(may_be_number))
+                .then_some(implied)
         })
     }
 

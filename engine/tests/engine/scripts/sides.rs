@@ -110,7 +110,9 @@ impl Reference {
         {
             // Unlike the engine, SQLite compiles against the schema that it last read.
             connection
-                .execute_batch("PRAGMA main.journal_mode = WAL; SELECT 1 FROM sqlite_schema LIMIT 0")
+                .execute_batch(
+                    "PRAGMA main.journal_mode = WAL; SELECT 1 FROM sqlite_schema LIMIT 0",
+                )
                 .unwrap();
             self.last_ready = Some(number);
         } else if !is_ready {

@@ -126,7 +126,8 @@ impl Watchdog {
 
     fn alarm(&self, in_target: bool, busy: Duration, idle: Duration) -> Option<Alarm> {
         let (limits, memory_mib) = (self.limits(), peak_memory_mib());
-        let own_mib = memory_mib.saturating_sub(self.beacon.harness_mib.load(Relaxed));
+        let disk_mib = self.beacon.written_bytes.load(Relaxed) >> 20;
+        let own_mib = memory_mib.saturating_sub(self.beacon.harness_mib.load(Relaxed) + disk_mib);
         let alarms = [
             (in_target && own_mib > limits.memory_mib, Alarm::Memory),
             (in_target && busy > limits.hang, Alarm::Spinning),

@@ -61,14 +61,21 @@ impl Reference {
             && self.are_distinct(Diagnosis::of(expected), complaint, sql)
     }
 
-    /// Whether the reference makes the complaint of one of the subqueries alone, or for a mistake of
+    /// Whether the reference makes the complaint of one subquery or arm alone, or for a mistake of
     /// syntax, of the statement in an empty database.
     fn is_in_a_part(&self, complaint: &SqlError, sql: &str) -> bool {
         let words = Vec::from_iter(tokens(sql));
-        let starts = (1..words.len()).filter(|&at| words[at].is("SELECT") && words[at].depth > 0);
-        let mut subqueries = starts.filter_map(|at| {
-            let last = words[at..].iter().take_while(|it| it.depth >= words[at].depth).last()?;
+        let part = |at: usize, ends: &[&str]| {
+            let goes_on = |it: &&Token| {
+                it.depth > words[at].depth || it.depth == words[at].depth && !it.is_any(ends)
+            };
+            let last = words[at..].iter().take_while(goes_on).last()?;
             Some(&sql[words[at].start..last.span().end])
+        };
+        let starts = (0..words.len()).filter(|&at| words[at].is("SELECT"));
+        let mut subqueries = starts.flat_map(|at| {
+            let arm = part(at, &["UNION", "EXCEPT", "INTERSECT"]);
+            arm.into_iter().chain(part(at, &[]).filter(|_| words[at].depth > 0))
         });
         let is_same = |refusal: Option<SqlError>| refusal.as_ref() == Some(complaint);
         match Diagnosis::of(complaint) {

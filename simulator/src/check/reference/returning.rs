@@ -8,33 +8,10 @@ use super::{Answer, Reference};
 use crate::sql::{Token, TokenKind, tokens};
 use crate::value::Value;
 
-const IDENTITY: &str = "shakedown_identity";
+pub(super) const IDENTITY: &str = "shakedown_identity";
 
 /// A column of the result, and where its expression stands in the text.
 type Term = (usize, Range<usize>);
-
-/// A write in whose RETURNING the JSON functions get the row's columns through that function too. They
-/// would take a column for JSON if it has just been given a JSON function's result, and for text ever after.
-pub(super) fn without_subtypes(sql: &str) -> Option<String> {
-    let clause = Vec::from_iter(tokens(sql).skip_while(|it| it.depth > 0 || !it.is("RETURNING")));
-    let is_json = |word: &Token| word.text.to_ascii_lowercase().starts_with("json") || word.is("->");
-    let mut spans = Vec::new();
-    for (place, pair) in clause.windows(2).enumerate().filter(|(_, it)| is_json(&it[0]) && it[1].is("(")) {
-        let (depth, rest) = (pair[1].depth + 1, &clause[place + 2..]);
-        let inside = &rest[..rest.iter().take_while(|it| it.depth >= depth).count()];
-        for argument in inside.split(|it| it.depth == depth && it.is(",")) {
-            if !argument.is_empty() && !argument.iter().any(|it| is_json(it) || it.is_any(&["SELECT", "value"])) {
-                spans.push(argument[0].start..argument[argument.len() - 1].span().end);
-            }
-        }
-    }
-    spans.sort_unstable_by_key(|span| span.start);
-    let mut text = sql.to_owned();
-    for span in spans.iter().rev() {
-        text.replace_range(span.clone(), &format!("{IDENTITY}({})", &sql[span.clone()]));
-    }
-    (!spans.is_empty()).then_some(text)
-}
 
 impl Reference {
     pub(super) fn learn_identity(&self) {

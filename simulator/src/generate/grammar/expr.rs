@@ -137,8 +137,14 @@ impl Grammar<'_> {
     }
 
     pub(super) fn collation(&mut self) -> Name {
-        let registered = when(self.profile.capabilities.registers_collations(), self.share(Feature::RegisteredCollation, 6));
-        self.pick("collation", &[(5, "NOCASE"), (3, "RTRIM"), (3, "BINARY"), (registered, HARNESS_COLLATION.0)])
+        let registered = when(
+            self.profile.capabilities.registers_collations(),
+            self.share(Feature::RegisteredCollation, 6),
+        );
+        self.pick(
+            "collation",
+            &[(5, "NOCASE"), (3, "RTRIM"), (3, "BINARY"), (registered, HARNESS_COLLATION.0)],
+        )
     }
 
     pub(super) fn cast_type(&mut self) -> Name {

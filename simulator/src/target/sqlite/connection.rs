@@ -149,7 +149,16 @@ impl Connection for SqliteConnection {
 
     fn register_collation(&self, name: &str, compare: Collation) -> Result<(), SqlError> {
         let (name, create) = (c_string(name)?, self.api.sqlite3_create_collation_v2);
-        self.check(unsafe { create(self.handle, name.as_ptr(), ffi::SQLITE_UTF8, compare as *mut c_void, Some(call_collation), None) })
+        self.check(unsafe {
+            create(
+                self.handle,
+                name.as_ptr(),
+                ffi::SQLITE_UTF8,
+                compare as *mut c_void,
+                Some(call_collation),
+                None,
+            )
+        })
     }
 }
 
@@ -259,10 +268,18 @@ unsafe extern "C" fn call_function(
     }
 }
 
-unsafe extern "C" fn call_collation(compare: *mut c_void, left_length: c_int, left: *const c_void, right_length: c_int, right: *const c_void) -> c_int {
+unsafe extern "C" fn call_collation(
+    compare: *mut c_void,
+    left_length: c_int,
+    left: *const c_void,
+    right_length: c_int,
+    right: *const c_void,
+) -> c_int {
     let text = |start: *const c_void, length: c_int| match length {
         0 => "".into(),
-        _ => String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), length as usize) }),
+        _ => String::from_utf8_lossy(unsafe {
+            std::slice::from_raw_parts(start.cast(), length as usize)
+        }),
     };
     let compare = unsafe { std::mem::transmute::<*mut c_void, Collation>(compare) };
     compare(&text(left, left_length), &text(right, right_length)) as c_int

@@ -50,7 +50,8 @@ impl Draft {
         is_chosen: impl Fn(&Entry) -> bool,
         edit: impl Fn(&Entry, &Use) -> Result<Option<Edit>>,
     ) -> Result<()> {
-        let mut finder = Finder::new(context.environment(context.schema), context.database, Quotes::MayBeText);
+        let mut finder =
+            Finder::new(context.environment(context.schema), context.database, Quotes::MayBeText);
         let own = self.entries.iter_mut().map(|entry| (self.database, entry));
         let temp = self
             .temp
@@ -128,7 +129,11 @@ impl Draft {
         let passes: [(Vec<_>, _, Parse); 2] =
             [(first, Quotes::MayBeText, sql::parse), (all, quotes, sql::parse_with_all_names)];
         for (entries, quotes, parse) in passes {
-            let mut finder = Finder::new(Environment { catalog, ..context.environment(context.schema) }, context.database, quotes);
+            let mut finder = Finder::new(
+                Environment { catalog, ..context.environment(context.schema) },
+                context.database,
+                quotes,
+            );
             for (database, entry) in entries {
                 uses_in(&mut finder, (database, entry), parse)
                     .map_err(|error| error_in(entry, when, &error))?;

@@ -60,7 +60,7 @@ impl Edge {
             (FrameBound::Unbounded, ..) => Reach::Unbounded,
             (_, FrameUnit::Rows, None) => Reach::Rows(0),
             (_, _, None) => Reach::Groups(0),
-            (_, FrameUnit::Range, Some(offset)) => match offset.as_ref().with_numeric_affinity() {
+            (_, FrameUnit::Range, Some(offset)) => match offset.as_ref().number_if_well_formed() {
                 number @ (ValueRef::Integer(_) | ValueRef::Real(_)) if number.to_real() >= 0.0 => {
                     (if precedes { Reach::ValueBefore } else { Reach::ValueAfter })(number.into())
                 }

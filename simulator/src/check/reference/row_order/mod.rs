@@ -7,11 +7,11 @@
 //! To order the rows that a statement reads, each of its tables is hidden behind a [stand-in](stand_in)
 //! of the same name. That takes the indexes away too, and reaches into any subquery.
 
+mod json;
 mod stand_in;
 mod subqueries;
 mod update;
 
-use super::returning::without_subtypes;
 use super::{Answer, Footprint, Reference};
 use crate::content::Object;
 use crate::diagnosis::Diagnosis;
@@ -142,8 +142,11 @@ impl Reference {
         let untied = (order.breaks_ties() && is_ordered(&sql.text))
             .then(|| with_ties_broken(self, &sql.text, backwards));
         let text = untied.flatten().unwrap_or_else(|| sql.text.to_string());
-        let freed = if sql.kind == Kind::Query { ordered_after_windows(&text) } else { without_subtypes(&text) };
-        let text = freed.filter(|it| self.refusal(it).is_none()).unwrap_or(text);
+        let mut freed = json::without_shortcuts(&text);
+        if sql.kind == Kind::Query {
+            freed = ordered_after_windows(&freed).unwrap_or(freed);
+        }
+        let text = if freed != text && self.refusal(&freed).is_none() { freed } else { text };
         let sort = if sql.kind == Kind::Query { sorted_query } else { sorted_within };
         let sorted = order.of_subqueries().terms(PLACE).map(|terms| sort(&text, &terms));
         let text = sorted.filter(|it| self.refusal(it).is_none()).unwrap_or(text);

@@ -74,7 +74,8 @@ pub(super) fn ordered_after_windows(query: &str) -> Option<String> {
     let mut terms = order.iter().take_while(|it| !it.is("LIMIT"));
     let names_columns = terms.all(|it| it.is(",") || it.text.starts_with(char::is_alphanumeric));
     let (head, tail) = query.split_at(order[0].start);
-    (names_columns && tokens(head).filter(|it| it.is("OVER")).count() > 1).then(|| format!("{WRAP}{head}\n) {tail}"))
+    (names_columns && tokens(head).filter(|it| it.is("OVER")).count() > 1)
+        .then(|| format!("{WRAP}{head}\n) {tail}"))
 }
 
 /// Whether `inside` is the query of a recursive common table, which must stay a compound.

@@ -40,7 +40,8 @@ pub(super) fn is_built_safe(sql: &str, schema: &[Row]) -> bool {
     let words: Vec<Token> = tokens(sql).filter(|token| !token.is(";")).collect();
     let objects = Vec::from_iter(content::objects(schema));
     let mut texts = objects.iter().map(|it| it.sql).chain([sql]);
-    !texts.any(|it| it.contains(HARNESS_COLLATION.0)) && Prover { objects }.write(before(&words, "RETURNING"), 0)
+    !texts.any(|it| it.contains(HARNESS_COLLATION.0))
+        && Prover { objects }.write(before(&words, "RETURNING"), 0)
 }
 
 struct Prover<'a> {

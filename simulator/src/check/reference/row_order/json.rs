@@ -1,0 +1,55 @@
+//! Keeps the reference from two shortcuts with JSON that SQLite's documentation doesn't promise.
+//!
+//! In RETURNING, a column counts as JSON if it has just been given a JSON function's result, though
+//! it is text ever after. And the text that an edit returns is cached with the edit's own JSONB, whose
+//! bytes may not be those that the text would get.
+
+use crate::check::reference::returning::IDENTITY;
+use crate::sql::{Token, tokens};
+
+const TEXT_EDITS: [&str; 6] =
+    ["json_array_insert", "json_insert", "json_patch", "json_remove", "json_replace", "json_set"];
+const TAKING_VALUES: [&str; 4] =
+    ["jsonb_array", "jsonb_group_array", "jsonb_group_object", "jsonb_object"];
+
+fn begins(word: &Token, prefix: &str) -> bool {
+    word.text.get(..prefix.len()).is_some_and(|it| it.eq_ignore_ascii_case(prefix))
+}
+
+pub(super) fn without_shortcuts(sql: &str) -> String {
+    let words = Vec::from_iter(tokens(sql));
+    let returning = words.iter().position(|it| it.depth == 0 && it.is("RETURNING"));
+    let is_json = |word: &Token| begins(word, "json") || word.is("->");
+    let mut insertions = Vec::new();
+    for (place, pair) in
+        words.windows(2).enumerate().filter(|(_, it)| is_json(&it[0]) && it[1].is("("))
+    {
+        let (name, depth, rest) = (&pair[0], pair[1].depth + 1, &words[place + 2..]);
+        let inside = &rest[..rest.iter().take_while(|it| it.depth >= depth).count()];
+        let shows_bytes = begins(name, "jsonb") && !name.is_any(&TAKING_VALUES)
+            || name.is_any(&["json_each", "json_tree"]);
+        for (number, argument) in inside.split(|it| it.depth == depth && it.is(",")).enumerate() {
+            let (Some(first), Some(last)) = (argument.first(), argument.last()) else { continue };
+            let is_document = number == 0 || name.is("jsonb_patch");
+            let is_text = is_json(first) && !begins(first, "jsonb") && last.is(")");
+            if shows_bytes
+                && is_document
+                && is_text
+                && argument.iter().any(|it| it.is_any(&TEXT_EDITS))
+            {
+                insertions.push((last.span().end, " || ' '".to_owned()));
+            } else if returning.is_some_and(|it| it < place)
+                && !argument.iter().any(|it| is_json(it) || it.is_any(&["SELECT", "value"]))
+            {
+                insertions.extend([
+                    (first.start, format!("{IDENTITY}(")),
+                    (last.span().end, ")".to_owned()),
+                ]);
+            }
+        }
+    }
+    insertions.sort_unstable();
+    let mut text = sql.to_owned();
+    insertions.iter().rev().for_each(|(place, words)| text.insert_str(*place, words));
+    text
+}
