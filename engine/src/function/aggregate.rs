@@ -118,46 +118,71 @@ impl CompensatedSum {
 
 /// `sum`, `total` or `avg`. It adds integers exactly, until they overflow or a real comes.
 struct Sum {
-    exact: i64,
+    /// Of the terms that are integers.
+    exact: i128,
+    /// Of all finite terms, once there has been a real or `exact` has overflowed.
     approximate: Option<CompensatedSum>,
-    only_integers: bool,
     count: i64,
+    real_count: i64,
+    /// The negative and the positive ones, which could not be taken out of a sum again.
+    infinite_counts: [i64; 2],
     result: fn(&Sum) -> Result<Value>,
 }
 
 impl Sum {
     fn start(result: fn(&Sum) -> Result<Value>) -> Box<dyn Accumulator> {
-        Box::new(Self { exact: 0, approximate: None, only_integers: true, count: 0, result })
+        Box::new(Self {
+            exact: 0,
+            approximate: None,
+            count: 0,
+            real_count: 0,
+            infinite_counts: [0; 2],
+            result,
+        })
     }
 
     fn add_real(&mut self, term: f64) {
-        self.approximate.get_or_insert_with(|| CompensatedSum::starting_at(self.exact)).add(term);
+        self.approximate
+            .get_or_insert_with(|| CompensatedSum::starting_at(self.exact as i64))
+            .add(term);
     }
 
     /// Adds a term, or with a `sign` of -1 takes it away.
     #[inline]
     fn add(&mut self, term: ValueRef<'_>, sign: i64) {
-        let exactly = if sign > 0 { i64::checked_add } else { i64::checked_sub };
         match term.number_if_well_formed() {
             ValueRef::Null => return,
-            ValueRef::Integer(integer) => match exactly(self.exact, integer) {
-                Some(sum) if self.approximate.is_none() => self.exact = sum,
-                _ => {
+            ValueRef::Integer(integer) => {
+                let sum = if sign > 0 {
+                    self.exact + i128::from(integer)
+                } else {
+                    self.exact - i128::from(integer)
+                };
+                if self.approximate.is_some() || i64::try_from(sum).is_err() {
                     let (high, low) = split(integer);
                     self.add_real(high * sign as f64);
                     self.add_real(low * sign as f64);
                 }
-            },
+                self.exact = sum;
+            }
             other => {
-                self.only_integers = false;
-                self.add_real(other.to_real() * sign as f64);
+                let real = other.to_real();
+                self.real_count += sign;
+                if real.is_finite() {
+                    self.add_real(real * sign as f64);
+                } else {
+                    self.add_real(0.0);
+                    self.infinite_counts[usize::from(real > 0.0)] += sign;
+                }
             }
         }
         self.count += sign;
     }
 
     fn real(&self) -> f64 {
-        self.approximate.map_or(self.exact as f64, CompensatedSum::value)
+        let finite = self.approximate.map_or(self.exact as f64, CompensatedSum::value);
+        let infinities = [f64::NEG_INFINITY, f64::INFINITY].into_iter().zip(self.infinite_counts);
+        infinities.filter(|&(_, count)| count > 0).fold(finite, |sum, (infinity, _)| sum + infinity)
     }
 }
 
@@ -169,6 +194,9 @@ impl Accumulator for Sum {
 
     fn undo_step(&mut self, arguments: &[ValueRef<'_>]) {
         self.add(arguments[0], -1);
+        if self.real_count == 0 && i64::try_from(self.exact).is_ok() {
+            self.approximate = None;
+        }
     }
 
     fn finish(&mut self) -> Result<Value> {
@@ -179,9 +207,9 @@ impl Accumulator for Sum {
 pub fn sum() -> Box<dyn Accumulator> {
     Sum::start(|sum| match sum.approximate {
         _ if sum.count == 0 => Ok(Value::Null),
-        None => Ok(Value::Integer(sum.exact)),
-        Some(_) if sum.only_integers => Err(Error::sql("integer overflow")),
-        Some(approximate) => Ok(Value::real(approximate.value())),
+        None => Ok(Value::Integer(sum.exact as i64)),
+        Some(_) if sum.real_count == 0 => Err(Error::sql("integer overflow")),
+        Some(_) => Ok(Value::real(sum.real())),
     })
 }
 

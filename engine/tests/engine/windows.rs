@@ -56,8 +56,12 @@ fn each_function_agrees_on_each_frame() {
             let partition = dice.pick(&["", "PARTITION BY p"]);
             let order =
                 dice.pick(&["", "DESC", "NULLS LAST", "DESC NULLS FIRST", "COLLATE NOCASE"]);
-            let window = format!("{partition} ORDER BY k {order} {}", frame(&mut dice));
+            let mut window = format!("{partition} ORDER BY k {order} {}", frame(&mut dice));
             let call = dice.word(CALLS);
+            // Without these words, SQLite's sum stays real after a real has left the frame.
+            if call == "sum(v)" && !window.contains("EXCLUDE") {
+                window += "EXCLUDE NO OTHERS";
+            }
             pair.compare(
                 &format!("SELECT id, k, v, {call} OVER ({window}) FROM t ORDER BY id"),
                 &[],

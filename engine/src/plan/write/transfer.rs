@@ -108,6 +108,7 @@ impl<'a> Planner<'a> {
             let mut bind =
                 |table, expr| bind_for_row(&mut self.binder, table, slots, Place::Check, expr);
             matches!((bind(table, own), bind(source, other)), (Ok(own), Ok(other)) if own == other)
+                && collations(own).eq(collations(other))
         };
         let mut checks = table.checks.iter().zip(&source.checks);
         let has_same_checks = table.checks.len() == source.checks.len()
@@ -127,6 +128,14 @@ impl<'a> Planner<'a> {
                 source.indexes.iter().any(|other| is_same_index(own, other, &mut is_same))
             })
     }
+}
+
+/// Those that are spelled out. Binding drops one that makes no difference.
+fn collations(expr: &ast::Expr) -> impl Iterator<Item = String> {
+    expr.descendants().filter_map(|node| match &node.kind {
+        ast::ExprKind::Collate { collation, .. } => Some(collation.text.to_lowercase()),
+        _ => None,
+    })
 }
 
 fn accepts_column(own: &Column, other: &Column, position: usize) -> bool {

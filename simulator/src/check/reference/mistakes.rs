@@ -16,7 +16,7 @@ use crate::diagnosis::Diagnosis::{
 };
 use crate::diagnosis::is_bad_syntax;
 use crate::sql::{Token, quote_name, tokens};
-use crate::value::{ErrorClass, SqlError, Value};
+use crate::value::{ErrorClass, Row, SqlError, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Column<'a> {
@@ -53,12 +53,14 @@ impl Reference {
             tokens(sql).any(|it| it.is("INDEXED"))
                 && self.refusal(&without_placing(sql)).as_ref() == Some(observed)
         };
+        let is_in_a_part = || {
+            self.is_in_a_part(observed, sql)
+                || self.views_read_by(sql).iter().any(|view| self.is_in_a_part(observed, view))
+        };
         expected.class == ErrorClass::Sql
-            && (self.is_true(complaint, sql)
-                || self.is_in_a_part(observed, sql)
-                || is_behind_key()
-                || is_behind_index())
-            && self.are_distinct(Diagnosis::of(expected), complaint, sql)
+            && ((self.is_true(complaint, sql) || is_behind_key() || is_behind_index())
+                && self.are_distinct(Diagnosis::of(expected), complaint, sql)
+                || is_in_a_part())
     }
 
     /// Whether the reference makes the complaint of one subquery or arm alone, or for a mistake of
@@ -86,6 +88,29 @@ impl Reference {
             }
             _ => subqueries.any(|it| is_same(self.refusal(it))),
         }
+    }
+
+    /// The definitions of the views that the SQL names, and of those that they name.
+    fn views_read_by(&self, sql: &str) -> Vec<String> {
+        let mut unread = self.must(
+            "SELECT name, sql FROM sqlite_schema WHERE type = 'view' \
+            UNION ALL SELECT name, sql FROM sqlite_temp_schema WHERE type = 'view'",
+        );
+        let (mut texts, mut done) = (vec![sql.to_owned()], 0);
+        while let Some(text) = texts.get(done).cloned() {
+            let is_named = |view: &mut Row| {
+                tokens(&text).any(|it| {
+                    view[0].as_str().is_some_and(|name| it.unquoted().eq_ignore_ascii_case(name))
+                })
+            };
+            texts.extend(
+                unread
+                    .extract_if(.., is_named)
+                    .filter_map(|view| Some(view[1].as_str()?.to_owned())),
+            );
+            done += 1;
+        }
+        texts.split_off(1)
     }
 
     fn refusal_without_keys(&self, sql: &str) -> Option<SqlError> {

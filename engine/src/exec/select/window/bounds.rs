@@ -134,11 +134,12 @@ impl Order {
     /// Compares `one`, moved on by `offset`, with `other`. Only numbers move.
     fn compare_moved(self, one: ValueRef<'_>, offset: &Value, other: ValueRef<'_>) -> Ordering {
         let unmoved = self.compare(one, other);
-        if !matches!(one, ValueRef::Integer(_) | ValueRef::Real(_)) {
+        // As in SQLite, the offset is always added, so that it is rounded alike in both directions.
+        let lesser = if self.descending { other } else { one };
+        if !matches!(lesser, ValueRef::Integer(_) | ValueRef::Real(_)) {
             return unmoved;
         }
-        let step = if self.descending { Arithmetic::Subtract } else { Arithmetic::Add };
-        match step.apply(one, offset.as_ref()) {
+        match Arithmetic::Add.apply(lesser, offset.as_ref()) {
             // It has overflowed, and so is beyond every integer.
             Value::Real(_)
                 if [one, offset.as_ref(), other]
@@ -150,6 +151,7 @@ impl Order {
             // Opposite infinities have no sum.
             Value::Null => unmoved,
             // Rounding may take a large integer back instead.
+            moved if self.descending => self.compare(one, moved.as_ref()).max(unmoved),
             moved => self.compare(moved.as_ref(), other).max(unmoved),
         }
     }

@@ -36,8 +36,12 @@ pub(super) fn value(
             let step =
                 if function == Positional::Lag { Arithmetic::Subtract } else { Arithmetic::Add };
             let offset = rows.argument(row, call, 1)?.unwrap_or(Value::Integer(1));
-            let other = step.apply(ValueRef::Integer(row as i64), offset.as_ref());
-            match other.as_ref().to_exact_integer().and_then(|other| other.try_into().ok()) {
+            let other = step.apply(ValueRef::Integer(row as i64 + 1), offset.as_ref());
+            match other
+                .as_ref()
+                .to_exact_integer()
+                .and_then(|other| usize::try_from(other).ok()?.checked_sub(1))
+            {
                 // As in SQLite, a negative offset takes `lag` no further than the next row.
                 Some(other)
                     if (function == Positional::Lead || other <= row + 1) && rows.has(other)? =>

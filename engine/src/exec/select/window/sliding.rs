@@ -56,12 +56,11 @@ impl Sliding {
         if let Method::Anew = self.method {
             return over(call, number, span.iter(), rows);
         }
-        while self.held.start < span.rows.start {
-            // As in SQLite, a sum that has had a real stays one, even if no frame had that row.
-            if self.held.is_empty() {
-                self.take_in(call, number, rows)?;
-            }
+        while self.held.start < span.rows.start.min(self.held.end) {
             self.give_up(number, rows)?;
+        }
+        if self.held.start < span.rows.start {
+            self.held = span.rows.start..span.rows.start;
         }
         while self.held.end < span.rows.end {
             self.take_in(call, number, rows)?;

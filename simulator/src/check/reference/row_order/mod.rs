@@ -11,6 +11,7 @@ mod json;
 mod stand_in;
 mod subqueries;
 mod update;
+mod windows;
 
 use super::{Answer, Footprint, Reference};
 use crate::content::Object;
@@ -18,7 +19,7 @@ use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
 use crate::sql::{Kind, is_ordered, quote_name, tokens};
 use crate::value::{Rows, Value};
-use subqueries::{ordered_after_windows, sorted_query, sorted_view, sorted_within};
+use subqueries::{sorted_query, sorted_view, sorted_within};
 use update::update_each_row;
 
 const SHUFFLES: u8 = 10;
@@ -72,6 +73,11 @@ impl Order {
     /// The same order twice over may be none at all.
     fn of_subqueries(self) -> Self {
         if let Self::Shuffled(salt) = self { Self::Shuffled(salt / 2 + 1) } else { self }
+    }
+
+    /// The SQL in a form that means the same, and keeps the reference from its own ways.
+    fn freed(self, sql: &str) -> String {
+        windows::without_habits(&json::without_shortcuts(sql), self != Self::Reversed)
     }
 
     fn salt(self) -> u8 {
@@ -142,10 +148,7 @@ impl Reference {
         let untied = (order.breaks_ties() && is_ordered(&sql.text))
             .then(|| with_ties_broken(self, &sql.text, backwards));
         let text = untied.flatten().unwrap_or_else(|| sql.text.to_string());
-        let mut freed = json::without_shortcuts(&text);
-        if sql.kind == Kind::Query {
-            freed = ordered_after_windows(&freed).unwrap_or(freed);
-        }
+        let freed = order.freed(&text);
         let text = if freed != text && self.refusal(&freed).is_none() { freed } else { text };
         let sort = if sql.kind == Kind::Query { sorted_query } else { sorted_within };
         let sorted = order.of_subqueries().terms(PLACE).map(|terms| sort(&text, &terms));
@@ -202,7 +205,7 @@ impl Reference {
                 _ if writes.contains(&key) => continue,
                 Some(view) => {
                     let view = without_placing(&sorted_view(
-                        view,
+                        &order.freed(view),
                         &order.of_subqueries().terms(PLACE).unwrap_or_default(),
                     ));
                     ("VIEW", Some(format!("CREATE TEMP VIEW {view}")))

@@ -66,18 +66,6 @@ pub(super) fn sorted_view(view: &str, terms: &str) -> String {
     format!("{head} {}", sorted_query(query, terms))
 }
 
-/// The query with its ORDER BY moved outside, if it has several windows. SQLite works out once more,
-/// and first, a window that ORDER BY names, so that no order of the rows reaches the others.
-pub(super) fn ordered_after_windows(query: &str) -> Option<String> {
-    let words = Vec::from_iter(tokens(query).filter(|it| it.depth == 0));
-    let order = &words[words.iter().position(|it| it.is("ORDER"))?..];
-    let mut terms = order.iter().take_while(|it| !it.is("LIMIT"));
-    let names_columns = terms.all(|it| it.is(",") || it.text.starts_with(char::is_alphanumeric));
-    let (head, tail) = query.split_at(order[0].start);
-    (names_columns && tokens(head).filter(|it| it.is("OVER")).count() > 1)
-        .then(|| format!("{WRAP}{head}\n) {tail}"))
-}
-
 /// Whether `inside` is the query of a recursive common table, which must stay a compound.
 fn reads_itself(before: &[Token], inside: &[Token]) -> bool {
     let Some(last) = before.last().filter(|it| it.is_any(&["AS", "MATERIALIZED"])) else {
