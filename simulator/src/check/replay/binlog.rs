@@ -51,9 +51,8 @@ pub(super) fn answer(
 /// must keep those, which SQLite's VACUUM would not. Returns whether the statement was such a one.
 pub(super) fn vacuums_in_place(reference: &Reference, sql: &Sql) -> bool {
     let is_about_main = |word: Token| word.is("VACUUM") || word.is("main") || word.text == ";";
-    if !(sql.begins_with("VACUUM") && tokens(&sql.text).all(is_about_main))
-        || !reference.connection().is_autocommit()
-    {
+    let is_vacuum = sql.begins_with("VACUUM") && tokens(&sql.text).all(is_about_main);
+    if !(is_vacuum && reference.connection().is_autocommit()) {
         return false;
     }
     let is_log =
