@@ -1,4 +1,5 @@
-//! The SQL functions and the collation that the harness gives to each connection.
+//! The SQL functions and the collation that the harness gives to each connection, and some of
+//! SQLite's own.
 
 use std::cmp::Ordering;
 
@@ -18,3 +19,7 @@ pub(crate) const UNDECLARED_FUNCTION: &str = "halve_undeclared";
 /// The collation that it may use likewise.
 pub(crate) const HARNESS_COLLATION: (&str, fn(&str, &str) -> Ordering) =
     ("backwards", |a, b| b.cmp(a));
+
+/// SQLite's functions that edit a JSON document and return it as text.
+pub(crate) const JSON_EDITS: [&str; 6] =
+    ["json_array_insert", "json_insert", "json_patch", "json_remove", "json_replace", "json_set"];

@@ -13,7 +13,7 @@ pub(crate) use binlog::{
     FORMAT_PRAGMA, LOG_PRAGMA, LOG_TABLE, OWN_TABLES, PURGE_PRAGMA, names_binlog,
 };
 pub use dialect::{CommitLog, Dialect};
-pub(crate) use functions::{HARNESS_COLLATION, HARNESS_FUNCTION, UNDECLARED_FUNCTION};
+pub(crate) use functions::{HARNESS_COLLATION, HARNESS_FUNCTION, JSON_EDITS, UNDECLARED_FUNCTION};
 pub(crate) use kind::{
     CAPTURE_PRAGMA, Capture, CaptureMode, DEFAULT_LOG, FLAGS, Kind, Pragma, switch,
 };

@@ -195,7 +195,7 @@ impl Reference {
         error.filter(|error| Diagnosis::of(error) != Diagnosis::PlannerFailure)
     }
 
-    fn unoptimised<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn unoptimised<T>(&self, work: impl FnOnce() -> T) -> T {
         self.switch_off(OPTIMISATIONS);
         let result = work();
         self.switch_off(0);

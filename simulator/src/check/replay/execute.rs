@@ -108,7 +108,13 @@ impl<'a> Executor<'a> {
         let is_held = matches!(record.operation, Operation::Prepare(_) | Operation::Start(..));
         let is_kept = is_held && sql.kind == Kind::Query && self.reference.keep(&sql.text).is_ok();
         if matches!(record.operation, Operation::Prepare(_)) || sql.kind == Kind::Physical {
-            effect.answer.error = if is_kept { None } else { self.reference.refusal(&sql.text) };
+            let refusal = || self.reference.refusal(&sql.text);
+            effect.answer.error = match order {
+                // An optimisation may drop a part that has a mistake.
+                Order::Rising => self.reference.unoptimised(refusal),
+                _ if is_kept => None,
+                _ => refusal(),
+            };
         } else if let Some(log) = commit_log.filter(starts) {
             effect.answer.error = cdc::commit_log::set_up(self.reference, log).err();
             // The pragma inserts a row, and nothing says whether that counts.

@@ -1,11 +1,11 @@
 //! Calls of scalar functions, and the arguments of all functions.
 
 use super::functions::{Argument, CHOOSING, CORE, DATES, Function, JSON_FUNCTIONS, MATH};
-use super::{Grammar, when};
+use super::{Grammar, Place, when};
 use crate::feature::Feature;
 use crate::generate::schema::{Domain, Field};
 use crate::generate::tree::{Call, Expr};
-use crate::sql::HARNESS_FUNCTION;
+use crate::sql::{HARNESS_FUNCTION, JSON_EDITS};
 
 const SEPARATORS: &[&str] = &["", "", ",", "-", " ", "--", "é", "a"];
 const HEX_TEXTS: &[&str] = &["", "41", "00fF", "4", "4g", "41 42", "4 1", "-41-", "é41", "c3a9"];
@@ -37,7 +37,16 @@ impl Grammar<'_> {
         let (more, most) = function.more;
         let times = self.choices.below(most + 1).max(self.choices.below(most.min(1) + 1));
         let kinds = function.takes.iter().chain(more.iter().cycle().take(more.len() * times));
-        let arguments = kinds.map(|&kind| self.nested(|it| it.argument(kind))).collect();
+        let mut arguments = Vec::from_iter(kinds.map(|&kind| self.nested(|it| it.argument(kind))));
+        // Which bytes the JSONB of an edit's text has is open, and an index would keep them.
+        let is_kept = self.place == Place::Definition && function.name.starts_with("jsonb");
+        if is_kept && !self.profile.capabilities.plans_as_reference() {
+            for argument in &mut arguments {
+                if matches!(argument, Expr::Call(call) if JSON_EDITS.contains(&call.name)) {
+                    *argument = argument.clone().with("||", Expr::text(" "));
+                }
+            }
+        }
         Call { name: function.name, arguments, ..Call::default() }
     }
 

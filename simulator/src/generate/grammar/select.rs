@@ -147,7 +147,12 @@ impl Grammar<'_> {
             self.level().groups = Some(Vec::new());
             keys.iter().for_each(|key| self.note_term(key));
             self.level().key_count = keys.len();
-            let percent = if kind == Kind::Groups { 35 } else { self.since(39, 10) };
+            let percent = match kind {
+                Kind::Groups => 35,
+                // Beside a window, SQLite overlooks some aggregates and refuses the HAVING.
+                _ if has_windows && !self.profile.capabilities.plans_as_reference() => 0,
+                _ => self.since(39, 10),
+            };
             select.having =
                 self.chance("HAVING", percent * 3 / 4).then(|| self.filter(100)).flatten();
         }

@@ -4,11 +4,10 @@
 //! it is text ever after. And the text that an edit returns is cached with the edit's own JSONB, whose
 //! bytes may not be those that the text would get.
 
+use super::subqueries::with_insertions;
 use crate::check::reference::returning::IDENTITY;
-use crate::sql::{Token, tokens};
+use crate::sql::{JSON_EDITS, Token, tokens};
 
-const TEXT_EDITS: [&str; 6] =
-    ["json_array_insert", "json_insert", "json_patch", "json_remove", "json_replace", "json_set"];
 const TAKING_VALUES: [&str; 4] =
     ["jsonb_array", "jsonb_group_array", "jsonb_group_object", "jsonb_object"];
 
@@ -35,7 +34,7 @@ pub(super) fn without_shortcuts(sql: &str) -> String {
             if shows_bytes
                 && is_document
                 && is_text
-                && argument.iter().any(|it| it.is_any(&TEXT_EDITS))
+                && argument.iter().any(|it| it.is_any(&JSON_EDITS))
             {
                 insertions.push((last.span().end, " || ' '".to_owned()));
             } else if returning.is_some_and(|it| it < place)
@@ -48,8 +47,5 @@ pub(super) fn without_shortcuts(sql: &str) -> String {
             }
         }
     }
-    insertions.sort_unstable();
-    let mut text = sql.to_owned();
-    insertions.iter().rev().for_each(|(place, words)| text.insert_str(*place, words));
-    text
+    with_insertions(sql, insertions)
 }

@@ -77,7 +77,12 @@ impl Order {
 
     /// The SQL in a form that means the same, and keeps the reference from its own ways.
     fn freed(self, sql: &str) -> String {
-        windows::without_habits(&json::without_shortcuts(sql), self != Self::Reversed)
+        let sql = json::without_shortcuts(sql);
+        match self {
+            Self::Natural | Self::Reversed => sql,
+            Self::Shuffled(_) => windows::with_rows_shuffled(&windows::with_sums_made_anew(&sql)),
+            _ => windows::with_sums_made_anew(&sql),
+        }
     }
 
     fn salt(self) -> u8 {
@@ -148,7 +153,9 @@ impl Reference {
         let untied = (order.breaks_ties() && is_ordered(&sql.text))
             .then(|| with_ties_broken(self, &sql.text, backwards));
         let text = untied.flatten().unwrap_or_else(|| sql.text.to_string());
-        let freed = order.freed(&text);
+        // CREATE TABLE AS would name its columns after the changed text.
+        let freed =
+            if sql.kind == Kind::Define { Order::Falling.freed(&text) } else { order.freed(&text) };
         let text = if freed != text && self.refusal(&freed).is_none() { freed } else { text };
         let sort = if sql.kind == Kind::Query { sorted_query } else { sorted_within };
         let sorted = order.of_subqueries().terms(PLACE).map(|terms| sort(&text, &terms));
@@ -229,8 +236,12 @@ impl Reference {
         let terms = order.terms(PLACE).filter(|_| kind == Kind::Query)?;
         let tables = self.must("SELECT name FROM sqlite_temp_schema WHERE type = 'table'").concat();
         let is_read = |name: &&str| tokens(sql).any(|it| it.unquoted().eq_ignore_ascii_case(name));
-        let sorted = |name| format!("{name} AS (SELECT * FROM temp.{name} NOT INDEXED ORDER BY {terms} LIMIT -1)");
-        let common = Vec::from_iter(tables.iter().filter_map(Value::as_str).filter(is_read).map(quote_name).map(sorted));
+        let sorted = |name| {
+            format!("{name} AS (SELECT * FROM temp.{name} NOT INDEXED ORDER BY {terms} LIMIT -1)")
+        };
+        let common = Vec::from_iter(
+            tables.iter().filter_map(Value::as_str).filter(is_read).map(quote_name).map(sorted),
+        );
         let first = tokens(sql).find(|it| !it.is_any(&["WITH", "RECURSIVE"]))?;
         let comma = if tokens(sql).next()?.is("WITH") { "," } else { "" };
         let text = format!("WITH {}{comma} {}", common.join(", "), &sql[first.start..]);

@@ -47,6 +47,11 @@ pub(super) fn sorted_within(sql: &str, terms: &str) -> String {
         };
         insertions.extend(endings.into_iter().chain([(open.span().end, WRAP.to_owned())]));
     }
+    with_insertions(sql, insertions)
+}
+
+/// The text with more words at some of its offsets.
+pub(super) fn with_insertions(sql: &str, mut insertions: Vec<(usize, String)>) -> String {
     insertions.sort_unstable();
     let mut text = sql.to_owned();
     insertions.iter().rev().for_each(|(place, words)| text.insert_str(*place, words));

@@ -1,39 +1,49 @@
-//! Keeps the reference from two habits with windows that other engines needn't share.
+//! Lets the reference's windows see their rows as another engine's may.
 //!
-//! It works out once more, and first, a window that ORDER BY names, so that no order of the rows
-//! reaches the query's other windows. And it slides a sum from frame to frame, so that a real or an
-//! infinity that has left the frame still shows. A frame with EXCLUDE is summed anew.
+//! A window keeps its peers in the order in which they come, and they may come from a GROUP BY or from
+//! another window, which no order of a table's rows changes. SQLite stacks windows in the order of
+//! their calls, the first on top. So a call that is followed by one with a window in random order
+//! gets its rows shuffled.
+//!
+//! SQLite also slides a sum from frame to frame, so that a real or an infinity that has left the frame
+//! still shows. A frame with EXCLUDE is summed anew.
 
+use super::subqueries::with_insertions;
 use crate::sql::{Token, tokens};
 
-pub(super) fn without_habits(sql: &str, sums_anew: bool) -> String {
+pub(super) fn with_rows_shuffled(sql: &str) -> String {
     let words = Vec::from_iter(tokens(sql));
     let mut insertions = Vec::new();
-    for (place, word) in words.iter().enumerate() {
-        let is_within = |other: &&Token| other.depth >= word.depth;
-        let is_own = |other: &&Token| other.depth == word.depth;
-        let before = || words[..place].iter().rev().take_while(is_within);
-        let after = || words[place..].iter().take_while(is_within);
-        if word.is("ORDER") {
-            let mut terms = after().take_while(|it| !it.is("LIMIT") && !it.is(";"));
-            if let Some(first) = before().last().filter(|it| it.is_any(&["SELECT", "WITH"]))
-                && before().filter(is_own).filter(|it| it.is("OVER")).count() > 1
-                && terms.all(|it| it.is(",") || it.text.starts_with(char::is_alphanumeric))
-            {
-                insertions.extend([(first.start, "SELECT * FROM ("), (word.start, ") ")]);
-            }
-        } else if sums_anew
-            && word.depth > 0
-            && word.is_any(&["ROWS", "RANGE", "GROUPS"])
-            && let Some(last) =
-                after().last().filter(|it| it.is_any(&["ROW", "PRECEDING", "FOLLOWING"]))
-            && !after().filter(is_own).any(|it| it.is("EXCLUDE"))
-        {
-            insertions.push((last.span().end, " EXCLUDE NO OTHERS"));
+    for (place, over) in words.iter().enumerate().filter(|(_, it)| it.is("OVER")) {
+        let is_inside = |word: &&Token| word.depth > over.depth;
+        let is_of_call = |word: &&Token| is_inside(word) || word.is_any(&["(", ")", "FILTER"]);
+        let name = words[..place].iter().rev().find(|it| !is_of_call(it));
+        let last = match &words[place + 1..] {
+            [open, rest @ ..] if open.is("(") => rest.iter().find(|it| !is_inside(it)),
+            rest => rest.first(),
+        };
+        if let (Some(name), Some(last)) = (name, last) {
+            let shuffle = format!(" ELSE count() OVER (ORDER BY random(), {place}.5) END ");
+            insertions.extend([
+                (name.start, " CASE WHEN 1 THEN ".to_owned()),
+                (last.span().end, shuffle),
+            ]);
         }
     }
-    insertions.sort_unstable();
-    let mut text = sql.to_owned();
-    insertions.iter().rev().for_each(|(place, words)| text.insert_str(*place, words));
-    text
+    with_insertions(sql, insertions)
+}
+
+pub(super) fn with_sums_made_anew(sql: &str) -> String {
+    let words = Vec::from_iter(tokens(sql));
+    let is_unit = |word: &Token| word.depth > 0 && word.is_any(&["ROWS", "RANGE", "GROUPS"]);
+    let ends = (0..words.len()).filter(|&place| is_unit(&words[place])).filter_map(|place| {
+        let frame =
+            Vec::from_iter(words[place..].iter().take_while(|it| it.depth >= words[place].depth));
+        let last = frame.last().filter(|it| it.is_any(&["ROW", "PRECEDING", "FOLLOWING"]))?;
+        frame
+            .iter()
+            .all(|it| !it.is("EXCLUDE"))
+            .then(|| (last.span().end, " EXCLUDE NO OTHERS".to_owned()))
+    });
+    with_insertions(sql, ends.collect())
 }
