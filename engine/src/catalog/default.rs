@@ -2,7 +2,7 @@
 
 use crate::Value;
 use crate::sql::ast::{Expr, ExprKind, Quote, UnaryOperator};
-use crate::value::Affinity;
+use crate::value::{Affinity, TextEncoding};
 
 /// The value of an unquoted `true` or `false`.
 fn boolean(expr: &Expr) -> Option<bool> {
@@ -22,7 +22,11 @@ pub(super) fn is_constant(expr: &Expr) -> bool {
 
 /// The value of a literal, with any signs and casts around it. Only such a DEFAULT can stand in
 /// for a field that a record lacks.
-pub(crate) fn literal_value(mut expr: &Expr, affinity: Affinity) -> Option<Value> {
+pub(crate) fn literal_value(
+    mut expr: &Expr,
+    affinity: Affinity,
+    encoding: TextEncoding,
+) -> Option<Value> {
     // Each operator, outermost first, with the affinity that its result takes.
     let mut operators = Vec::new();
     let mut wanted = affinity;
@@ -51,7 +55,15 @@ pub(crate) fn literal_value(mut expr: &Expr, affinity: Affinity) -> Option<Value
     };
     wanted.apply(&mut value);
     for (cast, affinity) in operators.into_iter().rev() {
-        value = cast.map_or_else(|| negated(&value), |target| value.as_ref().cast(target));
+        value = match (cast, value) {
+            (Some(Affinity::Blob), blob @ Value::Blob(_)) => blob,
+            (Some(Affinity::Blob), other) if other != Value::Null => {
+                Value::Blob(encoding.encode(&other.as_ref().to_text()).into())
+            }
+            (Some(Affinity::Text), Value::Blob(blob)) => Value::Text(encoding.decode(&blob).into()),
+            (Some(target), other) => other.as_ref().cast(target),
+            (None, other) => negated(&other),
+        };
         affinity.apply(&mut value);
     }
     Some(value)

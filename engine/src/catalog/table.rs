@@ -406,7 +406,9 @@ impl Builder {
                 column.collation = schema.collations.find(name);
             }
             let default = column.default.as_ref();
-            let value = default.and_then(|default| literal_value(&default.expr, column.affinity));
+            let value = default.and_then(|default| {
+                literal_value(&default.expr, column.affinity, schema.encoding())
+            });
             column.missing_value = value.unwrap_or_default();
         }
         table

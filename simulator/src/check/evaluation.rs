@@ -33,11 +33,21 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
     let rest = &words[words.iter().position(is_choosing).unwrap_or(words.len())..];
     let has_subquery =
         words.iter().any(|word| word.depth > 0 && (word.is("SELECT") || word.is("VALUES")));
-    let is_cut = rest.iter().any(|word| word.is_any(&["LIMIT", "HAVING", "EXCEPT", "INTERSECT"]));
+    let is_cut = words.iter().any(|word| word.is_any(&["LIMIT", "HAVING", "EXCEPT", "INTERSECT"]));
+    let columns =
+        words[..words.len() - rest.len()].windows(2).filter(|it| it[0].is_any(&[")", "AS"]));
+    let aliases = Vec::from_iter(
+        columns
+            .map(|it| &it[1])
+            .filter(|it| it.depth == 0 && it.kind == TokenKind::Word && !it.is("AS")),
+    );
+    let chooses_by_alias = sql.kind == Kind::Query
+        && rest.iter().any(|word| aliases.iter().any(|it| word.is(it.text)));
     match words.iter().any(may_fail) {
         true => {
             has_subquery
                 || is_cut
+                || chooses_by_alias
                 || rest.iter().any(may_fail)
                 || compares_failing_row(sql, &words)
                 || has_failing_window_argument(&words)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::collation::Collations;
 use super::expression::{apply, apply_to_pair, negate_if, wrong_width};
 use super::select::{Body, Purpose};
-use super::{Binder, Typed};
+use super::{Binder, Place, Typed};
 use crate::plan::expression::{Comparison, Operator, Subquery};
 use crate::plan::{Expr, OutputColumn};
 use crate::sql::ast::{self, BinaryOperator, ExprKind};
@@ -268,7 +268,16 @@ impl Binder<'_> {
             return Ok(negate_if(negated, between_values(values, &self.collations)));
         }
         let terms = [self.terms(operand)?, self.terms(low)?, self.terms(high)?];
-        Ok(negate_if(negated, finish_between(terms, &self.collations)?))
+        // SQLite works out the whole row first, and would fail on a stored row that was let through.
+        let is_kept = |term: &&Typed| {
+            self.place == Place::PartialIndex && matches!(term.expr, Expr::Apply(..))
+        };
+        let evaluated =
+            |term: &Typed| compare(Comparison::Is, term.clone(), term.clone(), &self.collations);
+        let mut parts = Vec::from_iter(terms[0].iter().filter(is_kept).map(evaluated));
+        parts.push(finish_between(terms, &self.collations)?);
+        let all = if parts.len() == 1 { parts.remove(0) } else { apply(Operator::And, parts) };
+        Ok(negate_if(negated, all))
     }
 
     #[inline(never)]

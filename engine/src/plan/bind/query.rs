@@ -210,7 +210,7 @@ impl Binder<'_> {
             having = Some(self.invalid(stray_having())?.expr);
         }
         if is_aggregate {
-            query.grouping = Some(self.grouping(&syntax.group_by, having, &headings)?);
+            query.grouping = Some(self.grouping(syntax, having, &headings)?);
         }
         query.windows = self.close_scope().windows;
 
@@ -279,7 +279,7 @@ impl Binder<'_> {
     #[inline(never)]
     fn grouping(
         &mut self,
-        terms: &[ast::Expr],
+        ast::Query { group_by: terms, columns, .. }: &ast::Query,
         having: Option<Expr>,
         headings: &[Heading],
     ) -> Result<Grouping> {
@@ -297,9 +297,15 @@ impl Binder<'_> {
                 None => self.typed(term)?,
             };
             if let Some(call) = self.scope().aggregate_in(&value.expr) {
-                // SQLite looks for an aggregate only in a term that is all of a result column.
+                // SQLite looks for an aggregate only in a term that is all of a result column, with no COLLATE.
                 let name = call.name.clone();
-                if term.as_name().is_some() || written_integer(term).is_some() {
+                let is_whole = |name: &ast::Name| {
+                    !columns.iter().any(|column| {
+                        matches!(column, ast::ResultColumn::Expr { expr, alias: Some(alias), .. }
+                            if alias.is(&name.text) && matches!(expr.kind, ast::ExprKind::Collate { .. }))
+                    })
+                };
+                if term.as_name().is_some_and(is_whole) || written_integer(term).is_some() {
                     AggregateUse::InGroupBy.check(&name)?;
                 }
                 value = self.invalid(misplaced(&name))?;

@@ -200,11 +200,13 @@ impl Binder<'_> {
         let ordering = Ordering::Own(&select.order_by);
         let mut core = self.core(&select.first, ordering, purpose.naming())?;
         let columns = output_columns(std::slice::from_ref(&core), purpose);
-        if let (Rows::Query(query), None, Purpose::Existence) = (&mut core.rows, &limit, purpose) {
-            query.columns.clear();
+        if let (Rows::Query(query), Purpose::Existence) = (&mut core.rows, purpose) {
             query.order.clear();
-            query.windows.clear();
-            query.distinct = None;
+            if limit.is_none() {
+                query.columns.clear();
+                query.windows.clear();
+                query.distinct = None;
+            }
         }
         let shape = self.shape_of(&core.rows, if purpose.is_operand() { &[] } else { &columns });
         if let (Rows::Query(query), Purpose::FirstRow) = (&mut core.rows, purpose) {

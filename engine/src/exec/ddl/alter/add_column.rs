@@ -107,12 +107,13 @@ impl AddColumn {
             return generated.is_stored.then_some("cannot add a STORED column");
         }
         let default = self.column.default.as_ref();
-        let is_null =
-            match default.map(|default| catalog::literal_value(&default.expr, Affinity::Blob)) {
-                Some(None) => return Some("Cannot add a column with non-constant default"),
-                Some(Some(value)) => value.is_null(),
-                None => true,
-            };
+        let is_null = match default.map(|default| {
+            catalog::literal_value(&default.expr, Affinity::Blob, Default::default())
+        }) {
+            Some(None) => return Some("Cannot add a column with non-constant default"),
+            Some(Some(value)) => value.is_null(),
+            None => true,
+        };
         if foreign_keys && self.has_foreign_key && !is_null {
             return Some("Cannot add a REFERENCES column with non-NULL default value");
         }

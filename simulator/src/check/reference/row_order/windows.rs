@@ -3,7 +3,8 @@
 //! A window keeps its peers in the order in which they come, and they may come from a GROUP BY or from
 //! another window, which no order of a table's rows changes. SQLite stacks windows in the order of
 //! their calls, the first on top. So a call that is followed by one with a window in random order
-//! gets its rows shuffled.
+//! gets its rows shuffled. The first call is worked out at the bottom instead if ORDER BY names it, as
+//! it does in a compound, so one more goes before it. But only the top window keeps the JSON subtype.
 //!
 //! SQLite also slides a sum from frame to frame, so that a real or an infinity that has left the frame
 //! still shows. A frame with EXCLUDE is summed anew.
@@ -13,6 +14,9 @@ use crate::sql::{Token, tokens};
 
 pub(super) fn with_rows_shuffled(sql: &str) -> String {
     let words = Vec::from_iter(tokens(sql));
+    let has_json = words.iter().any(|it| it.text.to_ascii_lowercase().starts_with("json"));
+    let start =
+        if has_json { " CASE" } else { " CASE WHEN 0 THEN count() OVER (ORDER BY random())" };
     let mut insertions = Vec::new();
     for (place, over) in words.iter().enumerate().filter(|(_, it)| it.is("OVER")) {
         let is_inside = |word: &&Token| word.depth > over.depth;
@@ -25,7 +29,7 @@ pub(super) fn with_rows_shuffled(sql: &str) -> String {
         if let (Some(name), Some(last)) = (name, last) {
             let shuffle = format!(" ELSE count() OVER (ORDER BY random(), {place}.5) END ");
             insertions.extend([
-                (name.start, " CASE WHEN 1 THEN ".to_owned()),
+                (name.start, format!("{start} WHEN 1 THEN ")),
                 (last.span().end, shuffle),
             ]);
         }
