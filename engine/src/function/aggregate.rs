@@ -126,6 +126,8 @@ struct Sum {
     real_count: i64,
     /// The negative and the positive ones, which could not be taken out of a sum again.
     infinite_counts: [i64; 2],
+    /// The sum when the first of those came. No finite term after it counts.
+    before_infinite: f64,
     result: fn(&Sum) -> Result<Value>,
 }
 
@@ -137,6 +139,7 @@ impl Sum {
             count: 0,
             real_count: 0,
             infinite_counts: [0; 2],
+            before_infinite: 0.0,
             result,
         })
     }
@@ -172,6 +175,9 @@ impl Sum {
                     self.add_real(real * sign as f64);
                 } else {
                     self.add_real(0.0);
+                    if self.infinite_counts == [0; 2] {
+                        self.before_infinite = self.real();
+                    }
                     self.infinite_counts[usize::from(real > 0.0)] += sign;
                 }
             }
@@ -180,9 +186,13 @@ impl Sum {
     }
 
     fn real(&self) -> f64 {
-        let finite = self.approximate.map_or(self.exact as f64, CompensatedSum::value);
+        if self.infinite_counts == [0; 2] {
+            return self.approximate.map_or(self.exact as f64, CompensatedSum::value);
+        }
         let infinities = [f64::NEG_INFINITY, f64::INFINITY].into_iter().zip(self.infinite_counts);
-        infinities.filter(|&(_, count)| count > 0).fold(finite, |sum, (infinity, _)| sum + infinity)
+        infinities
+            .filter(|&(_, count)| count > 0)
+            .fold(self.before_infinite, |sum, (infinity, _)| sum + infinity)
     }
 }
 

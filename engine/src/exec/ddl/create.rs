@@ -259,6 +259,7 @@ impl Create {
     }
 
     pub(super) fn apply(&self, context: &mut Context<'_>) -> Result<()> {
+        let query = self.query.as_deref().map(|select| (select, Arc::clone(context.schema)));
         let mut entry = self.entry.clone();
         if let Some(kind) = self.tree {
             entry.root = context.pager.create_tree(kind)?;
@@ -270,10 +271,10 @@ impl Create {
         let Some(table) = context.schema.table(&self.entry.table).map(Arc::clone) else {
             return Ok(());
         };
-        match (self.entry.kind, &self.query) {
+        match (self.entry.kind, query) {
             (ObjectKind::Table, None) => create_companions(context, &table),
-            (ObjectKind::Table, Some(select)) => {
-                write::insert_selected(context, &table, select, &self.described())
+            (ObjectKind::Table, Some((select, before))) => {
+                write::insert_selected(context, &table, (select, &before), &self.described())
             }
             (ObjectKind::Index, _) => table
                 .index(&self.entry.name)

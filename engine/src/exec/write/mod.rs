@@ -30,7 +30,7 @@ use std::sync::Arc;
 
 use super::{Context, DeferredViolations, WriteState};
 use crate::Result;
-use crate::catalog::Table;
+use crate::catalog::{Schema, Table};
 use crate::change::SchemaChange;
 use crate::plan::write::{WritePlan, plan_delete_before_drop, plan_plain_insert};
 use crate::sql::ast;
@@ -98,15 +98,15 @@ pub(crate) fn delete_before_drop(
 }
 
 /// Fills the new table of CREATE TABLE AS. The connection's counters stay as they are. The table's
-/// `creation` is logged with its rows, so that the query doesn't see that record.
+/// `creation` is logged with its rows, so that the query doesn't see that record. The query comes with
+/// the schema from before, in which the new table hides none of another database.
 pub(crate) fn insert_selected(
     context: &mut Context<'_>,
     table: &Arc<Table>,
-    select: &ast::Select,
+    (select, schema): (&ast::Select, &Schema),
     creation: &SchemaChange<'_>,
 ) -> Result<()> {
-    let schema = context.schema.clone();
-    let plan = plan_plain_insert(context.environment(&schema), table, Some(select))?;
+    let plan = plan_plain_insert(context.environment(schema), table, Some(select))?;
     let mut workspace = Workspace::default();
     let mut writer = Writer::new(&plan, &mut workspace, context);
     writer.reports_rowids = false;

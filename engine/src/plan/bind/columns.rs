@@ -206,7 +206,7 @@ impl Binder<'_> {
     ) -> Result<Vec<Heading>> {
         let is_star = matches!(columns, [ResultColumn::All]);
         let mut headings = Vec::with_capacity(if is_star { 0 } else { columns.len() });
-        let mut aliases = Vec::new();
+        let (mut aliases, mut truths) = (Vec::new(), Vec::new());
         for column in columns {
             match column {
                 ResultColumn::All => self.add_star(None, &mut headings)?,
@@ -215,6 +215,7 @@ impl Binder<'_> {
                     let heading = self.heading(expr, alias.as_ref(), text, naming)?;
                     if let Some(alias) = alias {
                         aliases.push((alias.text.clone(), heading.value.clone()));
+                        truths.extend(self.truth_keyword(expr).map(|it| (alias.text.clone(), it)));
                     }
                     headings.push(heading);
                 }
@@ -224,6 +225,7 @@ impl Binder<'_> {
             }
         }
         self.scope().aliases = aliases;
+        self.scope().truth_aliases = truths;
         Ok(headings)
     }
 

@@ -244,9 +244,16 @@ impl Binder<'_> {
     }
 
     #[inline(never)]
-    fn truth_keyword(&self, expr: &ast::Expr) -> Option<bool> {
+    pub(super) fn truth_keyword(&self, expr: &ast::Expr) -> Option<bool> {
         let expr = expr.without_collation().0;
-        let truth = expr.as_name()?.truth()?;
+        let name = expr.as_name()?;
+        if let Some(scope) = self.scopes.last()
+            && let Some((_, truth)) = scope.truth_aliases.iter().find(|it| name.is(&it.0))
+            && scope.tables.iter().all(|table| table.position(&name.text).is_none())
+        {
+            return Some(*truth);
+        }
+        let truth = name.truth()?;
         matches!(&expr.kind, ExprKind::Column(name) if matches!(self.find(name), Ok(None)))
             .then_some(truth)
     }

@@ -310,7 +310,13 @@ impl Binder<'_> {
                 }
                 value = self.invalid(misplaced(&name))?;
             }
-            if let Some(call) = self.scope().window_in(&value.expr) {
+            let scope = &*self.scope();
+            if let Some(call) = scope.window_in(&value.expr) {
+                if written_integer(term).is_some()
+                    && call.arguments().iter().any(|it| scope.aggregate_in(it).is_some())
+                {
+                    AggregateUse::InGroupBy.check(&call.name)?;
+                }
                 return Err(misuse(&call.name));
             }
             let collation = self.collations.order(value.collation);

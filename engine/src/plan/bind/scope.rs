@@ -17,6 +17,8 @@ pub(super) struct Scope {
     pub tables: Vec<ScopeTable>,
     /// The result columns with AS, once they are bound.
     pub aliases: Vec<(SmolStr, Typed)>,
+    /// Those that are just TRUE or FALSE, which after IS make a test of truth.
+    pub truth_aliases: Vec<(SmolStr, bool)>,
     pub aggregates: Vec<AggregateCall>,
     /// The results of those that stand outside HAVING and all window functions.
     pub plain_aggregates: SmallVec<[Register; 4]>,
@@ -116,6 +118,7 @@ impl Binder<'_> {
         self.scopes.push(Scope {
             tables,
             aliases: Vec::new(),
+            truth_aliases: Vec::new(),
             aggregates: Vec::new(),
             plain_aggregates: SmallVec::new(),
             aggregate_use: AggregateUse::Forbidden,

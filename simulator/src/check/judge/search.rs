@@ -138,7 +138,8 @@ impl Judge<'_> {
                 None => {}
             }
             let kind = self.schedule.lines[line].record.sql().map(|sql| sql.kind);
-            let has_rows = matches!(kind, Some(Kind::Query | Kind::Write | Kind::Define));
+            let has_rows =
+                matches!(kind, Some(Kind::Query | Kind::Write | Kind::Define | Kind::Physical));
             // With one connection a query has one version to fit, so no other pass need be awaited.
             let may_search = self.is_thorough || self.schedule.is_solo && kind == Some(Kind::Query);
             if has_rows && !is_treated && may_search && self.notes.grants(Allowance::RowOrder) {

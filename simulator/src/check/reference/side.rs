@@ -54,7 +54,7 @@ impl Side {
 }
 
 impl Reference {
-    fn side_databases(&self) -> impl Iterator<Item = (String, String)> {
+    pub(super) fn side_databases(&self) -> impl Iterator<Item = (String, String)> {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let rows = self.must("PRAGMA database_list").into_iter().skip(1);
         rows.map(move |row| (text(&row[1]), text(&row[2])))

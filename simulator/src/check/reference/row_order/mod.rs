@@ -160,7 +160,7 @@ impl Reference {
         let sort = if sql.kind == Kind::Query { sorted_query } else { sorted_within };
         let sorted = order.of_subqueries().terms(PLACE).map(|terms| sort(&text, &terms));
         let text = sorted.filter(|it| self.refusal(it).is_none()).unwrap_or(text);
-        let text = self.with_temp_tables_sorted(order, sql.kind, &text).unwrap_or(text);
+        let text = self.with_side_tables_sorted(order, sql.kind, &text).unwrap_or(text);
         let plain = without_placing(&text);
         let undoing = self.hide_tables(order, &plain);
         let text = if undoing.is_empty() { text } else { plain };
@@ -231,17 +231,30 @@ impl Reference {
         undoing
     }
 
-    /// No stand-in can hide a TEMP table, but a common table can, from a query that needs no rowid.
-    fn with_temp_tables_sorted(&self, order: Order, kind: Kind, sql: &str) -> Option<String> {
+    /// Stand-ins hide only the tables of `main`. A common table hides any other, from a query that needs no rowid.
+    fn with_side_tables_sorted(&self, order: Order, kind: Kind, sql: &str) -> Option<String> {
         let terms = order.terms(PLACE).filter(|_| kind == Kind::Query)?;
-        let tables = self.must("SELECT name FROM sqlite_temp_schema WHERE type = 'table'").concat();
         let is_read = |name: &&str| tokens(sql).any(|it| it.unquoted().eq_ignore_ascii_case(name));
-        let sorted = |name| {
-            format!("{name} AS (SELECT * FROM temp.{name} NOT INDEXED ORDER BY {terms} LIMIT -1)")
+        let tables = |database: &str| {
+            self.must(&format!(
+                "SELECT lower(name) FROM {}.sqlite_schema WHERE type IN ('table', 'view')",
+                quote_name(database)
+            ))
+            .concat()
         };
-        let common = Vec::from_iter(
-            tables.iter().filter_map(Value::as_str).filter(is_read).map(quote_name).map(sorted),
-        );
+        let (mut hidden, mut common) = (Vec::new(), Vec::new());
+        for (database, _) in self.side_databases() {
+            if database != "temp" {
+                hidden.extend(tables("main"));
+            }
+            let mut own = tables(&database);
+            own.retain(|name| !hidden.contains(name));
+            for name in own.iter().filter_map(Value::as_str).filter(is_read).map(quote_name) {
+                let rows = format!("SELECT * FROM {}.{name} NOT INDEXED", quote_name(&database));
+                common.push(format!("{name} AS ({rows} ORDER BY {terms} LIMIT -1)"));
+            }
+            hidden.append(&mut own);
+        }
         let first = tokens(sql).find(|it| !it.is_any(&["WITH", "RECURSIVE"]))?;
         let comma = if tokens(sql).next()?.is("WITH") { "," } else { "" };
         let text = format!("WITH {}{comma} {}", common.join(", "), &sql[first.start..]);
