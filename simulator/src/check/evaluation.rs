@@ -29,6 +29,12 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
     if errors().any(|error| is_of_values(error.class)) && fires_failing_trigger(schedule, &words) {
         return true;
     }
+    // A constant in RETURNING may be worked out beforehand, though no row is written.
+    if finding.actual == Shown::SUCCESS
+        && words.iter().skip_while(|it| !it.is("RETURNING")).any(may_fail)
+    {
+        return true;
+    }
     let is_choosing = |word: &Token| word.depth == 0 && word.is_any(&CHOOSING);
     let rest = &words[words.iter().position(is_choosing).unwrap_or(words.len())..];
     let has_subquery =

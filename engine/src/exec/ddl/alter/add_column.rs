@@ -137,7 +137,12 @@ impl AddColumn {
             return Ok(());
         }
         const WRONG_TYPE: &str = "type mismatch on DEFAULT";
-        let objection = verify::row_faults(context, table)?.iter().find_map(|fault| {
+        // SQLite gives no words for an expression that fails here.
+        let faults = verify::row_faults(context, table).map_err(|error| match error.code() {
+            ErrorCode::Error => Error::from(ErrorCode::Error).with_cause(error.message()),
+            _ => error,
+        })?;
+        let objection = faults.iter().find_map(|fault| {
             let known = [
                 ("CHECK", "CHECK constraint failed"),
                 ("NULL", "NOT NULL constraint failed"),
