@@ -282,7 +282,9 @@ impl Binder<'_> {
             return self.invalid(Error::sql("RAISE() may only be used within a trigger-program"));
         }
         self.survey.raise(kind);
-        Ok(apply(Operator::Raise(kind), self.typed_list(message)?))
+        let mut message = self.typed_list(message)?;
+        message.iter_mut().for_each(|message| self.read_as_text(message));
+        Ok(apply(Operator::Raise(kind), message))
     }
 
     #[inline(never)]

@@ -2,6 +2,8 @@
 
 use smol_str::format_smolstr;
 
+use std::cmp::Reverse;
+
 use super::call::sort_key;
 use super::collation::Collations;
 use super::columns::{Heading, Naming, compound_affinity};
@@ -13,6 +15,7 @@ use crate::limits::MAX_COLUMNS;
 use crate::plan::Expr;
 use crate::plan::node::SortKey;
 use crate::plan::optimize::{Grouping, Query};
+use crate::plan::window::WindowCall;
 use crate::sql::ast::{self, ExprKind, OrderingTerm, SelectCore, UnaryOperator};
 use crate::value::number::ordinal;
 use crate::{Error, Result, Value};
@@ -324,10 +327,18 @@ impl Binder<'_> {
         }
         let key_registers = self.allocate(keys.len());
         // The last `min` or `max` chooses the row of the bare columns, and SQLite has these first.
-        let Scope { aggregates, plain_aggregates, .. } = self.scope();
+        // Those in the arguments of windows follow, from the last call back.
+        let Scope { aggregates, plain_aggregates, windows, .. } = self.scope();
         let mut calls = std::mem::take(aggregates);
         calls.sort_by_key(|call| {
-            plain_aggregates.iter().position(|&it| it == call.result).unwrap_or(usize::MAX)
+            let has_it = |other: &WindowCall| {
+                other.arguments().iter().any(|it| it.reads_any(|it| it == call.result))
+            };
+            let in_window = windows.iter().flat_map(|window| &window.calls).position(has_it);
+            (
+                plain_aggregates.iter().position(|&it| it == call.result).unwrap_or(usize::MAX),
+                Reverse(in_window),
+            )
         });
         Ok(Grouping { keys, key_registers, calls, having })
     }

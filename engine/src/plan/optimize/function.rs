@@ -161,9 +161,10 @@ impl FunctionSource {
 
 impl Join {
     /// SQLite loses the subtype of `json_each`'s values when it sorts rows into groups. So does this,
-    /// if no table is in the order of one of the `keys`. That way the result doesn't follow the plan.
+    /// unless a table is in the order of one of the `keys`, and none reads a `json_each`. That way the
+    /// result doesn't follow the plan.
     pub(super) fn without_subtypes(&self, keys: &[SortKey], mut rows: Node) -> Node {
-        let (mut flags, mut has_order) = (Vec::new(), keys.is_empty());
+        let (mut flags, mut has_order, mut is_key) = (Vec::new(), keys.is_empty(), false);
         let leads = |tree: &Tree| keys.iter().any(|key| tree.keys[0].is(&key.expr, key.collation));
         self.for_each_source(&mut |source| match &source.kind {
             SourceKind::Table(table) => has_order |= table.trees().any(leads),
@@ -171,10 +172,12 @@ impl Join {
                 if matches!(source.function.kind, TableKind::Json { .. }) =>
             {
                 flags.push(source.registers.last());
+                is_key |=
+                    keys.iter().any(|key| key.expr.reads_any(|it| source.registers.contains(it)));
             }
             _ => {}
         });
-        for flag in flags.into_iter().filter(|_| !has_order) {
+        for flag in flags.into_iter().filter(|_| is_key || !has_order) {
             rows = rows.projected(vec![Expr::integer(0)], flag);
         }
         rows
