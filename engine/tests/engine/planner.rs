@@ -55,7 +55,7 @@ fn plans_use_the_indexes_that_serve_them() {
         ),
         (
             "* FROM p ORDER BY owner NULLS LAST LIMIT 3",
-            "MULTI-INDEX OR; INDEX 1; SCAN p USING INDEX by_owner; INDEX 2; SEARCH p USING INDEX by_owner (owner=?)",
+            "MULTI-INDEX OR; INDEX 1; SEARCH p USING INDEX by_owner (owner>?); INDEX 2; SEARCH p USING INDEX by_owner (owner=?)",
         ),
         (
             "* FROM p WHERE name LIKE ?",
@@ -64,7 +64,7 @@ fn plans_use_the_indexes_that_serve_them() {
         ("* FROM p WHERE name LIKE '%a'", "SCAN p"),
         (
             "* FROM t JOIN (SELECT owner, count(*) FROM p GROUP BY owner) AS n ON owner = id WHERE id = 3",
-            "CO-ROUTINE n; SEARCH p USING COVERING INDEX by_owner (owner=?); SCAN n; SEARCH t USING INTEGER PRIMARY KEY (rowid=?)",
+            "SEARCH t USING INTEGER PRIMARY KEY (rowid=?); MATERIALIZE n; SEARCH p USING COVERING INDEX by_owner (owner=?); SEARCH n USING AUTOMATIC HASH INDEX",
         ),
         ("id FROM t WHERE a IN (1, 2) AND b > 3", "SEARCH t USING COVERING INDEX ab (a=? AND b>?)"),
         ("* FROM t WHERE +a = 1", "SCAN t"),
@@ -118,7 +118,7 @@ fn plans_follow_the_statistics_and_what_conditions_imply() {
     );
     let cases = [
         ("* FROM t WHERE n = 5", "SCAN t"),
-        ("* FROM t WHERE (kind, n) > (1, 990)", "SEARCH t USING INDEX by_kind (kind>?)"),
+        ("* FROM t WHERE (kind, n) > (1, 990)", "SEARCH t USING INDEX by_kind ((kind,n)>(?,?))"),
         ("* FROM t WHERE rare = 1 OR rare = 2", "SEARCH t USING INDEX by_rare (rare=?)"),
         ("t.* FROM t LEFT JOIN u ON u.id = n", "SCAN t"),
     ];

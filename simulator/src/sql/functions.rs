@@ -16,9 +16,9 @@ pub(crate) const HARNESS_FUNCTION: (&str, fn(&Value) -> Value) = ("halve", |valu
 /// is deterministic.
 pub(crate) const UNDECLARED_FUNCTION: &str = "halve_undeclared";
 
-/// The collation that it may use likewise.
+/// The collation that it may use likewise. Its name must not be that of an application's own.
 pub(crate) const HARNESS_COLLATION: (&str, fn(&str, &str) -> Ordering) =
-    ("backwards", |a, b| b.cmp(a));
+    ("shakedown_reversed", |a, b| b.cmp(a));
 
 /// SQLite's functions that edit a JSON document and return it as text.
 pub(crate) const JSON_EDITS: [&str; 6] =

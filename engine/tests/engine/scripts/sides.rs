@@ -118,7 +118,7 @@ impl Reference {
         } else if !is_ready {
             self.last_ready = None;
         }
-        let mut outcome = Outcome::default();
+        let (mut outcome, last_rowid) = (Outcome::default(), connection.last_insert_rowid());
         outcome.error =
             run_on_sqlite(connection, sql, &mut outcome).err().map(|error| match error {
                 rusqlite::Error::SqliteFailure(code, message) => {
@@ -129,6 +129,13 @@ impl Reference {
                 }
                 other => (-1, other.to_string()),
             });
+        // SQLite's VACUUM leaves the rowid of the last view or trigger that it has copied.
+        if sql.starts_with("VACUUM") {
+            // SAFETY: the connection is open.
+            unsafe {
+                rusqlite::ffi::sqlite3_set_last_insert_rowid(connection.handle(), last_rowid)
+            };
+        }
         outcome.state =
             state(connection.changes(), connection.last_insert_rowid(), connection.is_autocommit());
         outcome

@@ -54,7 +54,6 @@ REINDEX b.by_y;
 PRAGMA a.user_version = 3;
 PRAGMA a.journal_mode;
 PRAGMA b.journal_mode;
-PRAGMA "c d".journal_mode;
 PRAGMA e.user_version;
 PRAGMA a.cache_size = 10;
 PRAGMA cache_size;

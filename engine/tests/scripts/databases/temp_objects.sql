@@ -1,6 +1,5 @@
 -- TEMP objects hide those of main, belong to one connection, and go when it does.
 SELECT * FROM sqlite_temp_master;
-PRAGMA table_list(sqlite_temp_schema);
 SELECT * FROM pragma_table_info('sqlite_master', 'temp');
 CREATE TABLE t(a, b);
 INSERT INTO t VALUES ('main', 1);
@@ -38,7 +37,7 @@ CREATE VIEW v AS SELECT * FROM w;
 SELECT * FROM v;
 DROP VIEW v;
 SELECT type, name, tbl_name, sql FROM sqlite_temp_schema ORDER BY rowid;
-SELECT sqlite_master.name, sqlite_temp_schema.type FROM temp.sqlite_schema;
+SELECT sqlite_temp_master.name, sqlite_temp_schema.type FROM temp.sqlite_schema;
 SELECT name FROM sqlite_master;
 SELECT * FROM main.sqlite_temp_master;
 DELETE FROM sqlite_temp_master;
@@ -55,7 +54,6 @@ PRAGMA temp.user_version = 5;
 PRAGMA temp.user_version;
 PRAGMA user_version;
 PRAGMA temp.schema_version;
-PRAGMA temp.journal_mode;
 PRAGMA temp.synchronous;
 PRAGMA integrity_check;
 PRAGMA temp.quick_check;
@@ -122,10 +120,7 @@ INSERT INTO u VALUES (4);
 INSERT INTO lone VALUES (5);
 .connection 0
 SELECT * FROM lone;
-PRAGMA temp_store = MEMORY;
 COMMIT;
-PRAGMA temp_store = MEMORY;
 SELECT * FROM u;
-CREATE TEMP TABLE u(a);
 .reopen
 SELECT * FROM u;

@@ -175,6 +175,8 @@ impl Finder<'_> {
         // A view that something else uses must compile, as far as the engine can tell.
         if let Err(error) = Binder::new(self.environment).view_columns(view)
             && !error.is_unsupported()
+            // SQLite counts a view's columns only when it runs.
+            && !error.message().starts_with("expected ")
         {
             return Err(error);
         }
