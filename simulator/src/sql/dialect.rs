@@ -15,6 +15,8 @@ pub struct Dialect {
     pub has_schemas: bool,
     /// Its ANALYZE takes samples, as that of a build with SQLITE_ENABLE_STAT4 does.
     pub takes_samples: bool,
+    /// Its ANALYZE makes `sqlite_stat4`, even if it takes no samples.
+    pub makes_sample_table: bool,
 }
 
 /// A change log that has a record for each commit, and the SQL that keeps one on the reference.

@@ -65,7 +65,7 @@ impl Target for Engine {
             ],
             empties_log_at_close: true,
             change_capture: true,
-            dialect: Dialect { has_schemas: true, ..Dialect::default() },
+            dialect: Dialect { has_schemas: true, makes_sample_table: true, ..Dialect::default() },
             replication: true,
             registered_functions: true,
             exact_texts: true,

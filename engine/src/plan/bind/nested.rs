@@ -20,6 +20,9 @@ use crate::limits::MAX_COLUMNS;
 use crate::plan::OutputColumn;
 use crate::{Error, Result};
 
+/// SQLite draws the numbers after this one at random, so a name that has one meets no other.
+const LAST_TRIED: u32 = 4;
+
 /// What a column of such a table is inside the parentheses.
 #[derive(Clone)]
 pub(super) struct Origin {
@@ -123,13 +126,13 @@ impl Builder {
         make_table_names_unique(&mut unique);
         for (position, OutputColumn { table_name: name, .. }) in unique.into_iter().enumerate() {
             let written = std::mem::replace(&mut columns[position].name, name);
-            if written != columns[position].name {
+            let (stem, number) = numbered(&written);
+            if written != columns[position].name && number <= LAST_TRIED {
                 // It is hidden if a merged value holds one of the names that were tried for it.
-                let stem = written.split(':').next().unwrap_or_default();
                 let is_tried = |name: &str| {
-                    let (own, number) = name.split_once(':').unwrap_or((name, "0"));
+                    let (own, number) = numbered(name);
                     name.eq_ignore_ascii_case(&written)
-                        || own.eq_ignore_ascii_case(stem) && matches!(number, "1" | "2" | "3" | "4")
+                        || own.eq_ignore_ascii_case(stem) && (1..=LAST_TRIED).contains(&number)
                 };
                 let mut earlier = columns.iter().zip(&origins).take(position);
                 let is_held =
@@ -139,4 +142,9 @@ impl Builder {
         }
         Ok(Columns::Nested(columns, origins))
     }
+}
+
+/// The stem and the number of a name such as `k:2`. Any other has the number 0.
+fn numbered(name: &str) -> (&str, u32) {
+    name.split_once(':').map_or((name, 0), |(stem, number)| (stem, number.parse().unwrap_or(0)))
 }

@@ -202,6 +202,16 @@ impl Reference {
         result
     }
 
+    /// Runs an ANALYZE so that it makes the tables that the target's does.
+    pub fn analyzing<T>(&self, work: impl FnOnce() -> T) -> T {
+        if self.dialect.makes_sample_table {
+            self.connection.switch_off(0);
+        }
+        let result = work();
+        self.switch_off(0);
+        result
+    }
+
     /// With the target's statistics it makes the target's plans, and no other orders need be tried.
     fn switch_off(&self, optimisations: u64) {
         self.compiled.clear();
@@ -331,6 +341,13 @@ impl Reference {
             self.image.side = self.read_side();
         }
         self.image.clone()
+    }
+
+    /// Takes back what has been committed since the reference was last settled.
+    pub fn take_back(&mut self) {
+        let before = self.image.clone();
+        self.settle();
+        self.load(&before);
     }
 
     /// Goes to another state. The reference must be settled.

@@ -13,6 +13,9 @@ use crate::sql::{CAPTURE_PRAGMA, Capture, CommitLog, Kind, Pragma, quote_name, t
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 use crate::world;
 
+/// A savepoint that no case is likely to name.
+const STATEMENT: &str = "\"shakedown statement\"";
+
 pub(super) struct Executor<'a> {
     pub schedule: &'a Schedule<'a>,
     pub reference: &'a mut Reference,
@@ -182,12 +185,22 @@ impl<'a> Executor<'a> {
         let watch = line.session.capture().map(|log| Watch::start(reference, log, sql));
         reference.keep_values(watch.is_some());
 
-        let (mut answer, changes) = reference.answer_in(order, sql);
+        // A record that breaks a constraint on its log takes the statement with it.
+        let may_be_undone = watch.is_some()
+            && record.error_class() == Some(ErrorClass::Constraint)
+            && !reference.connection().is_autocommit();
+        if may_be_undone {
+            reference.must(&format!("SAVEPOINT {STATEMENT}"));
+        }
+
+        let run = || reference.answer_in(order, sql);
+        let (mut answer, mut changes) =
+            if sql.begins_with("ANALYZE") { reference.analyzing(run) } else { run() };
         let last_insert_rowid = reference.connection().last_insert_rowid();
         let (rows, triggers_fired) = reference.take_changes();
         reference.keep_values(false);
         // VACUUM commits without telling the hook.
-        let committed =
+        let mut committed =
             reference.take_committed() || answer.error.is_none() && sql.begins_with("VACUUM");
         if answer.error.is_some() && sql.begins_with("ALTER") {
             reference.forget_schema();
@@ -204,7 +217,7 @@ impl<'a> Executor<'a> {
         if sql.kind == Kind::Define {
             self.first_records.forget_dropped(reference);
         }
-        let mut has_moved_records = false;
+        let (mut has_moved_records, mut is_undone) = (false, false);
         if let Some(watch) = watch.filter(|_| {
             answer.error.is_none() || committed || content_before.is_some_and(kept_some)
         }) {
@@ -220,7 +233,20 @@ impl<'a> Executor<'a> {
                 let first_records = &mut self.first_records;
                 let written =
                     cdc::write(reference, log, (clock, &entries), first_records, coverage);
+                is_undone = written.as_ref().is_err_and(|it| it.class == ErrorClass::Constraint);
                 answer.error = written.err().or(answer.error);
+            }
+        }
+        if may_be_undone && !reference.connection().is_autocommit() {
+            if is_undone {
+                reference.must(&format!("ROLLBACK TO {STATEMENT}"));
+            }
+            reference.must(&format!("RELEASE {STATEMENT}"));
+        }
+        if is_undone {
+            changes = 0;
+            if std::mem::take(&mut committed) {
+                self.reference.take_back();
             }
         }
         Effect { answer, changes, last_insert_rowid, committed, has_moved_records }

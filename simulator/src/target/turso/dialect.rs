@@ -7,6 +7,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     commit_log: Some(&LOG),
     has_schemas: false,
     takes_samples: false,
+    makes_sample_table: false,
 };
 
 /// A record of type 2 marks each commit.

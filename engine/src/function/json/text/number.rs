@@ -33,7 +33,8 @@ pub(super) fn scan_number(text: &[u8]) -> Result<(Kind, usize), usize> {
         }
         (kind, end) = (kind.max(Kind::Real), skip(end + 1, u8::is_ascii_digit));
     }
-    Ok((kind, end))
+    // A second point or exponent is a fault of the number, and not the start of something else.
+    if matches!(byte(end), b'.' | b'e' | b'E') { Err(end) } else { Ok((kind, end)) }
 }
 
 /// An integer that 64 bits can't hold becomes a real.

@@ -19,7 +19,7 @@ use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
 use crate::sql::{Kind, is_ordered, quote_name, tokens};
 use crate::value::{Rows, Value};
-use subqueries::{sorted_query, sorted_view, sorted_within};
+use subqueries::{sorted_query, sorted_view, sorted_within, with_joined_functions_sorted};
 use update::update_each_row;
 
 const SHUFFLES: u8 = 10;
@@ -160,6 +160,9 @@ impl Reference {
         let sort = if sql.kind == Kind::Query { sorted_query } else { sorted_within };
         let sorted = order.of_subqueries().terms(PLACE).map(|terms| sort(&text, &terms));
         let text = sorted.filter(|it| self.refusal(it).is_none()).unwrap_or(text);
+        let terms = order.terms(PLACE).filter(|_| order.salt() > 0 && sql.kind != Kind::Define);
+        let sorted = terms.map(|terms| with_joined_functions_sorted(&text, &terms));
+        let text = sorted.filter(|it| *it != text && self.refusal(it).is_none()).unwrap_or(text);
         let text = self.with_side_tables_sorted(order, sql.kind, &text).unwrap_or(text);
         let plain = without_placing(&text);
         let undoing = self.hide_tables(order, &plain);

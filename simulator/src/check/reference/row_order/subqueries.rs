@@ -6,9 +6,24 @@
 //! A compound that is sorted with a COLLATE loses the collations that its columns have from
 //! subqueries. And a row subquery with DISTINCT, ORDER BY and OFFSET may keep values of a skipped row.
 
-use crate::sql::{Token, tokens};
+use crate::sql::{Token, TokenKind, tokens};
 
 const COMPOUND: [&str; 3] = ["UNION", "EXCEPT", "INTERSECT"];
+/// The words that end a FROM clause, and those that may follow a table within it.
+const CLAUSES: [&str; 10] = [
+    "WHERE",
+    "GROUP",
+    "HAVING",
+    "WINDOW",
+    "ORDER",
+    "LIMIT",
+    "UNION",
+    "EXCEPT",
+    "INTERSECT",
+    "RETURNING",
+];
+const JOINING: [&str; 9] =
+    ["JOIN", "NATURAL", "LEFT", "RIGHT", "FULL", "INNER", "CROSS", "ON", "USING"];
 const WRAP: &str = "SELECT * FROM (";
 
 /// The SQL with each compound or grouped subquery sorted by `terms`, after any order of its own.
@@ -46,6 +61,36 @@ pub(super) fn sorted_within(sql: &str, terms: &str) -> String {
             _ => continue,
         };
         insertions.extend(endings.into_iter().chain([(open.span().end, WRAP.to_owned())]));
+    }
+    with_insertions(sql, insertions)
+}
+
+/// The SQL with each table-valued function of a join sorted by `terms`. Its rows come in one order
+/// by themselves, but the loop over them may stand anywhere among the others.
+pub(super) fn with_joined_functions_sorted(sql: &str, terms: &str) -> String {
+    let words = Vec::from_iter(tokens(sql));
+    let mut insertions = Vec::new();
+    for (place, name) in words.iter().enumerate().filter(|(_, it)| it.kind == TokenKind::Word) {
+        let (before, after) = (&words[..place], &words[place + 1..]);
+        let is_call = after.first().is_some_and(|it| it.is("(")) && !name.is("VALUES");
+        if !is_call || !before.last().is_some_and(|it| it.is_any(&["FROM", "JOIN", ","])) {
+            continue;
+        }
+        let length = 1 + after[1..].iter().take_while(|it| it.depth > name.depth).count();
+        let (Some(close), true) = (after.get(length), begins_table(before)) else { continue };
+        let rest = after[length + 1..].iter().take_while(|it| it.depth >= name.depth);
+        let mut rest = rest.filter(|it| it.depth == name.depth).peekable();
+        let has_alias = rest.peek().is_some_and(|it| {
+            matches!(it.kind, TokenKind::Word | TokenKind::QuotedName)
+                && !it.is_any(&CLAUSES)
+                && !it.is_any(&JOINING)
+        });
+        let mut tables = rest.take_while(|it| !it.is_any(&CLAUSES));
+        if !before[place - 1].is("FROM") || tables.any(|it| it.is_any(&["JOIN", ","])) {
+            let alias = if has_alias { "" } else { name.text };
+            insertions.push((name.start, "(SELECT * FROM ".to_owned()));
+            insertions.push((close.span().end, format!(" ORDER BY {terms} LIMIT -1) {alias}")));
+        }
     }
     with_insertions(sql, insertions)
 }
