@@ -85,17 +85,3 @@ pub mod platform {
         pub safe fn atanh(real: f64) -> f64;
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::Database;
-
-    #[test]
-    fn a_negative_number_rounds_to_a_zero_without_a_sign() {
-        let connection = Database::open_in_memory().unwrap().connect().unwrap();
-        for sql in ["SELECT round(-0.001, 2)", "SELECT round(-0.4)"] {
-            let zero: f64 = connection.query_row(sql, [], |row| row.get(0)).unwrap();
-            assert_eq!(zero.to_bits(), 0, "{sql}");
-        }
-    }
-}

@@ -255,3 +255,12 @@ fn missing_functions_are_refused_by_name() {
     let error = ask_engine(&pair.engine, "SELECT load_extension('x')", &[]).unwrap_err();
     assert_eq!(error, "not supported: loadable extensions");
 }
+
+#[test]
+fn a_negative_number_rounds_to_a_zero_without_a_sign() {
+    let connection = shakedown_engine::Database::open_in_memory().unwrap().connect().unwrap();
+    for sql in ["SELECT round(-0.001, 2)", "SELECT round(-0.4)"] {
+        let zero: f64 = connection.query_row(sql, [], |row| row.get(0)).unwrap();
+        assert_eq!(zero.to_bits(), 0, "{sql}");
+    }
+}
