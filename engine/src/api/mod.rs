@@ -6,6 +6,7 @@ mod convert;
 mod database;
 mod functions;
 mod limits;
+mod names;
 mod params;
 pub mod replication;
 mod row;

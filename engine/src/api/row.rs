@@ -1,6 +1,7 @@
 //! Result rows, and streams of them.
 
 use super::convert::FromSql;
+use super::names::ColumnNames;
 use super::statement::Statement;
 use crate::error::{Error, ErrorCode, Result};
 use crate::value::{Value, ValueRef};
@@ -8,7 +9,7 @@ use crate::value::{Value, ValueRef};
 /// One row of a result. It lasts until its statement takes the next step.
 #[derive(Clone, Copy, Debug)]
 pub struct Row<'statement> {
-    pub(super) names: &'statement [String],
+    pub(super) names: &'statement ColumnNames,
     pub(super) values: &'statement [Value],
 }
 
@@ -20,7 +21,7 @@ impl<'statement> Row<'statement> {
 
     /// The names of the columns.
     pub fn column_names(&self) -> &'statement [String] {
-        self.names
+        self.names.as_strings()
     }
 
     /// Converts one column, given by its position from 0 or by its name.
@@ -41,7 +42,7 @@ impl<'statement> Row<'statement> {
     #[cold]
     fn in_column(&self, position: usize, error: Error) -> Error {
         let cause = error.cause().map(|cause| format!(": {cause}")).unwrap_or_default();
-        error.with_cause(format!("column {}{cause}", self.names[position]))
+        error.with_cause(format!("column {}{cause}", self.column_names()[position]))
     }
 }
 
@@ -53,7 +54,7 @@ impl<T: sealed::Position> RowIndex for T {}
 mod sealed {
     pub trait Position {
         #[doc(hidden)]
-        fn position(self, names: &[String]) -> super::Result<usize>;
+        fn position(self, names: &super::ColumnNames) -> super::Result<usize>;
     }
 
     pub trait QueryResult {}
@@ -62,14 +63,14 @@ mod sealed {
 }
 
 impl sealed::Position for usize {
-    fn position(self, _names: &[String]) -> Result<usize> {
+    fn position(self, _names: &ColumnNames) -> Result<usize> {
         Ok(self)
     }
 }
 
 impl sealed::Position for &str {
-    fn position(self, names: &[String]) -> Result<usize> {
-        let position = names.iter().position(|name| name.eq_ignore_ascii_case(self));
+    fn position(self, names: &ColumnNames) -> Result<usize> {
+        let position = names.position(self);
         position.ok_or_else(|| Error::new(ErrorCode::Range, format!("no such column: {self}")))
     }
 }

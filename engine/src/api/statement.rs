@@ -31,7 +31,7 @@ impl<'connection> Statement<'connection> {
 
     /// The names of the result's columns. A change of schema may change them at the first step.
     pub fn column_names(&self) -> &[String] {
-        self.prepared.column_names()
+        self.prepared.column_names().as_strings()
     }
 
     /// The largest parameter number.
@@ -64,7 +64,8 @@ impl<'connection> Statement<'connection> {
     /// before any row of its RETURNING is seen.
     pub fn step(&mut self) -> Result<Option<Row<'_>>> {
         let has_row = self.connection.session.borrow_mut().step(&mut self.prepared)?;
-        Ok(has_row.then(|| Row { names: self.column_names(), values: self.prepared.row() }))
+        Ok(has_row
+            .then(|| Row { names: self.prepared.column_names(), values: self.prepared.row() }))
     }
 
     /// Ends the run, if one is under way. The parameters stay.

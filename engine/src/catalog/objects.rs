@@ -202,6 +202,7 @@ impl Table {
         (self.database, self.root)
     }
 
+    #[inline]
     pub(crate) fn column_position(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| is_same_name(&column.name, name))
     }

@@ -158,7 +158,7 @@ pub(crate) struct Subquery {
     pub subtype: Option<Register>,
     /// After IN: how each column is compared.
     pub rules: Vec<Rule>,
-    /// Noted only in a write.
+    /// Noted only in a write that is logged.
     pub reads: Vec<TableRead>,
     /// After IN: a way to tell without reading all its rows.
     pub membership: Option<Membership>,
@@ -218,6 +218,16 @@ impl Expr {
         match self {
             Self::Constant(_) | Self::Parameter(_) => {}
             Self::Register(register) => visit(*register),
+            // Most are a comparison of a column, which needs no call through a pointer.
+            Self::Apply(Operator::Compare(..), operands) => {
+                for operand in operands {
+                    match operand {
+                        Self::Constant(_) | Self::Parameter(_) => {}
+                        Self::Register(register) => visit(*register),
+                        Self::Apply(operator, inner) => operator.for_each_register(inner, visit),
+                    }
+                }
+            }
             Self::Apply(operator, operands) => operator.for_each_register(operands, visit),
         }
     }

@@ -116,11 +116,18 @@ impl RegisterSet {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.first == 0 && self.rest.is_empty()
+    }
+
     /// Adds those that the expressions read.
+    #[inline]
     pub(super) fn add_reads<'a>(&mut self, exprs: impl IntoIterator<Item = &'a super::Expr>) {
-        for expr in exprs {
-            expr.for_each_register(&mut |register| self.insert(register));
-        }
+        exprs.into_iter().for_each(|expr| self.add_reads_of(expr));
+    }
+
+    fn add_reads_of(&mut self, expr: &super::Expr) {
+        expr.for_each_register(&mut |register| self.insert(register));
     }
 
     #[inline]
@@ -141,7 +148,9 @@ impl RegisterSet {
 
     pub(super) fn remove_all(&mut self, other: &Self) {
         self.first &= !other.first;
-        self.rest.retain(|register| other.rest.binary_search(register).is_err());
+        if !other.rest.is_empty() {
+            self.rest.retain(|register| other.rest.binary_search(register).is_err());
+        }
     }
 }
 

@@ -81,7 +81,12 @@ pub(super) fn token_at(text: &str, position: usize) -> Token {
     {
         Some(Kind::Identifier) => word(&bytes[start..]),
         Some(kind) => (kind, 1),
-        None => return any_token_at(bytes, position),
+        None => match bytes[start..] {
+            [] => (Kind::End, 0),
+            [b'?'] | [b'?', b' ' | b',' | b')', ..] => (Kind::Parameter, 1),
+            [symbol @ (b'=' | b'<' | b'>'), b' ', ..] => (punctuation(symbol), 1),
+            _ => return any_token_at(bytes, position),
+        },
     };
     Token { kind, start, end: start + length }
 }
@@ -237,6 +242,10 @@ fn blob(bytes: &[u8]) -> (Kind, usize) {
 
 #[inline(never)]
 fn number(bytes: &[u8]) -> (Kind, usize) {
+    let digits = run_end(bytes, 0, |byte| byte.is_ascii_digit());
+    if bytes.get(digits).is_none_or(|&next| next != b'.' && !is_word_byte(next)) {
+        return (Kind::Integer, digits);
+    }
     let hexadecimal = matches!(bytes, [b'0', b'x' | b'X', digit, ..] if digit.is_ascii_hexdigit());
     let is_digit = |byte: u8| byte.is_ascii_digit() || (hexadecimal && byte.is_ascii_hexdigit());
     let digits_end = |start| run_end(bytes, start, |byte| is_digit(byte) || byte == b'_');

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::run::Run;
 use super::snapshots::{MAIN, TEMP};
 use super::{Session, warnings};
+use crate::api::names::ColumnNames;
 use crate::catalog::{Catalog, DatabaseId, Schema};
 use crate::exec::pragma::Pragma;
 use crate::exec::write::Workspace;
@@ -32,7 +33,7 @@ pub(in crate::api) struct Prepared {
 
 pub(super) struct Compiled {
     pub plan: Plan,
-    pub column_names: Vec<String>,
+    pub column_names: ColumnNames,
     /// What the statement must hold to run.
     pub usage: Usage,
     /// Why its text may be unsafe to replicate.
@@ -79,7 +80,7 @@ pub(super) struct Query {
 }
 
 impl Compiled {
-    fn new(plan: Plan, column_names: Vec<String>) -> Self {
+    fn new(plan: Plan, column_names: ColumnNames) -> Self {
         Self {
             plan,
             column_names,
@@ -89,13 +90,17 @@ impl Compiled {
         }
     }
 
+    fn without_columns(plan: Plan) -> Self {
+        Self::new(plan, ColumnNames::default())
+    }
+
     fn nothing() -> Self {
-        Self::new(Plan::Rows(Vec::new()), Vec::new())
+        Self::without_columns(Plan::Rows(Vec::new()))
     }
 }
 
 impl Prepared {
-    pub fn column_names(&self) -> &[String] {
+    pub fn column_names(&self) -> &ColumnNames {
         &self.compiled.column_names
     }
 
@@ -189,9 +194,9 @@ impl Session {
             | Statement::Rollback
             | Statement::Savepoint(_)
             | Statement::Release(_)
-            | Statement::RollbackTo(_) => Ok(Compiled::new(Plan::Control, Vec::new())),
+            | Statement::RollbackTo(_) => Ok(Compiled::without_columns(Plan::Control)),
             Statement::ShowWarnings => {
-                let names = warnings::COLUMNS.map(String::from).to_vec();
+                let names = ColumnNames::of(warnings::COLUMNS);
                 Ok(Compiled::new(Plan::ShowWarnings, names))
             }
             Statement::Unsupported(feature) => Err(Error::unsupported(feature)),
@@ -242,28 +247,27 @@ impl Session {
         Ok(match statement {
             Statement::Select(select) => {
                 let query = plan_query(environment, select)?;
-                let names =
-                    query.select.columns.iter().map(|column| column.name.as_str().into()).collect();
+                let names = ColumnNames::of(query.select.columns.iter().map(|it| it.name.clone()));
                 Compiled::new(Plan::Query(query), names)
             }
             Statement::Attach(operands) => {
-                Compiled::new(Plan::Attach(plan_query(environment, operands)?), Vec::new())
+                Compiled::without_columns(Plan::Attach(plan_query(environment, operands)?))
             }
             Statement::Detach(operands) => {
-                Compiled::new(Plan::Detach(plan_query(environment, operands)?), Vec::new())
+                Compiled::without_columns(Plan::Detach(plan_query(environment, operands)?))
             }
             Statement::Vacuum { schema: name, into } => {
                 let named = name.as_ref().map(|name| environment.catalog.require(name));
                 let database = named.transpose()?.unwrap_or(schema).database();
                 let into = into.as_ref().map(|file| plan_query(environment, file)).transpose()?;
-                Compiled::new(Plan::Vacuum(database, into), Vec::new())
+                Compiled::without_columns(Plan::Vacuum(database, into))
             }
             Statement::Insert(_) | Statement::Update(_) | Statement::Delete(_) => {
                 if self.options.writable_schema {
                     write::refuse_schema_target(environment.catalog, statement)?;
                 }
                 let plan = write::plan(environment, self.write.settings, statement)?;
-                let (names, hazards) = (plan.column_names().to_vec(), plan.hazards);
+                let (names, hazards) = (ColumnNames::of(plan.column_names()), plan.hazards);
                 let plan = Plan::Write(Box::new((plan, Workspace::default())));
                 Compiled { hazards, ..Compiled::new(plan, names) }
             }
@@ -271,7 +275,7 @@ impl Session {
                 Some(change) => {
                     change.note_cascades(environment, self.write.settings);
                     let hazards = ddl_hazards(environment, statement)?;
-                    Compiled { hazards, ..Compiled::new(Plan::Ddl(change.into()), Vec::new()) }
+                    Compiled { hazards, ..Compiled::without_columns(Plan::Ddl(change.into())) }
                 }
                 None => Compiled::nothing(),
             },
@@ -296,7 +300,7 @@ impl Session {
         let catalog = Catalog::new(schema.as_ref().unwrap_or(&self.main.schema), &self.catalog);
         let database = self.databases().nth(catalog.position(pragma.database()));
         let usage = pragma.usage(catalog, &database.unwrap_or(&self.main).pager)?;
-        let names = pragma.column_names();
+        let names = ColumnNames::of(pragma.column_names());
         let basis = schema.map(|schema| Basis { schema, settings: self.settings() });
         Ok(Compiled { basis, usage, ..Compiled::new(Plan::Pragma(pragma), names) })
     }
@@ -327,7 +331,7 @@ fn explained(compiled: Compiled) -> Compiled {
     let rows = lines.into_iter().map(|line| {
         vec![line.id.into(), line.parent.into(), Value::Integer(0), line.detail.into()]
     });
-    let names = ["id", "parent", "notused", "detail"].map(String::from).to_vec();
+    let names = ColumnNames::of(["id", "parent", "notused", "detail"]);
     let plan = Plan::Rows(rows.collect());
     Compiled { basis: compiled.basis, ..Compiled::new(plan, names) }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::collation::Collations;
 use super::expression::{apply, apply_to_pair, negate_if, wrong_width};
 use super::select::{Body, Purpose};
@@ -152,21 +154,21 @@ fn rows_as_select(list: &[ast::Expr], width: usize) -> Result<Box<ast::Select>> 
 
 impl Binder<'_> {
     /// A WHERE. Each of its terms must be valid, even beside a false one, which is tested first.
-    pub(super) fn condition(&mut self, expr: &ast::Expr) -> Result<Expr> {
-        if !matches!(expr.kind, ExprKind::Binary(BinaryOperator::And, ..)) {
-            return self.conjunct(expr);
-        }
-        let (mut pending, mut terms) = (vec![expr], Vec::new());
+    pub(super) fn conditions(&mut self, expr: &ast::Expr) -> Result<Vec<Expr>> {
+        let (mut pending, mut terms) = (SmallVec::<[_; 8]>::new(), Vec::with_capacity(4));
+        pending.push(expr);
         while let Some(expr) = pending.pop() {
-            match &expr.kind {
-                ExprKind::Binary(BinaryOperator::And, left, right) => {
-                    pending.extend([&**right, left])
-                }
-                _ => terms.push(self.conjunct(expr)?),
+            if let ExprKind::Binary(BinaryOperator::And, left, right) = &expr.kind {
+                pending.push(right);
+                pending.push(left);
+                continue;
+            }
+            match self.conjunct(expr)? {
+                never @ Expr::Constant(Value::Integer(0)) => terms.insert(0, never),
+                term => term.split_into(&mut terms),
             }
         }
-        terms.sort_by_key(|term| !matches!(term, Expr::Constant(Value::Integer(0))));
-        Ok(Operator::And.of(terms))
+        Ok(terms)
     }
 
     /// SQLite takes an equality of two rows apart first, so their terms may be rows.
@@ -341,7 +343,7 @@ impl Binder<'_> {
         };
         let rules = Vec::from_iter(terms.iter().zip(columns).map(rule));
         // Between two rows of a write the table may change, and the rows after IN must not.
-        let is_stable = !self.survey.is_on() || self.scopes.iter().all(|scope| scope.is_constant);
+        let is_stable = !self.is_in_write || self.scopes.iter().all(|scope| scope.is_constant);
         let membership = match &opened.bound.body {
             Body::Query(query) if is_stable => query.membership(self.allocate(1).get(0), rules[0]),
             _ => None,

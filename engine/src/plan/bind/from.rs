@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::columns::Naming;
 use super::select::{Body, BoundSelect, Purpose};
-use super::table::{Columns, ScopeTable, table_column};
+use super::table::{Columns, ScopeTable};
 use super::{Binder, Place};
 use crate::catalog::{Index, IndexSource, Relation, Table};
 use crate::plan::optimize::{
@@ -38,7 +36,8 @@ impl Binder<'_> {
         let label = &alias.unwrap_or(&name.name).text;
         let mark = self.references.len();
         let common = self.common_table(name)?;
-        if common.is_none()
+        let found = common.is_none().then(|| self.environment.catalog.find_relation(name));
+        if matches!(found, Some(None))
             && let Some(function) = self.function_source(name, alias)?
         {
             let IndexHint::IndexedBy(index) = hint else { return Ok(function) };
@@ -46,9 +45,10 @@ impl Binder<'_> {
         }
         let ((bound, reads), database) = match common {
             Some(common) => (common, None),
-            None => match self.environment.catalog.relation(name)? {
+            None => match found.flatten().ok_or_else(|| self.environment.catalog.missing(name))? {
                 Relation::View(view) => ((self.bind_view(view)?, Vec::new()), Some(view.database)),
                 Relation::Table(table) => {
+                    table.require_readable()?;
                     let label = alias.map_or(table.name.as_str(), |alias| &alias.text);
                     let (source, names) = self.table_source(table, label, hint)?;
                     return Ok((single(Source::table(source)), names));
@@ -123,50 +123,49 @@ impl Binder<'_> {
             self.environment.need(table.database, TransactionState::Read);
         }
         let registers = self.allocate(table.columns.len() + 1);
-        let own_index = table.indexes.iter().find(|index| index.is_table);
-        let own = match own_index {
-            Some(index) => self.index_tree(table, registers, index)?,
-            None => Tree::of_rowids(registers.get(table.columns.len())),
-        };
-        let mut indexes = Vec::with_capacity(table.indexes.len());
-        let mut is_forced = false;
-        match hint {
-            IndexHint::NotIndexed => {}
-            IndexHint::IndexedBy(name) => {
-                let index = table.index(&name.text).ok_or_else(|| no_such_index(name))?;
-                indexes.push(self.index_tree(table, registers, index)?);
-                is_forced = true;
-            }
-            // An index whose expressions need a missing function is of no use, and no obstacle.
-            IndexHint::None => {
-                for index in table.indexes.iter().filter(|index| !index.is_table) {
-                    if let Ok(tree) = self.index_tree(table, registers, index) {
-                        indexes.push(tree);
-                    }
-                }
-            }
-        }
         let names = ScopeTable::new(label, Columns::Table(table.clone(), registers));
-        let source = TableSource {
+        // Trees are large, so each is filled where it will stay.
+        let mut source = Box::new(TableSource {
             label: names.name.clone(),
             table: table.clone(),
             registers,
-            virtual_columns: self.generated_columns(table, registers, false)?,
-            own,
-            indexes,
-            is_forced,
+            virtual_columns: Vec::new(),
+            own: Tree::default(),
+            indexes: Vec::with_capacity(table.indexes.len()),
+            is_forced: matches!(hint, IndexHint::IndexedBy(_)),
             may_hash: matches!(hint, IndexHint::None) && self.environment.settings.automatic_index,
+        });
+        match table.indexes.iter().find(|index| index.is_table) {
+            Some(index) => self.fill_tree(&mut source.own, (table, registers), index)?,
+            None => source.own.keys.push(Key::of_rowid(registers.get(table.columns.len()))),
+        }
+        let mut add = |index| {
+            let place = source.indexes.len();
+            source.indexes.resize_with(place + 1, Tree::default);
+            let filled = self.fill_tree(&mut source.indexes[place], (table, registers), index);
+            filled.inspect_err(|_| drop(source.indexes.pop()))
         };
-        Ok((Box::new(source), names))
+        match hint {
+            IndexHint::NotIndexed => {}
+            IndexHint::IndexedBy(name) => {
+                add(table.index(&name.text).ok_or_else(|| no_such_index(name))?)?;
+            }
+            // An index whose expressions need a missing function is of no use, and no obstacle.
+            IndexHint::None => {
+                table.indexes.iter().filter(|index| !index.is_table).for_each(|it| drop(add(it)));
+            }
+        }
+        source.virtual_columns = self.generated_columns(table, registers, false)?;
+        Ok((source, names))
     }
 
-    /// An index in terms of the registers of one use of its table.
-    fn index_tree(
+    /// Makes an empty tree that of an index, in terms of the registers of one use of its table.
+    fn fill_tree(
         &self,
-        table: &Arc<Table>,
-        registers: Registers,
+        tree: &mut Tree,
+        (table, registers): (&Arc<Table>, Registers),
         index: &Arc<Index>,
-    ) -> Result<Tree> {
+    ) -> Result<()> {
         let bind = |expr: &ast::Expr| {
             let mut binder = Binder::new(self.environment);
             let names = ScopeTable::new(&table.name, Columns::Table(table.clone(), registers));
@@ -174,24 +173,28 @@ impl Binder<'_> {
             binder.place = Place::PartialIndex;
             binder.typed(expr)
         };
-        let mut keys = SmallVec::new();
+        let (rowid, encoding) = (registers.get(table.columns.len()), self.encoding());
         for column in &index.columns[..index.order.columns.len()] {
-            let value = match &column.source {
-                IndexSource::Expr(expr) => bind(expr)?,
-                _ => table_column(table, registers, column.column()).value,
+            let (expr, affinity) = match (&column.source, column.column()) {
+                (IndexSource::Expr(expr), _) => bind(expr).map(|it| (it.expr, it.affinity))?,
+                (_, Some(position)) if table.rowid_alias != Some(position) => (
+                    Expr::Register(registers.get(position)),
+                    Some(table.columns[position].affinity),
+                ),
+                _ => (Expr::Register(rowid), Some(Affinity::Integer)),
             };
-            let is_rowid = value.expr.is(&Expr::Register(registers.get(table.columns.len())));
-            keys.push(Key {
-                expr: value.expr,
-                affinity: value.affinity.unwrap_or(Affinity::Blob),
-                collation: (!is_rowid).then_some(column.collation.in_file(self.encoding())),
+            let is_rowid = matches!(expr, Expr::Register(register) if register == rowid);
+            tree.keys.push(Key {
+                expr,
+                affinity: affinity.unwrap_or(Affinity::Blob),
+                collation: (!is_rowid).then_some(column.collation.in_file(encoding)),
                 descending: column.descending,
             });
         }
-        let mut conditions = Vec::new();
         if let Some(filter) = &index.filter {
-            bind(filter)?.expr.split_into(&mut conditions);
+            bind(filter)?.expr.split_into(&mut tree.conditions);
         }
-        Ok(Tree { index: Some(index.clone()), keys, conditions })
+        tree.index = Some(index.clone());
+        Ok(())
     }
 }

@@ -189,6 +189,7 @@ impl From<Expr> for Typed {
 pub(crate) struct Binder<'a> {
     pub place: Place,
     pub(super) survey: Survey,
+    is_in_write: bool,
     environment: Environment<'a>,
     collations: Collations,
     size: FrameSize,
@@ -220,6 +221,7 @@ impl<'a> Binder<'a> {
         Self {
             place: Place::default(),
             survey: Survey::default(),
+            is_in_write: false,
             environment,
             collations: Collations::new(environment.schema),
             size: FrameSize::default(),
@@ -241,7 +243,9 @@ impl<'a> Binder<'a> {
 
     /// A binder that also finds out what makes a write unsafe to replicate.
     pub(super) fn of_write(environment: Environment<'a>) -> Self {
-        Self { survey: Survey::of_write(), ..Self::new(environment) }
+        let mut binder = Self::new(environment);
+        (binder.survey, binder.is_in_write) = (Survey::of_write(environment.schema), true);
+        binder
     }
 
     /// A binder in which bare names are the columns of one row of `table`, and that row's registers.
@@ -281,8 +285,9 @@ impl<'a> Binder<'a> {
     /// [`Self::reads`] tells of it alone meanwhile.
     pub(super) fn apart<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outside = (std::mem::take(&mut self.survey), std::mem::take(&mut self.tables_read));
+        let is_in_write = std::mem::take(&mut self.is_in_write);
         let bound = bind(self);
-        (self.survey, self.tables_read) = outside;
+        ((self.survey, self.tables_read), self.is_in_write) = (outside, is_in_write);
         bound
     }
 
@@ -348,7 +353,7 @@ impl<'a> Binder<'a> {
         query.join.sources = vec![Source::table(source)];
         if let Some(filter) = filter {
             self.open_scope(vec![names], true);
-            self.condition(filter)?.split_into(&mut query.join.terms);
+            query.join.terms = self.conditions(filter)?;
             self.close_scope();
         }
         // The statement doesn't ask for an order, so the survey isn't told of one.

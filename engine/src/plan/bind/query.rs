@@ -186,10 +186,11 @@ impl Binder<'_> {
         let mut query = Box::<Query>::default();
         self.scope().aggregate_use =
             if is_aggregate { AggregateUse::Misplaced } else { AggregateUse::Forbidden };
-        let filter = syntax.filter.as_ref().map(|filter| self.condition(filter)).transpose()?;
+        let filter = syntax.filter.as_ref().map(|filter| self.conditions(filter)).transpose()?;
         query.join = self.assemble_join(items)?;
         if let Some(filter) = filter {
-            filter.split_into(&mut query.join.terms);
+            let of_joins = std::mem::replace(&mut query.join.terms, filter);
+            of_joins.into_iter().rev().for_each(|term| query.join.terms.insert(0, term));
         }
 
         self.scope().aggregate_use =

@@ -147,12 +147,16 @@ impl Binder<'_> {
         scope
     }
 
+    #[inline]
     pub(super) fn note_reference(&mut self, scope: usize, expr: &Expr) {
         // That a query reads its own columns matters only for whom an aggregate belongs to.
         let Scope { is_constant, is_query, is_in_aggregate, .. } = self.scopes[scope];
-        if is_constant || (scope + 1 == self.scopes.len() && is_query && !is_in_aggregate) {
-            return;
+        if !is_constant && (scope + 1 < self.scopes.len() || !is_query || is_in_aggregate) {
+            self.add_references(scope, expr);
         }
+    }
+
+    fn add_references(&mut self, scope: usize, expr: &Expr) {
         let before = self.references.len();
         expr.for_each_register(&mut |register| {
             self.references.push(Reference { scope, register: Some(register) });

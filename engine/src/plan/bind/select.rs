@@ -75,7 +75,7 @@ impl LimitClause {
     }
 }
 
-/// The columns of a compound, which a query of one term is too.
+/// The columns of a compound.
 pub(super) fn output_columns(cores: &[Core], purpose: Purpose<'_>) -> Vec<OutputColumn> {
     let cores = if purpose.is_operand() { &cores[cores.len() - 1..] } else { cores };
     let headings = &cores[0].headings;
@@ -199,7 +199,10 @@ impl Binder<'_> {
         let limit = self.limit(select, purpose)?;
         let ordering = Ordering::Own(&select.order_by);
         let mut core = self.core(&select.first, ordering, purpose.naming())?;
-        let columns = output_columns(std::slice::from_ref(&core), purpose);
+        let mut columns = Vec::from_iter(core.headings.into_iter().map(|heading| heading.column));
+        if !purpose.is_operand() {
+            make_table_names_unique(&mut columns);
+        }
         if let (Rows::Query(query), Purpose::Existence) = (&mut core.rows, purpose) {
             query.order.clear();
             if limit.is_none() {

@@ -15,7 +15,7 @@ mod write;
 
 use super::optimize::FunctionSource;
 use super::{Binder, Environment, Expr};
-use crate::catalog::TreeId;
+use crate::catalog::{Schema, TreeId};
 use crate::function::{Dependency, TableKind};
 use crate::sql::ast::{self, RaiseKind};
 use crate::unsafety::{Hazards, UnsafeReason};
@@ -91,7 +91,7 @@ fn slot_bit(slot: usize) -> u64 {
 /// What one binder has met.
 #[derive(Debug, Default)]
 pub(super) struct Survey {
-    /// A query that only reads is never replayed, and is spared the proofs.
+    /// What is never replayed is spared the proofs: a query, and any write while there is no log.
     is_on: bool,
     pub hazards: Hazards,
     pub reads: Vec<TableRead>,
@@ -109,12 +109,8 @@ impl Shape {
 }
 
 impl Survey {
-    pub(super) fn of_write() -> Self {
-        Self { is_on: true, ..Self::default() }
-    }
-
-    pub(super) fn is_on(&self) -> bool {
-        self.is_on
+    pub(super) fn of_write(schema: &Schema) -> Self {
+        Self { is_on: schema.has_replication_log(), ..Self::default() }
     }
 
     pub(super) fn flag(&mut self, reason: UnsafeReason) {
@@ -133,6 +129,7 @@ impl Survey {
         arguments: impl Iterator<Item = &'e Expr> + Clone,
     ) {
         match dependency {
+            _ if !self.is_on => {}
             Dependency::Pure if can_fail(name, arguments.clone()) => self.exits.all += 1,
             Dependency::Pure | Dependency::StatementTime => {}
             Dependency::TimeOnRequest => arguments.skip(1).for_each(|it| self.date_modifier(it)),

@@ -98,20 +98,25 @@ impl<'a> Request<'a, '_> {
     ) -> Option<Access<'a>> {
         let mut constraints = Constraints::new();
         terms.iter().for_each(|term| self.sides.collect(term, &mut constraints));
-        constraints.extend_from_slice(around);
+        around.iter().for_each(|constraint| constraints.push(*constraint));
         let is_met =
             |condition: &Expr| terms.iter().chain(self.terms).any(|term| implies(term, condition));
         let mut best: Option<Access<'a>> = None;
         // The trees in which something can be sought come first, and mostly settle it.
         let constraints = &constraints[..];
         let mut others = SmallVec::<[&Tree; 8]>::new();
-        self.table.trees().filter(|tree| tree.conditions.iter().all(is_met)).for_each(|tree| {
-            let first = &tree.keys[0];
-            match constraints.iter().any(|constraint| constraint.suits(first)) {
+        let own = (!self.table.is_forced).then_some(&self.table.own);
+        let mut visit = |tree: &'a Tree| {
+            if !tree.conditions.is_empty() && !tree.conditions.iter().all(is_met) {
+                return;
+            }
+            match constraints.iter().any(|constraint| constraint.suits(&tree.keys[0])) {
                 true => self.consider(Search::new(tree, 0, constraints), order, &mut best),
                 false => others.push(tree),
             }
-        });
+        };
+        own.into_iter().for_each(&mut visit);
+        self.table.indexes.iter().for_each(visit);
         for tree in others {
             if let Some(skipped) = tree.skippable_columns(constraints) {
                 self.consider(Search::new(tree, skipped, constraints), order, &mut best);

@@ -47,6 +47,10 @@ impl Restriction {
     }
 }
 
+fn is_equation(term: &Expr) -> bool {
+    matches!(term, Expr::Apply(Operator::Compare(Comparison::Equal, _), _))
+}
+
 /// Both ways round, a term that equates a register with another or with a constant.
 fn equations(term: &Expr) -> impl Iterator<Item = (Register, &Expr, Rule)> {
     let (sides, rule) = match term {
@@ -110,11 +114,13 @@ impl Join {
         while is_worth_it && done < terms.len() && terms.len() < written + MOST_IMPLIED {
             let (term, mut found) = (&terms[done], Vec::new());
             for other in terms[..done].iter().chain(around.iter().copied()) {
-                found.extend(
-                    self.carried_over(term, other)
-                        .into_iter()
-                        .chain(self.carried_over(other, term)),
-                );
+                for (equation, term) in [(term, other), (other, term)] {
+                    if is_equation(equation)
+                        && let Some(implied) = self.carried_over(equation, term)
+                    {
+                        found.push(implied);
+                    }
+                }
             }
             for implied in found {
                 if !terms.iter().chain(around.iter().copied()).any(|known| implies(known, &implied))
@@ -126,7 +132,7 @@ impl Join {
         }
         for position in 0..terms.len() {
             let range = self.add_pattern_ranges(&mut terms[position]);
-            terms.extend(range);
+            range.into_iter().for_each(|term| terms.push(term));
         }
         terms
     }

@@ -150,6 +150,7 @@ pub(super) struct TableSource {
 }
 
 /// A B-tree in which a table's rows can be sought.
+#[derive(Default)]
 pub(super) struct Tree {
     /// `None` for the tree of rowids.
     pub index: Option<Arc<Index>>,
@@ -168,6 +169,11 @@ pub(super) struct Key {
 }
 
 impl Key {
+    pub(super) fn of_rowid(rowid: Register) -> Self {
+        let expr = Expr::Register(rowid);
+        Self { expr, affinity: Affinity::Integer, collation: None, descending: false }
+    }
+
     fn sort_key(&self) -> SortKey {
         SortKey::new(self.expr.clone(), self.collation.unwrap_or_default(), self.descending)
     }
@@ -175,16 +181,6 @@ impl Key {
     #[inline]
     fn is(&self, expr: &Expr, collation: Collation) -> bool {
         self.expr.is(expr) && self.collation.is_none_or(|own| own == collation)
-    }
-}
-
-impl Tree {
-    pub(super) fn of_rowids(rowid: Register) -> Self {
-        let expr = Expr::Register(rowid);
-        let key = Key { expr, affinity: Affinity::Integer, collation: None, descending: false };
-        let mut keys = SmallVec::new();
-        keys.push(key);
-        Self { index: None, keys, conditions: Vec::new() }
     }
 }
 

@@ -96,8 +96,8 @@ impl Order {
         } else if count == 1 {
             return Some(self.with(0, estimate(0, 0)?));
         }
-        let mut beam = vec![self];
-        let mut best: Vec<Candidate> = Vec::new();
+        let (mut beam, mut best) = (Vec::with_capacity(4), Vec::with_capacity(width + 1));
+        beam.push(self);
         for _ in placed..count {
             for (parent, order) in beam.iter().enumerate() {
                 for source in (0..count).filter(|source| order.sources & 1 << source == 0) {
@@ -106,7 +106,9 @@ impl Order {
                     }
                 }
             }
-            beam = best.drain(..).map(|next| beam[next.parent].extended(&next)).collect();
+            let parents = beam.len();
+            best.drain(..).for_each(|next| beam.push(beam[next.parent].extended(&next)));
+            beam.drain(..parents);
         }
         beam.into_iter().next()
     }

@@ -24,10 +24,12 @@ impl TableSource {
         may_reverse: bool,
     ) -> Node {
         let mut filters = Vec::new();
-        terms
-            .iter()
-            .filter(|term| !access.ensures(term))
-            .for_each(|&term| filters.push(term.clone()));
+        for (done, &term) in terms.iter().enumerate().filter(|(_, term)| !access.ensures(term)) {
+            if filters.is_empty() {
+                filters = Vec::with_capacity(terms.len() - done);
+            }
+            filters.push(term.clone());
+        }
         if access.more.is_empty() {
             return self.scan(&access.search, filters, needed, may_reverse);
         }
@@ -66,15 +68,17 @@ impl TableSource {
                 && self.field_of(tree, register).is_none()
         };
         let (keys, sides) = (&tree.keys[search.equal.len()..], Sides::Table(self.registers));
-        let bound = |bound: Option<Constraint<'_>>| bound?.to_bound(keys, &filters, sides);
-        let (lower, upper) = (bound(search.lower), bound(search.upper));
+        let lower = search.lower.as_ref().and_then(|it| it.to_bound(keys, &filters, sides));
+        let upper = search.upper.as_ref().and_then(|it| it.to_bound(keys, &filters, sides));
         let mut late = needed.clone();
         late.add_reads(&filters);
         let fetches = is_secondary && late.within(self.registers).any(is_missing);
 
         // As in SQLite, conditions with subqueries are tested last.
         let mut early_filters = filters;
-        early_filters.sort_by_key(Expr::has_subquery);
+        if early_filters.len() > 1 && early_filters.iter().any(Expr::has_subquery) {
+            early_filters.sort_by_key(Expr::has_subquery);
+        }
         let late_filters = match fetches {
             true => {
                 take_where(&mut early_filters, |it| it.reads_any(is_missing) || it.has_subquery())
@@ -106,8 +110,16 @@ impl TableSource {
         }))
     }
 
+    #[inline(always)]
     fn stage(&self, tree: &Tree, needed: &RegisterSet, filters: Vec<Expr>) -> Stage {
         let mut stage = Stage { filters, rowid: None, fields: Vec::new(), computed: Vec::new() };
+        if !needed.is_empty() {
+            self.add_columns(&mut stage, tree, needed);
+        }
+        stage
+    }
+
+    fn add_columns(&self, stage: &mut Stage, tree: &Tree, needed: &RegisterSet) {
         let mut needed = Cow::Borrowed(needed);
         for column in self.virtual_columns.iter().rev() {
             let is_needed = needed.within(self.registers).any(|it| it == column.register);
@@ -137,8 +149,9 @@ impl TableSource {
                     .unwrap_or_default(),
             });
         }
-        stage.fields.sort_unstable_by_key(|field| field.position);
-        stage
+        if !stage.fields.is_sorted_by_key(|field| field.position) {
+            stage.fields.sort_unstable_by_key(|field| field.position);
+        }
     }
 }
 

@@ -75,7 +75,9 @@ impl<'a> Planner<'a> {
         let id = self.reserve_program(Purpose::Statement);
         let steps = vec![step(&mut self)?];
         self.complete_program(id, Body { images: Images::default(), when: None, steps });
-        self.plan.hazards = hazard::of_write(&self.plan, &self.surveys);
+        if self.environment.schema.has_replication_log() {
+            self.plan.hazards = hazard::of_write(&self.plan, &self.surveys);
+        }
         Ok(self.plan)
     }
 

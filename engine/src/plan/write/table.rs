@@ -28,7 +28,7 @@ pub(crate) struct Layout {
     /// Which of the indexes is a WITHOUT ROWID table itself.
     pub clustered: Option<usize>,
     /// For each index, the fields of its entries that hold `key`.
-    pub locators: Vec<Places>,
+    pub locators: SmallVec<[Places; 2]>,
 }
 
 impl Layout {
