@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::edit::padded;
 use super::element::{Element, Header, Kind, MAX_DEPTH, too_deep};
-use super::text::label_value;
+use super::text::Label;
 use crate::Result;
 use crate::stack::on_new_stack;
 
@@ -51,26 +51,30 @@ fn merge_objects(target: &[u8], patches: &[&[u8]], depth: usize) -> Result<Vec<u
     let old = Element::root(target)?;
     let mut members = Vec::new();
     // A label may stand more than once. A patch applies to the first that is left.
-    let mut positions = BTreeMap::<_, VecDeque<usize>>::new();
+    let mut positions = BTreeMap::<_, VecDeque<(Label<'_>, usize)>>::new();
     for member in old.members(target).take_while(|_| old.kind == Kind::Object) {
         let (label, value) = member?;
-        let name = label_value(label.kind, label.payload(target));
-        positions.entry(name).or_default().push_back(members.len());
+        let name = Label::new(label.kind, label.payload(target));
+        positions.entry(name.stem().to_vec()).or_default().push_back((name, members.len()));
         members.push(Member::new(&target[label.span()], &target[value.span()]));
     }
     for &patch in patches {
         for change in Element::root(patch)?.members(patch) {
             let (label, value) = change?;
-            let same = positions.entry(label_value(label.kind, label.payload(patch))).or_default();
+            let name = Label::new(label.kind, label.payload(patch));
+            let alike = positions.entry(name.stem().to_vec()).or_default();
+            let same = alike.iter().position(|(known, _)| known.is(&name));
             if value.kind == Kind::Null {
-                same.pop_front().into_iter().for_each(|gone| members[gone] = Member::default());
+                let gone = same.and_then(|same| alike.remove(same));
+                gone.into_iter().for_each(|(_, gone)| members[gone] = Member::default());
                 continue;
             }
-            if same.is_empty() {
-                same.push_back(members.len());
+            let place = same.map_or(members.len(), |same| alike[same].1);
+            if same.is_none() {
+                alike.push_back((name, place));
                 members.push(Member::new(&patch[label.span()], &[Kind::Null as u8]));
             }
-            members[same[0]].patches.push(&patch[value.span()]);
+            members[place].patches.push(&patch[value.span()]);
         }
     }
     for member in &mut members {

@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::element::{Element, Kind, MAX_DEPTH, malformed};
-use super::text::label_value;
+use super::text::Label;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -172,10 +172,10 @@ impl<'a> Step<'a> {
         let wanted = match self {
             Self::Label(..) if container.kind != Kind::Object => return Ok(End::Nowhere),
             Self::Label(kind, payload) => {
-                let wanted = label_value(kind, payload);
+                let wanted = Label::new(kind, payload);
                 for member in container.members(document) {
                     let (label, value) = member?;
-                    if label_value(label.kind, label.payload(document)) == wanted {
+                    if Label::new(label.kind, label.payload(document)).is(&wanted) {
                         return Ok(at(value, Some(label), 0));
                     }
                 }

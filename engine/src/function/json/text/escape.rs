@@ -75,13 +75,8 @@ pub(crate) fn string_value(kind: Kind, payload: &[u8]) -> Cow<'_, [u8]> {
     unescaped(kind, payload, b"")
 }
 
-/// The same for comparing labels, where such a backslash makes a label differ from any sound one.
-pub(crate) fn label_value(kind: Kind, payload: &[u8]) -> Cow<'_, [u8]> {
-    unescaped(kind, payload, b"\xff")
-}
-
 #[inline]
-fn unescaped<'p>(kind: Kind, payload: &'p [u8], for_bad_escape: &[u8]) -> Cow<'p, [u8]> {
+pub(super) fn unescaped<'p>(kind: Kind, payload: &'p [u8], for_bad_escape: &[u8]) -> Cow<'p, [u8]> {
     if matches!(kind, Kind::Text | Kind::RawText) {
         return payload.into();
     }
