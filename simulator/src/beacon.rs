@@ -101,6 +101,13 @@ pub(crate) fn peak_memory_mib() -> u64 {
 pub(crate) fn in_target(is_inside: bool) {
     if let Some(beacon) = BEACON.get() {
         beacon.in_target.store(is_inside, Relaxed);
+    }
+    pulse();
+}
+
+/// Notes that the run has made progress.
+pub(crate) fn pulse() {
+    if let Some(beacon) = BEACON.get() {
         beacon.pulse.store(beacon.pulse.load(Relaxed).wrapping_add(1), Relaxed);
     }
 }

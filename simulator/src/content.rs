@@ -1,6 +1,6 @@
 //! Reads all that a database holds, by plain SQL, so that any two engines can be compared.
 
-use crate::sql::{Dialect, OWN_TABLES, quote_name, tokens};
+use crate::sql::{Dialect, OWN_TABLES, has_clause, quote_name, tokens};
 use crate::value::{Row, SqlError, Value};
 
 /// Runs one statement for its rows.
@@ -77,8 +77,7 @@ impl Object<'_> {
     }
 
     pub fn has_rowid(&self) -> bool {
-        !self.sql.contains(['W', 'w'])
-            || !tokens(self.sql).any(|token| token.depth == 0 && token.is("WITHOUT"))
+        !has_clause(self.sql, "WITHOUT")
     }
 }
 

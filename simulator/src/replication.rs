@@ -7,7 +7,7 @@ use std::rc::Rc;
 use crate::case::ConnectionId;
 use crate::content::{Audit, Content};
 use crate::sql::{Dialect, OWN_TABLES};
-use crate::target::{Connection, LogEntry, LogPosition, query};
+use crate::target::{Connection, LogEntry, LogPosition, rows_of};
 use crate::value::{Row, SqlError};
 use crate::world::Moment;
 
@@ -78,7 +78,7 @@ pub(crate) struct Delivery {
 impl State {
     /// Reads the position and the content in one snapshot.
     pub fn read(connection: &dyn Connection) -> Sight {
-        let ask = &mut |sql: &str| Ok(query(connection, sql)?.rows);
+        let ask = &mut |sql: &str| rows_of(connection, sql);
         ask("BEGIN")?;
         let state = connection.log_position().and_then(|position| {
             let Some(position) = position else { return Ok(None) };

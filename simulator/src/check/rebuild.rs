@@ -22,7 +22,7 @@ use crate::sql::{
     Capture, CaptureMode, Dialect, HARNESS_COLLATION, HARNESS_FUNCTION, Kind, Pragma,
     UNDECLARED_FUNCTION, quote_name, tokens,
 };
-use crate::target::{Connection, drain, query};
+use crate::target::{Connection, drain, rows_of};
 use crate::value::{ErrorClass, Row, SqlError};
 use crate::world::{Progress, Task};
 
@@ -115,5 +115,5 @@ fn rebuild(log: &str, definition: &str, records: &[Row]) -> Result<Content, SqlE
     target.register_undeclared_function(UNDECLARED_FUNCTION, HARNESS_FUNCTION.1)?;
     target.register_collation(HARNESS_COLLATION.0, HARNESS_COLLATION.1)?;
     target.rebuild_from(&source, log)?;
-    Content::read(&mut |sql| Ok(query(&target, sql)?.rows), Dialect::default())
+    Content::read(&mut |sql| rows_of(&target, sql), Dialect::default())
 }

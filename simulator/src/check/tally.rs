@@ -1,6 +1,7 @@
 //! Counts what a history shows to have happened. What only the reference can tell, the replay counts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 use super::schedule::{Line, Schedule};
 use crate::case::JournalMode;
@@ -18,7 +19,7 @@ const DATE_FUNCTIONS: &[&str] =
     &["DATE", "DATETIME", "JULIANDAY", "STRFTIME", "TIME", "TIMEDIFF", "UNIXEPOCH"];
 
 pub(super) fn count(schedule: &Schedule, coverage: &mut Coverage) {
-    let mut views = BTreeSet::new();
+    let mut syntax = Syntax::default();
     let is_wal = schedule.history.settings.journal_mode == JournalMode::Wal;
     let records = &schedule.history.records;
     // Records are in order of their ends, so one overlaps a later one if that began before its end.
@@ -47,7 +48,7 @@ pub(super) fn count(schedule: &Schedule, coverage: &mut Coverage) {
         );
         match record.error() {
             Some(error) => count_error(coverage, sql, error),
-            None => count_success(coverage, line, sql, &mut views, is_wal),
+            None => count_success(coverage, line, sql, &mut syntax, is_wal),
         }
     }
     schedule
@@ -120,7 +121,7 @@ fn count_success(
     coverage: &mut Coverage,
     line: &Line,
     sql: &Sql,
-    views: &mut BTreeSet<String>,
+    syntax: &mut Syntax,
     is_wal: bool,
 ) {
     let record = line.record;
@@ -148,50 +149,72 @@ fn count_success(
             }
             None => coverage.mark(Counter::ExplainQueryPlan, true),
         },
-        Kind::Query | Kind::Write | Kind::Define => count_syntax(coverage, record, sql, views),
+        Kind::Query | Kind::Write | Kind::Define => syntax.count(coverage, record, sql),
         Kind::Begin | Kind::Commit => {}
     }
 }
 
-/// The features that a statement used. A query counts only if it gave rows, and a write if it changed some.
-fn count_syntax(coverage: &mut Coverage, record: &Record, sql: &Sql, views: &mut BTreeSet<String>) {
-    let words: Vec<Token> = tokens(&sql.text).collect();
-    let is_view = |token: &Token| views.contains(token.text);
-    match &words[..] {
-        [create, view, ..] if create.is("CREATE") && view.is("VIEW") => {
-            let name = words.iter().take_while(|word| !word.is("AS") && !word.is("(")).last();
-            return views.extend(name.map(|name| name.text.to_owned()));
+/// Counts the features that statements use.
+#[derive(Default)]
+struct Syntax {
+    views: BTreeSet<String>,
+    /// Those of each prepared query, by the address of the text that its runs share.
+    prepared: HashMap<*const str, Vec<Counter>>,
+}
+
+impl Syntax {
+    /// A query counts only if it gave rows, and a write if it changed some.
+    fn count(&mut self, coverage: &mut Coverage, record: &Record, sql: &Sql) {
+        let head = || tokens(&sql.text).take(5);
+        let did_something = match sql.kind {
+            Kind::Query => record.rows().is_some_and(|result| !result.rows.is_empty()),
+            Kind::Write => {
+                let is_on_view =
+                    !self.views.is_empty() && head().any(|it| self.views.contains(it.text));
+                coverage.mark(Counter::InsteadOfTrigger, is_on_view);
+                record.after.changes > 0
+            }
+            _ => match head().nth(1) {
+                Some(view) if view.is("VIEW") && sql.begins_with("CREATE") => {
+                    let name = tokens(&sql.text).take_while(|it| !it.is_any(&["AS", "("])).last();
+                    return self.views.extend(name.map(|name| name.text.to_owned()));
+                }
+                second => !second.is_some_and(|it| it.is("TRIGGER")),
+            },
+        };
+        let mark = |counter: &Counter| coverage.mark(*counter, true);
+        match record.operation {
+            _ if !did_something => {}
+            Operation::Start(..) => {
+                let known = self.prepared.entry(Rc::as_ptr(&sql.text));
+                known.or_insert_with(|| features(sql, &self.views)).iter().for_each(mark);
+            }
+            _ => features(sql, &self.views).iter().for_each(mark),
         }
-        [_, trigger, ..] if trigger.is("TRIGGER") => return,
-        _ if sql.kind == Kind::Write && words.iter().take(5).any(is_view) => {
-            coverage.mark(Counter::InsteadOfTrigger, true)
-        }
-        _ => {}
     }
-    let did_something = match sql.kind {
-        Kind::Query => record.rows().is_some_and(|result| !result.rows.is_empty()),
-        Kind::Write => record.after.changes > 0,
-        _ => true,
-    };
-    let mut used: Vec<Counter> = Vec::new();
-    for pair in words.windows(2).filter(|pair| did_something && pair[0].kind == TokenKind::Word) {
-        let reads_view = (pair[0].is("FROM") || pair[0].is("JOIN")) && is_view(&pair[1]);
-        let counter = if reads_view {
-            Some(Counter::ViewRead)
-        } else {
-            feature(&words[0], &pair[0], &pair[1], sql.kind)
+}
+
+fn features(sql: &Sql, views: &BTreeSet<String>) -> Vec<Counter> {
+    let (mut words, mut used) = (tokens(&sql.text), Vec::new());
+    let Some(first) = words.next() else { return used };
+    let mut previous = first;
+    for next in words {
+        let word = std::mem::replace(&mut previous, next);
+        let counter = match word.kind {
+            TokenKind::Word if word.is_any(&["FROM", "JOIN"]) && views.contains(next.text) => {
+                Some(Counter::ViewRead)
+            }
+            TokenKind::Word if word.text.len() > 1 => feature(&first, &word, &next, sql.kind),
+            _ => None,
         };
         used.extend(counter.filter(|counter| !used.contains(counter)));
     }
-    used.into_iter().for_each(|counter| coverage.mark(counter, true));
+    used
 }
 
 fn feature(first: &Token, word: &Token, next: &Token, kind: Kind) -> Option<Counter> {
     let mut buffer = [0; 16];
-    let upper = buffer.get_mut(..word.text.len())?;
-    upper.copy_from_slice(word.text.as_bytes());
-    upper.make_ascii_uppercase();
-    let name = std::str::from_utf8(upper).ok()?;
+    let name = word.in_upper_case(&mut buffer)?;
     let is_call = next.is("(") && next.start == word.span().end && kind != Kind::Define;
     Some(match name {
         "JOIN" => Counter::Join,

@@ -9,7 +9,7 @@ use super::{DATABASE_PATH, register_functions};
 use crate::content::{Ask, Audit};
 use crate::history::{Breakdown, BreakdownCause, Inspection, Occasion};
 use crate::sql::Dialect;
-use crate::target::{Connection, Database, Sqlite, Target, query};
+use crate::target::{Connection, Database, Sqlite, Target, query, rows_of};
 use crate::value::SqlError;
 use crate::world::{self, Disk, Files, Host, Progress, Task, World};
 
@@ -41,7 +41,7 @@ pub(super) fn audit_copy(
 ) -> Result<Audit, BreakdownCause> {
     let audit = on_copy(target, files, move |_, connection| {
         query(connection, "BEGIN")?;
-        Ok(take(&mut |sql| Ok(query(connection, sql)?.rows), dialect))
+        Ok(take(&mut |sql| rows_of(connection, sql), dialect))
     })?;
     Ok(audit.unwrap_or_else(Audit::failed))
 }
@@ -82,8 +82,12 @@ pub(crate) fn alone_within<T: 'static>(
     let result = Rc::new(Cell::new(None));
     let slot = result.clone();
     let mut task = Task::new(move || slot.set(Some(body())));
+    world.free_until = Some(u64::MAX);
+    let calls = || world::with(|world| world.current().effects.calls);
     let (progress, left) = std::mem::take(world).enter(|| {
-        (0..most_calls).map(|_| task.resume()).find(|it| !matches!(it, Progress::Paused))
+        let last_call = calls().saturating_add(most_calls);
+        let mut turns = (0..most_calls).map_while(|_| (calls() < last_call).then(|| task.resume()));
+        turns.find(|it| !matches!(it, Progress::Paused))
     });
     *world = *left;
     match progress {

@@ -6,7 +6,7 @@ use crate::case::application::Application;
 use crate::history::Reading;
 use crate::migration::{Applied, drifted_indexes};
 use crate::sql::{Pragma, quote_name};
-use crate::target::{Connection, query};
+use crate::target::{Connection, query, rows_of};
 use crate::value::{Rows, SqlError, Value};
 use crate::world::{EPOCH_SECONDS, Files, Moment};
 
@@ -64,7 +64,7 @@ pub(crate) fn check_invariants(settings: &Settings, files: &Files) -> Result<Rea
 pub(crate) fn check_database(application: &Application, files: &Files) -> Result<(), String> {
     let checked = at_length(files.clone(), EPOCH_SECONDS, |connection| {
         let tables = "SELECT name FROM sqlite_schema WHERE type = 'table'";
-        for table in query(connection, tables)?.rows.concat() {
+        for table in rows_of(connection, tables)?.concat() {
             let name = quote_name(table.as_str().unwrap_or_default());
             connection.prepare(&format!("SELECT * FROM {name}"))?;
         }

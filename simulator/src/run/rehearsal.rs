@@ -15,7 +15,7 @@ use crate::diagnosis::is_lack;
 use crate::history::Start;
 use crate::migration::{Slip, Warning, drifted_indexes, slips_in};
 use crate::sql::{Kind, begins_with, tokens};
-use crate::target::{Connection, Target, drain, query};
+use crate::target::{Connection, Target, drain, query, rows_of};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 use crate::world::{EPOCH_SECONDS, Files};
 
@@ -75,7 +75,7 @@ pub(crate) fn has_foreign_keys(settings: &Settings) -> Result<bool, String> {
     let Some(application) = &settings.application else { return Ok(false) };
     let files = Files::clone(&*start::files(application, settings)?);
     // A database that can't be read is for the rehearsal to refuse.
-    let schema = at_length(files, EPOCH_SECONDS, |it| Ok(query(it, SCHEMA_QUERY)?.rows));
+    let schema = at_length(files, EPOCH_SECONDS, |it| rows_of(it, SCHEMA_QUERY));
     let schema = schema.map(|(schema, _)| schema).unwrap_or_default();
     let statements = application.program().transactions.iter().flat_map(|it| &it.statements);
     let mut texts = objects(&schema).map(|it| it.sql).chain(statements.map(|it| &*it.sql));
@@ -124,7 +124,7 @@ impl Rehearsal<'_> {
         }
         let dialect = self.target.capabilities().dialect;
         let read = self.connected(self.target.clone(), move |connection| {
-            Content::read(&mut |sql| Ok(query(connection, sql)?.rows), dialect)?;
+            Content::read(&mut |sql| rows_of(connection, sql), dialect)?;
             query(connection, "PRAGMA user_version = 1")
         });
         let database = self.application.snapshot().map_or("the database", |it| &it.name);

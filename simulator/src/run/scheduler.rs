@@ -119,10 +119,16 @@ impl Scheduler {
     fn advance(&mut self, deadline: u64) -> bool {
         let next = world::with(|world| {
             let queues = self.stage.queues.borrow();
-            let working =
-                (0..=ConnectionId::MAX).zip(queues.iter()).filter(|(_, queue)| !queue.is_empty());
-            let (due, conn) = working.map(|(conn, _)| (world.activity(conn).due, conn)).min()?;
+            let working = || {
+                let numbered = (0..=ConnectionId::MAX).zip(queues.iter());
+                numbered.filter(|(_, queue)| !queue.is_empty()).map(|(conn, _)| conn)
+            };
+            let (due, conn) = working().map(|conn| (world.activity(conn).due, conn)).min()?;
             (due <= deadline && world.death.is_none()).then(|| {
+                let rivals = working().filter(|&other| other != conn);
+                let limits =
+                    rivals.map(|it| world.activity(it).due.saturating_sub((it < conn).into()));
+                world.free_until = Some(limits.fold(deadline, u64::min));
                 world.tick = world.tick.max(due);
                 conn
             })
@@ -146,8 +152,10 @@ impl Scheduler {
             Task::new(move || session::serve(&stage, conn))
         });
         let progress = task.resume();
-        let (step, calls) =
-            world::with(|world| (world.current().step, world.current().effects.calls));
+        let (step, calls) = world::with(|world| {
+            world.free_until = None;
+            (world.current().step, world.current().effects.calls)
+        });
         let cause = match progress {
             Progress::Paused if calls < MAX_CALLS => return,
             Progress::Paused => Some(BreakdownCause::Hang),

@@ -15,7 +15,7 @@ use crate::case::{
 use crate::history::{Breakdown, Inspection, Kill, OddFile, Record};
 use crate::interference::{Interference, Trial};
 use crate::sql::Kind;
-use crate::target::{Capabilities, Connection, Target, query};
+use crate::target::{Capabilities, Connection, Target, rows_of};
 use crate::value::{Row, SqlError, Value};
 use crate::world::{self, EPOCH_SECONDS};
 
@@ -212,7 +212,7 @@ impl Stage {
         }
         let mut answers = Vec::new();
         for statement in &player.setup {
-            let answer = query(link.connection.as_ref(), statement)?.rows.concat();
+            let answer = rows_of(link.connection.as_ref(), statement)?.concat();
             answers.push([vec![Value::text(statement)], answer].concat());
         }
         Ok((link, answers))

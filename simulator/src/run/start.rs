@@ -16,7 +16,7 @@ use crate::case::{JournalMode, Settings};
 use crate::content::{Audit, Content};
 use crate::history::{BreakdownCause, Start};
 use crate::sql::{Dialect, Pragma};
-use crate::target::{Connection, Sqlite, Target, query};
+use crate::target::{Connection, Sqlite, Target, query, rows_of};
 use crate::value::{SqlError, Value};
 use crate::world::{Bytes, Disk, EPOCH_SECONDS, Files, Host, Store, World};
 
@@ -95,7 +95,7 @@ pub(super) fn in_dialect(start: Rc<Start>, dialect: Dialect) -> Result<Rc<Start>
         return Ok(start);
     }
     let (content, _) = aside(bundled(), start.files.clone(), EPOCH_SECONDS, move |connection| {
-        Content::read(&mut |sql| Ok(query(connection, sql)?.rows), dialect)
+        Content::read(&mut |sql| rows_of(connection, sql), dialect)
     })?;
     Ok(Rc::new(Start { content, ..Start::clone(&start) }))
 }
@@ -151,7 +151,7 @@ fn make(application: &Application, settings: &Settings) -> Result<Start, String>
     let files: Files = stored.iter().map(held).collect();
     let (audit, recovered) = aside(bundled(), files.clone(), EPOCH_SECONDS, |connection| {
         query(connection, "PRAGMA journal_mode = delete")?;
-        Ok(Audit::take(&mut |sql| Ok(query(connection, sql)?.rows), Dialect::default()))
+        Ok(Audit::take(&mut |sql| rows_of(connection, sql), Dialect::default()))
     })
     .map_err(unusable)?;
     let Audit { content, integrity, .. } = audit;
@@ -196,7 +196,7 @@ fn set_up(
         FROM sqlite_temp_schema WHERE sql NOT NULL AND sql NOT LIKE 'CREATE VIRTUAL %'
         AND name NOT GLOB 'sqlite_*' AND name NOT IN (SELECT name FROM pragma_table_list WHERE type = 'shadow')
         ORDER BY rowid";
-    let definitions = query(connection, definitions)?.rows.concat();
+    let definitions = rows_of(connection, definitions)?.concat();
     Ok(Ok(definitions.iter().filter_map(Value::as_str).map(str::to_owned).collect()))
 }
 

@@ -83,7 +83,8 @@ impl Kind {
     pub fn of(sql: &str) -> Self {
         let mut outer = tokens(sql).filter(|token| token.depth == 0);
         let Some(first) = outer.next() else { return Self::Query };
-        match first.text.to_ascii_uppercase().as_str() {
+        let mut buffer = [0; "SAVEPOINT".len()];
+        match first.in_upper_case(&mut buffer).unwrap_or_default() {
             "INSERT" | "REPLACE" | "UPDATE" | "DELETE" => Self::Write,
             "CREATE" | "DROP" | "ALTER" | "REINDEX" | "VACUUM" | "ANALYZE" | "ATTACH"
             | "DETACH" => Self::Define,

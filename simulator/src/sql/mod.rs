@@ -18,7 +18,7 @@ pub(crate) use kind::{
     CAPTURE_PRAGMA, Capture, CaptureMode, DEFAULT_LOG, FLAGS, Kind, Pragma, switch,
 };
 pub(crate) use rewrite::{Rewrite, rewrites};
-pub(crate) use token::{Token, TokenKind, tokens};
+pub(crate) use token::{Token, TokenKind, has_clause, tokens, tokens_if_with};
 
 /// A column of this name holds values that only the replica comparison looks at.
 pub(crate) const NOISE_COLUMN: &str = "shakedown_noise";
@@ -51,8 +51,7 @@ pub(crate) fn makes_side_database(sql: &str) -> bool {
 
 /// Whether the statement fixes the order of its rows.
 pub(crate) fn is_ordered(sql: &str) -> bool {
-    let mut words = tokens(sql).filter(|token| token.depth == 0);
-    Kind::of(sql) == Kind::Query && words.any(|token| token.is("ORDER"))
+    has_clause(sql, "ORDER") && Kind::of(sql) == Kind::Query
 }
 
 /// Where the first statement of `text` stands, without its semicolon.

@@ -37,6 +37,14 @@ impl Token<'_> {
         texts.iter().any(|text| self.is(text))
     }
 
+    /// Its text in upper case, if that fits the buffer.
+    pub fn in_upper_case<'b>(&self, buffer: &'b mut [u8]) -> Option<&'b str> {
+        let upper = buffer.get_mut(..self.text.len())?;
+        upper.copy_from_slice(self.text.as_bytes());
+        upper.make_ascii_uppercase();
+        std::str::from_utf8(upper).ok()
+    }
+
     pub fn span(&self) -> Range<usize> {
         self.start..self.start + self.text.len()
     }
@@ -65,6 +73,24 @@ pub(crate) fn tokens(sql: &str) -> impl Iterator<Item = Token<'_>> {
         start += length;
         Some(token)
     })
+}
+
+/// The tokens of `sql`, or none if it can be told at a glance that none of them is this keyword.
+pub(crate) fn tokens_if_with<'a>(sql: &'a str, keyword: &str) -> impl Iterator<Item = Token<'a>> {
+    let keyword = keyword.as_bytes();
+    let (upper, lower) = (keyword[0].to_ascii_uppercase(), keyword[0].to_ascii_lowercase());
+    let mut starts = memchr::memchr2_iter(upper, lower, sql.as_bytes());
+    let is_spelled = starts.any(|at| {
+        sql.as_bytes()
+            .get(at..at + keyword.len())
+            .is_some_and(|it| it.eq_ignore_ascii_case(keyword))
+    });
+    tokens(if is_spelled { sql } else { "" })
+}
+
+/// Whether the keyword stands anywhere outside all parentheses.
+pub(crate) fn has_clause(sql: &str, keyword: &str) -> bool {
+    tokens_if_with(sql, keyword).any(|token| token.depth == 0 && token.is(keyword))
 }
 
 fn blank_length(bytes: &[u8]) -> usize {

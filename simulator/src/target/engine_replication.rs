@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use shakedown_engine::replication as engine;
 
-use super::{Connection, LogEntry, LogPosition, LoggedStatement, Replica, Source, query};
+use super::{Connection, LogEntry, LogPosition, LoggedStatement, Replica, Source, rows_of};
 use crate::value::{ErrorClass, SqlError, Value};
 
 /// The last row of either table holds the position.
@@ -12,10 +12,10 @@ const POSITION_TABLES: &str =
     "SELECT name FROM sqlite_schema WHERE name IN ('sqlite_binlog', 'sqlite_replica')";
 
 pub(super) fn log_position(connection: &dyn Connection) -> Result<Option<LogPosition>, SqlError> {
-    let tables = query(connection, POSITION_TABLES)?.rows.concat();
+    let tables = rows_of(connection, POSITION_TABLES)?.concat();
     let Some(table) = tables.first().and_then(Value::as_str) else { return Ok(None) };
     let last = format!("SELECT number, hash FROM {table} ORDER BY _rowid_ DESC LIMIT 1");
-    match &query(connection, &last)?.rows.concat()[..] {
+    match &rows_of(connection, &last)?.concat()[..] {
         [Value::Integer(number), Value::Blob(hash)] => {
             Ok(Some(LogPosition { number: number.cast_unsigned(), hash: hash.clone() }))
         }

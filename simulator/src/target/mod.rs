@@ -268,12 +268,22 @@ pub(crate) fn drain(statement: &mut dyn Statement, params: &[Value]) -> Result<R
 
 /// Runs it from where it is to its end.
 pub(crate) fn read_on(statement: &mut dyn Statement) -> Result<Rows, SqlError> {
-    let rows: Vec<Row> =
-        std::iter::from_fn(|| statement.step().transpose()).collect::<Result<_, _>>()?;
+    let rows = remaining_rows(statement)?;
     Ok(Rows { columns: statement.column_names(), rows })
+}
+
+fn remaining_rows(statement: &mut dyn Statement) -> Result<Vec<Row>, SqlError> {
+    std::iter::from_fn(|| statement.step().transpose()).collect()
 }
 
 /// Compiles and runs a statement that has no parameters.
 pub(crate) fn query(connection: &dyn Connection, sql: &str) -> Result<Rows, SqlError> {
     drain(connection.prepare(sql)?.as_mut(), &[])
+}
+
+/// Likewise, for a caller that has no use for the columns' names.
+pub(crate) fn rows_of(connection: &dyn Connection, sql: &str) -> Result<Vec<Row>, SqlError> {
+    let mut statement = connection.prepare(sql)?;
+    statement.restart(&[])?;
+    remaining_rows(statement.as_mut())
 }

@@ -20,14 +20,13 @@ mod open_files;
 mod store;
 mod tap;
 mod task;
+mod trace;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::io;
 use std::rc::Rc;
-
-use xxhash_rust::xxh3::Xxh3Default;
 
 pub(crate) use activity::{Activity, Effects, Marks, Waits};
 pub(crate) use bytes::{Bytes, HELD_BYTES, Payload};
@@ -50,6 +49,9 @@ pub(crate) const EPOCH_SECONDS: i64 = 1_704_067_200;
 
 /// How much sleep one tick stands for.
 const TICK_MICROSECONDS: u128 = 20;
+
+/// A task pauses at least this often, so that whoever resumes it can tell that it never ends.
+const CALLS_BETWEEN_PAUSES: u64 = 1000;
 
 thread_local! {
     static WORLD: RefCell<Option<Box<World>>> = const { RefCell::new(None) };
@@ -122,6 +124,8 @@ pub(crate) struct World {
     pub extra_file_bytes: u64,
     /// The connection whose task is running.
     pub running: ConnectionId,
+    /// Up to this tick nobody else is due, so the running task's calls needn't pause for their turn.
+    pub free_until: Option<u64>,
     activities: Vec<Activity>,
     /// The faults that last until healed.
     standing: Vec<Fault>,
@@ -131,7 +135,7 @@ pub(crate) struct World {
     is_seamless: bool,
     moment: Moment,
     randomness: Dice,
-    trace: Xxh3Default,
+    trace: trace::Trace,
 }
 
 impl World {
@@ -220,7 +224,7 @@ impl World {
         let kind = fault.map(|fault| fault.kind);
         let Request { call, file, offset, length, .. } = request;
         let summary = u64::from(conn) << 16 | (call as u64) << 8 | file as u64;
-        self.trace(&[summary, offset, length]);
+        self.trace(&(summary, offset, length));
         let at = self.stamp();
         if let Some(io) = &mut self.io {
             io.push(IoEvent { at, step, conn, request, fault: kind });
@@ -301,12 +305,19 @@ fn wait_turn(extra_ticks: u64) -> io::Result<()> {
         if world.is_seamless {
             return false;
         }
-        let now = world.tick;
+        let (now, free_until) = (world.tick, world.free_until.filter(|_| world.death.is_none()));
         let activity = world.current();
         activity.effects.calls += 1;
         activity.sleeping = extra_ticks > 0;
         activity.due = now.saturating_add(activity.delay()).saturating_add(extra_ticks);
-        true
+        let is_next = free_until.is_some_and(|last| activity.due <= last)
+            && !activity.sleeping
+            && !activity.effects.calls.is_multiple_of(CALLS_BETWEEN_PAUSES);
+        if is_next {
+            world.tick = activity.due;
+            crate::beacon::pulse();
+        }
+        !is_next
     })?;
     if takes_turn {
         pause();

@@ -4,7 +4,7 @@
 
 use crate::check::reference::Reference;
 use crate::sql::{HARNESS_COLLATION, HARNESS_FUNCTION, quote_name};
-use crate::target::{Connection, Sqlite, SqliteConnection, drain, query};
+use crate::target::{Connection, Sqlite, SqliteConnection, drain, query, rows_of};
 use crate::value::{Row, SqlError, Value};
 
 /// What `table_xinfo` has under `hidden`.
@@ -51,6 +51,6 @@ impl VirtualColumns {
         query(&self.copy, &format!("DELETE FROM {table}"))?;
         let mut insert = self.copy.prepare(&format!("INSERT INTO {table} VALUES ({places})"))?;
         drain(insert.as_mut(), &given)?;
-        Ok(query(&self.copy, &format!("SELECT * FROM {table}"))?.rows.concat())
+        Ok(rows_of(&self.copy, &format!("SELECT * FROM {table}"))?.concat())
     }
 }

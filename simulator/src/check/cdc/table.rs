@@ -4,7 +4,6 @@ use super::{Entry, FirstRecords, Log};
 use crate::check::reference::Reference;
 use crate::coverage::{Counter, Coverage};
 use crate::sql::{CaptureMode, quote_name, tokens};
-use crate::target::drain;
 use crate::value::{ErrorClass, SqlError, Value};
 
 /// The names of a narrow log's columns, and of a wide one's.
@@ -145,12 +144,12 @@ fn append(
 ) -> Result<i64, SqlError> {
     let (name, connection) = (quote_name(log), reference.connection());
     let wide = if is_wide { ", ?, ?, ?" } else { "" };
-    let mut insert =
-        connection.prepare(&format!("INSERT INTO {name} VALUES (NULL, {clock}, ?, ?, ?{wide})"))?;
+    let insert = format!("INSERT INTO {name} VALUES (NULL, ?, ?, ?, ?{wide})");
     for Entry { operation, table, id, images, .. } in entries {
         let [before, after] = images.clone();
         let transaction = first.map_or(Value::Null, Value::Integer);
         let row = [
+            Value::Integer(clock),
             Value::Integer(*operation),
             Value::text(&**table),
             id.clone(),
@@ -158,13 +157,13 @@ fn append(
             before,
             after,
         ];
-        drain(insert.as_mut(), &row)?;
+        reference.ask(&insert, &row)?;
         if first.is_none() {
             let id = *first.insert(connection.last_insert_rowid());
             if is_wide {
                 let name_it =
-                    format!("UPDATE {name} SET transaction_id = {id} WHERE operation_id = {id}");
-                reference.ask(&name_it, &[])?;
+                    format!("UPDATE {name} SET transaction_id = ?1 WHERE operation_id = ?1");
+                reference.ask(&name_it, &[Value::Integer(id)])?;
             }
         }
     }

@@ -16,13 +16,14 @@
 //! one whose durability was promised. A kill that leaves survivors takes nothing back: it only
 //! puts its own commit in doubt, and may set off a recovery.
 //!
-//! Some SQL has several right outcomes. So a run that fails is judged once more, with a [`search`]
-//! through the other orders of rows. Runs that agree with the reference never pay for that.
+//! Some SQL has several right outcomes. So a run that fails is judged again, with a [`search`]
+//! through the other orders of rows, [where it needs one](thoroughness). Runs that agree with the reference never pay for that.
 
 mod excuse;
 mod inspection;
 mod search;
 mod temp;
+mod thoroughness;
 mod versions;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -45,6 +46,7 @@ use crate::value::SqlError;
 use crate::world::{self, Disk, Moment};
 use search::Fits;
 use temp::Temps;
+use thoroughness::Thoroughness;
 use versions::{Promise, VersionId, Versions};
 
 /// Beyond this many heads, the judge gives up.
@@ -58,20 +60,22 @@ pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
         notes.gap.get_or_insert(Gap::SideDatabases);
         return None;
     }
-    let pass = |is_thorough| {
+    let (events, mut thoroughness) = (events(schedule), Thoroughness::default());
+    loop {
         // The files that the pass before attached.
         world::with(|world| world.disk = Disk::default());
-        let mut judge = Judge::new(schedule, is_thorough, notes.draft());
-        (judge.run().err(), judge.notes)
-    };
-    let (finding, draft) = match pass(false) {
-        (Some(_), _) => pass(true),
-        held => held,
-    };
-    notes.add(&draft);
-    finding.map(|finding| *finding)
+        let mut judge = Judge::new(schedule, notes.draft());
+        let failure = judge.run(&events, &thoroughness).err();
+        let is_inspection = |place: usize| matches!(events[place].1, Event::Inspection(_));
+        if !failure.as_ref().is_some_and(|it| thoroughness.widen(it.0, events.len(), is_inspection))
+        {
+            notes.add(&judge.notes);
+            return failure.map(|(_, finding)| *finding);
+        }
+    }
 }
 
+#[derive(Clone, Copy)]
 enum Event<'a> {
     Transaction(&'a Transaction),
     Inspection(&'a Inspection),
@@ -125,7 +129,7 @@ struct Placement {
 }
 
 impl<'a> Judge<'a> {
-    fn new(schedule: &'a Schedule<'a>, is_thorough: bool, notes: Notes) -> Self {
+    fn new(schedule: &'a Schedule<'a>, notes: Notes) -> Self {
         // An R-tree's nodes are as large as a page lets them be.
         let page_bytes = schedule.has_virtual_table.then_some(schedule.history.settings.page_size);
         let blank = Reference::blank_file(&schedule.history.settings.pragmas).unwrap_or_default();
@@ -141,7 +145,7 @@ impl<'a> Judge<'a> {
             schedule,
             temps: Temps::new(schedule, &mut reference),
             sightings: Sightings::of(schedule),
-            is_thorough,
+            is_thorough: false,
             versions: Versions::new(State {
                 image: reference.settle(),
                 open: OpenTables::default(),
@@ -156,20 +160,31 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn run(&mut self) -> Held {
-        for (_, event) in events(self.schedule) {
+    /// A finding comes with the place of its event.
+    fn run(
+        &mut self,
+        events: &[(Moment, Event)],
+        thoroughness: &Thoroughness,
+    ) -> Result<(), (usize, Box<Finding>)> {
+        for (place, &(_, event)) in events.iter().enumerate() {
+            self.is_thorough = thoroughness.covers(place) || self.is_thorough && !self.is_settled();
             let held = self.event(event);
             if let Some(error) = self.unreadable.take() {
                 self.notes.gap = Some(Gap::Unreadable(error));
                 break;
             }
-            held?;
+            held.map_err(|finding| (place, finding))?;
             if self.heads.len().max(self.temps.most_candidates()) > MAX_HEADS {
                 self.notes.gap = Some(Gap::TooManyStates { limit: MAX_HEADS });
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Whether all of the database's content is known.
+    fn is_settled(&self) -> bool {
+        matches!(self.heads[..], [head] if self.versions[head].state.open.is_empty())
     }
 
     fn event(&mut self, event: Event) -> Held {

@@ -10,7 +10,7 @@ use rusqlite::ffi;
 
 use super::Reference;
 use super::row_order::without_placing;
-use crate::sql::tokens;
+use crate::sql::has_clause;
 use crate::target::Sqlite;
 use crate::value::{Row, Value};
 
@@ -77,7 +77,7 @@ impl Reference {
     /// A DELETE without its INDEXED BY, if only the hook keeps it from compiling. SQLite empties a
     /// table without a scan, unless someone watches its rows.
     pub fn without_unused_index(&self, sql: &str) -> Option<String> {
-        if !tokens(sql).any(|it| it.depth == 0 && it.is("INDEXED")) || self.refusal(sql).is_none() {
+        if !has_clause(sql, "INDEXED") || self.refusal(sql).is_none() {
             return None;
         }
         unsafe { ffi::sqlite3_preupdate_hook(self.handle(), None, std::ptr::null_mut()) };

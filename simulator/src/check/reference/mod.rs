@@ -70,13 +70,18 @@ impl Answer {
     }
 
     fn of_statement(statement: &mut dyn Statement, params: &[Value]) -> Self {
+        let mut answer = Self::without_names(statement, params);
+        answer.result.columns = statement.column_names();
+        answer
+    }
+
+    fn without_names(statement: &mut dyn Statement, params: &[Value]) -> Self {
         let mut result = Rows::default();
         let run = statement.restart(params).and_then(|()| {
             let mut rows = std::iter::from_fn(|| statement.step().transpose());
-            let read = || rows.try_for_each(|row| row.map(|row| result.rows.push(row)));
-            let ran = crate::beacon::in_reference(read);
-            result.columns = statement.column_names();
-            ran
+            crate::beacon::in_reference(|| {
+                rows.try_for_each(|row| row.map(|it| result.rows.push(it)))
+            })
         });
         Self { result, ..Self::of_error(run.err()) }
     }
@@ -181,8 +186,11 @@ impl Reference {
 
     /// Runs a statement to its end, or to its error.
     pub fn answer(&self, sql: &str, params: &[Value]) -> Answer {
-        let kept = self.compiled.answer(sql, params);
-        let answer = kept.unwrap_or_else(|| Answer::of(self.connection(), sql, params));
+        self.answer_by(sql, |statement| Answer::of_statement(statement, params))
+    }
+
+    fn answer_by(&self, sql: &str, run: impl FnOnce(&mut dyn Statement) -> Answer) -> Answer {
+        let answer = self.run_compiled(sql, run);
         if self.keeps_forgetting.get() {
             self.forget_schema();
         }
@@ -219,12 +227,15 @@ impl Reference {
             .switch_off(optimisations | if self.dialect.takes_samples { 0 } else { SAMPLES });
     }
 
+    /// Runs a statement of the harness's own, for its rows.
     pub fn ask(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>, SqlError> {
-        let answer = self.answer(sql, params);
+        // One that doesn't compile gives its error again below.
+        let _ = self.keep(sql);
+        let answer = self.answer_by(sql, |statement| Answer::without_names(statement, params));
         answer.error.map_or(Ok(answer.result.rows), Err)
     }
 
-    /// Runs a statement of the harness's own, which can't fail.
+    /// Likewise, for one that can't fail.
     pub fn must(&self, sql: &str) -> Vec<Row> {
         self.ask(sql, &[])
             .unwrap_or_else(|error| panic!("the reference failed at `{sql}`: {error}"))

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::{Answer, Reference};
-use crate::sql::{Token, TokenKind, tokens};
+use crate::sql::{Token, TokenKind, tokens_if_with};
 use crate::value::Value;
 
 pub(super) const IDENTITY: &str = "shakedown_identity";
@@ -43,7 +43,8 @@ impl Reference {
     /// The names of the RETURNING clause's columns, and those that are computed.
     fn computed_terms(&self, sql: &str) -> Option<(Vec<String>, Vec<Term>)> {
         let is_word = |word: &Token, text| word.depth == 0 && word.is(text);
-        let clause = tokens(sql).skip_while(|word| !is_word(word, "RETURNING")).skip(1);
+        let clause =
+            tokens_if_with(sql, "RETURNING").skip_while(|word| !is_word(word, "RETURNING")).skip(1);
         let words = Vec::from_iter(clause.take_while(|word| !is_word(word, ";")));
         let terms = Vec::from_iter(words.split(|word| is_word(word, ",")));
         let is_star = |term: &[Token]| matches!(term, [star] if star.is("*"));

@@ -8,7 +8,7 @@ use crate::check::cdc::{self, FirstRecords, LogState, Sightings, Watch};
 use crate::check::reference::{Answer, Change, Order, Reference};
 use crate::check::schedule::{Line, Log, Schedule};
 use crate::coverage::{Counter, Coverage};
-use crate::history::{Operation, Sql};
+use crate::history::{Operation, Origin, Sql};
 use crate::sql::{CAPTURE_PRAGMA, Capture, CommitLog, Kind, Pragma, quote_name, tokens};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 use crate::world;
@@ -87,7 +87,8 @@ impl<'a> Executor<'a> {
         coverage: &mut Coverage,
     ) -> Effect {
         let (record, target) = (line.record, line.target);
-        let sql = if target.replication { without_delayed(sql) } else { Cow::Borrowed(sql) };
+        let may_be_delayed = target.replication && sql.kind == Kind::Write;
+        let sql = if may_be_delayed { without_delayed(sql) } else { Cow::Borrowed(sql) };
         self.adopt(line);
         if self.reference.connection().is_autocommit() {
             self.first_records = FirstRecords::default();
@@ -109,7 +110,10 @@ impl<'a> Executor<'a> {
                 && pragma.as_ref().and_then(|it| log.switch(it)) == Some(true)
         };
         let is_held = matches!(record.operation, Operation::Prepare(_) | Operation::Start(..));
-        let is_kept = is_held && sql.kind == Kind::Query && self.reference.keep(&sql.text).is_ok();
+        let recurs = is_held && matches!(sql.kind, Kind::Query | Kind::Write)
+            || sql.kind.is_control()
+            || record.origin == Origin::LogProbe;
+        let is_kept = recurs && self.reference.keep(&sql.text).is_ok();
         if matches!(record.operation, Operation::Prepare(_)) || sql.kind == Kind::Physical {
             let refusal = || self.reference.refusal(&sql.text);
             effect.answer.error = match order {

@@ -8,7 +8,7 @@ use crate::history::{BreakdownCause, FileFormat};
 use crate::interference::{Interference, Move};
 use crate::run::inspect::{alone, on_copy};
 use crate::run::{DATABASE_PATH, start};
-use crate::target::{Target, query};
+use crate::target::{Target, query, rows_of};
 use crate::value::SqlError;
 use crate::world::{self, Dice, Disk, Files, Host, World};
 
@@ -46,7 +46,7 @@ pub(super) fn move_files(
     }
     let first_commit = on_copy(&start::bundled(), &left, |_, connection| {
         let sql = "SELECT count(*) FROM sqlite_schema WHERE name = 'before_the_move'";
-        Ok(query(connection, sql)?.rows)
+        rows_of(connection, sql)
     })?;
     Ok(Some(Interference::Move { how, second_commit, first_commit, disturbs_old_name }))
 }

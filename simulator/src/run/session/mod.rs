@@ -12,7 +12,7 @@ use crate::content::{self, Ask, Audit, Content};
 use crate::feature::Feature;
 use crate::history::{ConnectionState, Inspection, Occasion, Operation, Origin, Outcome, Sql};
 use crate::sql::{Capture, Dialect, Kind, Pragma, Rewrite, quote_name, rewrites};
-use crate::target::{Connection, Statement, drain, query, read_on};
+use crate::target::{Connection, Statement, drain, read_on, rows_of};
 use crate::value::{ErrorClass, Row, Rows, SqlError, Value};
 use crate::world::{self, Host, World};
 use recorder::Recorder;
@@ -88,7 +88,7 @@ struct Session<'a, 'stage> {
 }
 
 struct Prepared<'a> {
-    text: String,
+    sql: Sql,
     /// None for a pragma, which may act as it is compiled, and so is compiled when it is fetched.
     statement: Option<Box<dyn Statement + 'a>>,
     half_read: bool,
@@ -101,7 +101,7 @@ impl Session<'_, '_> {
                 if self.recorder.job(|job| job.cross_check) && self.is_undisturbed() {
                     self.run_rewrites(&sql, &params);
                 }
-                self.run(Sql::new(&sql, &params), None);
+                self.run(Sql { params, ..Sql::new(&sql, &[]) }, None);
             }
             Work::Act(Action::Audit) => {
                 let state = self.recorder.state;
@@ -272,24 +272,23 @@ impl Session<'_, '_> {
         self.slots.remove(&slot);
         let sql = Sql::new(&text, &[]);
         if matches!(sql.kind, Kind::Pragma | Kind::Physical) {
-            self.slots.insert(slot, Prepared { text, statement: None, half_read: false });
+            self.slots.insert(slot, Prepared { sql, statement: None, half_read: false });
             return;
         }
         let body = |session: &mut Self| match session.connection.prepare(&text) {
             Ok(statement) => {
-                session
-                    .slots
-                    .insert(slot, Prepared { text, statement: Some(statement), half_read: false });
+                let (sql, statement) = (sql.clone(), Some(statement));
+                session.slots.insert(slot, Prepared { sql, statement, half_read: false });
                 Outcome::Done(Rows::default())
             }
             Err(error) => Outcome::Rejected(error),
         };
-        self.record(Origin::Workload, Operation::Prepare(sql), body, |_| ());
+        self.record(Origin::Workload, Operation::Prepare(sql.clone()), body, |_| ());
     }
 
     fn fetch(&mut self, slot: Slot, wanted: u32, params: &[Value]) {
         let Some(prepared) = self.slots.get(&slot).filter(|_| wanted > 0) else { return };
-        let sql = Sql::new(&prepared.text, params);
+        let sql = Sql { params: params.to_vec(), ..prepared.sql.clone() };
         if sql.kind != Kind::Query {
             return self.run(sql, Some(slot));
         }
@@ -348,7 +347,7 @@ impl Session<'_, '_> {
 
     fn audit(&mut self, take: fn(Ask, Dialect) -> Audit) {
         let dialect = self.recorder.stage.capabilities.dialect;
-        let by_target = Some(take(&mut |sql| Ok(query(self.connection, sql)?.rows), dialect));
+        let by_target = Some(take(&mut |sql| rows_of(self.connection, sql), dialect));
         let (at, step) = (world::with(World::stamp), self.recorder.job(|job| job.step));
         let inspection =
             Inspection { occasion: Occasion::Live, step, at, by_target, by_sqlite: None };

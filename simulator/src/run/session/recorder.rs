@@ -35,7 +35,8 @@ impl Recorder<'_> {
 
     pub fn end_job(&self) {
         self.stage.queue(self.conn, |queue| queue.pop_front());
-        world::with(|world| world.current().sleeping = false);
+        // The scheduler may be waiting for just this.
+        world::with(|world| (world.current().sleeping, world.free_until) = (false, None));
     }
 
     /// Begins an operation. What begins after the process has died never happened.
