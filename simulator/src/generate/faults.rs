@@ -127,7 +127,9 @@ fn crash_kind(choices: &mut Choices, profile: &Profile) -> Option<FaultKind> {
 
 /// A crash as a step of its own.
 pub(super) fn crash_event(choices: &mut Choices, profile: &Profile) -> Action {
-    match crash_kind(choices, profile) {
+    // Between two steps a kill leaves every write in place, so it has less to show.
+    let kind = crash_kind(choices, profile).filter(|it| *it != FaultKind::ProcessKill);
+    match kind.or_else(|| crash_kind(choices, profile)) {
         Some(FaultKind::ProcessKill) | None => Action::ProcessKill,
         Some(kind) => {
             Action::PowerLoss { seed: choices.small_seed(), torn: kind == FaultKind::TornWrite }

@@ -16,6 +16,16 @@ const BALLAST_RARITY: usize = 40;
 /// The strength of a feature that a run makes much of.
 const FAVOURITE: usize = 16;
 
+/// The features by which a row comes to be written, or a write has more to keep in step.
+const WAYS_TO_WRITE: [Feature; 6] = [
+    Feature::Upsert,
+    Feature::ConflictMode,
+    Feature::ForeignKey,
+    Feature::Trigger,
+    Feature::KeyChange,
+    Feature::ExoticIndex,
+];
+
 pub(super) struct Profile {
     pub settings: Settings,
     pub capabilities: Capabilities,
@@ -328,10 +338,14 @@ fn draw_strengths(choices: &mut Choices, focus: Focus, capabilities: &Capabiliti
     // Races need many cheap steps.
     let percents = if focus.has(Area::Contention) { [5, 15, 40] } else { [35, 55, 80] };
     let percent_on = choices.one_of(&percents);
+    // What a write sets off, and what is logged of it, depends on how it came to change a row.
+    let favourite = (!focus.has(Area::Contention)).then(|| choices.one_of(&WAYS_TO_WRITE));
     let strength = |&feature: &Feature| match (feature, feature.area()) {
         (_, Area::Details) => 4,
         (_, Area::Solo) => 0,
         (_, Area::Capture) if !captures(capabilities) => 0,
+        _ if favourite == Some(feature) => FAVOURITE,
+        _ if favourite.is_some_and(|it| companions(it).contains(&feature)) => 8,
         // A long reader keeps the log from starting over, so most runs must do without.
         (Feature::LongReader, area) if focus.has(area) => choices.one_of(&[0, 0, 0, 0, 8, 32]),
         (Feature::Crash, area) if focus.has(area) => choices.one_of(&[0, 4, 8, 16, 48]),
@@ -424,7 +438,8 @@ fn companions(feature: Feature) -> &'static [Feature] {
     use Feature::*;
     match feature {
         Upsert | ConflictMode => &[Unique, NotNull, Upsert],
-        ForeignKey | KeyChange => &[Unique, ForeignKey, KeyChange],
+        ForeignKey => &[Unique, KeyChange, ConflictMode, Transaction],
+        KeyChange => &[Unique, ForeignKey],
         Trigger => &[ConflictMode, Unique],
         ExoticIndex | Analyze | Collation | RowValue | MixedTypes => &[Index, Lookup],
         GeneratedColumn => &[Index],

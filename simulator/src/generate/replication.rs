@@ -58,7 +58,10 @@ impl Workload<'_> {
             (3, 4),
             (usize::from(switches_off) * 6, 5),
         ]) {
-            0 => self.replicate(),
+            0 => {
+                self.replicate();
+                self.crash_perhaps();
+            }
             1 => {
                 let format = self.choices.one_of(&FORMATS);
                 self.say(format!("PRAGMA {FORMAT_PRAGMA} = {format}"), Traffic::None);
@@ -89,8 +92,9 @@ impl Workload<'_> {
 
     /// The source may have to sync, so it gets a commit's faults. The replica's are drawn apart.
     fn replicate(&mut self) {
-        let index = self.steps.len();
         self.emit(Action::Replicate, Traffic::Commits);
+        let index = self.steps.iter().rposition(|it| it.action == Action::Replicate);
+        let index = index.expect("the step that was just made");
         // A second fault hits the recovery from the first.
         for _ in 0..self.choices.weighted(&[(6, 0), (3, 1), (1, 2)]) {
             let fault = self.replica_fault();

@@ -282,6 +282,7 @@ impl Workload<'_> {
         self.needs_healing |=
             faults.iter().any(|fault| fault.until_healed || fault.kind == FaultKind::DiskFull);
         let crash = faults.iter().map(|fault| fault.kind).find(|kind| kind.is_crash());
+        let is_at_stake = traffic == Traffic::Commits && !faults.is_empty();
         let is_shared = self.profile.settings.processes.are_several() && action.has_connection();
         let may_retry = self.profile.connections > 1 && matches!(action, Action::Sql { .. });
         let retries = may_retry && self.choices.percent(self.profile.share(Feature::Retry, 15));
@@ -298,7 +299,16 @@ impl Workload<'_> {
             Some(FaultKind::ProcessKill) if is_shared => self.after_possible_kill(),
             Some(_) if self.connections.iter().any(Guess::in_transaction) => self.crash(),
             Some(_) => self.restart(),
+            None if is_at_stake => self.crash_perhaps(),
             None => {}
+        }
+    }
+
+    /// Follows a step that promises to outlast a crash. The next commit would make good a false promise.
+    pub(super) fn crash_perhaps(&mut self) {
+        let may_crash = self.profile.allows(Feature::Crash) && !self.profile.is_solo;
+        if may_crash && self.choices.percent(30) {
+            self.crash();
         }
     }
 
