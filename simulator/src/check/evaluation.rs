@@ -61,7 +61,10 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
         }
         // It is a view's, a trigger's or an index's.
         false => {
-            sql.kind == Kind::Query || has_subquery || words.iter().any(|word| word.is("SELECT"))
+            sql.kind == Kind::Query
+                || has_subquery
+                || words.iter().any(|word| word.is("SELECT"))
+                || rest.iter().any(|it| it.is("WHERE")) && reads_failing_view(schedule, &words)
         }
     }
 }
