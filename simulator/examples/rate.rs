@@ -12,7 +12,7 @@ use cpu_time::ThreadTime;
 use rusqlite::types::ValueRef;
 use simulator::case::Action;
 use simulator::target::Engine;
-use simulator::{Case, Recipe, Simulator, Value};
+use simulator::{Case, Feature, Recipe, Simulator, Value};
 
 /// The lengths of a usual run, and of one ten times as long.
 const LENGTHS: [usize; 2] = [100, 1000];
@@ -22,6 +22,8 @@ struct Options {
     /// How many seeds to run
     #[arg(default_value_t = 2000)]
     seeds: u64,
+    #[arg(long, default_value_t = 70_000_000)]
+    first_seed: u64,
 }
 
 #[derive(Default)]
@@ -46,33 +48,36 @@ impl Tally {
 fn main() {
     let (options, simulator) = (Options::parse(), Simulator::new(Engine::default()));
     let simulate = |seed, recipe: &Recipe| simulator.run_seed(seed, recipe).1.statements;
-    let (mut checked, mut plain) = (Tally::default(), Tally::default());
-    for seed in 0..options.seeds {
-        checked.add(|| simulate(seed, &Recipe::default()));
-        let case = simulator.generate(seed, &Recipe::default());
-        plain.add(|| run_plainly(&case));
-    }
-    let peak_mb = peak_memory_mb();
-    let [mut by_length, mut plain_by_length] = [(); 2].map(|()| LENGTHS.map(|_| Tally::default()));
-    for seed in 0..options.seeds.div_ceil(20) {
-        for (index, steps) in LENGTHS.into_iter().enumerate() {
-            let mut recipe = Recipe::default();
-            recipe.steps = Some(steps);
-            by_length[index].add(|| simulate(seed, &recipe));
-            let case = simulator.generate(seed, &recipe);
-            plain_by_length[index].add(|| run_plainly(&case));
+    let beside_sqlite = |seeds, recipe: &Recipe| {
+        let [mut checked, mut plain] = [(); 2].map(|()| Tally::default());
+        for seed in options.first_seed..options.first_seed + seeds {
+            checked.add(|| simulate(seed, recipe));
+            let case = simulator.generate(seed, recipe);
+            plain.add(|| run_plainly(&case));
         }
-    }
-    let ([short, long], [few, many]) = (by_length, LENGTHS);
+        (checked, plain)
+    };
+    let (checked, plain) = beside_sqlite(options.seeds, &Recipe::default());
+    let peak_mb = peak_memory_mb();
+    let mut recipe = Recipe::default();
+    recipe.without = vec![Feature::IoFault, Feature::Crash, Feature::LowMemory];
+    let (calm, calm_plain) = beside_sqlite(options.seeds, &recipe);
+    let [(short, plain_short), (long, plain_long)] = LENGTHS.map(|steps| {
+        let mut recipe = Recipe::default();
+        recipe.steps = Some(steps);
+        beside_sqlite(options.seeds.div_ceil(10), &recipe)
+    });
+    let [few, many] = LENGTHS;
     println!("| Simulator | |\n|---|--:|");
     println!("| Checked statements a CPU-second, on the engine | {:.0} |", checked.rate());
     println!("| Unchecked statements a CPU-second, on in-memory SQLite | {:.0} |", plain.rate());
     println!("| The first over the second | {:.2} |", checked.rate() / plain.rate());
+    println!("| The same in runs without faults | {:.2} |", calm.rate() / calm_plain.rate());
     println!("| Peak resident memory, MB | {peak_mb} |");
     let growth = long.time.div_duration_f64(short.time);
     println!("| Time for {many} steps over time for {few} | {growth:.1} |");
-    let [short, long] = plain_by_length;
-    println!("| The same on in-memory SQLite | {:.1} |", long.time.div_duration_f64(short.time));
+    let growth = plain_long.time.div_duration_f64(plain_short.time);
+    println!("| The same on in-memory SQLite | {growth:.1} |");
 }
 
 fn peak_memory_mb() -> u64 {

@@ -62,17 +62,13 @@ pub(super) fn own_name(has_turso: bool) -> String {
     // Cargo sets this for the programs that it runs.
     let by_cargo =
         std::env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == env!("CARGO_PKG_NAME"));
-    let program = match (by_cargo, cfg!(debug_assertions)) {
-        (true, true) => "cargo run -p simulator --",
-        (true, false) => "cargo sim",
-        (false, _) => "shakedown",
-    };
-    // An alias takes no options of cargo's own.
-    let needs_turso = by_cargo && has_turso;
-    let program = match (needs_turso, cfg!(debug_assertions)) {
-        (true, true) => "cargo run -p simulator --features turso --",
-        (true, false) => "cargo run --release -p simulator --features turso --",
-        (false, _) => program,
+    let program = match (by_cargo, cfg!(debug_assertions), has_turso) {
+        (false, ..) => "shakedown",
+        (true, true, false) => "cargo sim",
+        (true, false, false) => "cargo run --release -p simulator --",
+        // An alias takes no options of cargo's own.
+        (true, true, true) => "cargo run -p simulator --features turso --",
+        (true, false, true) => "cargo run --release -p simulator --features turso --",
     };
     let own = std::env::args_os().next().filter(|_| outside::is_adopted());
     own.map_or(program.to_owned(), |path| quote(&path.to_string_lossy()))

@@ -15,7 +15,7 @@ impl Region {
     pub const BYTES: usize = 32 << 10;
 
     fn new() -> Self {
-        Self((0..Self::BYTES / 4).map(|_| AtomicU32::new(0)).collect())
+        Self(Arc::new([const { AtomicU32::new(0) }; Self::BYTES / 4]))
     }
 
     /// Its content, in the machine's byte order.
