@@ -16,7 +16,7 @@ use crate::{Error, ErrorCode, Result, Value};
 /// dropped, it holds its connection's snapshot, and the connection can run other statements.
 pub struct Statement<'connection> {
     connection: &'connection Connection,
-    prepared: Prepared,
+    prepared: Box<Prepared>,
 }
 
 impl<'connection> Statement<'connection> {

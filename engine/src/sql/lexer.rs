@@ -74,9 +74,10 @@ static PLAIN_STARTS: [Option<Kind>; 256] = {
 };
 
 /// The first token at or after `position`, skipping spaces and comments.
+#[inline(always)]
 pub(super) fn token_at(text: &str, position: usize) -> Token {
     let bytes = text.as_bytes();
-    let start = position + usize::from(bytes.get(position) == Some(&b' '));
+    let mut start = position + usize::from(bytes.get(position) == Some(&b' '));
     let (kind, length) = match bytes.get(start).and_then(|&first| PLAIN_STARTS[usize::from(first)])
     {
         Some(Kind::Identifier) => word(&bytes[start..]),
@@ -85,21 +86,20 @@ pub(super) fn token_at(text: &str, position: usize) -> Token {
             [] => (Kind::End, 0),
             [b'?'] | [b'?', b' ' | b',' | b')', ..] => (Kind::Parameter, 1),
             [symbol @ (b'=' | b'<' | b'>'), b' ', ..] => (punctuation(symbol), 1),
-            _ => return any_token_at(bytes, position),
+            _ => {
+                start = token_start(bytes, position);
+                scan(&bytes[start..])
+            }
         },
     };
     Token { kind, start, end: start + length }
 }
 
-#[inline(never)]
-fn any_token_at(bytes: &[u8], position: usize) -> Token {
-    let start = match bytes[position..] {
-        [] => position,
+fn token_start(bytes: &[u8], position: usize) -> usize {
+    match bytes[position..] {
         [b' ', b'0'..=b'z' | b'\'', ..] => position + 1,
         _ => skip_blanks(bytes, position),
-    };
-    let (kind, length) = scan(&bytes[start..]);
-    Token { kind, start, end: start + length }
+    }
 }
 
 #[inline(always)]
@@ -166,6 +166,7 @@ pub(super) fn length_through_block_comments(blanks: &str) -> usize {
 }
 
 /// The kind and length of the token that `bytes` starts with.
+#[inline(never)]
 fn scan(bytes: &[u8]) -> (Kind, usize) {
     match bytes {
         [] => (Kind::End, 0),

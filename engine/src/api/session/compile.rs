@@ -116,14 +116,14 @@ impl Session {
         &mut self,
         text: &str,
         parsed: Option<Parsed>,
-    ) -> Result<Prepared> {
+    ) -> Result<Box<Prepared>> {
         let (statement, parameter_names) =
             parsed.map_or((None, Vec::new()), |parsed| (Some(parsed.statement), parsed.parameters));
         let compiled = match &statement {
             Some(statement) => self.compile(statement, text)?,
             None => Compiled::nothing(),
         };
-        Ok(Prepared {
+        Ok(Box::new(Prepared {
             text: text.to_owned(),
             parameters: parameter_names.iter().map(|_| Value::Null).collect(),
             parameter_names,
@@ -131,7 +131,7 @@ impl Session {
             compiled,
             run: Run::Idle,
             now_ms: Cell::new(None),
-        })
+        }))
     }
 
     /// Whether a plan holds for the schemas of the snapshots that have just been taken.

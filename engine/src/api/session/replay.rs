@@ -38,7 +38,7 @@ pub(in crate::api) struct Replay<'s> {
     has_warned: bool,
     time_ms: i64,
     applier: Applier,
-    statements: BTreeMap<String, Prepared>,
+    statements: BTreeMap<String, Box<Prepared>>,
 }
 
 #[derive(Clone, Copy)]
@@ -165,7 +165,7 @@ impl<'s> Replay<'s> {
         }
     }
 
-    fn compile(&mut self, text: &str) -> Result<Prepared> {
+    fn compile(&mut self, text: &str) -> Result<Box<Prepared>> {
         if let Some(mut prepared) = self.statements.remove(text) {
             return self.session.refresh(&mut prepared).map(|()| prepared);
         }

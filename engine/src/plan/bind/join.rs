@@ -131,7 +131,8 @@ impl Binder<'_> {
         let (items, tables) = self.join_items(terms, may_merge)?;
         self.open_scope(tables, true);
         let join = self.assemble_join(items)?;
-        let columns = nested::columns_of(self.environment.catalog, &self.close_scope().tables)?;
+        let columns = nested::columns_of(self.environment.catalog, &self.scope().tables)?;
+        self.close_scope();
         Ok((join, ScopeTable::new(alias.map_or("", |alias| &alias.text), columns)))
     }
 

@@ -61,19 +61,7 @@ impl<'n> Sought<'n> {
         origins.map(|(position, origin)| (position, origin.role, origin.column.as_str()))
     }
 
-    #[inline]
     pub(super) fn column_in(self, tables: &[ScopeTable]) -> Result<Option<Found<'_>>, Ambiguous> {
-        if let [only] = tables
-            && only.origins().is_empty()
-        {
-            let position = if self.allows(only) { only.position(self.column) } else { None };
-            return Ok(position.map(|position| only.column(position)));
-        }
-        self.column_in_join(tables)
-    }
-
-    #[inline(never)]
-    fn column_in_join(self, tables: &[ScopeTable]) -> Result<Option<Found<'_>>, Ambiguous> {
         let mut result = Ok(None);
         for table in tables {
             let mut hits = 0;

@@ -216,7 +216,8 @@ impl Binder<'_> {
         if is_aggregate {
             query.grouping = Some(self.grouping(syntax, having, &headings)?);
         }
-        query.windows = self.close_scope().windows;
+        query.windows = std::mem::take(&mut self.scope().windows);
+        self.close_scope();
 
         let outer = &self.references[mark..];
         query.repeats = outer.iter().any(|reference| self.scopes[reference.scope].is_query);

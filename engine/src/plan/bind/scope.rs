@@ -76,6 +76,22 @@ pub(super) struct Reference {
 }
 
 impl Scope {
+    /// The commonest name: a bare one that just one of the tables has, none of them in parentheses.
+    fn plain_column(&self, name: &ColumnName) -> Option<(&ScopeTable, usize)> {
+        let mut found = None;
+        for table in self.tables.iter().filter(|_| name.table.is_none()) {
+            if !table.origins().is_empty() || table.needs_qualifier {
+                return None;
+            }
+            if let Some(position) = table.position(&name.column.text)
+                && found.replace((table, position)).is_some()
+            {
+                return None;
+            }
+        }
+        found
+    }
+
     fn find(&self, name: Sought<'_>, sees_rowid: bool) -> Result<Option<Found<'_>>, Ambiguous> {
         match name.column_in(&self.tables)? {
             None if sees_rowid => name.rowid_in(&self.tables),
@@ -138,13 +154,12 @@ impl Binder<'_> {
         self.scopes.last_mut().expect("a query's clauses are bound inside its scope")
     }
 
-    pub(super) fn close_scope(&mut self) -> Scope {
-        let scope = self.scopes.pop().expect("scopes are opened and closed in pairs");
-        let is_own = |reference: &mut Reference| reference.scope >= self.scopes.len();
-        if self.references.len() > scope.first_reference {
-            self.references.extract_if(scope.first_reference.., is_own).for_each(drop);
+    pub(super) fn close_scope(&mut self) {
+        let (first_reference, open) = (self.scope().first_reference, self.scopes.len() - 1);
+        self.scopes.truncate(open);
+        if self.references.len() > first_reference {
+            self.references.extract_if(first_reference.., |it| it.scope >= open).for_each(drop);
         }
-        scope
     }
 
     #[inline]
@@ -177,7 +192,16 @@ impl Binder<'_> {
 
     /// The innermost scope with that column or alias, and what it is there.
     /// An alias has no name of its own.
+    #[inline(always)]
     pub(super) fn find(&self, name: &ColumnName) -> Result<Option<(usize, Found<'_>)>> {
+        match self.scopes.last().and_then(|scope| scope.plain_column(name)) {
+            Some((table, position)) => Ok(Some((self.scopes.len() - 1, table.column(position)))),
+            None => self.search_scopes(name),
+        }
+    }
+
+    #[inline(never)]
+    fn search_scopes(&self, name: &ColumnName) -> Result<Option<(usize, Found<'_>)>> {
         // A table's own expressions must mean the same under any name of its database.
         let is_own = matches!(self.place, Place::Check | Place::PartialIndex);
         let Some(sought) = Sought::written(name, (!is_own).then_some(self.environment.catalog))
@@ -200,6 +224,7 @@ impl Binder<'_> {
     }
 
     /// Takes note that `name` has been found in a scope, and stands for `value`.
+    #[inline(always)]
     pub(super) fn note_use(
         &mut self,
         name: &ColumnName,

@@ -172,7 +172,7 @@ impl ScopeTable {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn column(&self, position: usize) -> Found<'_> {
         let mut found = match &self.columns {
             Columns::Table(table, registers) => table_column(table, *registers, Some(position)),

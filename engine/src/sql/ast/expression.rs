@@ -11,7 +11,9 @@ pub(crate) struct Expr {
     pub span: Span,
 }
 
+/// It has a tag of its own, so that it is moved in whole words.
 #[derive(Clone, Debug)]
+#[repr(u64)]
 pub(crate) enum ExprKind {
     /// A number here is never negative, but for hexadecimal ones and `-9223372036854775808`,
     /// which the parser folds because its digits alone are a real.

@@ -83,7 +83,11 @@ impl std::fmt::Display for Name {
 }
 
 /// How a name was quoted.
+///
+/// Every `Result` and tree node that holds a name keeps its own tag in this one's spare values. With
+/// a tag of one byte, each move of them is split at odd offsets, and the processor stalls on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub(crate) enum Quote {
     None,
     /// `"name"`: in an expression, a string if there is no such column.

@@ -92,13 +92,13 @@ impl Parser<'_> {
     fn operations(&mut self, floor: Precedence) -> Result<Expr> {
         let siblings_height = std::mem::take(&mut self.height);
         let start = self.token.start;
-        let mut left = Expr { kind: self.operand()?, span: self.span_from(start) };
+        let mut kind = self.operand()?;
         while infix(self.token.kind).0 > floor {
-            left = Expr { kind: self.operation(Box::new(left))?, span: self.span_from(start) };
+            kind = self.operation(Box::new(Expr { kind, span: self.span_from(start) }))?;
             self.grow()?;
         }
         self.height = self.height.max(siblings_height);
-        Ok(left)
+        Ok(Expr { kind, span: self.span_from(start) })
     }
 
     fn boxed_above(&mut self, floor: Precedence) -> Result<Box<Expr>> {
@@ -217,6 +217,7 @@ impl Parser<'_> {
         if self.at(Kind::RightParen) { Ok(Vec::new()) } else { self.list(Self::expr) }
     }
 
+    #[inline(always)]
     fn operand(&mut self) -> Result<ExprKind> {
         use Keyword::{CurrentDate, CurrentTime, CurrentTimestamp};
         let kind = match self.token.kind {
@@ -239,9 +240,11 @@ impl Parser<'_> {
                 self.parenthesized(Self::select).map(ExprKind::Exists)
             }
             _ => self.column_or_call(),
-        }?;
-        self.grow()?;
-        Ok(kind)
+        };
+        if kind.is_ok() {
+            self.grow()?;
+        }
+        kind
     }
 
     /// A literal, or one of the `CURRENT_…` keywords.
@@ -302,6 +305,7 @@ impl Parser<'_> {
         Ok(ExprKind::Row(terms))
     }
 
+    #[inline]
     fn column_or_call(&mut self) -> Result<ExprKind> {
         let first = self.name()?;
         if self.at(Kind::LeftParen) {

@@ -83,18 +83,25 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes the next token.
+    #[inline]
     fn advance(&mut self) -> Token {
         let taken = self.token;
-        self.previous_end = taken.end;
-        self.token = lexer::token_at(self.text, taken.end);
+        self.read_next();
+        taken
+    }
+
+    #[inline(never)]
+    fn read_next(&mut self) {
+        self.previous_end = self.token.end;
+        self.token = lexer::token_at(self.text, self.token.end);
         if self.token.end > MAX_SQL_LENGTH {
             // No rule takes this, so every span that is returned fits in 32 bits.
             self.token.kind = Kind::Illegal;
         }
-        taken
     }
 
     /// The token `distance` places after the next one.
+    #[inline(never)]
     fn peek(&self, distance: usize) -> Kind {
         (0..distance).fold(self.token, |token, _| lexer::token_at(self.text, token.end)).kind
     }
