@@ -2,17 +2,17 @@
 
 use std::sync::OnceLock;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 /// Most callers never ask for them as strings, which cost an allocation each.
 #[derive(Debug, Default)]
 pub struct ColumnNames {
-    names: Vec<SmolStr>,
+    names: Vec<CompactString>,
     strings: OnceLock<Vec<String>>,
 }
 
 impl ColumnNames {
-    pub(super) fn of(names: impl IntoIterator<Item = impl Into<SmolStr>>) -> Self {
+    pub(super) fn of(names: impl IntoIterator<Item = impl Into<CompactString>>) -> Self {
         Self { names: names.into_iter().map(Into::into).collect(), strings: OnceLock::new() }
     }
 

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::{Relation, Schema, Trigger, missing_table};
 use crate::sql::ast::{Name, QualifiedName, TriggerTiming};
@@ -28,7 +28,7 @@ pub(crate) type TreeId = (DatabaseId, PageNumber);
 /// A schema, under the name that a connection has for its database.
 #[derive(Clone, Debug)]
 pub(crate) struct NamedSchema {
-    pub name: SmolStr,
+    pub name: CompactString,
     pub schema: Arc<Schema>,
 }
 

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::names::{Named, is_same_name};
 use super::{DatabaseId, TreeId};
@@ -53,9 +53,9 @@ pub(crate) struct Table {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Column {
-    pub name: SmolStr,
+    pub name: CompactString,
     /// As declared; empty if there is none.
-    pub type_name: SmolStr,
+    pub type_name: CompactString,
     pub affinity: Affinity,
     pub collation: Collation,
     /// The name after `COLLATE`, as written.

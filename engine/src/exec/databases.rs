@@ -8,7 +8,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::Context;
 use crate::Result;
@@ -18,7 +18,7 @@ use crate::storage::{Attachment, Pager};
 /// One database of one connection.
 pub(crate) struct OpenDatabase {
     pub id: DatabaseId,
-    pub name: SmolStr,
+    pub name: CompactString,
     /// `None` for one that goes when it is closed.
     pub path: Option<PathBuf>,
     pub pager: Pager,

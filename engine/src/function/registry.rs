@@ -10,7 +10,7 @@ use super::{
     text,
 };
 use crate::{Error, Result, Value};
-use smol_str::StrExt;
+use compact_str::CompactString;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -26,7 +26,7 @@ impl Functions {
     /// The function for a call, or SQLite's error: `no such function: f` or `wrong number of
     /// arguments to function f()`.
     pub fn find(&self, name: &str, argument_count: usize) -> Result<Function> {
-        let key = name.to_ascii_lowercase_smolstr();
+        let key = CompactString::new(name).to_ascii_lowercase();
         let registered = self.registered.get(key.as_str());
         let fitting = registered.and_then(|all| all.get(&Some(argument_count)).or(all.get(&None)));
         if let Some(function) = fitting {

@@ -1,6 +1,6 @@
 //! Table-valued functions: what they are called, and which columns they have.
 
-use smol_str::{SmolStr, StrExt};
+use compact_str::CompactString;
 
 use super::json::{Format, WALK_COLUMNS};
 use crate::Result;
@@ -8,7 +8,7 @@ use crate::Result;
 #[derive(Debug)]
 pub(crate) struct TableFunction {
     /// In lower case.
-    pub name: SmolStr,
+    pub name: CompactString,
     pub kind: TableKind,
     /// Those that `*` shows, and then a hidden one for each argument.
     pub columns: Vec<&'static str>,
@@ -30,7 +30,7 @@ pub(crate) trait PragmaFunctions {
 
 impl TableFunction {
     pub(crate) fn find(name: &str, pragmas: &dyn PragmaFunctions) -> Result<Option<Self>> {
-        match name.to_ascii_lowercase_smolstr().strip_prefix("pragma_") {
+        match CompactString::new(name).to_ascii_lowercase().strip_prefix("pragma_") {
             Some(pragma) => pragmas.find(pragma),
             None => Ok(Self::built_in(name)),
         }
@@ -38,7 +38,7 @@ impl TableFunction {
 
     /// One that is no pragma's.
     pub(crate) fn built_in(name: &str) -> Option<Self> {
-        let name = name.to_ascii_lowercase_smolstr();
+        let name = CompactString::new(name).to_ascii_lowercase();
         let json =
             |is_recursive, format| (TableKind::Json { is_recursive, format }, &WALK_COLUMNS[..], 2);
         let (kind, columns, hidden) = match name.as_str() {

@@ -1,6 +1,6 @@
 //! The keys of sorts, and the calls of aggregates, which may have such keys.
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::expression::Expr;
 use super::register::Register;
@@ -24,7 +24,7 @@ impl SortKey {
 #[derive(Clone)]
 pub(crate) struct AggregateCall {
     /// As written.
-    pub name: SmolStr,
+    pub name: CompactString,
     pub function: Aggregate,
     pub arguments: Vec<Expr>,
     /// That of the first argument.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::hazard::TableRead;
 use super::node::Node;
@@ -111,7 +111,7 @@ impl Comparison {
 #[derive(Clone)]
 pub(crate) struct Call {
     /// In lower case.
-    pub name: SmolStr,
+    pub name: CompactString,
     pub function: Scalar,
     pub dependency: Dependency,
     pub collation: Collation,
@@ -151,7 +151,7 @@ pub(crate) struct Subquery {
     pub root: Node,
     pub output: Registers,
     /// That of its first column, which a view of it shows.
-    pub declared_type: SmolStr,
+    pub declared_type: CompactString,
     /// What it reads of the queries around it. If nothing, it runs only once.
     pub outer: Vec<Register>,
     /// Where it leaves the JSON subtype of its value, if that may have one.

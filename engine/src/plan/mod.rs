@@ -24,7 +24,7 @@ pub(crate) use hazard::hazards_of_table_from;
 pub(crate) use register::{FrameSize, Register, Registers, Slot};
 pub(crate) use usage::Usage;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use crate::value::{Affinity, Collation};
 
@@ -43,13 +43,13 @@ pub(crate) struct Select {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct OutputColumn {
     /// As a statement reports it.
-    pub name: SmolStr,
+    pub name: CompactString,
     /// As a view or `CREATE TABLE … AS` names it: unique in the query.
-    pub table_name: SmolStr,
+    pub table_name: CompactString,
     pub affinity: Option<Affinity>,
     pub collation: Option<Collation>,
     /// Whether that comes from a COLLATE.
     pub is_explicit: bool,
     /// That of the table's column which it shows, or else empty.
-    pub declared_type: SmolStr,
+    pub declared_type: CompactString,
 }

@@ -7,8 +7,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
+use compact_str::CompactString;
 use smallvec::SmallVec;
-use smol_str::SmolStr;
 
 pub(crate) use super::aggregate::{AggregateCall, SortKey};
 use super::expression::{Expr, Subquery};
@@ -76,7 +76,7 @@ pub(crate) enum ChainKind {
 #[derive(Debug)]
 pub(crate) struct Scan {
     /// The table's name in the query.
-    pub label: SmolStr,
+    pub label: CompactString,
     pub table: Arc<Table>,
     /// `None` for the tree of rowids.
     pub index: Option<Arc<Index>>,
@@ -167,7 +167,7 @@ pub(crate) struct Field {
 /// One row: the number of rows in a table.
 #[derive(Debug)]
 pub(crate) struct Count {
-    pub label: SmolStr,
+    pub label: CompactString,
     pub table: Arc<Table>,
     pub result: Register,
 }
@@ -181,7 +181,7 @@ pub(crate) struct Values {
 /// Reads a table-valued function.
 #[derive(Debug)]
 pub(crate) struct FunctionScan {
-    pub label: SmolStr,
+    pub label: CompactString,
     pub function: Arc<TableFunction>,
     /// One for each parameter.
     pub arguments: Vec<Option<Expr>>,

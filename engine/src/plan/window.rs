@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::aggregate::{AggregateCall, SortKey};
 use super::expression::Expr;
@@ -20,7 +20,7 @@ pub(crate) struct Window {
 #[derive(Clone, Debug)]
 pub(crate) struct WindowCall {
     /// As written.
-    pub name: SmolStr,
+    pub name: CompactString,
     pub function: WindowFunction,
     pub frame: WindowFrame<Expr>,
     pub result: Register,

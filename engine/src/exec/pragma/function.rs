@@ -1,6 +1,6 @@
 //! Pragmas as table-valued functions, such as `pragma_table_info('t')`. None of them sets anything.
 
-use smol_str::format_smolstr;
+use compact_str::format_compact;
 
 use super::definitions::DEFINITIONS;
 use super::{Connection, Definition, Needs, Options, Rows, refused};
@@ -47,7 +47,7 @@ impl PragmaFunctions for Options {
         columns.extend(parameters.into_iter().flat_map(|(parameters, _)| *parameters));
         let reads_file = !matches!(needs, Needs::Nothing | Needs::ChangeLog);
         let kind = TableKind::Pragma { name, reads_file };
-        Ok(Some(TableFunction { name: format_smolstr!("pragma_{name}"), kind, columns, shown }))
+        Ok(Some(TableFunction { name: format_compact!("pragma_{name}"), kind, columns, shown }))
     }
 }
 

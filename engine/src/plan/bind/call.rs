@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use smol_str::StrExt;
-
 use super::collation::Collations;
 use super::expression::apply;
 use super::scope::{AggregateUse, misplaced};
@@ -110,7 +108,7 @@ impl Binder<'_> {
         self.survey.call(&call.name, function.dependency, exprs);
         let operator = match &function.body {
             Body::Scalar(scalar) => Operator::Call(Arc::new(Call {
-                name: call.name.text.to_ascii_lowercase_smolstr(),
+                name: call.name.text.to_ascii_lowercase(),
                 function: scalar.clone(),
                 dependency: function.dependency,
                 collation: match ["min", "max", "nullif"].iter().any(|name| call.name.is(name)) {

@@ -4,7 +4,7 @@
 
 use std::cell::Cell;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::Binder;
 use crate::catalog::{Schema, no_such_collation};
@@ -16,7 +16,7 @@ pub(super) struct Collations {
     encoding: TextEncoding,
     registered: RegisteredCollations,
     /// The unknown names after COLLATE.
-    unknown: Vec<SmolStr>,
+    unknown: Vec<CompactString>,
     /// The first unknown collation that has been put to use.
     missed: Cell<Option<Collation>>,
     uses_registered: Cell<bool>,
@@ -33,7 +33,7 @@ impl Collations {
         }
     }
 
-    pub(super) fn named(&mut self, name: &SmolStr) -> Collation {
+    pub(super) fn named(&mut self, name: &CompactString) -> Collation {
         let collation = self.registered.find(name);
         if collation.is_unknown() {
             self.unknown.push(name.clone());
@@ -68,7 +68,7 @@ impl Binder<'_> {
         let tables = self.environment.catalog.all().flat_map(|(_, schema)| schema.tables());
         let columns = tables.flat_map(|table| &table.columns);
         let of_columns = columns.filter_map(|column| column.collation_name.as_deref());
-        let mut names = self.collations.unknown.iter().map(SmolStr::as_str).chain(of_columns);
+        let mut names = self.collations.unknown.iter().map(CompactString::as_str).chain(of_columns);
         let name = names.find(|name| Collation::unknown(name) == missed);
         Error::sql(no_such_collation(name.unwrap_or_default()))
     }

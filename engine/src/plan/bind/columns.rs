@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use smol_str::{SmolStr, format_smolstr};
+use compact_str::{CompactString, format_compact};
 
 use super::lookup::Sought;
 use super::nested::Role;
@@ -34,9 +34,10 @@ pub(super) struct Heading {
 }
 
 impl Heading {
+    #[inline(always)]
     pub(super) fn new(
-        name: &SmolStr,
-        declared_type: &SmolStr,
+        name: &CompactString,
+        declared_type: &CompactString,
         value: Typed,
         is_named: bool,
     ) -> Self {
@@ -129,14 +130,14 @@ pub(super) fn make_table_names_unique(columns: &mut [OutputColumn]) {
     let mut taken = BTreeSet::new();
     for (position, OutputColumn { table_name: name, .. }) in columns.iter_mut().enumerate() {
         if is_truth(name) {
-            *name = format_smolstr!("column{}", position + 1);
+            *name = format_compact!("column{}", position + 1);
         }
         let mut number = 0;
         while !taken.insert(name.to_ascii_lowercase()) {
             let stem =
                 name.trim_end_matches(|digit: char| digit.is_ascii_digit()).strip_suffix(':');
             number += 1;
-            *name = format_smolstr!("{}:{number}", stem.unwrap_or(name));
+            *name = format_compact!("{}:{number}", stem.unwrap_or(name));
         }
     }
 }
@@ -241,7 +242,7 @@ impl Binder<'_> {
         &mut self,
         expr: &ast::Expr,
         alias: Option<&Name>,
-        text: &SmolStr,
+        text: &CompactString,
         naming: Naming,
     ) -> Result<Heading> {
         let mut heading = match &expr.kind {
@@ -252,7 +253,7 @@ impl Binder<'_> {
                     (ExprKind::Subquery(_), Expr::Apply(Operator::Scalar(subquery, _), _)) => {
                         subquery.declared_type.clone()
                     }
-                    _ => SmolStr::default(),
+                    _ => CompactString::default(),
                 };
                 Heading::new(text, &declared_type, value, false)
             }
@@ -278,7 +279,7 @@ impl Binder<'_> {
 
     /// A table's column is shown as the table spells it, and anything else as `text`.
     #[inline(never)]
-    fn column_heading(&mut self, name: &ColumnName, text: &SmolStr) -> Result<Heading> {
+    fn column_heading(&mut self, name: &ColumnName, text: &CompactString) -> Result<Heading> {
         self.reach_depth(1)?;
         let Some((scope, found)) = self.find(name)? else {
             return Ok(Heading::new(text, &NOTHING, self.column(name)?, false));

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::table::{Columns, ListedColumn, ScopeTable};
 use super::{Binder, Place, Typed};
@@ -53,8 +53,8 @@ impl Binder<'_> {
             }
         }
         let column = |position, name, declared_type, affinity, collation| ListedColumn {
-            name: SmolStr::new_static(name),
-            declared_type: SmolStr::new_static(declared_type),
+            name: CompactString::const_new(name),
+            declared_type: CompactString::const_new(declared_type),
             value: Typed {
                 affinity: Some(affinity),
                 collation,

@@ -1,7 +1,7 @@
 //! Binding a FROM clause: first its tables, and later, when all names are known, its conditions.
 
+use compact_str::CompactString;
 use smallvec::SmallVec;
-use smol_str::SmolStr;
 
 use super::Binder;
 use super::collation::Collations;
@@ -25,7 +25,7 @@ pub(super) struct Item<'t> {
     conditions: Vec<Expr>,
 }
 
-type Items<'t> = SmallVec<[Item<'t>; 1]>;
+type Items<'t> = SmallVec<[Item<'t>; 2]>;
 
 fn keeps_right(term: &FromTerm) -> bool {
     matches!(term.join, JoinKind::Right | JoinKind::Full)
@@ -36,7 +36,7 @@ fn shared_columns(
     term: &FromTerm,
     left: &[ScopeTable],
     right: &ScopeTable,
-) -> Result<Vec<SmolStr>> {
+) -> Result<Vec<CompactString>> {
     if !term.natural {
         return Ok(term.using.iter().map(|name| name.text.clone()).collect());
     }
@@ -99,7 +99,7 @@ impl Binder<'_> {
             }
             spare -= join.sources.len() - 1;
             (table.join, table.using) = (term.join, shared_columns(term, &tables, &table)?);
-            let equality = |name: &SmolStr| {
+            let equality = |name: &CompactString| {
                 equality_of(name, &tables, &table, right_joins > 0, &self.collations)
             };
             let conditions = table.using.iter().map(equality).collect::<Result<_>>()?;

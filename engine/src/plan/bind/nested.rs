@@ -10,7 +10,7 @@
 //! shown by *                     k         x                     y
 //! ```
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::columns::{make_table_names_unique, qualified_column};
 use super::lookup::Sought;
@@ -27,9 +27,9 @@ const LAST_TRIED: u32 = 4;
 #[derive(Clone)]
 pub(super) struct Origin {
     /// Empty for a merged value.
-    pub table: SmolStr,
+    pub table: CompactString,
     pub database: Option<DatabaseId>,
-    pub column: SmolStr,
+    pub column: CompactString,
     pub role: Role,
     /// Whether `*` leaves it out, for the merged value that stands for it.
     pub is_hidden: bool,
@@ -58,7 +58,7 @@ pub(super) fn columns_of(catalog: Catalog<'_>, tables: &[ScopeTable]) -> Result<
         }
         let is_merged =
             |name: &str| table.is_joined_by(name) || next.is_some_and(|it| it.is_joined_by(name));
-        let origin = |column: &SmolStr, role| Origin {
+        let origin = |column: &CompactString, role| Origin {
             table: table.name.clone(),
             database: table.database,
             column: column.clone(),
@@ -80,7 +80,8 @@ pub(super) fn columns_of(catalog: Catalog<'_>, tables: &[ScopeTable]) -> Result<
         }
         let free_name =
             ["_ROWID_", "ROWID", "OID"].into_iter().find(|it| table.position(it).is_none());
-        if let (Some(rowid), Some(name)) = (table.rowid(), free_name.map(SmolStr::new_static)) {
+        if let (Some(rowid), Some(name)) = (table.rowid(), free_name.map(CompactString::const_new))
+        {
             let sought =
                 Sought { schema: Some(table.database), table: Some(&table.name), column: &name };
             if sought.rowid_in(tables).is_err() {
@@ -97,13 +98,13 @@ pub(super) fn columns_of(catalog: Catalog<'_>, tables: &[ScopeTable]) -> Result<
 }
 
 impl Builder {
-    fn add(&mut self, name: &SmolStr, mut found: Found<'_>, origin: Origin) {
+    fn add(&mut self, name: &CompactString, mut found: Found<'_>, origin: Origin) {
         found.value.collation.get_or_insert_default();
         self.columns.push(Found { name, ..found }.into());
         self.origins.push(origin);
     }
 
-    fn add_merged(&mut self, tables: &[ScopeTable], name: &SmolStr) -> Result<()> {
+    fn add_merged(&mut self, tables: &[ScopeTable], name: &CompactString) -> Result<()> {
         let found = Sought::bare(name).column_in(tables);
         let found = found.map_err(|_| Error::sql(format!("ambiguous column name: {name}")))?;
         let found = found.ok_or_else(|| Error::sql(format!("no such column: {name}")))?;

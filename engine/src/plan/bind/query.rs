@@ -1,6 +1,6 @@
 //! Binding one SELECT or VALUES.
 
-use smol_str::format_smolstr;
+use compact_str::format_compact;
 
 use std::cmp::Reverse;
 
@@ -133,7 +133,7 @@ impl Binder<'_> {
         let rows: Vec<_> = rows.iter().map(|row| self.typed_list(row)).collect::<Result<_>>()?;
         let mut headings = Vec::new();
         for (position, value) in rows[0].iter().enumerate() {
-            let name = format_smolstr!("column{}", position + 1);
+            let name = format_compact!("column{}", position + 1);
             let affinity = compound_affinity(rows.iter().map(|row| &row[position]));
             let affinity = if rows.len() == 1 { value.affinity } else { affinity };
             headings.push(Heading::new(&name, &NOTHING, Typed { affinity, ..value.clone() }, true));
@@ -235,7 +235,7 @@ impl Binder<'_> {
         headings: &[Heading],
     ) -> Result<Vec<(SortKey, Option<usize>)>> {
         check_term_count(terms.len(), "ORDER")?;
-        let mut keys = Vec::new();
+        let mut keys = Vec::with_capacity(terms.len());
         for (position, term) in terms.iter().enumerate() {
             let column = ordering_column(term, position, headings)?;
             let value = match column {

@@ -1,7 +1,7 @@
 //! Scopes, and the search for a column's name through them.
 
+use compact_str::CompactString;
 use smallvec::SmallVec;
-use smol_str::SmolStr;
 
 use super::lookup::{Ambiguous, Sought};
 use super::table::{Found, NOTHING, ScopeTable};
@@ -16,9 +16,9 @@ use crate::{Error, Result, Value};
 pub(super) struct Scope {
     pub tables: Vec<ScopeTable>,
     /// The result columns with AS, once they are bound.
-    pub aliases: Vec<(SmolStr, Typed)>,
+    pub aliases: Vec<(CompactString, Typed)>,
     /// Those that are just TRUE or FALSE, which after IS make a test of truth.
-    pub truth_aliases: Vec<(SmolStr, bool)>,
+    pub truth_aliases: Vec<(CompactString, bool)>,
     pub aggregates: Vec<AggregateCall>,
     /// The results of those that stand outside HAVING and all window functions.
     pub plain_aggregates: SmallVec<[Register; 4]>,

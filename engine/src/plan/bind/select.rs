@@ -199,7 +199,8 @@ impl Binder<'_> {
         let limit = self.limit(select, purpose)?;
         let ordering = Ordering::Own(&select.order_by);
         let mut core = self.core(&select.first, ordering, purpose.naming())?;
-        let mut columns = Vec::from_iter(core.headings.into_iter().map(|heading| heading.column));
+        let mut columns = Vec::with_capacity(core.headings.len());
+        columns.extend(core.headings.into_iter().map(|heading| heading.column));
         if !purpose.is_operand() {
             make_table_names_unique(&mut columns);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::nested::Origin;
 use super::{NamedRow, RowRole, RowShape, Typed};
@@ -11,14 +11,14 @@ use crate::plan::{Expr, OutputColumn, Registers};
 use crate::sql::ast::JoinKind;
 use crate::value::Affinity;
 
-static ROWID: SmolStr = SmolStr::new_inline("rowid");
-static ROWID_TYPE: SmolStr = SmolStr::new_inline("INTEGER");
+static ROWID: CompactString = CompactString::const_new("rowid");
+static ROWID_TYPE: CompactString = CompactString::const_new("INTEGER");
 /// The name and the declared type of what is no column.
-pub(super) static NOTHING: SmolStr = SmolStr::new_inline("");
+pub(super) static NOTHING: CompactString = CompactString::const_new("");
 
 pub(super) struct ScopeTable {
     /// Empty for a subquery without an alias.
-    pub name: SmolStr,
+    pub name: CompactString,
     pub columns: Columns,
     /// For a table or view: the database whose name may stand before it.
     pub database: Option<DatabaseId>,
@@ -26,7 +26,7 @@ pub(super) struct ScopeTable {
     pub needs_qualifier: bool,
     /// How it joins the tables before it, and by which columns if that is with USING or NATURAL.
     pub join: JoinKind,
-    pub using: Vec<SmolStr>,
+    pub using: Vec<CompactString>,
     /// NEW and OLD have no affinities, but for the rowid.
     pub is_image: bool,
 }
@@ -45,8 +45,8 @@ pub(super) enum Columns {
 }
 
 pub(super) struct ListedColumn {
-    pub name: SmolStr,
-    pub declared_type: SmolStr,
+    pub name: CompactString,
+    pub declared_type: CompactString,
     pub value: Typed,
 }
 
@@ -70,8 +70,8 @@ impl Columns {
 
 /// A column that a name stands for.
 pub(super) struct Found<'a> {
-    pub name: &'a SmolStr,
-    pub declared_type: &'a SmolStr,
+    pub name: &'a CompactString,
+    pub declared_type: &'a CompactString,
     pub value: Typed,
 }
 

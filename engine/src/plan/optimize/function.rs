@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::conditions::Conditions;
 use super::constraint::{Constraints, Sides, Test};
@@ -22,7 +22,7 @@ const ROWS: f64 = 25.0;
 const ROW_COST: f64 = 2.0;
 
 pub(in crate::plan) struct FunctionSource {
-    pub label: SmolStr,
+    pub label: CompactString,
     pub function: Arc<TableFunction>,
     pub registers: Registers,
     /// One for each parameter.

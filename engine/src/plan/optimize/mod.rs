@@ -29,8 +29,8 @@ mod window;
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use smallvec::SmallVec;
-use smol_str::SmolStr;
 
 pub(super) use compound::{CompoundQuery, combine};
 pub(super) use derived::{Content, Derived};
@@ -136,7 +136,7 @@ pub(super) struct RightJoin {
 }
 
 pub(super) struct TableSource {
-    pub label: SmolStr,
+    pub label: CompactString,
     pub table: Arc<Table>,
     /// The columns, then the rowid.
     pub registers: Registers,

@@ -127,11 +127,14 @@ impl Planner<'_> {
         // As in SQLite, a lone row is worked out in the table's order, which decides what fails first.
         if let Source::Values(rows) = &mut source
             && let [row] = &mut rows[..]
-            && !targets.is_sorted_by_key(|target| target.position())
         {
-            let mut pairs = Vec::from_iter(targets.into_iter().zip(row.drain(..)));
-            pairs.sort_by_key(|(target, _)| target.position());
-            (targets, *row) = pairs.into_iter().unzip();
+            for next in 1..targets.len().min(row.len()) {
+                let place = targets[..next].partition_point(|it| *it <= targets[next]);
+                if place < next {
+                    targets[place..=next].rotate_right(1);
+                    row[place..=next].rotate_right(1);
+                }
+            }
         }
         Ok(Feed { source, targets, pace: Pace::RowByRow })
     }

@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
+
 use super::planner::Planner;
 use super::rows::{from_table, select_of, target_column};
 use super::table::{bind_for_row, slot_of};
@@ -131,7 +133,7 @@ impl<'a> Planner<'a> {
 }
 
 /// Those that are spelled out. Binding drops one that makes no difference.
-fn collations(expr: &ast::Expr) -> impl Iterator<Item = String> {
+fn collations(expr: &ast::Expr) -> impl Iterator<Item = CompactString> {
     expr.descendants().filter_map(|node| match &node.kind {
         ast::ExprKind::Collate { collation, .. } => Some(collation.text.to_lowercase()),
         _ => None,

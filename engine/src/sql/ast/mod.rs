@@ -10,7 +10,7 @@ mod tables;
 mod window;
 mod write;
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 pub(crate) use expression::*;
 pub(crate) use schema::*;
@@ -41,7 +41,7 @@ impl Span {
 #[derive(Clone, Debug)]
 pub(crate) struct Name {
     /// Without its quotes, in the case that it was written in.
-    pub text: SmolStr,
+    pub text: CompactString,
     /// With its quotes.
     pub span: Span,
     pub quote: Quote,
@@ -49,7 +49,7 @@ pub(crate) struct Name {
 
 impl Name {
     /// A name that stands in no text.
-    pub fn new(text: impl Into<SmolStr>) -> Self {
+    pub fn new(text: impl Into<CompactString>) -> Self {
         Self { text: text.into(), span: Span::default(), quote: Quote::None }
     }
 

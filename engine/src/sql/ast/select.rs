@@ -1,6 +1,6 @@
 //! Queries.
 
-use smol_str::SmolStr;
+use compact_str::CompactString;
 
 use super::{Expr, Name, QualifiedName, Span, Window};
 use crate::{Error, Result};
@@ -100,7 +100,7 @@ pub(crate) enum ResultColumn {
     AllOf(Name),
     /// `text` is the expression as written, which SQLite names the column after if it has no
     /// alias and is no table's column.
-    Expr { expr: Expr, alias: Option<Name>, text: SmolStr },
+    Expr { expr: Expr, alias: Option<Name>, text: CompactString },
 }
 
 /// One table of a FROM clause, and how it joins all those before it.
