@@ -3,7 +3,7 @@
 use super::choices::Choices;
 use super::faults::Traffic;
 use super::workload::Workload;
-use crate::case::{Action, Call, Fault, FaultKind, FileRole, Settings};
+use crate::case::{Action, Call, Fault, FaultKind, FileRole, Settings, Synchronous};
 use crate::feature::Feature;
 use crate::sql::{FORMAT_PRAGMA, LOG_PRAGMA, PURGE_PRAGMA};
 use crate::target::Capabilities;
@@ -60,7 +60,9 @@ impl Workload<'_> {
         ]) {
             0 => {
                 self.replicate();
-                self.crash_perhaps();
+                if self.profile.settings.synchronous < Synchronous::Full {
+                    self.crash_perhaps();
+                }
             }
             1 => {
                 let format = self.choices.one_of(&FORMATS);

@@ -11,7 +11,7 @@ use super::profile::Profile;
 use super::schema::{Column, Home, Schema};
 use super::spelling::respell;
 use super::{capture, counters, handover, timing};
-use crate::case::{Action, ConnectionId, FaultKind, JournalMode, Slot, Step, Synchronous};
+use crate::case::{Action, Call, ConnectionId, FaultKind, JournalMode, Slot, Step, Synchronous};
 use crate::feature::{Area, Feature};
 use crate::value::Value;
 
@@ -139,6 +139,12 @@ impl Workload<'_> {
             self.steps.push(Step::sql(0, sql));
         }
         self.set_up_counters();
+        // Without rows, a short run's updates, deletes and references would all meet nothing.
+        if !self.profile.dwells_on(Area::Contention) && self.choices.percent(60) {
+            for table in self.committed.tables.clone() {
+                self.change(false, |it| it.fill(&table));
+            }
+        }
     }
 
     fn set_up_counters(&mut self) {
@@ -282,7 +288,7 @@ impl Workload<'_> {
         self.needs_healing |=
             faults.iter().any(|fault| fault.until_healed || fault.kind == FaultKind::DiskFull);
         let crash = faults.iter().map(|fault| fault.kind).find(|kind| kind.is_crash());
-        let is_at_stake = traffic == Traffic::Commits && !faults.is_empty();
+        let hits_sync = faults.iter().any(|fault| fault.kind.can_hit(Call::Sync));
         let is_shared = self.profile.settings.processes.are_several() && action.has_connection();
         let may_retry = self.profile.connections > 1 && matches!(action, Action::Sql { .. });
         let retries = may_retry && self.choices.percent(self.profile.share(Feature::Retry, 15));
@@ -299,15 +305,15 @@ impl Workload<'_> {
             Some(FaultKind::ProcessKill) if is_shared => self.after_possible_kill(),
             Some(_) if self.connections.iter().any(Guess::in_transaction) => self.crash(),
             Some(_) => self.restart(),
-            None if is_at_stake => self.crash_perhaps(),
+            None if hits_sync => self.crash_perhaps(),
             None => {}
         }
     }
 
-    /// Follows a step that promises to outlast a crash. The next commit would make good a false promise.
+    /// Follows a step that may promise more than is durable, before the next sync makes that good.
     pub(super) fn crash_perhaps(&mut self) {
         let may_crash = self.profile.allows(Feature::Crash) && !self.profile.is_solo;
-        if may_crash && self.choices.percent(30) {
+        if may_crash && self.choices.percent(50) {
             self.crash();
         }
     }

@@ -40,7 +40,8 @@ impl Grammar<'_> {
         if let Some((parent, key)) =
             parent.filter(|_| self.wants(Feature::ForeignKey, self.profile.reference_percent))
         {
-            let parent_column = key.map(|name| ParentColumn { table: parent, name });
+            let alias = self.schema.table(parent).map_or("id", |it| it.key_columns()[0].name);
+            let parent_column = Some(ParentColumn { table: parent, name: key.unwrap_or(alias) });
             table
                 .columns
                 .push(Column { parent: parent_column, ..Column::plain(name, Domain::Reference) });

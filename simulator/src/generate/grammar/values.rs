@@ -52,9 +52,15 @@ impl Grammar<'_> {
         }
         let value = match column.domain {
             Domain::Long => return self.long_value(),
-            // The lowest keys are the likeliest to exist, and to be referred to.
             Domain::Integer if column.is_unique && self.wants(Feature::ConflictMode, 20) => {
-                match self.constant_for(&Column { domain: Domain::Reference, ..*column }) {
+                // The lowest keys are the likeliest to be referred to.
+                let low = self.constant_for(&Column { domain: Domain::Reference, ..*column });
+                let is_alike = |(own, value): &&(Column, Value)| {
+                    own.is_unique && own.name == column.name && value.as_integer().is_some()
+                };
+                let used = self.schema.stored.iter().filter(is_alike).map(|it| it.1.clone());
+                match self.choices.any_of(used).filter(|_| self.choices.percent(50)).unwrap_or(low)
+                {
                     Value::Integer(number) => Value::Integer(number.min(LAST_ROWID)),
                     other => other,
                 }
