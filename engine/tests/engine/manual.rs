@@ -22,6 +22,16 @@ fn unsafe_statements() {
 }
 
 #[test]
+fn temp_objects_and_attach() {
+    run_examples(include_str!("../../../docs/attach.md"));
+}
+
+#[test]
+fn sql() {
+    run_examples(include_str!("../../../docs/sql.md"));
+}
+
+#[test]
 fn replication() {
     run_examples(include_str!("../../../docs/replication.md"));
 }

@@ -223,6 +223,11 @@ allowances! {
             cure: "Use journal_mode=WAL or DELETE",
         },
         "A process dies before it has synced its emptied journal, the next writes over that, and after power loss half of the old journal is played back";
+    TornJournal "torn-journal-sets-size": Skip Run, ALL_RELEASES, Loss {
+            case: "torn-journal-sets-size.json",
+            cure: "Use another journal_mode than PERSIST",
+        },
+        "Power loss tears the zeroing of a kept journal's header, and recovery gives the database whatever size is left there";
     PaddedCommit "padded-commit-is-torn": Skip Run, ALL_RELEASES, Loss {
             case: "padded-commit-is-torn.json",
             cure: "Run PRAGMA wal_checkpoint(TRUNCATE) when the program starts, on a disk without powersafe overwrite",

@@ -21,10 +21,11 @@ use crate::world::Moment;
 type Marks = fn(&Scene) -> bool;
 
 /// The bugs after which no replay can follow the target.
-const BUGS: [(Allowance, Marks); 16] = [
+const BUGS: [(Allowance, Marks); 17] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::ReusedJournal, reused_journal),
+    (Allowance::TornJournal, torn_journal),
     (Allowance::PaddedCommit, padded_commit),
     (Allowance::UnreadStatistics, unread_statistics),
     (Allowance::StaleDeferral, stale_deferral),
@@ -188,6 +189,18 @@ fn reused_journal(scene: &Scene) -> bool {
         && writers
             .find(|line| is_cut_off(line) || !line.record.after.in_transaction)
             .is_some_and(|line| is_cut_off(line) && keeps_file(line))
+}
+
+/// Recovery can't make the file as large as a journal says, which SQLite kept and a write tore.
+fn torn_journal(scene: &Scene) -> bool {
+    let mut lines = scene.all_since(scene.last(|it| it.occasion == Occasion::PowerLoss));
+    let is_too_large = |it: &SqlError| matches!(it.class, ErrorClass::Io | ErrorClass::Full);
+    scene.follows_power_loss()
+        && scene.was_torn()
+        && scene.finding.actual.error().is_some_and(is_too_large)
+        && lines.rfind(|line| line.record.logged_at.is_some()).is_some_and(|line| {
+            line.target.shares_sqlite_bugs && line.session.journal_mode == JournalMode::Persist
+        })
 }
 
 /// Whole sectors of a WAL were torn by a write that followed a power loss.

@@ -15,7 +15,7 @@ use crate::flawed::{
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 25] = [
+const BUNDLED: [(Allowance, &str); 26] = [
     (Allowance::LeastReal, "least-real-damages-index.json"),
     (Allowance::IndexLosesReal, "index-case-loses-real.json"),
     (Allowance::WindowSum, "window-sum-stays-real.json"),
@@ -41,6 +41,7 @@ const BUNDLED: [(Allowance, &str); 25] = [
     (Allowance::TornHeader, "torn-header-sets-vacuum-flag.json"),
     (Allowance::ShrinkingCommit, "shrinking-commit.json"),
     (Allowance::ReusedJournal, "reused-journal-undoes-half.json"),
+    (Allowance::TornJournal, "torn-journal-sets-size.json"),
 ];
 
 fn corpus(name: &str) -> Case {
@@ -169,7 +170,7 @@ pub fn example(bug: Allowance) -> Option<Example> {
             ),
             changed(|it| it.steps[2] = Step::sql(0, "SELECT 1")),
         ),
-        Allowance::TornHeader => same(damaged()),
+        Allowance::TornHeader | Allowance::TornJournal => same(damaged()),
         Allowance::ShrinkingCommit => (
             answering("PRAGMA synchronous = extra", instead(&["PRAGMA synchronous = full"])),
             changed(|it| it.settings.synchronous = Synchronous::Extra),
@@ -299,7 +300,7 @@ fn one_that_harms_data_fails_by_name_unless_the_case_was_generated() {
 fn the_cures_work() {
     const TRUNCATE: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
     type Cure = fn(&mut Case);
-    let cures: [(&str, Cure); 9] = [
+    let cures: [(&str, Cure); 10] = [
         ("failed-release-hides-rollback", |it| it.steps[4] = Step::sql(0, "ROLLBACK")),
         ("lost-commit-returns", |it| it.steps.insert(6, Step::sql(0, TRUNCATE))),
         ("unread-statistics-lose-commit", |it| {
@@ -316,6 +317,7 @@ fn the_cures_work() {
         }),
         ("shrinking-commit", |it| it.settings.synchronous = Synchronous::Extra),
         ("reused-journal-undoes-half", |it| it.settings.journal_mode = JournalMode::Delete),
+        ("torn-journal-sets-size", |it| it.settings.journal_mode = JournalMode::Truncate),
         ("padded-commit-is-torn", |it| it.steps.insert(2, Step::sql(0, TRUNCATE))),
     ];
     for (name, cure) in cures {

@@ -32,6 +32,20 @@ fn an_update_may_meet_its_rows_in_any_order() {
     assert_fires(Check::Result, Some(3), &case(&[CREATE, FILL, LOWER, SELECT]), LOWER, flaw);
 }
 
+/// In a long run the judge looks first at the stretch before a mismatch, where the cause may not lie.
+#[test]
+fn the_length_of_a_run_changes_no_verdict() {
+    const PICK: &str = "UPDATE t SET u = -1 WHERE id = (SELECT id FROM t LIMIT 1)";
+    let idle = ["SELECT 1"; 150];
+    for between in [&[][..], &idle] {
+        let lines = [&[CREATE, FILL], &idle[..], &idle, &[PICK], between, &[SELECT]].concat();
+        let case = case(&lines);
+        assert_quiet(&answering(PICK, instead(&["UPDATE t SET u = -1 WHERE id = 3"])), &case);
+        let flawed = answering(PICK, instead(&["UPDATE t SET u = -id WHERE id < 3"]));
+        assert_eq!(flawed.replay(&case).failure.map(|it| it.check), Some(Check::Result));
+    }
+}
+
 /// The row that differs is neither the first nor the last, and an index settles the order.
 #[test]
 fn any_of_equal_rows_may_be_the_one_that_is_kept() {
