@@ -10,6 +10,7 @@
 mod allowance;
 mod attempts;
 mod beacon;
+mod bytes;
 mod campaign;
 pub mod case;
 mod check;

@@ -12,6 +12,7 @@ use super::row::Row;
 use super::session::Session;
 use super::statement::Statement;
 use super::transaction::Transaction;
+use super::warning::Warning;
 use crate::storage::TransactionState;
 use crate::{Error, ErrorCode, Result, sql};
 
@@ -87,6 +88,11 @@ impl Connection {
     /// Begins a transaction that takes the write lock at once, waiting up to the busy timeout.
     pub fn immediate_transaction(&mut self) -> Result<Transaction<'_>> {
         Transaction::begin(self, "BEGIN IMMEDIATE")
+    }
+
+    /// The warnings of the last statement other than `SHOW WARNINGS`, which lists the same.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.session.borrow().warnings.list().to_vec()
     }
 
     /// Whether each statement commits by itself, because no transaction has been begun.

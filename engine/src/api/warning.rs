@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::Connection;
 use crate::unsafety::{Reasons, UnsafeReason};
 
 /// MySQL's number for the same warning.
@@ -54,12 +53,5 @@ impl fmt::Display for Warning {
             causes.collect::<Vec<_>>().join(", and "),
             if is_rows { "Its rows were logged instead. " } else { "" }
         )
-    }
-}
-
-impl Connection {
-    /// The warnings of the last statement other than `SHOW WARNINGS`, which lists the same.
-    pub fn warnings(&self) -> Vec<Warning> {
-        self.session.borrow().warnings.list().to_vec()
     }
 }

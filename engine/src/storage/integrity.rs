@@ -1,9 +1,11 @@
 //! The structural half of `PRAGMA integrity_check`: each page has exactly one use, each tree is in
 //! order and balanced, and each page's bytes are accounted for.
 
-use super::btree::{Cell, MAX_DEPTH, Node, OverflowChain, TreeKind};
+use super::btree::{MAX_DEPTH, OverflowChain, TreeKind};
 use super::free_list::Trunk;
 use super::header::HeaderField;
+use super::node::Node;
+use super::node::cell::Cell;
 use super::page::PageNumber;
 use super::pager::Pager;
 use super::pointer_map::Role;

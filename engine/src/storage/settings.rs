@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use super::JournalMode;
-
 /// When to wait for the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Synchronous {
@@ -50,4 +48,13 @@ impl Settings {
         let pages = if self.cache_size < 0 { size * 1024 / page_size as u64 } else { size };
         usize::try_from(pages.max(FEWEST)).unwrap_or(usize::MAX)
     }
+}
+
+/// What a commit leaves of its journal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum JournalMode {
+    #[default]
+    Delete,
+    Truncate,
+    Persist,
 }

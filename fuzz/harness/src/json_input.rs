@@ -5,7 +5,7 @@
 
 use shakedown_engine::Value;
 
-use crate::differential::sides::{Engine, Manner, Sqlite};
+use crate::differential::sides::{Engine, PlanMode, Sqlite};
 use crate::mutator::Mutator;
 
 /// `@D` stands for the document, and `@P` for the path.
@@ -38,7 +38,7 @@ const SAMPLES: [&[u8]; 3] = [
 
 thread_local! {
     /// No query here changes either side.
-    static SIDES: (Engine, Sqlite) = (Engine::new(), Sqlite::new(Manner::Usual));
+    static SIDES: (Engine, Sqlite) = (Engine::new(), Sqlite::new(PlanMode::Usual));
 }
 
 fn blob_literal(bytes: &[u8]) -> String {

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::baseline::Baseline;
-use super::group::Core;
+use super::cores::Core;
 use super::timeline::Timeline;
 use crate::case::{Case, SavedCase};
 use crate::promise::Check;
@@ -155,4 +154,15 @@ impl Symptom {
     pub(super) fn is_like(&self, other: &Self) -> bool {
         self.check == other.check && self.pattern == other.pattern
     }
+}
+
+/// How a finding's case fares on the library that the target was made from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Baseline {
+    /// The library's name and release.
+    pub target: String,
+    /// Whether the case fails the same check there.
+    pub inherited: bool,
+    /// How it fails there, if it does at all.
+    pub failure: Option<String>,
 }

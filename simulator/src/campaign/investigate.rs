@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::group::Core;
+use super::cores::Core;
 use super::{Error, Finding, Folder, Result, Worker, interrupt};
 use crate::case::{Action, Case};
 use crate::promise::Check;

@@ -43,7 +43,7 @@ pub(crate) struct MigrationSweep<'a> {
 }
 
 /// What has come of the trials so far.
-struct Ledger {
+struct Results {
     /// Each with the place of its case.
     trials: Vec<(usize, Trial)>,
     next: usize,
@@ -66,45 +66,45 @@ impl MigrationSweep<'_> {
         let plans = self.cases.iter().map(|case| worker.plan_migration(case, most));
         let mut plans = Vec::from_iter(plans.collect::<Result<Vec<_>>>()?.into_iter().enumerate());
         plans.dedup_by_key(|(_, plan)| plan.digest);
-        let ledger = Mutex::new(Ledger::new(self.trials(&plans)));
-        let planned = lock(&ledger).trials.len();
+        let results = Mutex::new(Results::new(self.trials(&plans)));
+        let planned = lock(&results).trials.len();
         let run_time = plans.iter().map(|it| it.1.time).max().unwrap_or_default();
         // What is wrong without any fault would only show again in each trial.
-        self.work(worker, &ledger, self.cases.len(), run_time);
-        let trace_hash = lock(&ledger).tally.trace_hash;
+        self.work(worker, &results, self.cases.len(), run_time);
+        let trace_hash = lock(&results).tally.trace_hash;
         let mut twins = Vec::new();
-        if lock(&ledger).failures.is_empty() {
+        if lock(&results).failures.is_empty() {
             let jobs = if run_time < SHARED_TIME { self.jobs.get() } else { 1 };
             twins.extend((1..jobs.min(planned / LEAST_TRIALS_A_JOB)).map(|_| worker.quiet_twin()));
             thread::scope(|scope| {
                 for twin in &mut twins {
-                    scope.spawn(|| self.work(twin, &ledger, planned, run_time));
+                    scope.spawn(|| self.work(twin, &results, planned, run_time));
                 }
-                self.work(worker, &ledger, planned, run_time);
+                self.work(worker, &results, planned, run_time);
             });
         }
-        let mut ledger = ledger.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let (failures, saved) = self.save(&mut ledger, worker);
+        let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (failures, saved) = self.save(&mut results, worker);
         let sum = |part: fn(&Plan) -> u64| plans.iter().map(|it| part(&it.1)).sum::<u64>();
-        let errors = (ledger.spent[1].0 as usize).saturating_sub(self.cases.len());
+        let errors = (results.spent[1].0 as usize).saturating_sub(self.cases.len());
         let sweep = Swept {
             io_calls: sum(|it| it.io_calls),
             runs: planned as u64,
-            points: Some(Share { tried: ledger.points.len(), all: sum(|it| it.points) as usize }),
+            points: Some(Share { tried: results.points.len(), all: sum(|it| it.points) as usize }),
             errors: Some(Share { tried: errors, all: sum(|it| it.all_errors) as usize }),
             ..Swept::default()
         };
-        let is_short = ledger.tally.seeds < sweep.runs;
+        let is_short = results.tally.seeds < sweep.runs;
         let usual = if is_short { Ending::FirstFailure } else { Ending::Complete };
         let cpu_time = twins.iter().chain([&*worker]).map(Worker::cpu_time).sum::<Duration>();
         let summary = Summary {
             sweep: Some(sweep),
-            ending: ledger.ending.unwrap_or(usual),
+            ending: results.ending.unwrap_or(usual),
             cpu_seconds: cpu_time.as_secs_f64(),
             failures,
-            ..Summary::new(worker, Tally { trace_hash, ..ledger.tally }, began)
+            ..Summary::new(worker, Tally { trace_hash, ..results.tally }, began)
         };
-        Ok((summary, ledger.error.map_or(saved, Err)))
+        Ok((summary, results.error.map_or(saved, Err)))
     }
 
     fn trials(&self, plans: &[(usize, Plan)]) -> Vec<(usize, Trial)> {
@@ -121,45 +121,45 @@ impl MigrationSweep<'_> {
     }
 
     /// Makes the trials before the one at `end`.
-    fn work(&self, worker: &mut Worker, ledger: &Mutex<Ledger>, end: usize, run_time: Duration) {
+    fn work(&self, worker: &mut Worker, results: &Mutex<Results>, end: usize, run_time: Duration) {
         let mut batch = 0..0;
         loop {
             let (way, trials) = {
-                let mut ledger = lock(ledger);
+                let mut results = lock(results);
                 if batch.is_empty() {
-                    batch = ledger.take_batch(end);
+                    batch = results.take_batch(end);
                 }
-                if batch.is_empty() || self.must_stop(&mut ledger) {
+                if batch.is_empty() || self.must_stop(&mut results) {
                     return;
                 }
-                let trials = &ledger.trials[batch.clone()];
+                let trials = &results.trials[batch.clone()];
                 (trials[0].0, Vec::from_iter(trials.iter().map(|it| it.1)))
             };
             let began = Instant::now();
             let tried = worker.try_migration(&self.cases[way], &trials, self.fail_fast);
-            let mut ledger = lock(ledger);
+            let mut results = lock(results);
             match tried {
-                Ok(tried) => batch.start += ledger.record(batch.start, tried, began.elapsed()),
-                Err(error) => return ledger.give_up(error),
+                Ok(tried) => batch.start += results.record(batch.start, tried, began.elapsed()),
+                Err(error) => return results.give_up(error),
             }
-            let done = Share { tried: ledger.tally.seeds as usize, all: ledger.trials.len() };
-            (self.watcher)(done, ledger.tally.failed, ledger.time_left(run_time));
+            let done = Share { tried: results.tally.seeds as usize, all: results.trials.len() };
+            (self.watcher)(done, results.tally.failed, results.time_left(run_time));
         }
     }
 
-    fn must_stop(&self, ledger: &mut Ledger) -> bool {
+    fn must_stop(&self, results: &mut Results) -> bool {
         if self.deadline.is_some_and(|it| Instant::now() > it) {
-            ledger.ending = ledger.ending.max(Some(Ending::TimeUp));
+            results.ending = results.ending.max(Some(Ending::TimeUp));
         }
         let is_enough = |at: Instant| self.fail_fast || at.elapsed() > TIME_AFTER_FAILURE;
-        ledger.ending.is_some() || ledger.failed_at.is_some_and(is_enough)
+        results.ending.is_some() || results.failed_at.is_some_and(is_enough)
     }
 
-    fn save(&self, ledger: &mut Ledger, worker: &Worker) -> (Vec<Finding>, Result<()>) {
-        ledger.failures.sort_by_key(|it| it.0);
+    fn save(&self, results: &mut Results, worker: &Worker) -> (Vec<Finding>, Result<()>) {
+        results.failures.sort_by_key(|it| it.0);
         let (mut findings, mut saved) = (Vec::new(), Ok(()));
-        for (place, failure, count) in ledger.failures.drain(..) {
-            let (way, trial) = ledger.trials[place];
+        for (place, failure, count) in results.failures.drain(..) {
+            let (way, trial) = results.trials[place];
             let (case, plant) = (trial.case(&self.cases[way]), worker.target().plant.clone());
             let effort = Effort { seeds_to_find: place as u64 + 1, ..Effort::default() };
             let mut finding =
@@ -172,7 +172,7 @@ impl MigrationSweep<'_> {
     }
 }
 
-impl Ledger {
+impl Results {
     fn new(trials: Vec<(usize, Trial)>) -> Self {
         let (next, tally, failures, failed_at, points, spent, ending, error) = Default::default();
         Self { trials, next, tally, failures, failed_at, points, spent, ending, error }
@@ -224,7 +224,7 @@ impl Ledger {
     }
 }
 
-/// A job that panics ends the program, so a poisoned ledger is only read on the way out.
-fn lock(ledger: &Mutex<Ledger>) -> MutexGuard<'_, Ledger> {
-    ledger.lock().unwrap_or_else(PoisonError::into_inner)
+/// A job that panics ends the program, so a poisoned results is only read on the way out.
+fn lock(results: &Mutex<Results>) -> MutexGuard<'_, Results> {
+    results.lock().unwrap_or_else(PoisonError::into_inner)
 }

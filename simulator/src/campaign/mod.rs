@@ -9,30 +9,36 @@
 
 mod baseline;
 mod conclusion;
+mod cores;
+mod definition;
+mod dispatcher;
 mod finding;
 mod folder;
+mod gap;
 mod group;
 pub(crate) mod interrupt;
 mod investigate;
-mod ledger;
 mod merge;
 mod migration;
 pub(crate) mod outside;
 mod plan;
 mod search;
 mod summary;
+mod tally;
 pub(crate) mod timeline;
 pub(crate) mod worker;
 
-pub(crate) use conclusion::{Conclusion, Gap};
+pub(crate) use conclusion::Conclusion;
+pub(crate) use definition::{Campaign, Observer};
 pub(crate) use finding::{Effort, Finding};
 pub(crate) use folder::{Folder, Purpose, SHRUNK, SUMMARY_FILE, Usage, no_cases};
+pub(crate) use gap::Gap;
 pub(crate) use investigate::SHRINK_TIME;
 pub(crate) use merge::merge;
 pub(crate) use migration::MigrationSweep;
 pub(crate) use plan::{Plan, SeedRange, Shard, TargetKind, TargetSpec};
-pub(crate) use search::{Observer, Search};
-pub(crate) use summary::{Ending, Migrated, Replayed, Share, Source, Summary, Swept, Tally};
+pub(crate) use summary::{Migrated, Replayed, Share, Summary, Swept};
+pub(crate) use tally::{Ending, Source, Tally};
 pub(crate) use worker::{Limits, Worker};
 
 /// Why a command could not do its work. A failed check is a result, and none of these.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::application::{Application, Snapshot};
-use super::file::is_json;
+use super::text::is_json;
 use super::{Case, SavedCase};
 use crate::privacy;
 

@@ -1,105 +1,22 @@
 //! Cases on disk: JSON, which holds any case, and plain SQL scripts.
 
 use std::fmt::{self, Write as _};
-use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::marker::PhantomData;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::ser::{Formatter, Serializer};
 
 use super::application::Application;
+use super::saved::SavedCase;
+use super::text::{Flaw, LoadError, has_extension, is_json, read_text};
 use super::{Action, Case, FORMAT, Settings, Step, script};
 use crate::promise::Check;
 use crate::sql::{Pragma, begins_with, statement_count, tokens};
 use crate::whole_file::{self, Readers};
-
-/// A case, with labels that say where it came from. The labels change nothing about a run.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct SavedCase {
-    /// What to run.
-    pub case: Case,
-    /// The planted bug under which it fails.
-    pub plant: Option<String>,
-    /// The check that it failed.
-    pub check: Option<Check>,
-    /// The seed that it was shrunk from.
-    pub seed: Option<u64>,
-    /// What it shows, for whoever reads it.
-    pub note: Option<String>,
-    /// Whether its file holds the whole of the database that it starts from, if it has one.
-    /// Otherwise the file refers to it by path and hash.
-    pub embeds_database: bool,
-}
-
-/// Why a case could not be loaded.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum LoadError {
-    /// The file could not be read.
-    #[error("{}: {cause}", path.display())]
-    Unreadable {
-        /// The file.
-        path: PathBuf,
-        /// What the operating system said.
-        cause: io::Error,
-    },
-    /// The file is no case.
-    #[error("{}:{line}:{column}: {message}", path.display())]
-    Invalid {
-        /// The file.
-        path: PathBuf,
-        /// Counted from 1.
-        line: usize,
-        /// In characters, counted from 1.
-        column: usize,
-        /// What is wrong there.
-        message: String,
-    },
-    /// The database that the case refers to is missing, or has changed.
-    #[error("{message}")]
-    NoDatabase {
-        /// The case's file.
-        path: PathBuf,
-        /// Where the database was looked for, and what was there.
-        message: String,
-    },
-}
-
-/// What is wrong with a text, and at which of its bytes.
-#[derive(Debug)]
-pub(super) struct Flaw {
-    pub offset: usize,
-    pub message: String,
-}
-
-impl Flaw {
-    pub fn new(offset: usize, message: impl Into<String>) -> Self {
-        Self { offset, message: message.into() }
-    }
-
-    fn of_json(text: &str, error: &serde_json::Error) -> Self {
-        if error.is_eof() {
-            return Self::new(text.trim_end().len(), "the file ends in the middle of the case");
-        }
-        let lines_before = text.split_inclusive('\n').take(error.line().saturating_sub(1));
-        let offset = lines_before.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-        let place = format!(" at line {} column {}", error.line(), error.column());
-        Self::new(offset, error.to_string().trim_end_matches(&place))
-    }
-
-    pub fn located(self, path: &Path, text: &[u8]) -> LoadError {
-        let before = String::from_utf8_lossy(&text[..self.offset.min(text.len())]);
-        let line = 1 + before.matches('\n').count();
-        let column = 1 + before.chars().rev().take_while(|&character| character != '\n').count();
-        LoadError::Invalid { path: path.to_owned(), line, column, message: self.message }
-    }
-}
 
 impl Case {
     /// Reads a case: JSON if the name ends in `.json` or the text begins with `{`, or else a SQL script.
@@ -192,30 +109,6 @@ fn other_vfs(case: &Case, text: &str) -> Option<Flaw> {
     })?;
     let message = format!("a case runs on the simulated disk, and no other: leave out `{vfs}`");
     Some(Flaw::new(text.find(&vfs).unwrap_or(0), message))
-}
-
-pub(super) fn is_json(path: &Path, text: &str) -> bool {
-    has_extension(path, "json") || text.trim_start().starts_with('{')
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|actual| actual.eq_ignore_ascii_case(extension))
-}
-
-/// The file as UTF-8 with plain line ends.
-pub(super) fn read_text(path: &Path) -> Result<String, LoadError> {
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder.utf8_passthru(true).strip_bom(true);
-    let mut bytes = Vec::new();
-    fs::File::open(path)
-        .and_then(|file| decoder.build(file).read_to_end(&mut bytes))
-        .map_err(|cause| LoadError::Unreadable { path: path.to_owned(), cause })?;
-    let text = std::str::from_utf8(&bytes).map_err(|error| error.valid_up_to());
-    let text = text.and_then(|text| text.find('\0').map_or(Ok(text), Err)).map_err(|offset| {
-        let message = "this is not text in UTF-8, or in UTF-16 with a byte order mark";
-        Flaw::new(offset, message).located(path, &bytes)
-    })?;
-    Ok(text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n"))
 }
 
 /// Read first, as a newer format may have fields that mean nothing to this build.

@@ -10,21 +10,23 @@ mod file;
 mod json;
 mod pragma;
 mod processes;
+mod saved;
 mod script;
 mod settings;
+mod text;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use fault::{Call, Fault, FaultKind, FileRole};
-pub use file::{LoadError, SavedCase};
-pub use processes::{ProcessId, Processes};
-pub(crate) use script::inline_parameters;
-pub use settings::{JournalMode, Settings, Synchronous};
-
 use crate::value::Value;
 use application::MIGRATION;
+pub use fault::{Call, Fault, FaultKind, FileRole};
+pub use processes::{ProcessId, Processes};
+pub use saved::SavedCase;
+pub(crate) use script::inline_parameters;
+pub use settings::{JournalMode, Settings, Synchronous};
+pub use text::LoadError;
 
 /// The version of the case format that this build writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;

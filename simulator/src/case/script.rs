@@ -7,7 +7,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 
-use super::file::{Flaw, SavedCase};
+use super::saved::SavedCase;
+use super::text::Flaw;
 use super::{Action, Case, ConnectionId, Settings, Step};
 use crate::promise::Check;
 use crate::sql::{

@@ -5,9 +5,9 @@
 
 use std::time::Duration;
 
-use super::finding::{Finding, Held, Problem, Shown};
 use super::notes::Notes;
 use super::schedule::{Hindrance, Line, Role, Schedule, may_write};
+use super::violation::{Checked, Problem, Shown, Violation};
 use crate::allowance::Allowance;
 use crate::case::JournalMode;
 use crate::history::{Operation, Origin, Outcome, Record};
@@ -16,7 +16,7 @@ use crate::sql::Kind;
 use crate::value::Value;
 use crate::world::Moment;
 
-pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Violation> {
     schedule.lines.iter().find_map(|line| {
         let held = match line.role {
             Role::Hindered(Hindrance::Rival) => {
@@ -30,28 +30,28 @@ pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
 }
 
 /// A checkpoint reports a rival in its first column.
-fn checkpoint(schedule: &Schedule, line: &Line) -> Held {
+fn checkpoint(schedule: &Schedule, line: &Line) -> Checked {
     let is_checkpoint = line.record.pragma().is_some_and(|it| it.name == "wal_checkpoint");
     let answer = line.record.rows().map_or(&[][..], |it| &it.rows);
     let is_busy =
         is_checkpoint && answer.first().and_then(|row| row.first()) == Some(&Value::Integer(1));
     // It goes on with what it can do, so the lock may have been refused before a later wait.
     if is_busy && !met_lock(schedule, line, line.record.start) {
-        let finding = Finding::new(Check::Error, Problem::BusyWithoutRival);
-        return Err(finding.showing(Shown::SUCCESS, Shown::Ordered(answer.to_vec())).into());
+        let violation = Violation::new(Check::Error, Problem::BusyWithoutRival);
+        return Err(violation.showing(Shown::SUCCESS, Shown::Ordered(answer.to_vec())).into());
     }
     Ok(())
 }
 
-fn busy_error(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Held {
+fn busy_error(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Checked {
     let record = line.record;
-    let finding =
-        |problem| Finding::of_error(Check::Error, problem, record.error().expect("a busy error"));
+    let violation =
+        |problem| Violation::of_error(Check::Error, problem, record.error().expect("a busy error"));
     let last_try = record.waits.slept_at.unwrap_or(record.start);
     if !met_lock(schedule, line, last_try) && !is_overtaken(schedule, line) {
-        return Err(finding(Problem::BusyWithoutRival).into());
+        return Err(violation(Problem::BusyWithoutRival).into());
     }
-    notes.allow_or(Allowance::BusyError, || finding(Problem::ShouldHaveSucceeded))?;
+    notes.allow_or(Allowance::BusyError, || violation(Problem::ShouldHaveSucceeded))?;
 
     let timeout_ms = match record.origin {
         Origin::Shipment => schedule.history.settings.busy_timeout_ms.into(),
@@ -66,11 +66,11 @@ fn busy_error(schedule: &Schedule, line: &Line, notes: &mut Notes) -> Held {
     }
     let [timeout, slept] =
         [timeout, slept].map(|it| Shown::line(format!("a wait of {} ms", it.as_millis())));
-    let finding = finding(Problem::BusyBeforeTimeout).showing(timeout, slept);
+    let violation = violation(Problem::BusyBeforeTimeout).showing(timeout, slept);
     if line.compiles_after_wait {
-        return notes.allow_or(Allowance::SkippedTimeout, || finding);
+        return notes.allow_or(Allowance::SkippedTimeout, || violation);
     }
-    Err(finding.into())
+    Err(violation.into())
 }
 
 /// Whether it asks for the write lock while it has a snapshot, which it may have taken to find its

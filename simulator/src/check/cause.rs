@@ -1,13 +1,13 @@
-//! Names the cause of a run's first finding, where the history shows it: a known bug of SQLite's, or
+//! Names the cause of a run's first violation, where the history shows it: a known bug of SQLite's, or
 //! a setting that lets power loss do what it did.
 //!
 //! A bug is named only if what sets it off has happened, and since the last audit that was sound.
 
 use std::collections::BTreeSet;
 
-use super::finding::{Detail, Finding, Gap, Shown};
 use super::notes::Notes;
 use super::schedule::{Line, Schedule};
+use super::violation::{Detail, Gap, Shown, Violation};
 use crate::allowance::Allowance;
 use crate::case::{FaultKind, JournalMode, Synchronous};
 use crate::content::{Audit, objects};
@@ -18,7 +18,7 @@ use crate::sql::{Kind, Token, TokenKind, switch, tokens};
 use crate::value::{ErrorClass, SqlError, Value};
 use crate::world::Moment;
 
-type Marks = fn(&Scene) -> bool;
+type Marks = fn(&Context) -> bool;
 
 /// The bugs after which no replay can follow the target.
 const BUGS: [(Allowance, Marks); 17] = [
@@ -41,35 +41,42 @@ const BUGS: [(Allowance, Marks); 17] = [
     (Allowance::WalResetRace, wal_reset_race),
 ];
 
-/// The finding with its cause, or none if it is a known bug that the run puts up with.
-pub(super) fn name(schedule: &Schedule, finding: Finding, notes: &mut Notes) -> Option<Finding> {
-    if finding.named.is_some() {
-        return Some(finding);
+/// The violation with its cause, or none if it is a known bug that the run puts up with.
+pub(super) fn name(
+    schedule: &Schedule,
+    violation: Violation,
+    notes: &mut Notes,
+) -> Option<Violation> {
+    if violation.named.is_some() {
+        return Some(violation);
     }
-    if is_corrupt(&finding.expected) && !is_corrupt(&finding.actual) && !schedule.may_do_damage() {
-        notes.gap.get_or_insert(Gap::ReferenceFailed { step: finding.step });
+    if is_corrupt(&violation.expected)
+        && !is_corrupt(&violation.actual)
+        && !schedule.may_do_damage()
+    {
+        notes.gap.get_or_insert(Gap::ReferenceFailed { step: violation.step });
         return None;
     }
     let has_loop = |shown: &Shown| shown.error().map(Diagnosis::of) == Some(Diagnosis::ColumnLoop);
-    if finding.check == Check::Integrity && has_loop(&finding.actual) {
+    if violation.check == Check::Integrity && has_loop(&violation.actual) {
         notes.gap = Some(Gap::ColumnLoop);
         return None;
     }
     let is_shared = |error| notes.gap == Some(Gap::Unreadable(SqlError::clone(error)));
-    if finding.check == Check::Integrity && finding.actual.error().is_some_and(is_shared) {
+    if violation.check == Check::Integrity && violation.actual.error().is_some_and(is_shared) {
         return None;
     }
-    let scene = Scene { schedule, finding: &finding };
-    let (mode, synchronous) = schedule.laxest_before(finding.at);
+    let context = Context { schedule, violation: &violation };
+    let (mode, synchronous) = schedule.laxest_before(violation.at);
     // SQLite's page on `PRAGMA synchronous` allows for damage with these.
     let risks_damage = synchronous == Synchronous::Off
         || synchronous == Synchronous::Normal && mode != JournalMode::Wal;
-    if risks_damage && scene.inspections().any(|it| it.occasion == Occasion::PowerLoss) {
-        return Some(finding.with(Detail::Risk(mode, synchronous)));
+    if risks_damage && context.inspections().any(|it| it.occasion == Occasion::PowerLoss) {
+        return Some(violation.with(Detail::Risk(mode, synchronous)));
     }
-    match BUGS.into_iter().find(|(bug, has_marks)| notes.applies(*bug) && has_marks(&scene)) {
-        Some((bug, _)) => notes.allow_or(bug, || finding).err().map(|finding| *finding),
-        None => Some(finding),
+    match BUGS.into_iter().find(|(bug, has_marks)| notes.applies(*bug) && has_marks(&context)) {
+        Some((bug, _)) => notes.allow_or(bug, || violation).err().map(|violation| *violation),
+        None => Some(violation),
     }
 }
 
@@ -77,21 +84,21 @@ fn is_corrupt(shown: &Shown) -> bool {
     shown.error().is_some_and(|it| it.class == ErrorClass::Corrupt)
 }
 
-struct Scene<'a> {
+struct Context<'a> {
     schedule: &'a Schedule<'a>,
-    finding: &'a Finding,
+    violation: &'a Violation,
 }
 
-impl Scene<'_> {
-    /// Up to the finding, and with the one that made it.
+impl Context<'_> {
+    /// Up to the violation, and with the one that made it.
     fn inspections(&self) -> impl DoubleEndedIterator<Item = &Inspection> {
-        self.schedule.history.inspections.iter().filter(|it| it.at <= self.finding.at)
+        self.schedule.history.inspections.iter().filter(|it| it.at <= self.violation.at)
     }
 
-    /// The last inspection before the finding that `counts`.
+    /// The last inspection before the violation that `counts`.
     fn last(&self, counts: impl Fn(&Inspection) -> bool) -> Moment {
         self.inspections()
-            .rfind(|it| it.at < self.finding.at && counts(it))
+            .rfind(|it| it.at < self.violation.at && counts(it))
             .map_or(Moment(0), |it| it.at)
     }
 
@@ -102,7 +109,7 @@ impl Scene<'_> {
 
     fn all_since(&self, moment: Moment) -> impl DoubleEndedIterator<Item = &Line<'_>> + Clone {
         let lines = self.schedule.lines.iter();
-        lines.filter(move |it| moment < it.record.start && it.record.start < self.finding.at)
+        lines.filter(move |it| moment < it.record.start && it.record.start < self.violation.at)
     }
 
     /// Since the last audit of the files, which found nothing wrong.
@@ -116,12 +123,12 @@ impl Scene<'_> {
     }
 
     fn follows_power_loss(&self) -> bool {
-        self.finding.details.contains(&Detail::After(Occasion::PowerLoss))
+        self.violation.details.contains(&Detail::After(Occasion::PowerLoss))
     }
 
     fn is_about_answers(&self) -> bool {
         matches!(
-            self.finding.check,
+            self.violation.check,
             Check::Result | Check::Error | Check::Schema | Check::Durability
         )
     }
@@ -130,7 +137,7 @@ impl Scene<'_> {
     fn write_that_feigns_damage(&self) -> Option<&Sql> {
         let mut audits = self.schedule.history.inspections.iter().flat_map(|it| &it.by_sqlite);
         let last = self.recent().next_back()?.executed().filter(|sql| sql.kind == Kind::Write);
-        last.filter(|_| is_corrupt(&self.finding.actual) && audits.all(Audit::is_sound))
+        last.filter(|_| is_corrupt(&self.violation.actual) && audits.all(Audit::is_sound))
     }
 
     fn is_wal(&self) -> bool {
@@ -143,8 +150,8 @@ impl Scene<'_> {
 }
 
 /// A torn write has left an empty database, whose header then makes trouble.
-fn torn_header(scene: &Scene) -> bool {
-    let blames_header = match &scene.finding.actual {
+fn torn_header(context: &Context) -> bool {
+    let blames_header = match &context.violation.actual {
         Shown::Error(error) => {
             matches!(Diagnosis::of(error), Diagnosis::NoDatabase | Diagnosis::UnwritableFormat)
         }
@@ -155,26 +162,26 @@ fn torn_header(scene: &Scene) -> bool {
         let content = inspection.by_target.as_ref().and_then(|audit| audit.content.as_ref().ok());
         inspection.occasion == Occasion::PowerLoss
             && content.is_some_and(|it| it.schema.is_empty())
-            && scene.lines_since(inspection.at).next().is_some()
+            && context.lines_since(inspection.at).next().is_some()
     };
-    blames_header && scene.was_torn() && scene.inspections().any(left_nothing)
+    blames_header && context.was_torn() && context.inspections().any(left_nothing)
 }
 
 /// The power failed after such a commit, and before the next had made the journal's removal durable.
-fn shrinking_commit(scene: &Scene) -> bool {
-    let lines = scene.all_since(scene.last(|it| it.occasion == Occasion::PowerLoss));
+fn shrinking_commit(context: &Context) -> bool {
+    let lines = context.all_since(context.last(|it| it.occasion == Occasion::PowerLoss));
     let last_commit = lines.rev().find(|line| line.record.marks.removed_journal);
     let is_exposed =
         |line: &Line| line.session.synchronous < Synchronous::Extra || line.record.faulted;
-    scene.follows_power_loss()
+    context.follows_power_loss()
         && last_commit.is_some_and(|it| {
             it.target.shares_sqlite_bugs && it.record.marks.shrank_after_commit && is_exposed(it)
         })
 }
 
 /// A process died in a commit that keeps its journal's file, and the power failed while SQLite wrote the next journal.
-fn reused_journal(scene: &Scene) -> bool {
-    let lines = scene.all_since(scene.last(|it| it.occasion == Occasion::PowerLoss));
+fn reused_journal(context: &Context) -> bool {
+    let lines = context.all_since(context.last(|it| it.occasion == Occasion::PowerLoss));
     let mut writers = lines.rev().filter(|line| line.record.logged_at.is_some());
     let is_cut_off = |line: &Line| matches!(line.record.outcome, Outcome::Interrupted);
     let Some(last) = writers.next() else { return false };
@@ -183,7 +190,7 @@ fn reused_journal(scene: &Scene) -> bool {
         // The engine empties its journal before it removes it.
         mode => mode == JournalMode::Delete && !line.target.shares_sqlite_bugs,
     };
-    scene.follows_power_loss()
+    context.follows_power_loss()
         && last.target.shares_sqlite_bugs
         && (is_cut_off(last) || last.record.after.in_transaction)
         && writers
@@ -192,31 +199,31 @@ fn reused_journal(scene: &Scene) -> bool {
 }
 
 /// Recovery can't make the file as large as a journal says, which SQLite kept and a write tore.
-fn torn_journal(scene: &Scene) -> bool {
-    let mut lines = scene.all_since(scene.last(|it| it.occasion == Occasion::PowerLoss));
+fn torn_journal(context: &Context) -> bool {
+    let mut lines = context.all_since(context.last(|it| it.occasion == Occasion::PowerLoss));
     let is_too_large = |it: &SqlError| matches!(it.class, ErrorClass::Io | ErrorClass::Full);
-    scene.follows_power_loss()
-        && scene.was_torn()
-        && scene.finding.actual.error().is_some_and(is_too_large)
+    context.follows_power_loss()
+        && context.was_torn()
+        && context.violation.actual.error().is_some_and(is_too_large)
         && lines.rfind(|line| line.record.logged_at.is_some()).is_some_and(|line| {
             line.target.shares_sqlite_bugs && line.session.journal_mode == JournalMode::Persist
         })
 }
 
 /// Whole sectors of a WAL were torn by a write that followed a power loss.
-fn padded_commit(scene: &Scene) -> bool {
-    let lost_at = scene.last(|it| it.occasion == Occasion::PowerLoss);
-    !scene.schedule.history.settings.powersafe_overwrite
-        && scene.is_wal()
-        && scene.was_torn()
-        && scene.follows_power_loss()
+fn padded_commit(context: &Context) -> bool {
+    let lost_at = context.last(|it| it.occasion == Occasion::PowerLoss);
+    !context.schedule.history.settings.powersafe_overwrite
+        && context.is_wal()
+        && context.was_torn()
+        && context.follows_power_loss()
         && lost_at > Moment(0)
-        && scene.lines_since(lost_at).any(|line| line.record.logged_at.is_some())
+        && context.lines_since(lost_at).any(|line| line.record.logged_at.is_some())
 }
 
 /// A statement passed over a failed read, in a database that has statistics.
-fn unread_statistics(scene: &Scene) -> bool {
-    let history = scene.schedule.history;
+fn unread_statistics(context: &Context) -> bool {
+    let history = context.schedule.history;
     let had_statistics = history
         .start()
         .is_some_and(|it| objects(&it.content.schema).any(|it| it.name == "sqlite_stat1"));
@@ -240,13 +247,13 @@ fn unread_statistics(scene: &Scene) -> bool {
             && !matches!(record.error_class(), Some(ErrorClass::Io | ErrorClass::Full))
             && analyzed_at.is_some_and(|at| at < record.end)
     };
-    scene.is_about_answers() && scene.recent().any(passes_over)
+    context.is_about_answers() && context.recent().any(passes_over)
 }
 
 /// A write broke a key outside the transaction in which it was compiled under `defer_foreign_keys`.
-fn stale_deferral(scene: &Scene) -> bool {
+fn stale_deferral(context: &Context) -> bool {
     let (mut deferring, mut compiled) = (BTreeSet::new(), BTreeSet::new());
-    for record in scene.recent().filter(|_| scene.is_about_answers()) {
+    for record in context.recent().filter(|_| context.is_about_answers()) {
         if let Operation::Prepare(sql) | Operation::Execute(sql) = &record.operation {
             if deferring.contains(&record.conn) {
                 compiled.insert((record.conn, &sql.text));
@@ -268,21 +275,22 @@ fn stale_deferral(scene: &Scene) -> bool {
 }
 
 /// An ALTER TABLE failed inside a transaction, and another connection then changed the schema.
-fn overtaken_alter(scene: &Scene) -> bool {
+fn overtaken_alter(context: &Context) -> bool {
     let is_undone = |record: &&Record| {
         matches!(record.outcome, Outcome::Failed(_))
             && record.after.in_transaction
             && record.executed().is_some_and(|sql| sql.begins_with("ALTER"))
     };
     let is_overtaken = |alter: &Record| {
-        let later = scene.recent_of_all().filter(|it| it.end > alter.end && it.conn != alter.conn);
+        let later =
+            context.recent_of_all().filter(|it| it.end > alter.end && it.conn != alter.conn);
         later.filter_map(|it| it.rows().and(it.executed())).any(|sql| sql.kind == Kind::Define)
     };
-    scene.recent().filter(is_undone).any(is_overtaken)
+    context.recent().filter(is_undone).any(is_overtaken)
 }
 
 /// The target disagrees with itself, in a UTF-16 database whose statements have had blobs.
-fn utf16_blob(scene: &Scene) -> bool {
+fn utf16_blob(context: &Context) -> bool {
     let has_blob = |sql: &Sql| {
         let is_blob = |word: Token| {
             word.kind == TokenKind::Blob
@@ -293,14 +301,14 @@ fn utf16_blob(scene: &Scene) -> bool {
         tokens(&sql.text).any(is_blob) || sql.params.iter().any(|it| matches!(it, Value::Blob(_)))
     };
     let is_utf16 = |pragma: &String| pragma.starts_with("encoding=") && pragma.contains("16");
-    matches!(scene.finding.check, Check::Integrity | Check::Index | Check::Equivalence)
-        && scene.schedule.history.settings.pragmas.iter().any(is_utf16)
-        && scene.lines_since(Moment(0)).filter_map(|line| line.record.sql()).any(has_blob)
+    matches!(context.violation.check, Check::Integrity | Check::Index | Check::Equivalence)
+        && context.schedule.history.settings.pragmas.iter().any(is_utf16)
+        && context.lines_since(Moment(0)).filter_map(|line| line.record.sql()).any(has_blob)
 }
 
 /// The target finds an index or a row unsound, and a table or an index has a function that asks
 /// whether its arguments are JSON.
-fn json_subtype(scene: &Scene) -> bool {
+fn json_subtype(context: &Context) -> bool {
     const ASKING: [&str; 7] =
         ["array", "array_insert", "insert", "object", "quote", "replace", "set"];
     let asks = |word: Token| {
@@ -309,13 +317,13 @@ fn json_subtype(scene: &Scene) -> bool {
         rest.is_some_and(|it| ASKING.contains(&it))
     };
     let is_stored = |sql: &&&str| tokens(sql).take(3).any(|it| it.is("TABLE") || it.is("INDEX"));
-    matches!(scene.finding.check, Check::Integrity | Check::Index)
-        && scene.schedule.definitions.iter().filter(is_stored).any(|sql| tokens(sql).any(asks))
+    matches!(context.violation.check, Check::Integrity | Check::Index)
+        && context.schedule.definitions.iter().filter(is_stored).any(|sql| tokens(sql).any(asks))
 }
 
 /// A write under foreign keys reports damage that no audit finds, and a parent table has a partial index.
-fn key_check(scene: &Scene) -> bool {
-    let definitions = &scene.schedule.definitions;
+fn key_check(context: &Context) -> bool {
+    let definitions = &context.schedule.definitions;
     let after = |sql: &str, keyword: &str| {
         let words = Vec::from_iter(tokens(sql));
         let named = words.windows(2).filter(|it| it[0].is(keyword));
@@ -327,25 +335,25 @@ fn key_check(scene: &Scene) -> bool {
             && !after(sql, "WHERE").is_empty()
             && after(sql, "ON").iter().any(|table| parents.contains(table))
     };
-    scene.write_that_feigns_damage().is_some() && definitions.iter().any(is_exposed)
+    context.write_that_feigns_damage().is_some() && definitions.iter().any(is_exposed)
 }
 
 /// The same of an UPDATE that may replace rows, and a foreign key sets its columns when a parent goes.
-fn replaced_parent(scene: &Scene) -> bool {
+fn replaced_parent(context: &Context) -> bool {
     let has = |sql: &str, phrase: &[&str]| {
         let words = Vec::from_iter(tokens(sql));
         words.windows(phrase.len()).any(|it| it.iter().zip(phrase).all(|(word, it)| word.is(it)))
     };
-    let Some(write) = scene.write_that_feigns_damage() else { return false };
-    let definitions = || scene.schedule.definitions.iter();
+    let Some(write) = context.write_that_feigns_damage() else { return false };
+    let definitions = || context.schedule.definitions.iter();
     let any_has = |phrase| has(&write.text, phrase) || definitions().any(|sql| has(sql, phrase));
     any_has(&["ON", "DELETE", "SET"])
         && (any_has(&["UPDATE", "OR", "REPLACE"]) || any_has(&["CONFLICT", "REPLACE"]))
 }
 
 /// An index is unsound, and one had a word in double quotes before a column of that name was added.
-fn quoted_text(scene: &Scene) -> bool {
-    let done = scene.all_since(Moment(0)).filter(|it| it.record.rows().is_some());
+fn quoted_text(context: &Context) -> bool {
+    let done = context.all_since(Moment(0)).filter(|it| it.record.rows().is_some());
     let done = done.filter_map(|it| Some((it.target, it.record.executed()?)));
     let mut quoted = BTreeSet::new();
     let mut captures = |sql: &Sql| {
@@ -357,24 +365,24 @@ fn quoted_text(scene: &Scene) -> bool {
         let added = words.iter().skip_while(|it| !it.is("ADD")).skip(1).find(|it| !it.is("COLUMN"));
         sql.begins_with("ALTER") && added.is_some_and(|it| quoted.contains(&name(it)))
     };
-    matches!(scene.finding.check, Check::Integrity | Check::Index | Check::Equivalence)
+    matches!(context.violation.check, Check::Integrity | Check::Index | Check::Equivalence)
         && done
             .filter(|(_, sql)| sql.kind == Kind::Define)
             .any(|(target, sql)| captures(sql) && target.shares_sqlite_bugs)
 }
 
 /// The target disagrees with itself, and a write has had text that reads as the real -2⁶³. The schema computes something.
-fn least_real(scene: &Scene) -> bool {
+fn least_real(context: &Context) -> bool {
     let is_it =
         |text: &str| text.parse::<i64>().is_err() && text.trim().parse() == Ok(i64::MIN as f64);
     let has_it = |sql: &Sql| {
         tokens(&sql.text).any(|it| is_it(&it.unquoted()))
             || sql.params.iter().filter_map(Value::as_str).any(is_it)
     };
-    let mut statements = scene.lines_since(Moment(0)).filter_map(|line| line.record.sql());
-    matches!(scene.finding.check, Check::Integrity | Check::Index | Check::Equivalence)
+    let mut statements = context.lines_since(Moment(0)).filter_map(|line| line.record.sql());
+    matches!(context.violation.check, Check::Integrity | Check::Index | Check::Equivalence)
         && statements.any(|sql| sql.kind != Kind::Query && has_it(sql))
-        && scene
+        && context
             .schedule
             .definitions
             .iter()
@@ -382,7 +390,7 @@ fn least_real(scene: &Scene) -> bool {
 }
 
 /// A write failed inside a transaction, in one of the ways for which SQLite had no statement journal.
-fn kept_rows(scene: &Scene) -> bool {
+fn kept_rows(context: &Context) -> bool {
     let keeps_rows = |record: &Record| {
         let Outcome::Failed(error) = &record.outcome else { return false };
         let ways = [Diagnosis::Violation(Constraint::StrictType), Diagnosis::TriggerDepth];
@@ -390,11 +398,11 @@ fn kept_rows(scene: &Scene) -> bool {
             && record.executed().is_some_and(|sql| sql.kind == Kind::Write)
             && (error.class == ErrorClass::Mismatch || ways.contains(&Diagnosis::of(error)))
     };
-    scene.is_about_answers() && scene.recent().any(keeps_rows)
+    context.is_about_answers() && context.recent().any(keeps_rows)
 }
 
 /// Recovery misses a transaction that went back to a savepoint after it had written to the WAL.
-fn spilled_savepoint(scene: &Scene) -> bool {
+fn spilled_savepoint(context: &Context) -> bool {
     let mut spilled = BTreeSet::new();
     let undoes_spill = |record: &Record| {
         if !record.after.in_transaction {
@@ -405,18 +413,21 @@ fn spilled_savepoint(scene: &Scene) -> bool {
         spilled.contains(&record.conn)
             && record.executed().is_some_and(|sql| sql.kind == Kind::Rollback)
     };
-    scene.is_wal() && scene.finding.check == Check::Durability && scene.recent().any(undoes_spill)
+    context.is_wal()
+        && context.violation.check == Check::Durability
+        && context.recent().any(undoes_spill)
 }
 
 /// One connection started the WAL over while another was in an operation that can checkpoint.
-fn wal_reset_race(scene: &Scene) -> bool {
+fn wal_reset_race(context: &Context) -> bool {
     let may_checkpoint = |record: &&Record| {
         record.logged_at.is_some() || record.pragma().is_some_and(|it| it.name == "wal_checkpoint")
     };
     let overlaps_restart = |checkpoint: &Record| {
-        let mut restarts =
-            scene.recent_of_all().filter(|it| it.marks.restarted_wal && it.conn != checkpoint.conn);
+        let mut restarts = context
+            .recent_of_all()
+            .filter(|it| it.marks.restarted_wal && it.conn != checkpoint.conn);
         restarts.any(|it| it.start < checkpoint.end && checkpoint.start < it.end)
     };
-    scene.is_wal() && scene.recent().filter(may_checkpoint).any(overlaps_restart)
+    context.is_wal() && context.recent().filter(may_checkpoint).any(overlaps_restart)
 }

@@ -1,10 +1,10 @@
 //! Compares a statement with its own [rewritten forms](crate::sql::Rewrite), all as the target
 //! answered them. No reference has a say, so this finds the bugs that the reference shares.
 //!
-//! A difference is a finding unless the statement's outcome is open, which the replay finds out.
+//! A difference is a violation unless the statement's outcome is open, which the replay finds out.
 
-use super::finding::{Finding, Problem, Shown};
 use super::schedule::{LineId, Schedule};
+use super::violation::{Problem, Shown, Violation};
 use crate::history::{Origin, Record, Sql};
 use crate::promise::Check;
 use crate::sql::{Kind, Rewrite, tokens};
@@ -12,7 +12,7 @@ use crate::value::{Row, Value, has_integers_for_reals};
 
 /// A difference, and the queries whose rows it rests on.
 pub(super) struct Discrepancy<'a> {
-    pub finding: Finding,
+    pub violation: Violation,
     pub queries: Vec<&'a Sql>,
 }
 
@@ -29,9 +29,9 @@ pub(super) fn discrepancy<'a>(schedule: &Schedule<'a>, id: LineId) -> Option<Dis
     let differ = |problem, expected: Vec<&'a Record>, actual: Vec<&'a Record>| {
         let sides = (sorted_rows(&expected)?, sorted_rows(&actual)?);
         let queries = expected.iter().chain(&actual).filter_map(|it| it.sql()).collect();
-        let finding = || Finding::new(Check::Equivalence, problem);
+        let violation = || Violation::new(Check::Equivalence, problem);
         (sides.0 != sides.1).then(|| Discrepancy {
-            finding: finding().showing(Shown::Sorted(sides.0), Shown::Sorted(sides.1)),
+            violation: violation().showing(Shown::Sorted(sides.0), Shown::Sorted(sides.1)),
             queries,
         })
     };
@@ -70,7 +70,7 @@ fn miscount<'a>(
         (selection.rows()?.rows.len() as u64, write.rows().map(|_| write.after.changes)?);
     let count = |count: u64| Shown::Ordered(vec![vec![Value::Integer(count as i64)]]);
     (selected != changed && !schedule.definitions.iter().any(meddles)).then(|| Discrepancy {
-        finding: Finding::new(Check::Equivalence, Problem::WriteMissesRows)
+        violation: Violation::new(Check::Equivalence, Problem::WriteMissesRows)
             .showing(count(selected), count(changed)),
         queries: Vec::from_iter(selection.sql()),
     })
@@ -80,7 +80,7 @@ fn miscount<'a>(
 pub(super) fn differs_in_equal_values(
     schedule: &Schedule,
     queries: &[&Sql],
-    finding: &Finding,
+    violation: &Violation,
 ) -> bool {
     const CHOOSING: [&str; 9] =
         ["DISTINCT", "EXCEPT", "GROUP", "INTERSECT", "LIMIT", "OVER", "UNION", "max", "min"];
@@ -97,7 +97,7 @@ pub(super) fn differs_in_equal_values(
         rows.sort_unstable();
         Some(rows)
     };
-    plain_rows(&finding.expected).is_some_and(|rows| Some(rows) == plain_rows(&finding.actual))
+    plain_rows(&violation.expected).is_some_and(|rows| Some(rows) == plain_rows(&violation.actual))
         && words.any(|word| CHOOSING.iter().any(|it| word.is(it)))
 }
 
@@ -106,9 +106,9 @@ pub(super) fn differs_in_equal_values(
 pub(super) fn differs_in_window_sum(
     schedule: &Schedule,
     queries: &[&Sql],
-    finding: &Finding,
+    violation: &Violation,
 ) -> bool {
-    let (Shown::Sorted(afresh), Shown::Sorted(sliding)) = (&finding.expected, &finding.actual)
+    let (Shown::Sorted(afresh), Shown::Sorted(sliding)) = (&violation.expected, &violation.actual)
     else {
         return false;
     };

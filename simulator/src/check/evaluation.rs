@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Finding, Shown};
 use super::schedule::Schedule;
+use super::violation::{Shown, Violation};
 use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
 use crate::sql::{Kind, Token, TokenKind, tokens};
@@ -12,10 +12,10 @@ use crate::value::ErrorClass;
 /// From any of these words on, a statement only says which rows it is about.
 const CHOOSING: [&str; 4] = ["FROM", "WHERE", "LIMIT", "ON"];
 
-/// Whether one side of a finding is an expression's error, which the other may rightly have missed.
+/// Whether one side of a violation is an expression's error, which the other may rightly have missed.
 /// What gives a result's or a written row's own values must be evaluated by every plan.
-pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) -> bool {
-    let errors = || [&finding.expected, &finding.actual].into_iter().filter_map(Shown::error);
+pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, violation: &Violation) -> bool {
+    let errors = || [&violation.expected, &violation.actual].into_iter().filter_map(Shown::error);
     // Nothing else in a query gives this error but a LIMIT that is no integer.
     if sql.kind == Kind::Query && errors().any(|error| error.class == ErrorClass::Mismatch) {
         return tokens(&sql.text).any(|word| word.depth > 0 && word.is("LIMIT"));
@@ -30,7 +30,7 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, finding: &Finding) 
         return true;
     }
     // A constant in RETURNING may be worked out beforehand, though no row is written.
-    if finding.actual == Shown::SUCCESS
+    if violation.actual == Shown::SUCCESS
         && words.iter().skip_while(|it| !it.is("RETURNING")).any(may_fail)
     {
         return true;

@@ -1,19 +1,19 @@
 //! Judges a history. Real SQLite is the specification: there is no model of SQL here.
 //!
 //! A check is a function in a file of its own. It reads the [`Schedule`], which is the history with
-//! each record's settings and transaction, and gives its first [`Finding`], if it has one:
+//! each record's settings and transaction, and gives its first [`Violation`], if it has one:
 //!
 //! ```text
-//! pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+//! pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Violation> {
 //!     let line = schedule.lines.iter().find(|line| /* the promise is broken */)?;
-//!     Some(Finding::new(Check::Result, Problem::Something).in_record(line.record))
+//!     Some(Violation::new(Check::Result, Problem::Something).in_record(line.record))
 //! }
 //! ```
 //!
 //! To add one:
 //!
 //! 1. Write that function, and put it in [`CHECKS`].
-//! 2. Give what goes wrong a [`Problem`], which is one line in `finding.rs`. A finding is data, and
+//! 2. Give what goes wrong a [`Problem`], which is one line in `violation.rs`. A violation is data, and
 //!    nothing may branch on its words. What a database's own message means, ask
 //!    [`diagnosis`](crate::diagnosis).
 //! 3. Let nothing go but through [`Notes::allow`], with a row in the table of allowances.
@@ -27,7 +27,7 @@
 //! replaying     replay
 //! comparing     compare  cdc  equivalence  evaluation
 //! the models    schedule  open  reference
-//! the terms     finding  notes  wording
+//! the terms     violation  notes  wording
 //! ```
 
 mod application;
@@ -38,7 +38,6 @@ mod compare;
 mod equivalence;
 mod errors;
 mod evaluation;
-mod finding;
 mod interference;
 mod judge;
 mod notes;
@@ -53,6 +52,7 @@ mod structure;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod violation;
 mod wording;
 
 use crate::allowance::Policy;
@@ -62,13 +62,13 @@ use crate::target::Capabilities;
 use crate::verdict::{Failure, Verdict};
 use crate::world::{Disk, World};
 pub(crate) use application::{breach_in, damage_in};
-use finding::{Finding, Gap, Problem};
 use notes::Notes;
 use schedule::Schedule;
+use violation::{Gap, Problem, Violation};
 pub(crate) use wording::{abridge, after, risk};
 
-/// The earliest finding is reported. Of two at one moment, it is that of the check that stands first.
-const CHECKS: [fn(&Schedule, &mut Notes) -> Option<Finding>; 9] = [
+/// The earliest violation is reported. Of two at one moment, it is that of the check that stands first.
+const CHECKS: [fn(&Schedule, &mut Notes) -> Option<Violation>; 9] = [
     structure::check,
     structure::check_odd_files,
     errors::check,
@@ -101,8 +101,8 @@ pub(crate) fn check(history: &History, capabilities: &Capabilities, policy: &Pol
 
     // The reference takes its time and randomness from a world, as a target does.
     let (first, _) = World::new(Disk::default()).enter(|| {
-        let findings = CHECKS.iter().filter_map(|check| check(&schedule, notes.speak_of(None)));
-        findings.min_by_key(|it| it.at)
+        let violations = CHECKS.iter().filter_map(|check| check(&schedule, notes.speak_of(None)));
+        violations.min_by_key(|it| it.at)
     });
     notes.speak_of(None);
     // On a tie the target is to blame, and not the application.
@@ -126,11 +126,11 @@ pub(crate) fn check(history: &History, capabilities: &Capabilities, policy: &Pol
 }
 
 pub(crate) fn broken_down(breakdown: &Breakdown) -> Failure {
-    let finding = match &breakdown.cause {
+    let violation = match &breakdown.cause {
         BreakdownCause::Panic(panic) => {
-            Finding::new(Check::Panic, Problem::Panicked { panic: panic.clone() })
+            Violation::new(Check::Panic, Problem::Panicked { panic: panic.clone() })
         }
-        BreakdownCause::Hang => Finding::new(Check::Hang, Problem::Hung),
+        BreakdownCause::Hang => Violation::new(Check::Hang, Problem::Hung),
     };
-    wording::failure(&Finding { step: breakdown.step, conn: breakdown.conn, ..finding })
+    wording::failure(&Violation { step: breakdown.step, conn: breakdown.conn, ..violation })
 }

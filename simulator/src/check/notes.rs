@@ -1,9 +1,9 @@
-//! What the checks note besides findings: the allowances that they use, and what they have covered.
+//! What the checks note besides violations: the allowances that they use, and what they have covered.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::finding::{Finding, Gap, Held};
+use super::violation::{Checked, Gap, Violation};
 use crate::allowance::{Allowance, Permits, Policy};
 use crate::case::Settings;
 use crate::coverage::Coverage;
@@ -80,14 +80,21 @@ impl Notes {
         is_granted
     }
 
-    /// Uses an allowance, or else gives the finding that it would have let go.
-    pub fn allow_or(&mut self, allowance: Allowance, finding: impl FnOnce() -> Finding) -> Held {
-        if self.allow(allowance) { Ok(()) } else { Err(self.name(allowance, finding()).into()) }
+    /// Uses an allowance, or else gives the violation that it would have let go.
+    pub fn allow_or(
+        &mut self,
+        allowance: Allowance,
+        violation: impl FnOnce() -> Violation,
+    ) -> Checked {
+        if self.allow(allowance) { Ok(()) } else { Err(self.name(allowance, violation()).into()) }
     }
 
-    /// Marks a finding as one that the allowance would have let go, if that is for this target.
-    pub fn name(&self, allowance: Allowance, finding: Finding) -> Finding {
-        Finding { named: finding.named.or(self.applies(allowance).then_some(allowance)), ..finding }
+    /// Marks a violation as one that the allowance would have let go, if that is for this target.
+    pub fn name(&self, allowance: Allowance, violation: Violation) -> Violation {
+        Violation {
+            named: violation.named.or(self.applies(allowance).then_some(allowance)),
+            ..violation
+        }
     }
 
     pub fn allowed(&self) -> BTreeMap<Allowance, u64> {

@@ -11,9 +11,9 @@ use shakedown_engine::Database;
 
 use super::cdc::is_internal;
 use super::compare::content::difference;
-use super::finding::{Finding, Problem, Witness};
 use super::notes::Notes;
 use super::schedule::{Line, Schedule};
+use super::violation::{Problem, Violation, Witness};
 use crate::content::{self, Content};
 use crate::coverage::Counter;
 use crate::history::Outcome;
@@ -26,7 +26,7 @@ use crate::target::{Connection, drain, rows_of};
 use crate::value::{ErrorClass, Row, SqlError};
 use crate::world::{Progress, Task};
 
-pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Violation> {
     // What the user's database held before the run is in no log.
     if schedule.history.start().is_some_and(|start| !start.content.schema.is_empty()) {
         return None;
@@ -47,14 +47,14 @@ pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
     }
     notes.coverage.mark(Counter::CdcRebuilds, true);
     notes.coverage.add(Counter::CdcRecordsRebuilt, records.len());
-    let finding = match rebuild_in_task(table, records) {
+    let violation = match rebuild_in_task(table, records) {
         Ok(rebuilt) => {
             let [expected, rebuilt] = [content.clone(), rebuilt].map(logged_part);
             difference(Check::Cdc, Witness::Rebuild, &expected, &rebuilt)?
         }
-        Err(error) => Finding::new(Check::Cdc, Problem::NoRebuild { cause: error.message }),
+        Err(error) => Violation::new(Check::Cdc, Problem::NoRebuild { cause: error.message }),
     };
-    Some(finding.in_inspection(inspection))
+    Some(violation.in_inspection(inspection))
 }
 
 /// Whether the line may have changed the database in a way that `log` doesn't hold.
@@ -89,7 +89,7 @@ fn logged_part(mut content: Content) -> Content {
     content
 }
 
-/// A panic in the task is a finding, as in any of the engine's code.
+/// A panic in the task is a violation, as in any of the engine's code.
 fn rebuild_in_task(log: content::Object, records: &[Row]) -> Result<Content, SqlError> {
     let (name, definition, records) = (log.name.to_owned(), log.sql.to_owned(), records.to_vec());
     let result = Rc::new(Cell::new(None));

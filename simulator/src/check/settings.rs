@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 
 use super::compare::outcome::{self, Observed};
-use super::finding::{Finding, Gap, Held, Problem, Shown};
 use super::notes::Notes;
 use super::reference::Answer;
 use super::schedule::{Line, Role, Schedule};
+use super::violation::{Checked, Gap, Problem, Shown, Violation};
 use crate::allowance::Allowance;
 use crate::case::{ConnectionId, JournalMode};
 use crate::history::{ConnectionState, Operation, Origin, Outcome, Sql};
@@ -41,17 +41,17 @@ const NEEDED: [&str; 7] = [
 
 const JOURNAL_MODES: [&str; 6] = ["delete", "truncate", "persist", "memory", "wal", "off"];
 
-pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Violation> {
     let scratch = Sqlite::bundled().in_memory().expect("memory for the reference");
     let mut settings =
         Settings { schedule, notes, scratch, setters: BTreeMap::new(), modes: BTreeMap::new() };
     let mut lines = schedule.lines.iter().filter(|line| line.role == Role::Setting);
     lines.find_map(|line| {
         settings.notes.speak_of(Some(line.part));
-        let finding = settings.line(line).err()?;
-        let sql = finding.sql.clone();
-        let finding = finding.in_record(line.record);
-        Some(Finding { sql: sql.or(finding.sql), ..finding })
+        let violation = settings.line(line).err()?;
+        let sql = violation.sql.clone();
+        let violation = violation.in_record(line.record);
+        Some(Violation { sql: sql.or(violation.sql), ..violation })
     })
 }
 
@@ -66,14 +66,14 @@ struct Settings<'a> {
 }
 
 /// One pragma, and what came of it.
-struct Asked<'a> {
+struct PragmaCall<'a> {
     conn: ConnectionId,
     sql: &'a Sql,
     outcome: &'a Outcome,
     before: ConnectionState,
 }
 
-impl Asked<'_> {
+impl PragmaCall<'_> {
     fn values(&self) -> Option<Vec<Value>> {
         match self.outcome {
             Outcome::Done(result) | Outcome::Paused(result) => Some(result.rows.concat()),
@@ -87,11 +87,11 @@ impl Asked<'_> {
 }
 
 impl Settings<'_> {
-    fn line(&mut self, line: &Line) -> Held {
+    fn line(&mut self, line: &Line) -> Checked {
         let (record, conn) = (line.record, line.record.conn);
         if let Some(sql) = record.sql() {
             if record.origin == Origin::Workload || record.error().is_some() {
-                let is_compared = self.pragma(&Asked {
+                let is_compared = self.pragma(&PragmaCall {
                     conn,
                     sql,
                     outcome: &record.outcome,
@@ -102,7 +102,7 @@ impl Settings<'_> {
             return Ok(());
         }
         if let Some(error) = record.error() {
-            return Err(Finding::of_error(Check::Error, Problem::NotOpened, error).into());
+            return Err(Violation::of_error(Check::Error, Problem::NotOpened, error).into());
         }
         self.setters.retain(|(owner, _), _| *owner != conn);
         self.modes.retain(|(owner, _), _| *owner != conn);
@@ -115,15 +115,20 @@ impl Settings<'_> {
                 .pragma()
                 .is_some_and(|it| OF_CONNECTION.contains(&&*it.name) || it.name.ends_with("_mode"))
             {
-                self.pragma(&Asked { conn, sql: &sql, outcome: &outcome, before: record.before })
-                    .map_err(|finding| Finding { sql: Some(sql.text.clone()), ..*finding })?;
+                self.pragma(&PragmaCall {
+                    conn,
+                    sql: &sql,
+                    outcome: &outcome,
+                    before: record.before,
+                })
+                .map_err(|violation| Violation { sql: Some(sql.text.clone()), ..*violation })?;
             }
         }
         Ok(())
     }
 
     /// Returns whether the answer was compared.
-    fn pragma(&mut self, asked: &Asked) -> Held<bool> {
+    fn pragma(&mut self, asked: &PragmaCall) -> Checked<bool> {
         let pragma = asked.sql.pragma().filter(|_| is_about_main(&asked.sql.text));
         let Some(pragma) = pragma else { return self.physical(asked, false) };
         let name = pragma.name.as_str();
@@ -155,12 +160,12 @@ impl Settings<'_> {
     }
 
     /// An answer that is each engine's own.
-    fn physical(&mut self, asked: &Asked, must_succeed: bool) -> Held<bool> {
+    fn physical(&mut self, asked: &PragmaCall, must_succeed: bool) -> Checked<bool> {
         match asked.outcome {
             Outcome::Rejected(error) | Outcome::Failed(error) => {
                 let may_refuse = error.class == ErrorClass::Sql && !must_succeed;
                 if !(may_refuse && self.notes.allow(Allowance::RefusedPragma)) {
-                    return Err(Finding::of_error(
+                    return Err(Violation::of_error(
                         Check::Error,
                         Problem::ErrorWithoutReason,
                         error,
@@ -169,13 +174,13 @@ impl Settings<'_> {
                 }
             }
             _ => self.notes.allow_or(Allowance::PhysicalAnswer, || {
-                Finding::of_denial(Allowance::PhysicalAnswer)
+                Violation::of_denial(Allowance::PhysicalAnswer)
             })?,
         }
         Ok(false)
     }
 
-    fn of_connection(&mut self, asked: &Asked, pragma: &Pragma) -> Held<bool> {
+    fn of_connection(&mut self, asked: &PragmaCall, pragma: &Pragma) -> Checked<bool> {
         let key = (asked.conn, pragma.name.clone());
         let run = |sql: &str| Answer::of(&self.scratch, sql, &[]);
         match self.setters.get(&key) {
@@ -216,7 +221,12 @@ impl Settings<'_> {
         self.one_of(&pragma.name, &values, vec![expected])
     }
 
-    fn journal_mode(&mut self, asked: &Asked, pragma: &Pragma, values: &[Value]) -> Held<bool> {
+    fn journal_mode(
+        &mut self,
+        asked: &PragmaCall,
+        pragma: &Pragma,
+        values: &[Value],
+    ) -> Checked<bool> {
         let target = self.schedule.target_of(asked.conn);
         let wanted = pragma.value.as_deref().map(str::to_ascii_lowercase);
         let wanted = wanted.filter(|it| JOURNAL_MODES.contains(&it.as_str()));
@@ -248,7 +258,12 @@ impl Settings<'_> {
     }
 
     /// A connection that has opened a WAL in exclusive mode can't leave that mode.
-    fn locking_mode(&mut self, asked: &Asked, pragma: &Pragma, values: &[Value]) -> Held<bool> {
+    fn locking_mode(
+        &mut self,
+        asked: &PragmaCall,
+        pragma: &Pragma,
+        values: &[Value],
+    ) -> Checked<bool> {
         let own = self.remember(asked, pragma, values).unwrap_or(Value::text("normal"));
         let allowed = match pragma.value.as_deref().map(str::to_ascii_lowercase).as_deref() {
             Some("exclusive") => vec![vec![Value::text("exclusive")]],
@@ -259,7 +274,7 @@ impl Settings<'_> {
     }
 
     /// Gives what the connection said before.
-    fn remember(&mut self, asked: &Asked, pragma: &Pragma, values: &[Value]) -> Option<Value> {
+    fn remember(&mut self, asked: &PragmaCall, pragma: &Pragma, values: &[Value]) -> Option<Value> {
         self.modes.insert((asked.conn, pragma.name.clone()), values.first()?.clone())
     }
 
@@ -282,19 +297,20 @@ impl Settings<'_> {
         answers.into_iter().map(|value| vec![value]).collect()
     }
 
-    fn one_of(&mut self, name: &str, values: &[Value], allowed: Vec<Vec<Value>>) -> Held<bool> {
+    fn one_of(&mut self, name: &str, values: &[Value], allowed: Vec<Vec<Value>>) -> Checked<bool> {
         if allowed.iter().any(|it| it == values) {
             return Ok(true);
         }
         if values.is_empty() && self.notes.allow(Allowance::IgnoredPragma) {
             return Ok(false);
         }
-        let finding = Finding::new(Check::Result, Problem::WrongSetting { name: name.to_owned() });
+        let violation =
+            Violation::new(Check::Result, Problem::WrongSetting { name: name.to_owned() });
         let [expected, actual] = [allowed, vec![values.to_vec()]].map(|mut rows| {
             rows.retain(|row| !row.is_empty());
             Shown::Ordered(rows)
         });
-        Err(finding.showing(expected, actual).into())
+        Err(violation.showing(expected, actual).into())
     }
 }
 
@@ -307,13 +323,13 @@ fn is_about_main(sql: &str) -> bool {
 /// A checkpoint that waits for others copies the whole log, or says that it was kept from it.
 /// How many frames the log has is each engine's own. Without a log it is -1, and one that was kept
 /// from the log may not know.
-fn checkpoint(mode: &str, answer: &[Value]) -> Held {
+fn checkpoint(mode: &str, answer: &[Value]) -> Checked {
     let waits = ["FULL", "RESTART", "TRUNCATE"].iter().any(|it| mode.eq_ignore_ascii_case(it));
     match answer {
         [Value::Integer(0), frames, copied] if waits && frames != copied => {
             let [frames, copied] =
                 [frames, copied].map(|it| Shown::line(format!("{it} frames copied")));
-            Err(Finding::new(Check::Result, Problem::UnfinishedCheckpoint)
+            Err(Violation::new(Check::Result, Problem::UnfinishedCheckpoint)
                 .showing(frames, copied)
                 .into())
         }
@@ -324,12 +340,12 @@ fn checkpoint(mode: &str, answer: &[Value]) -> Held {
             Ok(())
         }
         _ => {
-            let finding = Finding::new(
+            let violation = Violation::new(
                 Check::Result,
                 Problem::WrongSetting { name: "wal_checkpoint".into() },
             );
             let expected = Shown::line("0 or 1, the log's frames, and no more frames copied");
-            Err(finding.showing(expected, Shown::Ordered(vec![answer.to_vec()])).into())
+            Err(violation.showing(expected, Shown::Ordered(vec![answer.to_vec()])).into())
         }
     }
 }

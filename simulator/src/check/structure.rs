@@ -1,9 +1,9 @@
 //! The checks that need no reference: `index` and `integrity`.
 
 use super::compare::content::difference;
-use super::finding::{Detail, Finding, Problem, Shown, Witness};
 use super::notes::Notes;
 use super::schedule::Schedule;
+use super::violation::{Detail, Problem, Shown, Violation, Witness};
 use crate::allowance::Allowance;
 use crate::content::{Audit, IndexProbe, Object, objects};
 use crate::coverage::Counter;
@@ -14,15 +14,15 @@ use crate::sql::tokens;
 use crate::value::{ErrorClass, Row, SqlError, Value, has_integers_for_reals};
 
 /// Every audit finds the database sound.
-pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Violation> {
     schedule.history.inspections.iter().find_map(|inspection| {
-        let finding = inspection.audits().find_map(|(auditor, it)| audit(auditor, it, notes))?;
-        Some(finding.in_inspection(inspection))
+        let violation = inspection.audits().find_map(|(auditor, it)| audit(auditor, it, notes))?;
+        Some(violation.in_inspection(inspection))
     })
 }
 
 /// The target reads a rare format, and notices damage, as real SQLite does.
-pub(super) fn check_odd_files(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+pub(super) fn check_odd_files(schedule: &Schedule, notes: &mut Notes) -> Option<Violation> {
     schedule.history.odd_files.iter().find_map(|file| {
         notes.coverage.mark(Counter::RareFormatsRead, matches!(file.oddity, Oddity::Format(_)));
         notes.coverage.mark(Counter::DamagesNoticed, file.by_sqlite.is_none());
@@ -30,30 +30,30 @@ pub(super) fn check_odd_files(schedule: &Schedule, notes: &mut Notes) -> Option<
     })
 }
 
-fn odd_file(file: &OddFile) -> Option<Finding> {
+fn odd_file(file: &OddFile) -> Option<Violation> {
     let (by_target, by_sqlite) = (&file.by_target, file.by_sqlite.as_ref()?);
     let lacks_function =
         |error: &SqlError| Diagnosis::of(error) == Diagnosis::StoredFunctionMissing;
-    let finding = match file.oddity {
+    let violation = match file.oddity {
         // A byte of a function's name has changed. Such a file is sound, and another program's.
         Oddity::Damage { .. } if by_sqlite.integrity.as_ref().is_err_and(lacks_function) => {
             return None;
         }
         Oddity::Damage { .. } => integrity(Auditor::Sqlite, by_sqlite).map(|found| {
             let (problem, expected, actual) = (Problem::MissedDamage, found.actual, found.expected);
-            Finding { problem, expected, actual, ..found }
+            Violation { problem, expected, actual, ..found }
         }),
         Oddity::Format(_) if !by_sqlite.is_sound() => return None,
         Oddity::Format(_) => integrity(Auditor::Target, by_target),
     };
-    finding.or_else(|| {
+    violation.or_else(|| {
         let (expected, actual) =
             (by_sqlite.content.as_ref().ok()?, by_target.content.as_ref().ok()?);
         difference(Check::Integrity, Witness::Audit(Auditor::Target), expected, actual)
     })
 }
 
-pub(super) fn audit(auditor: Auditor, audit: &Audit, notes: &mut Notes) -> Option<Finding> {
+pub(super) fn audit(auditor: Auditor, audit: &Audit, notes: &mut Notes) -> Option<Violation> {
     audit
         .indexes
         .iter()
@@ -73,7 +73,7 @@ fn reads_generated(probe: &IndexProbe, audit: &Audit) -> bool {
     words.iter().any(|it| it.is("(") || it.is("CASE") || it.is("+")) && tables.any(is_generating)
 }
 
-fn index(probe: &IndexProbe, audit: &Audit, notes: &mut Notes) -> Option<Finding> {
+fn index(probe: &IndexProbe, audit: &Audit, notes: &mut Notes) -> Option<Violation> {
     // A table that can't be read is for the integrity check to report.
     let from_table = probe.from_table.as_ref().ok()?;
     let (actual, allowance) = match &probe.from_index {
@@ -106,12 +106,14 @@ fn index(probe: &IndexProbe, audit: &Audit, notes: &mut Notes) -> Option<Finding
             (Shown::Error(error.clone()), allowance.filter(|_| probe.is_partial))
         }
     };
-    let finding = Finding::new(Check::Index, Problem::WrongIndex)
+    let violation = Violation::new(Check::Index, Problem::WrongIndex)
         .showing(Shown::Sorted(from_table.clone()), actual);
-    let finding = Finding { sql: Some(probe.sql.trim().into()), ..finding };
+    let violation = Violation { sql: Some(probe.sql.trim().into()), ..violation };
     match allowance {
-        Some(allowance) => notes.allow_or(allowance, || finding).err().map(|finding| *finding),
-        None => Some(finding),
+        Some(allowance) => {
+            notes.allow_or(allowance, || violation).err().map(|violation| *violation)
+        }
+        None => Some(violation),
     }
 }
 
@@ -125,16 +127,16 @@ fn as_integer(integer: i64, rows: &[Row]) -> Vec<Row> {
     rows
 }
 
-fn integrity(auditor: Auditor, audit: &Audit) -> Option<Finding> {
+fn integrity(auditor: Auditor, audit: &Audit) -> Option<Violation> {
     let sound = vec![vec![Value::text("ok")]];
     let actual = match &audit.content {
         _ if audit.integrity.as_ref() != Ok(&sound) => Shown::result(&audit.integrity),
         Err(error) => Shown::Error(error.clone()),
         Ok(_) => return None,
     };
-    let finding = Finding::new(Check::Integrity, Problem::Damaged { auditor });
-    Some(Finding {
+    let violation = Violation::new(Check::Integrity, Problem::Damaged { auditor });
+    Some(Violation {
         sql: Some("PRAGMA integrity_check".into()),
-        ..finding.showing(Shown::Ordered(sound), actual)
+        ..violation.showing(Shown::Ordered(sound), actual)
     })
 }

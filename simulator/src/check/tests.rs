@@ -64,8 +64,8 @@ fn a_complete_log_must_rebuild_the_database() {
         }
         let capabilities = Engine::default().capabilities();
         let mut notes = Notes::new(&Policy::default(), &capabilities, &history.settings);
-        let finding = check::rebuild::check(&Schedule::of(&history, &capabilities), &mut notes);
-        finding.map(|it| it.problem.line())
+        let violation = check::rebuild::check(&Schedule::of(&history, &capabilities), &mut notes);
+        violation.map(|it| it.problem.line())
     };
     assert_eq!(rebuild_failure(&[], ""), None);
     assert!(rebuild_failure(&[], "t").unwrap().ends_with("has the wrong rows in t"));

@@ -1,8 +1,8 @@
-//! Puts findings into words. No check reads what is made here.
+//! Puts violations into words. No check reads what is made here.
 
 use std::fmt::{self, Display};
 
-use super::finding::{Detail, EntryForm, Finding, Gap, Part, Problem, Shown, Witness};
+use super::violation::{Detail, EntryForm, Gap, Part, Problem, Shown, Violation, Witness};
 use crate::allowance::Allowance;
 use crate::case::{JournalMode, Synchronous};
 use crate::diagnosis::gist;
@@ -15,17 +15,17 @@ const SHOWN_ROWS: usize = 12;
 const SHOWN_VALUE_CHARS: usize = 80;
 const SHOWN_SQL_CHARS: usize = 2000;
 
-pub(super) fn failure(finding: &Finding) -> Failure {
-    let (expected, actual) = sides(&finding.expected, &finding.actual);
+pub(super) fn failure(violation: &Violation) -> Failure {
+    let (expected, actual) = sides(&violation.expected, &violation.actual);
     let sql_error = |side: &Shown| side.error().filter(|it| it.class == ErrorClass::Sql).map(gist);
     Failure {
-        step: finding.step,
-        conn: finding.conn,
-        sql: finding.sql.as_deref().map(|sql| abridge(sql, SHOWN_SQL_CHARS)),
-        known_bug: finding.named.and_then(Allowance::known_bug),
-        symptom: symptom(finding),
-        sql_errors: [&finding.expected, &finding.actual].map(sql_error),
-        ..Failure::new(finding.check, summary(finding)).showing(expected, actual)
+        step: violation.step,
+        conn: violation.conn,
+        sql: violation.sql.as_deref().map(|sql| abridge(sql, SHOWN_SQL_CHARS)),
+        known_bug: violation.named.and_then(Allowance::known_bug),
+        symptom: symptom(violation),
+        sql_errors: [&violation.expected, &violation.actual].map(sql_error),
+        ..Failure::new(violation.check, summary(violation)).showing(expected, actual)
     }
 }
 
@@ -67,9 +67,9 @@ pub(super) fn gap(gap: &Gap) -> String {
     }
 }
 
-fn summary(finding: &Finding) -> String {
-    let mut line = finding.problem.line();
-    for detail in &finding.details {
+fn summary(violation: &Violation) -> String {
+    let mut line = violation.problem.line();
+    for detail in &violation.details {
         line = match detail {
             Detail::After(occasion) => after(*occasion, line),
             Detail::Versions(count) => {
@@ -150,8 +150,8 @@ pub(crate) fn risk(mode: JournalMode, synchronous: Synchronous) -> String {
 }
 
 /// The problem and the error that it is about, without names, values or details.
-fn symptom(finding: &Finding) -> String {
-    let problem = match &finding.problem {
+fn symptom(violation: &Violation) -> String {
+    let problem = match &violation.problem {
         // A panic's place says more than its message, which may quote anything.
         Problem::Panicked { panic } => {
             format!("panicked at {}", panic.place.as_deref().unwrap_or("_"))
@@ -160,12 +160,12 @@ fn symptom(finding: &Finding) -> String {
             format!("{witness} {}", Part::Table("_".to_owned()))
         }
         Problem::NoRebuild { .. } | Problem::NotShipped { .. } => {
-            let words = finding.problem.template().split(' ');
+            let words = violation.problem.template().split(' ');
             Vec::from_iter(words.map(|it| if it.starts_with('{') { "_" } else { it })).join(" ")
         }
         other => other.line(),
     };
-    match finding.actual.error().or(finding.expected.error()) {
+    match violation.actual.error().or(violation.expected.error()) {
         Some(error) => format!("{problem}: {}", gist(error)),
         None => problem,
     }

@@ -1,11 +1,8 @@
 //! `--workload` and `--from`: the user's files, made into a recipe or a case.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::Args;
-use clap::builder::BoolishValueParser;
-
-use super::args::Cli;
+use super::args::{ApplicationOptions, Cli};
 use super::attached;
 use super::folder::MigrationFolder;
 use super::scope::Scope;
@@ -27,19 +24,6 @@ const DRAWS: u64 = 16;
 /// SQLite's default.
 const USUAL_CACHE_BYTES: u32 = 2000 << 10;
 
-#[derive(Args)]
-pub(super) struct ApplicationOptions {
-    /// Your schema, transactions and invariants, in place of generated SQL
-    #[arg(long, global = true, value_name = "FILE.sql")]
-    workload: Option<PathBuf>,
-    /// Start from a copy of this database, which is never written to
-    #[arg(long, global = true, value_name = "FILE.db")]
-    from: Option<PathBuf>,
-    /// Whether your migration tool opens a transaction for each file [default: as the files suggest]
-    #[arg(long, global = true, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
-    file_transactions: Option<bool>,
-}
-
 /// What `replay` or `sweep` is given.
 pub(super) enum Input {
     File(Text),
@@ -47,20 +31,6 @@ pub(super) enum Input {
 }
 
 impl ApplicationOptions {
-    pub fn is_given(&self) -> bool {
-        self.workload.is_some() || self.from.is_some()
-    }
-
-    /// The options again, as words of a command line.
-    pub fn words(&self) -> Vec<String> {
-        let options = [("--workload", &self.workload), ("--from", &self.from)].into_iter();
-        let given = options.filter_map(|(name, path)| Some((name, path.as_ref()?.display())));
-        let given = given.map(|(name, path)| [name.to_owned(), path.to_string()]);
-        let switch =
-            |is_on| ["--file-transactions", if is_on { "on" } else { "off" }].map(str::to_owned);
-        given.chain(self.file_transactions.map(switch)).flatten().collect()
-    }
-
     /// Those of the options alone.
     fn sources(&self) -> Result<Sources> {
         let workload =

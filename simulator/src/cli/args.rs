@@ -1,21 +1,16 @@
 //! The command line.
 
-use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::RangedU64ValueParser;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::builder::{BoolishValueParser, RangedU64ValueParser};
+use clap::{Args, Parser, Subcommand};
+use regex::Regex;
 
-use super::application::ApplicationOptions;
-use super::program::{self, RunOptions};
-use super::sweep::SweepOptions;
-use crate::allowance::{Allowance, Policy};
-use crate::campaign::{
-    Error, Folder, Limits, Purpose, Result, SeedRange, Shard, TargetKind, TargetSpec, Usage,
-    Worker, interrupt, outside, worker,
-};
+use crate::allowance::Allowance;
+use crate::campaign::{Folder, Limits, Purpose, SeedRange, Shard, TargetKind, Usage, worker};
 use crate::case::Settings;
 use crate::feature::Feature;
 
@@ -87,7 +82,7 @@ pub(super) enum Command {
     )]
     Sweep(SweepOptions),
     /// Crash-test any program that keeps its data in SQLite, unmodified
-    #[command(after_help = program::ABOUT)]
+    #[command(after_help = ABOUT_RUN)]
     Run(RunOptions),
     /// Report the shards of a campaign as one
     #[command(after_help = "Example:\n  shakedown merge shard-* --out all")]
@@ -166,35 +161,35 @@ impl EffortOptions {
 pub(super) struct TargetOptions {
     /// What to test [default: sqlite for your own SQL or database and with --library, else engine]
     #[arg(long, global = true)]
-    target: Option<TargetKind>,
+    pub target: Option<TargetKind>,
     /// A shared library with SQLite's C interface
     #[arg(long, global = true, value_name = "PATH")]
-    library: Option<PathBuf>,
+    pub library: Option<PathBuf>,
     /// A loadable extension that your SQL or database needs, or PATH:ENTRY; may be repeated
     #[arg(long = "extension", global = true, value_name = "PATH")]
-    extensions: Vec<PathBuf>,
+    pub extensions: Vec<PathBuf>,
     /// Run each failure on this library too, to tell new bugs from those inherited from it
     #[arg(long, global = true, value_name = "PATH")]
-    baseline: Option<PathBuf>,
+    pub baseline: Option<PathBuf>,
 
     /// Switch on one of the bugs that `shakedown bugs` lists, or two with a comma between
     #[arg(long, global = true, value_name = "BUG")]
-    plant: Option<String>,
+    pub plant: Option<String>,
     /// A setting for every connection, such as journal_mode=delete; may be repeated
     #[arg(long = "pragma", global = true, value_name = "NAME=VALUE", value_parser = pragma)]
     pub pragmas: Vec<String>,
     /// Accept these findings, such as lost-commits; `shakedown allowances` lists them
     #[arg(long, global = true, value_name = "NAME,...", value_delimiter = ',')]
-    allow: Vec<Allowance>,
+    pub allow: Vec<Allowance>,
     /// Withdraw these allowances, so that what they let go is a failure
     #[arg(long, global = true, value_name = "NAME,...", value_delimiter = ',')]
-    deny: Vec<Allowance>,
+    pub deny: Vec<Allowance>,
     /// The CPU time without any I/O after which a target has hung [default: 5, in a migration 120]; for `run`, the time without a write [default: 60]
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     pub hang_after: Option<Duration>,
     /// The memory that a run may use [default: 2048]
     #[arg(long, global = true, value_name = "MIB", value_parser = clap::value_parser!(u64).range(Limits::LEAST_MEMORY_MIB..))]
-    memory_limit: Option<u64>,
+    pub memory_limit: Option<u64>,
 }
 
 #[derive(Args)]
@@ -241,106 +236,6 @@ impl Cli {
     }
 }
 
-impl TargetOptions {
-    /// The target that the options name or imply, or else the usual one for the job.
-    pub fn kind(&self, usual: TargetKind) -> TargetKind {
-        let by_library =
-            self.library.as_ref().or(self.extensions.first()).map(|_| TargetKind::Sqlite);
-        let by_plant = self.plant.as_ref().map(|_| TargetKind::Engine);
-        let by_program = outside::is_adopted().then_some(TargetKind::Engine);
-        self.target.or(by_library).or(by_plant).or(by_program).unwrap_or(usual)
-    }
-
-    /// Starts a worker for the target. With `echo`, what the target prints is passed on.
-    pub fn worker(&self, usual: TargetKind, echo: bool) -> Result<Worker> {
-        let kind = self.kind(usual);
-        let is_mixed = kind == TargetKind::Mixed;
-        let misfit = if self.library.is_some() && kind != TargetKind::Sqlite && !is_mixed {
-            Some("--library is for --target sqlite or engine+sqlite")
-        } else if !self.extensions.is_empty() && kind != TargetKind::Sqlite {
-            Some("--extension is for --target sqlite")
-        } else if self.plant.is_some() && kind != TargetKind::Engine && !is_mixed {
-            Some("--plant is for --target engine or engine+sqlite")
-        } else if is_mixed && outside::is_adopted() {
-            Some("engine+sqlite is for Shakedown's own engine, and this program has another")
-        } else if self.plant.is_some() && outside::is_adopted() {
-            Some("--plant is for Shakedown's own engine, and this program has another")
-        } else {
-            None
-        };
-        if let Some(problem) = misfit {
-            return Err(Error::Input(problem.into()));
-        }
-        let (library, plant) = (self.library.clone(), self.plant.clone());
-        let worker = self.start(TargetSpec { kind, library, plant, ..self.bundled()? }, echo)?;
-        // Until now, Ctrl-C could simply end the program.
-        interrupt::listen();
-        Ok(worker)
-    }
-
-    pub fn baseline(&self) -> Result<Option<Worker>> {
-        let Some(path) = &self.baseline else { return Ok(None) };
-        self.start(TargetSpec { library: Some(path.clone()), ..self.bundled()? }, false).map(Some)
-    }
-
-    fn bundled(&self) -> Result<TargetSpec> {
-        Ok(TargetSpec {
-            kind: TargetKind::Sqlite,
-            library: None,
-            plant: None,
-            policy: self.policy()?,
-            extensions: self.extensions.clone(),
-            readable: BTreeSet::new(),
-        })
-    }
-
-    fn start(&self, target: TargetSpec, echo: bool) -> Result<Worker> {
-        if target.library.iter().chain(&target.extensions).any(|path| path.to_str().is_none()) {
-            return Err(Error::Input("the path of a library or an extension must be UTF-8".into()));
-        }
-        let limits = Limits {
-            hang: self.hang_after.unwrap_or(Limits::DEFAULT.hang),
-            memory_mib: self.memory_limit.unwrap_or(Limits::DEFAULT.memory_mib),
-        };
-        Worker::start(&target, limits, echo)
-    }
-
-    pub fn policy(&self) -> Result<Policy> {
-        if let Some(both) = self.allow.iter().find(|it| self.deny.contains(it)) {
-            return Err(Error::Input(format!("--allow and --deny both name `{both}`")));
-        }
-        let allowed = self.allow.iter().map(|&it| (it, true));
-        Ok(Policy(allowed.chain(self.deny.iter().map(|&it| (it, false))).collect()))
-    }
-
-    /// The options again, as words of a command line. Pragmas are left to the recipe or the case.
-    /// `implied` is a target to name though the user didn't.
-    pub fn words(&self, implied: Option<TargetKind>) -> Vec<String> {
-        let target = self.target.or(implied);
-        let names = |list: &[Allowance]| {
-            (!list.is_empty()).then(|| Vec::from_iter(list.iter().map(|it| it.name())).join(","))
-        };
-        let options = [
-            ("--target", target.and_then(|it| Some(it.to_possible_value()?.get_name().to_owned()))),
-            ("--library", self.library.as_ref().map(|path| path.display().to_string())),
-            ("--baseline", self.baseline.as_ref().map(|path| path.display().to_string())),
-            ("--plant", self.plant.clone()),
-            ("--allow", names(&self.allow)),
-            ("--deny", names(&self.deny)),
-            ("--hang-after", self.hang_after.map(|time| time.as_secs_f64().to_string())),
-            ("--memory-limit", self.memory_limit.map(|mib| mib.to_string())),
-        ];
-        let extensions =
-            self.extensions.iter().map(|it| ("--extension", Some(it.display().to_string())));
-        options
-            .into_iter()
-            .chain(extensions)
-            .filter_map(|(name, value)| Some([name.to_owned(), value?]))
-            .flatten()
-            .collect()
-    }
-}
-
 fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
     let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     time.filter(|time| !time.is_zero()).ok_or("expected a number of seconds, above 0")
@@ -353,4 +248,79 @@ fn jobs(text: &str) -> std::result::Result<NonZeroUsize, String> {
 
 fn pragma(text: &str) -> std::result::Result<String, String> {
     Settings::default().set_pragma(text).map(|()| text.to_owned())
+}
+
+#[derive(Args)]
+pub(super) struct SweepOptions {
+    /// A script, a folder of numbered migrations, a workload or a saved case
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub effort: EffortOptions,
+    /// How many runs a migration makes into I/O errors [default: what fits into 20 seconds, from 12 to 400]
+    #[arg(long, value_name = "N")]
+    pub runs: Option<NonZeroUsize>,
+    /// Save failing cases as they were tried
+    #[arg(long)]
+    pub no_shrink: bool,
+}
+
+const ABOUT_RUN: &str = "\
+The program runs many times, each in a scratch copy of the folder. Only what it does to that folder is
+contained: its other effects, such as on the network, are real every time.
+
+Examples:
+  shakedown run -- python manage.py migrate
+  shakedown run --check ./books-balance.sh --ack '^saved' -- ./importer orders.csv";
+
+#[derive(Args)]
+pub(super) struct RunOptions {
+    /// The folder to run in a copy of
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub dir: PathBuf,
+    /// A shell command that must exit with 0 in every state's folder
+    #[arg(long, value_name = "CMD")]
+    pub check: Option<String>,
+    /// A line of output that matches promises the commits before it
+    #[arg(long, value_name = "REGEX")]
+    pub ack: Option<Regex>,
+    /// Don't run the program again from what a crash has left
+    #[arg(long)]
+    pub no_resume: bool,
+    /// The most runs for each of resume, error and invariant [default: what fits into 45 seconds]
+    #[arg(long, value_name = "N")]
+    pub runs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub effort: EffortOptions,
+    /// The program, and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    pub program: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub(super) struct ApplicationOptions {
+    /// Your schema, transactions and invariants, in place of generated SQL
+    #[arg(long, global = true, value_name = "FILE.sql")]
+    pub workload: Option<PathBuf>,
+    /// Start from a copy of this database, which is never written to
+    #[arg(long, global = true, value_name = "FILE.db")]
+    pub from: Option<PathBuf>,
+    /// Whether your migration tool opens a transaction for each file [default: as the files suggest]
+    #[arg(long, global = true, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub file_transactions: Option<bool>,
+}
+
+impl ApplicationOptions {
+    pub fn is_given(&self) -> bool {
+        self.workload.is_some() || self.from.is_some()
+    }
+
+    /// The options again, as words of a command line.
+    pub fn words(&self) -> Vec<String> {
+        let options = [("--workload", &self.workload), ("--from", &self.from)].into_iter();
+        let given = options.filter_map(|(name, path)| Some((name, path.as_ref()?.display())));
+        let given = given.map(|(name, path)| [name.to_owned(), path.to_string()]);
+        let switch =
+            |is_on| ["--file-transactions", if is_on { "on" } else { "off" }].map(str::to_owned);
+        given.chain(self.file_transactions.map(switch)).flatten().collect()
+    }
 }

@@ -10,6 +10,7 @@ mod scope;
 mod seeds;
 mod settings;
 mod sweep;
+mod target;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -1,56 +1,21 @@
 //! `run`: any program, crashed at every point.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::Args;
-use regex::Regex;
 use tempfile::NamedTempFile;
 
-use super::args::{Cli, EffortOptions};
+use super::args::{Cli, RunOptions};
 use crate::campaign::{Conclusion, Error, Folder, Result, Usage, interrupt};
 use crate::privacy;
 use crate::program::{self, Request};
 use crate::report::{ProgramProgress, ProgramReport};
 
-pub(super) const ABOUT: &str = "\
-The program runs many times, each in a scratch copy of the folder. Only what it does to that folder is
-contained: its other effects, such as on the network, are real every time.
-
-Examples:
-  shakedown run -- python manage.py migrate
-  shakedown run --check ./books-balance.sh --ack '^saved' -- ./importer orders.csv";
-
 /// A pipe that stays silent this long is one that a CI system has left open.
 const INPUT_WAIT_MS: i32 = 300;
-
-#[derive(Args)]
-pub(super) struct RunOptions {
-    /// The folder to run in a copy of
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    dir: PathBuf,
-    /// A shell command that must exit with 0 in every state's folder
-    #[arg(long, value_name = "CMD")]
-    check: Option<String>,
-    /// A line of output that matches promises the commits before it
-    #[arg(long, value_name = "REGEX")]
-    ack: Option<Regex>,
-    /// Don't run the program again from what a crash has left
-    #[arg(long)]
-    no_resume: bool,
-    /// The most runs for each of resume, error and invariant [default: what fits into 45 seconds]
-    #[arg(long, value_name = "N")]
-    runs: Option<NonZeroUsize>,
-    #[command(flatten)]
-    effort: EffortOptions,
-    /// The program, and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
-    program: Vec<OsString>,
-}
 
 /// Gives the text for standard output, and what went wrong after there was something to report.
 pub(super) fn run(cli: &Cli, options: &RunOptions) -> Result<(Conclusion, String, Result<()>)> {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::args::Cli;
 use super::{Outcome, application};
 use crate::campaign::{
-    Effort, Error, Finding, Folder, Plan, Result, SHRINK_TIME, Search, SeedRange, Shard, Source,
+    Campaign, Effort, Error, Finding, Folder, Plan, Result, SHRINK_TIME, SeedRange, Shard, Source,
     Summary, Tally, TargetKind, Worker,
 };
 use crate::case::SavedCase;
@@ -62,7 +62,7 @@ fn random_seed() -> u64 {
 fn campaign(cli: &Cli, plan: &Plan, folder: &Folder, worker: &mut Worker) -> Outcome {
     let options = &cli.seeds;
     let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-    let search = Search {
+    let search = Campaign {
         plan,
         jobs: options.jobs.unwrap_or_else(cores),
         time: options.time,

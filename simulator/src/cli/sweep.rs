@@ -1,17 +1,14 @@
 //! `sweep`: a migration on its recording, or a campaign whose cases are one case under every fault.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::time::Instant;
 
-use clap::Args;
-
-use super::application::{Input, Loaded};
-use super::args::{Cli, EffortOptions};
+use super::Outcome;
+use super::application::{self, Input, Loaded};
+use super::args::{Cli, SweepOptions};
 use super::scope::{Scope, with_keys};
-use super::{Outcome, application};
 use crate::campaign::{
-    Finding, Folder, Gap, MigrationSweep, Observer, Plan, Result, Search, SeedRange, Shard,
+    Campaign, Finding, Folder, Gap, MigrationSweep, Observer, Plan, Result, SeedRange, Shard,
     Summary, Swept, Worker,
 };
 use crate::case::application::Statement;
@@ -24,20 +21,6 @@ use crate::verdict::Failure;
 
 const PLAIN_SCRIPT: &str = "each transaction was checked by itself. To demand all or nothing of \
     several, put `-- @migration` above them, or give their starting point with --from";
-
-#[derive(Args)]
-pub(super) struct SweepOptions {
-    /// A script, a folder of numbered migrations, a workload or a saved case
-    pub file: PathBuf,
-    #[command(flatten)]
-    effort: EffortOptions,
-    /// How many runs a migration makes into I/O errors [default: what fits into 20 seconds, from 12 to 400]
-    #[arg(long, value_name = "N")]
-    runs: Option<NonZeroUsize>,
-    /// Save failing cases as they were tried
-    #[arg(long)]
-    no_shrink: bool,
-}
 
 pub(super) fn run(cli: &Cli, options: &SweepOptions, folder: &Folder) -> Result<Outcome> {
     let (began, input) = (Instant::now(), Input::read(&options.file)?);
@@ -112,7 +95,7 @@ fn every_call(
     let (runs, io_calls) = (sweep.length(), sweep.io_calls());
     let recipe = Recipe { subject: Some(Subject::Sweep(sweep)), ..Recipe::default() };
     let plan = Plan { range: SeedRange { start: 0, end: Some(runs) }, shard: Shard::WHOLE, recipe };
-    let search = Search {
+    let search = Campaign {
         plan: &plan,
         jobs: options.effort.jobs(),
         time: options.effort.time,

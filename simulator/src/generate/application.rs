@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use super::choices::Choices;
-use super::processes;
+use super::settings::draw_processes;
 use crate::case::application::{Application, Domain, MIGRATION, Program, Snapshot, Transaction};
 use crate::case::{
     Action, Call, Case, ConnectionId, Fault, FaultKind, Pace, Processes, Settings, Step, Timing,
@@ -45,9 +45,9 @@ impl Workload {
         if self.varies_foreign_keys {
             settings.foreign_keys = !seed.is_multiple_of(2);
         }
-        let director = Director::new(choices, application, target);
-        settings.processes = director.processes.clone();
-        Case::new(settings, director.steps(steps))
+        let generator = WorkloadGenerator::new(choices, application, target);
+        settings.processes = generator.processes.clone();
+        Case::new(settings, generator.steps(steps))
     }
 }
 
@@ -66,7 +66,7 @@ pub(super) fn most_restarts(application: &Application) -> usize {
     (READINGS_BYTES / size_bytes.max(1)).max(1)
 }
 
-struct Director<'a> {
+struct WorkloadGenerator<'a> {
     choices: Choices,
     program: &'a Program,
     weights: Vec<(usize, &'a Transaction)>,
@@ -80,7 +80,7 @@ struct Director<'a> {
     needs_healing: bool,
 }
 
-impl<'a> Director<'a> {
+impl<'a> WorkloadGenerator<'a> {
     fn new(mut choices: Choices, application: &'a Application, target: &Capabilities) -> Self {
         let program = application.program();
         let repeated = program.transactions.iter().filter(|it| it.name != MIGRATION);
@@ -88,7 +88,7 @@ impl<'a> Director<'a> {
         let kinds = FaultKind::ALL.iter().copied().filter(|it| *it != FaultKind::AllocationError);
         let most = usize::from(program.connections.unwrap_or(USUAL_CONNECTIONS));
         let connections = choices.between(most.min(2), most);
-        let processes = processes::draw(&mut choices, connections, target);
+        let processes = draw_processes(&mut choices, connections, target);
         let survives_lossy_sync = target.survives_lossy_sync && !processes.are_several();
         let kinds = kinds.filter(|kind| *kind != FaultKind::LossySync || survives_lossy_sync);
         Self {

@@ -1,9 +1,9 @@
 //! Switches change capture, and uses the logs that it writes.
 
 use super::choices::Choices;
-use super::faults::Traffic;
+use super::generator::Generator;
+use super::guess::Traffic;
 use super::profile::Profile;
-use super::workload::Workload;
 use crate::case::{ConnectionId, Step};
 use crate::feature::Feature;
 use crate::sql::{CAPTURE_PRAGMA, CaptureMode, DEFAULT_LOG, quote_name};
@@ -21,7 +21,7 @@ fn pragma(setting: &str) -> String {
     format!("PRAGMA {CAPTURE_PRAGMA}('{setting}')")
 }
 
-impl Workload<'_> {
+impl Generator<'_> {
     /// In a run with a complete log, switches capture on for a connection that is new.
     pub(super) fn keep_capturing(&mut self) {
         if let Some(log) = self.complete_log.filter(|_| !self.me().is_capturing) {

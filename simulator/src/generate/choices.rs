@@ -22,11 +22,11 @@ const SEED_BYTES: usize = 4;
 /// A stream of choices.
 pub(super) struct Choices {
     random: ChaCha8Rng,
-    script: Option<Script>,
+    script: Option<FuzzerBytes>,
 }
 
 /// What is left of a fuzzer's bytes.
-struct Script {
+struct FuzzerBytes {
     nudges: std::vec::IntoIter<u8>,
     records: std::vec::IntoIter<Vec<u8>>,
 }
@@ -39,8 +39,10 @@ impl Choices {
     /// Choices that follow a fuzzer's bytes, with the first turn begun.
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let records = bytes.chunk_by(|_, &next| next < RECORD_START).map(<[u8]>::to_vec);
-        let script =
-            Script { nudges: Default::default(), records: Vec::from_iter(records).into_iter() };
+        let script = FuzzerBytes {
+            nudges: Default::default(),
+            records: Vec::from_iter(records).into_iter(),
+        };
         let mut choices = Self { script: Some(script), ..Self::from_seed(0) };
         choices.begin_turn();
         choices

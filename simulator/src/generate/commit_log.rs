@@ -1,10 +1,10 @@
 //! Switches change capture in the target's own dialect, and reads its log.
 
-use super::faults::Traffic;
-use super::workload::Workload;
+use super::generator::Generator;
+use super::guess::Traffic;
 use crate::sql::CommitLog;
 
-impl Workload<'_> {
+impl Generator<'_> {
     pub(super) fn use_commit_log(&mut self, log: &CommitLog) {
         let is_capturing = self.me().is_capturing;
         // Whether a transaction that stops capturing half-way gets its commit record is left open.

@@ -1,24 +1,10 @@
 //! Faults for a step.
 
 use super::choices::Choices;
-use super::processes;
+use super::guess::Traffic;
 use super::profile::Profile;
 use crate::case::{Action, Call, Fault, FaultKind, FileRole};
 use crate::feature::Feature;
-
-/// What a step is expected to do to the disk. Faults go where they are likely to land and to matter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Traffic {
-    None,
-    Reads,
-    /// It writes inside a transaction, which reaches the disk only by spilling.
-    Spills,
-    Commits,
-    /// A checkpoint, or the close that may run one.
-    Checkpoints,
-    /// The first step after a crash or a reopen, or the first of all.
-    Recovers,
-}
 
 pub(super) fn faults(choices: &mut Choices, profile: &Profile, traffic: Traffic) -> Vec<Fault> {
     if profile.is_solo {
@@ -47,7 +33,7 @@ pub(super) fn faults(choices: &mut Choices, profile: &Profile, traffic: Traffic)
     if choices.percent(profile.share(Feature::Crash, crash_percent * after_error).min(50)) {
         faults.extend(crash(choices, profile, traffic));
     } else if profile.kill_rate > 0 {
-        faults.extend(processes::kill(choices, profile, traffic));
+        faults.extend(kill_beside_survivors(choices, profile, traffic));
     }
     faults
 }
@@ -136,3 +122,36 @@ pub(super) fn crash_event(choices: &mut Choices, profile: &Profile) -> Action {
         }
     }
 }
+
+/// Beside a survivor, a kill matters at every call and not only at those that reach the disk:
+/// locks and shared memory are left half changed.
+fn kill_beside_survivors(
+    choices: &mut Choices,
+    profile: &Profile,
+    traffic: Traffic,
+) -> Option<Fault> {
+    let weight = match traffic {
+        Traffic::None => 0,
+        Traffic::Reads | Traffic::Spills => 1,
+        Traffic::Commits => 4,
+        Traffic::Checkpoints => 8,
+        Traffic::Recovers => 12,
+    };
+    if !choices.percent(weight * profile.kill_rate) {
+        return None;
+    }
+    // Each with about as many calls of the kind as a small step makes.
+    let (call, most) = choices.weighted(&match traffic {
+        Traffic::Reads => [(2, (Some(Call::Barrier), 3)), (2, (Some(Call::Lock), 4)), ANY, ANY],
+        Traffic::Recovers => {
+            [(2, (Some(Call::Read), 12)), (2, (Some(Call::Lock), 24)), ANY, BARRIER]
+        }
+        _ => [(3, (Some(Call::Write), 8)), (2, (Some(Call::Sync), 2)), ANY, BARRIER],
+    });
+    let at = choices.between(1, most) as u32;
+    Some(Fault { call, ..Fault::new(FaultKind::ProcessKill, at) })
+}
+
+const ANY: (usize, (Option<Call>, usize)) = (2, (None, 32));
+
+const BARRIER: (usize, (Option<Call>, usize)) = (4, (Some(Call::Barrier), 8));

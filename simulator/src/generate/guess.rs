@@ -30,12 +30,12 @@ pub(super) struct Guess {
     pub theme: Theme,
     /// Another connection has committed since this one took its snapshot.
     pub is_stale: bool,
-    pub slots: [Option<Held>; SLOTS],
+    pub slots: [Option<PreparedGuess>; SLOTS],
     pub is_capturing: bool,
 }
 
 #[derive(Clone)]
-pub(super) struct Held {
+pub(super) struct PreparedGuess {
     /// Its parameters, each with the column that it is for.
     pub params: Vec<(Value, Column)>,
     pub writes: bool,
@@ -52,4 +52,18 @@ impl Guess {
     pub fn has_open_query(&self) -> bool {
         self.slots.iter().flatten().any(|held| held.is_open)
     }
+}
+
+/// What a step is expected to do to the disk. Faults go where they are likely to land and to matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Traffic {
+    None,
+    Reads,
+    /// It writes inside a transaction, which reaches the disk only by spilling.
+    Spills,
+    Commits,
+    /// A checkpoint, or the close that may run one.
+    Checkpoints,
+    /// The first step after a crash or a reopen, or the first of all.
+    Recovers,
 }

@@ -4,9 +4,9 @@
 //! ways, and when it is killed it leaves a log or a hot journal that the target must recover.
 
 use super::choices::Choices;
-use super::faults::Traffic;
+use super::generator::{Generator, values};
+use super::guess::Traffic;
 use super::profile::Profile;
-use super::workload::{Workload, values};
 use crate::case::{Action, JournalMode, Pace, Step, Timing};
 use crate::feature::Feature;
 
@@ -20,7 +20,7 @@ pub(super) fn draw(choices: &mut Choices, profile: &Profile) -> bool {
         && choices.below(RARITY) == RARITY - 1
 }
 
-impl Workload<'_> {
+impl Generator<'_> {
     /// Gives SQLite some writes after the set-up, and kills it: at rest, in a transaction, or in a commit.
     pub(super) fn hand_over(&mut self) {
         for _ in 0..self.choices.between(1, 6) {

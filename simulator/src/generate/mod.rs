@@ -1,23 +1,25 @@
 //! Turns a stream of choices into a case. It never sees a result.
 //!
 //! Each seed first draws a [`Profile`]: a random subset of the features, with new weights for the
-//! rest, so that rare mixes get whole runs to themselves. The workload then follows a *guess* at
+//! rest, so that rare mixes get whole runs to themselves. The generator then follows a *guess* at
 //! the schema and at who holds the write lock, only so that most statements succeed. A wrong guess
 //! does no harm, as a statement that fails must fail on the reference too.
 //!
-//! The [`workload`] decides who does what, and the [`grammar`] grows each statement as a [`tree`].
+//! The [`generator`] decides who does what, and the [`grammar`] grows each statement as a [`tree`].
 
 pub(crate) mod application;
+mod biases;
 mod capture;
 mod choices;
 mod commit_log;
 mod counters;
 mod faults;
+mod focus;
+mod generator;
 mod grammar;
 mod guess;
 mod handover;
 mod hazard;
-mod leanings;
 mod oddity;
 mod odds;
 mod processes;
@@ -25,6 +27,7 @@ mod profile;
 mod replication;
 mod rounds;
 mod schema;
+mod settings;
 mod solo;
 mod spelling;
 mod subject;
@@ -33,7 +36,6 @@ mod timing;
 mod transaction;
 mod tree;
 mod upkeep;
-mod workload;
 
 use serde::{Deserialize, Serialize};
 
@@ -77,7 +79,9 @@ pub(crate) fn generate_from_bytes(bytes: &[u8], capabilities: &Capabilities) -> 
 }
 
 fn draw_case(mut choices: Choices, recipe: &Recipe, capabilities: &Capabilities) -> Case {
-    let profile = Profile::draw(&mut choices, recipe, capabilities);
-    let steps = workload::write_steps(&mut choices, &profile);
+    let mut profile = Profile::draw(&mut choices, recipe, capabilities);
+    let count = if profile.has_rounds { 4 } else { 1 };
+    profile.palettes = (0..count).map(|_| grammar::draw_palette(&mut choices, &profile)).collect();
+    let steps = generator::write_steps(&mut choices, &profile);
     Case::new(profile.settings, steps)
 }

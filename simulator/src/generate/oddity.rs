@@ -1,9 +1,9 @@
 //! Statements that no ordinary schema leads to: definitions that must be refused, and tables at the
 //! edges of the format.
 
+use super::generator::Generator;
 use super::grammar::Grammar;
 use super::tree::List;
-use super::workload::Workload;
 use crate::feature::Feature;
 
 /// Each has one mistake. `{table}` and `{view}` stand for objects that are likely to exist.
@@ -79,7 +79,7 @@ impl Grammar<'_> {
     }
 }
 
-impl Workload<'_> {
+impl Generator<'_> {
     /// Uses a table that the rest of the workload doesn't know.
     pub(super) fn try_edge(&mut self) {
         // Whether running out of rowids ends a transaction is left open.

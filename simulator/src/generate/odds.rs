@@ -1,8 +1,8 @@
 //! The odds of what a connection does next.
 
+use super::generator::Generator;
 use super::guess::Theme;
 use super::timing;
-use super::workload::Workload;
 use crate::case::JournalMode;
 use crate::feature::{Area, Feature};
 
@@ -39,7 +39,7 @@ pub(super) enum StepKind {
     Heal,
 }
 
-impl Workload<'_> {
+impl Generator<'_> {
     pub(super) fn next_kind(&mut self, is_locked_out: bool) -> StepKind {
         if self.profile.is_solo {
             return self.next_solo_kind();

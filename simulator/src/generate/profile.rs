@@ -1,30 +1,20 @@
 //! What one run is made of: its settings, and how much of each feature it gets.
 
 use super::Recipe;
+use super::biases::Biases;
 use super::choices::Choices;
-use super::grammar::draw_palette;
-use super::leanings::Leanings;
-use super::timing::Rhythm;
-use crate::case::{FaultKind, JournalMode, Settings, Synchronous};
+use super::focus::{FAVOURITE, Focus, draw_solo_strengths, draw_strengths};
+use super::settings::{
+    asks_for_replication, draw_fault_kinds, draw_processes, draw_replication, draw_settings,
+    draw_tuning,
+};
+use crate::case::{FaultKind, Pace, Settings};
 use crate::feature::{Area, Feature};
 use crate::target::Capabilities;
 use crate::value::Value;
 
 /// One run in this many, of those with the smallest pages, has ballast. It costs about ten others.
 const BALLAST_RARITY: usize = 40;
-
-/// The strength of a feature that a run makes much of.
-const FAVOURITE: usize = 16;
-
-/// The features by which a row comes to be written, or a write has more to keep in step.
-const WAYS_TO_WRITE: [Feature; 6] = [
-    Feature::Upsert,
-    Feature::ConflictMode,
-    Feature::ForeignKey,
-    Feature::Trigger,
-    Feature::KeyChange,
-    Feature::ExoticIndex,
-];
 
 pub(super) struct Profile {
     pub settings: Settings,
@@ -69,7 +59,7 @@ pub(super) struct Profile {
     /// Most of its queries come in [rounds](super::rounds).
     pub has_rounds: bool,
     focus: Focus,
-    /// Decides the run's [`Leanings`].
+    /// Decides the run's [`Biases`].
     salt: Option<u64>,
     /// For each feature, in quarters: 0 is off, and 4 is its usual share.
     strengths: Vec<usize>,
@@ -85,7 +75,7 @@ impl Profile {
         // Two engines are there to meet each other.
         let is_solo = is_solo && !capabilities.is_mixed();
         let is_solo = (is_solo || recipe.without.contains(&Feature::Shared))
-            && !super::replication::is_asked(&recipe.pragmas)
+            && !asks_for_replication(&recipe.pragmas)
             && !recipe.without.contains(&Feature::Solo);
         let focus =
             if is_solo { Focus::draw_solo(choices) } else { Focus::draw(choices, capabilities) };
@@ -122,7 +112,7 @@ impl Profile {
         let connections = connections.max(1 + usize::from(!is_solo && capabilities.is_mixed()));
         let mut settings = draw_settings(choices, capabilities, focus);
         if !banned.contains(&Feature::Processes) {
-            settings.processes = super::processes::draw(choices, connections, capabilities);
+            settings.processes = draw_processes(choices, connections, capabilities);
         }
         if strength(Feature::Tuning) > 0 {
             settings.pragmas = draw_tuning(choices, connections);
@@ -144,7 +134,7 @@ impl Profile {
             // The caller has checked each one.
             let _ = settings.set_pragma(pragma);
         }
-        let replicates = !is_solo && super::replication::draw(choices, capabilities, &mut settings);
+        let replicates = !is_solo && draw_replication(choices, capabilities, &mut settings);
         let has_ballast = choices.below(BALLAST_RARITY) == BALLAST_RARITY - 1
             && !is_solo
             && settings.page_size == 512
@@ -173,7 +163,7 @@ impl Profile {
             && [Feature::Collation, Feature::MixedTypes, Feature::Extremes]
                 .into_iter()
                 .any(|it| strength(it) >= FAVOURITE);
-        let mut profile = Self {
+        Self {
             is_solo,
             is_terse,
             step_count: recipe.steps.unwrap_or(steps),
@@ -240,10 +230,7 @@ impl Profile {
             banned,
             settings,
             capabilities: capabilities.clone(),
-        };
-        let count = if has_rounds { 4 } else { 1 };
-        profile.palettes = (0..count).map(|_| draw_palette(choices, &profile)).collect();
-        profile
+        }
     }
 
     /// Whether triggers may fire themselves. Recursion that branches takes exponential time, so
@@ -256,8 +243,8 @@ impl Profile {
         self.focus.has(area)
     }
 
-    pub fn leanings(&self, choice: &str) -> Leanings {
-        Leanings::of_choice(choice, self.salt)
+    pub fn biases(&self, choice: &str) -> Biases {
+        Biases::of_choice(choice, self.salt)
     }
 
     /// A weight or percentage, scaled by how much of the feature this run gets.
@@ -293,247 +280,23 @@ fn knows(capabilities: &Capabilities, minor: u32) -> bool {
     capabilities.sql_version >= 3_000_000 + minor * 1000
 }
 
-/// The areas that a run dwells on. Many bugs need two, such as a savepoint and a spilled cache.
-#[derive(Clone, Copy)]
-struct Focus([Option<Area>; 2]);
+pub(super) enum Rhythm {
+    /// Every overlapping step is delayed at random, and the next begins within `longest_lead` ticks.
+    Scramble { paces: Vec<Pace>, longest_lead: usize },
+    /// Some steps pause at one call, while the next ones run whole.
+    Interruptions,
+}
 
-impl Focus {
-    fn draw(choices: &mut Choices, capabilities: &Capabilities) -> Self {
-        use Area::*;
-        let first = choices.weighted(&[
-            (3, None),
-            (1, Some(Queries)),
-            (3, Some(Writes)),
-            (3, Some(Schema)),
-            (2, Some(Storage)),
-            (2, Some(Transactions)),
-            (8, Some(Contention)),
-            (3, Some(Faults)),
-            (usize::from(captures(capabilities)) * 3, Some(Capture)),
+impl Rhythm {
+    pub fn draw(choices: &mut Choices, is_contended: bool) -> Self {
+        if choices.percent(if is_contended { 65 } else { 35 }) {
+            return Self::Interruptions;
+        }
+        let paces = choices.weighted(&[
+            (5, vec![Pace::Jitter]),
+            (2, vec![Pace::Stutter]),
+            (1, vec![Pace::Steady, Pace::Jitter, Pace::Stutter, Pace::Stall]),
         ]);
-        let second = choices.one_of(&[Schema, Storage, Transactions, Transactions, Faults]);
-        let percent = match first {
-            Some(Contention) => 10,
-            Some(Schema) => 60,
-            _ => 30,
-        };
-        Self([first, choices.percent(percent).then_some(second)])
+        Self::Scramble { paces, longest_lead: choices.one_of(&[1, 16, 128]) }
     }
-
-    fn draw_solo(choices: &mut Choices) -> Self {
-        use Area::{Queries, Schema, Writes};
-        Self([Some(choices.weighted(&[(13, Queries), (5, Writes), (3, Schema)])), None])
-    }
-
-    fn has(self, area: Area) -> bool {
-        self.0.contains(&Some(area))
-    }
-}
-
-fn captures(capabilities: &Capabilities) -> bool {
-    capabilities.change_capture || capabilities.dialect.commit_log.is_some()
-}
-
-fn draw_strengths(choices: &mut Choices, focus: Focus, capabilities: &Capabilities) -> Vec<usize> {
-    // Races need many cheap steps.
-    let percents = if focus.has(Area::Contention) { [5, 15, 40] } else { [35, 55, 80] };
-    let percent_on = choices.one_of(&percents);
-    // What a write sets off, and what is logged of it, depends on how it came to change a row.
-    let favourite = (!focus.has(Area::Contention)).then(|| choices.one_of(&WAYS_TO_WRITE));
-    let strength = |&feature: &Feature| match (feature, feature.area()) {
-        (_, Area::Details) => 4,
-        (_, Area::Solo) => 0,
-        (_, Area::Capture) if !captures(capabilities) => 0,
-        _ if favourite == Some(feature) => FAVOURITE,
-        _ if favourite.is_some_and(|it| companions(it).contains(&feature)) => 8,
-        // A long reader keeps the log from starting over, so most runs must do without.
-        (Feature::LongReader, area) if focus.has(area) => choices.one_of(&[0, 0, 0, 0, 8, 32]),
-        (Feature::Crash, area) if focus.has(area) => choices.one_of(&[0, 4, 8, 16, 48]),
-        (Feature::Checkpoint, area) if focus.has(area) => choices.one_of(&[16, 24, 32]),
-        (Feature::Index, _) if focus.has(Area::Queries) => 8,
-        (_, Area::Capture) if focus.has(Area::Capture) => choices.one_of(&[8, 16, 32]),
-        (_, area) if focus.has(area) => choices.one_of(&[0, 4, 8, 12]),
-        _ if choices.percent(percent_on) => choices.one_of(&[2, 4, 4, 8]),
-        _ => 0,
-    };
-    Feature::ALL.iter().map(strength).collect()
-}
-
-fn draw_solo_strengths(choices: &mut Choices, focus: Focus) -> Vec<usize> {
-    use Feature::*;
-    let percent_on = choices.one_of(&[60, 75, 90]);
-    // Most runs make much of one feature, whose rarer forms would otherwise never meet.
-    let favourites: &[_] = match focus.has(Area::Queries) {
-        true => &[
-            Window,
-            Window,
-            Compound,
-            Grouping,
-            Cte,
-            Collation,
-            Collation,
-            MixedTypes,
-            MixedTypes,
-            Lookup,
-            ExoticIndex,
-            GeneratedColumn,
-            View,
-            Json,
-            Extremes,
-            Analyze,
-            RowValue,
-            JoinUsing,
-            WithoutRowid,
-            Query,
-        ],
-        false => &[
-            Upsert,
-            Returning,
-            Trigger,
-            ForeignKey,
-            ConflictMode,
-            GeneratedColumn,
-            ExoticIndex,
-            WithoutRowid,
-            Strict,
-            LongValue,
-            TableCopy,
-            UpdateFrom,
-            KeyChange,
-            View,
-            Check,
-            Collation,
-            MixedTypes,
-            Subquery,
-            Upsert,
-            Query,
-        ],
-    };
-    let favourite = choices.one_of(favourites);
-    let strength = |&feature: &Feature| {
-        let percent = match (feature, feature.area()) {
-            _ if feature == favourite => return FAVOURITE,
-            _ if companions(favourite).contains(&feature) => return 8,
-            (Alter, _) if focus.has(Area::Schema) => return choices.one_of(&[4, 8, 12]),
-            (_, Area::Details) => return 4,
-            (LongValue, _) if focus.has(Area::Queries) => 0,
-            (LongValue, _) => 20,
-            (Reconnect, _) => 40,
-            (_, Area::Contention | Area::Faults | Area::Capture) => 0,
-            (Attach | Utf16 | AutoVacuum | LowMemory, _) => 6,
-            (Temp | CaseSensitiveLike | PragmaFunction | RegisteredCollation, _) => 12,
-            (RecursiveTriggers, _) => 15,
-            (Json | Date | Math | Tuning, _) => 35,
-            (Join | Subquery | Index | Query | Define, _) => 95,
-            (_, Area::Writes) if focus.has(Area::Queries) => percent_on - 20,
-            _ => percent_on,
-        };
-        if choices.percent(percent) { choices.one_of(&[2, 4, 4, 4, 8]) } else { 0 }
-    };
-    Feature::ALL.iter().map(strength).collect()
-}
-
-/// What a feature needs beside it to have anything to do.
-fn companions(feature: Feature) -> &'static [Feature] {
-    use Feature::*;
-    match feature {
-        Upsert | ConflictMode => &[Unique, NotNull, Upsert],
-        ForeignKey => &[Unique, KeyChange, ConflictMode, Transaction],
-        KeyChange => &[Unique, ForeignKey],
-        Trigger => &[ConflictMode, Unique],
-        ExoticIndex | Analyze | Collation | RowValue | MixedTypes => &[Index, Lookup],
-        GeneratedColumn => &[Index],
-        Window | Compound | Grouping => &[Subquery],
-        _ => &[],
-    }
-}
-
-fn draw_settings(choices: &mut Choices, capabilities: &Capabilities, focus: Focus) -> Settings {
-    let is_contended = focus.has(Area::Contention);
-    // Connections meet in the log, while the rollback modes differ only under faults.
-    let wal_weight = match (is_contended, focus.has(Area::Faults)) {
-        (true, _) => 24,
-        (false, true) => 3,
-        (false, false) => 9,
-    };
-    let weigh = |&mode: &JournalMode| (if mode == JournalMode::Wal { wal_weight } else { 1 }, mode);
-    let journal_mode =
-        choices.weighted(&capabilities.journal_modes.iter().map(weigh).collect::<Vec<_>>());
-    let synchronous = match journal_mode {
-        JournalMode::Wal => choices.weighted(&[(3, Synchronous::Full), (2, Synchronous::Normal)]),
-        _ => choices.one_of(&[Synchronous::Full, Synchronous::Extra]),
-    };
-    let sizes = [
-        (90, 512),
-        (50, 1024),
-        (15, 2048),
-        (30, 4096),
-        (4, 8192),
-        (2, 16384),
-        (2, 32768),
-        (4, 65536),
-    ];
-    // Only a synced commit is padded to a whole sector, out of reach of the next write.
-    let damages_sectors = capabilities.survives_sector_damage
-        && synchronous >= Synchronous::Full
-        && choices.percent(if focus.has(Area::Faults) { 30 } else { 10 });
-    let spills = focus.has(Area::Storage) || focus.has(Area::Transactions);
-    Settings {
-        page_size: choices.weighted(&sizes),
-        cache_pages: choices.one_of(if spills {
-            &[2, 2, 5, 10, 100]
-        } else {
-            &[2, 5, 10, 20, 100, 2000]
-        }),
-        journal_mode,
-        synchronous,
-        busy_timeout_ms: choices.one_of(if is_contended { &[0, 0, 1, 5] } else { &[0, 2, 10, 50] }),
-        autocheckpoint_frames: choices.one_of(&[0, 1, 1, 5, 20, 100, 1000]),
-        foreign_keys: choices.percent(80),
-        powersafe_overwrite: !damages_sectors,
-        sector_bytes: if damages_sectors { choices.one_of(&[512, 512, 2048, 4096]) } else { 512 },
-        ..Settings::default()
-    }
-}
-
-/// Settings that change how files and memory are used, and no result.
-fn draw_tuning(choices: &mut Choices, connections: usize) -> Vec<String> {
-    let pragmas: [(usize, &[&str]); 6] = [
-        (25, &["secure_delete=1", "secure_delete=fast"]),
-        (30, &["journal_size_limit=0", "journal_size_limit=3000"]),
-        (10, &["cache_spill=0", "cache_spill=20"]),
-        (15, &["temp_store=memory"]),
-        (10, &["automatic_index=0"]),
-        (if connections == 1 { 50 } else { 0 }, &["locking_mode=exclusive"]),
-    ];
-    let draw = |(percent, forms): (usize, &[&str])| {
-        choices.percent(percent).then(|| choices.one_of(forms).to_owned())
-    };
-    pragmas.into_iter().filter_map(draw).collect()
-}
-
-fn draw_fault_kinds(
-    choices: &mut Choices,
-    settings: &Settings,
-    capabilities: &Capabilities,
-    banned: &[Feature],
-) -> Vec<FaultKind> {
-    let least_safe = if settings.journal_mode == JournalMode::Wal {
-        Synchronous::Normal
-    } else {
-        Synchronous::Full
-    };
-    let is_fair = |kind: &FaultKind| match kind {
-        FaultKind::LossySync => {
-            capabilities.survives_lossy_sync && !settings.processes.are_several()
-        }
-        FaultKind::PowerLoss | FaultKind::TornWrite => settings.synchronous >= least_safe,
-        FaultKind::AllocationError => !banned.contains(&Feature::AllocationFault),
-        FaultKind::OpenError | FaultKind::LockError | FaultKind::MapError => {
-            !banned.contains(&Feature::SystemFault)
-        }
-        _ => true,
-    };
-    let percent_on = choices.one_of(&[40, 70, 100]);
-    FaultKind::ALL.iter().copied().filter(is_fair).filter(|_| choices.percent(percent_on)).collect()
 }

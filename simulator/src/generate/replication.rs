@@ -1,47 +1,14 @@
 //! Switches the replication log and its formats, purges it, and brings the replica up to date.
 
-use super::choices::Choices;
-use super::faults::Traffic;
-use super::workload::Workload;
-use crate::case::{Action, Call, Fault, FaultKind, FileRole, Settings, Synchronous};
+use super::generator::Generator;
+use super::guess::Traffic;
+use crate::case::{Action, Call, Fault, FaultKind, FileRole, Synchronous};
 use crate::feature::Feature;
 use crate::sql::{FORMAT_PRAGMA, LOG_PRAGMA, PURGE_PRAGMA};
-use crate::target::Capabilities;
 
 const FORMATS: [&str; 3] = ["statement", "mixed", "row"];
 
-/// One run in this many has a replica. Such a run costs about five times as much as another.
-const RARITY: usize = 12;
-
-pub(super) fn is_asked(pragmas: &[String]) -> bool {
-    pragmas.iter().any(|it| switches_on(it))
-}
-
-fn switches_on(pragma: &str) -> bool {
-    pragma.eq_ignore_ascii_case(&format!("{LOG_PRAGMA}=on"))
-}
-
-/// Decides whether the run has a replica, and gives its connections the format that they start with.
-///
-/// Asking for `binlog=on` gives every run one. That pragma writes, so it becomes a step.
-pub(super) fn draw(
-    choices: &mut Choices,
-    capabilities: &Capabilities,
-    settings: &mut Settings,
-) -> bool {
-    if !capabilities.replication {
-        return false;
-    }
-    let is_asked = settings.pragmas.extract_if(.., |it| switches_on(it)).count() > 0;
-    let replicates = choices.below(RARITY) == 0 || is_asked;
-    let format = choices.weighted(&[(2, None), (2, Some("statement")), (1, Some("row"))]);
-    if let Some(format) = format.filter(|_| replicates) {
-        settings.pragmas.insert(0, format!("{FORMAT_PRAGMA}={format}"));
-    }
-    replicates
-}
-
-impl Workload<'_> {
+impl Generator<'_> {
     /// Switches the log on, and makes the replica.
     pub(super) fn start_replication(&mut self) {
         self.change(true, |_| format!("PRAGMA {LOG_PRAGMA} = on"));

@@ -5,10 +5,9 @@
 
 use std::rc::Rc;
 
-use super::faults::Traffic;
-use super::guess::SLOTS;
+use super::generator::{Generator, values};
+use super::guess::{SLOTS, Traffic};
 use super::schema::Table;
-use super::workload::{Workload, values};
 use crate::case::{Action, Slot};
 
 /// The slots before it are for single statements.
@@ -17,7 +16,7 @@ const FIRST_SLOT: usize = SLOTS + 1;
 /// More than any query of a solo run gives.
 const ALL_ROWS: u32 = 100_000;
 
-impl Workload<'_> {
+impl Generator<'_> {
     pub(super) fn query_in_rounds(&mut self) {
         let (rounds, room) =
             (self.choices.between(1, 5), self.profile.step_count - self.steps.len());

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::hazard::Fixtures;
 use super::tree::{Expr, Name};
 use crate::value::Value;
 
@@ -313,4 +312,12 @@ impl Schema {
         }
         self.triggers.iter_mut().for_each(|trigger| rename(&mut trigger.table));
     }
+}
+
+/// The guess at which objects of the [unsafe statements](super::hazard) exist.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Fixtures {
+    pub has_tables: bool,
+    /// For each route that has been built, the statements that take it.
+    pub routes: Vec<Rc<[String]>>,
 }

@@ -3,17 +3,16 @@
 //! A wrong answer needs a rare statement, and rows on which it shows. So these runs have tables of
 //! a few rows, a few values, and many statements.
 
-use super::faults::Traffic;
+use super::generator::Generator;
 use super::grammar::Grammar;
-use super::guess::SLOTS;
+use super::guess::{SLOTS, Traffic};
 use super::schema::Home;
 use super::spelling::misspell;
-use super::workload::Workload;
 use crate::case::{Action, Slot, Step};
 use crate::feature::{Area, Feature};
 use crate::sql::statement_count;
 
-impl Workload<'_> {
+impl Generator<'_> {
     /// Makes tables and indexes, fills them, and adds views, triggers and statistics.
     pub(super) fn set_up_solo(&mut self) {
         self.is_cold = false;

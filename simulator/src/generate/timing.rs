@@ -6,30 +6,9 @@
 //! to win twenty turns in a row. So a run has one [`Rhythm`] or the other.
 
 use super::choices::Choices;
-use super::faults::Traffic;
-use super::profile::Profile;
+use super::guess::Traffic;
+use super::profile::{Profile, Rhythm};
 use crate::case::{ConnectionId, Pace, Step, Timing};
-
-pub(super) enum Rhythm {
-    /// Every overlapping step is delayed at random, and the next begins within `longest_lead` ticks.
-    Scramble { paces: Vec<Pace>, longest_lead: usize },
-    /// Some steps pause at one call, while the next ones run whole.
-    Interruptions,
-}
-
-impl Rhythm {
-    pub fn draw(choices: &mut Choices, is_contended: bool) -> Self {
-        if choices.percent(if is_contended { 65 } else { 35 }) {
-            return Self::Interruptions;
-        }
-        let paces = choices.weighted(&[
-            (5, vec![Pace::Jitter]),
-            (2, vec![Pace::Stutter]),
-            (1, vec![Pace::Steady, Pace::Jitter, Pace::Stutter, Pace::Stall]),
-        ]);
-        Self::Scramble { paces, longest_lead: choices.one_of(&[1, 16, 128]) }
-    }
-}
 
 /// The timing of a step. `interrupts` tells whether it runs within the pause of the step before.
 pub(super) fn timing(

@@ -1,13 +1,12 @@
 //! Begins and ends transactions and savepoints.
 
 use super::counters;
-use super::faults::Traffic;
-use super::guess::{Guess, Theme};
-use super::workload::Workload;
+use super::generator::Generator;
+use super::guess::{Guess, Theme, Traffic};
 use crate::case::JournalMode;
 use crate::feature::Feature;
 
-impl Workload<'_> {
+impl Generator<'_> {
     pub(super) fn begin(&mut self, is_lock_free: bool) {
         let is_eager = self.choices.percent(if is_lock_free { 35 } else { 3 });
         let mode = if is_eager {

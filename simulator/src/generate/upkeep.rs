@@ -1,9 +1,9 @@
 //! What an application does to a database as a whole: it gathers statistics, compacts the file,
 //! copies a table, or keeps something huge in it.
 
-use super::faults::Traffic;
+use super::generator::Generator;
 use super::grammar::counter;
-use super::workload::Workload;
+use super::guess::Traffic;
 use crate::feature::Feature;
 
 /// Beyond 4,096 pages or frames, engines move on to a second level of their bookkeeping.
@@ -12,7 +12,7 @@ const MOST_BALLAST_PAGES: usize = 5000;
 /// Enough for a tree of four levels in small pages, and for a sort that leaves memory.
 const MOST_BALLAST_ROWS: usize = 2000;
 
-impl Workload<'_> {
+impl Generator<'_> {
     /// A file that exists can change to auto-vacuum only by being rebuilt.
     pub(super) fn start_auto_vacuum(&mut self) {
         let mode = self.choices.one_of(&["FULL", "INCREMENTAL"]);

@@ -10,11 +10,11 @@ use crate::target::Connection;
 /// The tables that the migration has renamed or dropped, or that were asked about meanwhile.
 #[derive(Default)]
 pub(super) struct Lineage {
-    lives: Vec<Life>,
+    lives: Vec<TableHistory>,
 }
 
 /// One table, from the name under which it was first met. All names are folded.
-pub(super) struct Life {
+pub(super) struct TableHistory {
     pub first_name: String,
     pub name: String,
     pub is_dropped: bool,
@@ -47,17 +47,22 @@ impl Lineage {
         let name = fold(name);
         self.lives.iter().position(|it| !it.is_dropped && it.name == name).unwrap_or_else(|| {
             let first_name = name.clone();
-            self.lives.push(Life { first_name, name, is_dropped: false, columns: Vec::new() });
+            self.lives.push(TableHistory {
+                first_name,
+                name,
+                is_dropped: false,
+                columns: Vec::new(),
+            });
             self.lives.len() - 1
         })
     }
 
-    pub fn life(&self, id: usize) -> &Life {
+    pub fn life(&self, id: usize) -> &TableHistory {
         &self.lives[id]
     }
 
     /// What became of the table that had this name at the start, if anything did.
-    fn of_original(&self, name: &str) -> Option<&Life> {
+    fn of_original(&self, name: &str) -> Option<&TableHistory> {
         self.lives.iter().find(|life| life.first_name.eq_ignore_ascii_case(name))
     }
 }
@@ -96,7 +101,7 @@ impl Sides<'_> {
     /// For each new column, the position of the old one that it stands for.
     pub fn column_origins(&self, old: &Table, new: &Table) -> Vec<Option<usize>> {
         let is_related =
-            |it: &&Life| it.first_name == fold(&old.name) || it.name == fold(&new.name);
+            |it: &&TableHistory| it.first_name == fold(&old.name) || it.name == fold(&new.name);
         let renames = self.lineage.lives.iter().filter(is_related).flat_map(|life| &life.columns);
         let origin = |name: &str| {
             old.position(name).or_else(|| {

@@ -48,7 +48,7 @@ pub(super) struct Meter {
 
 impl Meter {
     pub fn new(files: &Files) -> Self {
-        let size = |(name, bytes): (&String, &crate::world::Bytes)| {
+        let size = |(name, bytes): (&String, &crate::bytes::Bytes)| {
             (File::Named(name.clone()), bytes.len() as u64)
         };
         let mut meter = Self { sizes: files.iter().map(size).collect(), ..Self::default() };

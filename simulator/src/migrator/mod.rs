@@ -22,16 +22,15 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-pub(crate) use meter::Cost;
-pub(crate) use plan::{Plan, Trial};
-
 use crate::allowance::Policy;
+use crate::bytes::Store;
 use crate::case::{Action, Case, Settings};
 use crate::recording::replay::Replay;
 use crate::target::Target;
 use crate::verdict::Verdict;
-use crate::world::Store;
 use judge::Judge;
+pub(crate) use meter::Cost;
+pub(crate) use plan::{Plan, Trial};
 use undisturbed::Undisturbed;
 
 /// One for each way of `foreign_keys`.

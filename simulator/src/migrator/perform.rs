@@ -75,7 +75,7 @@ struct Link {
     _database: Box<dyn Database>,
 }
 
-struct Performer {
+struct MigrationRunner {
     job: Job,
     instruments: Rc<RefCell<Instruments>>,
     progress: Rc<RefCell<Progress>>,
@@ -94,13 +94,13 @@ impl Job {
         world.tap = Some(instruments.clone());
         world.seed_randomness(seed);
         let (job, steps) = (self.clone(), steps.to_vec());
-        let performer = Performer {
+        let runner = MigrationRunner {
             job,
             instruments: instruments.clone(),
             progress: Rc::clone(&progress),
             link: None,
         };
-        let breakdown = alone_within(&mut world, most_calls, move || performer.steps(&steps)).err();
+        let breakdown = alone_within(&mut world, most_calls, move || runner.steps(&steps)).err();
         let Instruments(recorder, meter, calls) =
             instruments.replace(Instruments(Recorder::default(), Meter::default(), 0));
         Run {
@@ -120,7 +120,7 @@ fn is_dead() -> bool {
     !Host::CURRENT.is_alive()
 }
 
-impl Performer {
+impl MigrationRunner {
     fn steps(mut self, steps: &[Step]) {
         for (index, step) in steps.iter().enumerate().take_while(|_| !is_dead()) {
             self.begin(index, step.faults.clone());

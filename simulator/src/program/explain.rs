@@ -12,7 +12,7 @@ use crate::recording::content::Content;
 use crate::recording::crashes::{Harm, Timeline};
 use crate::recording::database::belongs_to;
 use crate::recording::replay::{Crash, Cut, Replay, State};
-use crate::recording::varying::{Difference, Leeway, Varying};
+use crate::recording::varying::{Difference, Tolerance, Varying};
 use crate::recording::{Event, Kind, Recording};
 
 pub(super) struct Explainer<'a> {
@@ -127,7 +127,7 @@ impl Explainer<'_> {
 }
 
 fn differences(before: &Content, after: &Content) -> Vec<Difference> {
-    Varying::default().differences(before, after, Leeway { varying: false, numbers: false })
+    Varying::default().differences(before, after, Tolerance { varying: false, numbers: false })
 }
 
 /// What has changed from one commit to another, with the rows.

@@ -12,7 +12,7 @@ use super::goal::Goal;
 use super::runner::{Purpose, Runner};
 use super::states::Harmed;
 use super::summary::{Finding, Problem};
-use super::trial::{Bench, Outcome, Trial};
+use super::trial::{Expectations, Outcome, Trial};
 use super::undisturbed;
 use super::workspace::{Original, Workspace};
 use crate::campaign::{Folder, Result};
@@ -106,11 +106,11 @@ impl Investigation<'_> {
         while self.lessons < MOST_LESSONS && may_be_chance(first) {
             self.lessons += 1;
             let run = undisturbed::repeat(self.runner, self.workspace, Purpose::Repeat)?;
-            let end = self.bench(goal).end_of(&run.recording, Cut::Kill);
+            let end = self.expectations(goal).end_of(&run.recording, Cut::Kill);
             goal.learn(self.workspace.root(), &end);
         }
         let Outcome { problem, injected, cut, recording, .. } =
-            self.bench(goal).attempt(self.workspace, trial)?;
+            self.expectations(goal).attempt(self.workspace, trial)?;
         let Some(problem) = problem else {
             self.unconfirmed += usize::from(!may_be_chance(first));
             return Ok(());
@@ -141,8 +141,8 @@ impl Investigation<'_> {
         Ok(())
     }
 
-    fn bench<'a>(&'a self, goal: &'a Goal) -> Bench<'a> {
-        Bench {
+    fn expectations<'a>(&'a self, goal: &'a Goal) -> Expectations<'a> {
+        Expectations {
             runner: self.runner,
             recording: self.recording,
             databases: self.databases,

@@ -13,7 +13,7 @@ use crate::recording::content::Content;
 use crate::recording::crashes::acknowledgements;
 use crate::recording::database::Database;
 use crate::recording::replay::{Cut, Replay, State};
-use crate::recording::varying::{Difference, Leeway, Varying};
+use crate::recording::varying::{Difference, Tolerance, Varying};
 
 pub(super) type Contents = BTreeMap<PathBuf, Content>;
 
@@ -87,15 +87,15 @@ impl Goal {
                 &target.content,
             )
             .map_err(|words| Miss::Damaged(name.clone(), words))?;
-            let mut leeway = Leeway { varying: false, numbers: false };
-            let mut differences = target.varying.differences(&target.content, &content, leeway);
+            let mut tolerance = Tolerance { varying: false, numbers: false };
+            let mut differences = target.varying.differences(&target.content, &content, tolerance);
             for allowance in [Allowance::VaryingValue, Allowance::RenumberedRows] {
                 if differences.is_empty() || !policy.grants_program(allowance) {
                     continue;
                 }
-                leeway.varying |= allowance == Allowance::VaryingValue;
-                leeway.numbers |= allowance == Allowance::RenumberedRows;
-                let left = target.varying.differences(&target.content, &content, leeway);
+                tolerance.varying |= allowance == Allowance::VaryingValue;
+                tolerance.numbers |= allowance == Allowance::RenumberedRows;
+                let left = target.varying.differences(&target.content, &content, tolerance);
                 used.extend((size(&left) < size(&differences)).then_some(allowance));
                 differences = left;
             }

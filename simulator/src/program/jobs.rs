@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::execution::Ending;
 use super::summary::Problem;
-use super::trial::{Bench, Outcome, Trial};
+use super::trial::{Expectations, Outcome, Trial};
 use super::workspace::Workspace;
 use crate::campaign::{Error, Result};
 
@@ -17,7 +17,7 @@ const MOST_HANGS: usize = 2;
 /// The outcomes of the trials that were made, in their order, and what kept the others from being
 /// made. They were planned to take `time`. `advanced` is told how many are done, and how many of them have failed.
 pub(super) fn attempt_all(
-    bench: &Bench,
+    expectations: &Expectations,
     workspaces: &[Workspace],
     (trials, time): (&[Trial], Duration),
     advanced: &(dyn Fn(usize, usize) + Sync),
@@ -29,10 +29,10 @@ pub(super) fn attempt_all(
         while let Some((place, &trial)) =
             trials.iter().enumerate().nth(next.fetch_add(1, Ordering::Relaxed))
         {
-            let attempt = if bench.runner.is_stopped() {
+            let attempt = if expectations.runner.is_stopped() {
                 Err(Error::Interrupted)
             } else {
-                bench.attempt(workspace, trial)
+                expectations.attempt(workspace, trial)
             };
             let mut is_last = attempt.is_err();
             match attempt {
@@ -47,7 +47,7 @@ pub(super) fn attempt_all(
                     failed.fetch_add(outcome.problem.is_some().into(), Ordering::Relaxed);
                     is_last |= has_hung && hung.fetch_add(1, Ordering::Relaxed) + 1 >= MOST_HANGS;
                     // A run that fails may first wait long, as for a lock, and then the plan doesn't hold.
-                    let is_enough = bench.runner.request.fail_fast || began.elapsed() > time;
+                    let is_enough = expectations.runner.request.fail_fast || began.elapsed() > time;
                     is_last |= outcome.problem.is_some() && is_enough;
                     let mut outcomes = outcomes.lock().unwrap_or_else(PoisonError::into_inner);
                     outcomes.push((place, trial, Outcome { recording: None, ..outcome }));

@@ -10,7 +10,7 @@ use super::findings::Investigation;
 use super::goal::Goal;
 use super::runner::{Purpose, Request, Runner};
 use super::summary::{Check, Gap, Summary, Warning};
-use super::trial::{self, Bench, Trial};
+use super::trial::{self, Expectations, Trial};
 use super::workspace::{Original, Workspace};
 use super::{injections, jobs, states, undisturbed};
 use crate::campaign::{Error, Folder, Result, Share, interrupt};
@@ -68,8 +68,11 @@ impl Test<'_> {
             summary.gaps.push(Gap::NothingAcknowledged);
         }
         let began = Instant::now();
-        let bench = Bench { runner, recording, databases: &databases, goal: &goal, seen: None };
-        if let Some(problem) = bench.check(&workspace, (recording, &Replay::start_of(recording)))? {
+        let expectations =
+            Expectations { runner, recording, databases: &databases, goal: &goal, seen: None };
+        if let Some(problem) =
+            expectations.check(&workspace, (recording, &Replay::start_of(recording)))?
+        {
             return Err(undisturbed::refuse_check(&problem));
         }
         runner.check_time = Some(began.elapsed());
@@ -187,7 +190,7 @@ impl Test<'_> {
         // In another workspace, so that a path which gets into a row is seen to vary.
         let workspace = workspaces.last().expect("there is the first");
         let second = undisturbed::repeat(runner, workspace, Purpose::Survey)?;
-        let end = Bench { runner, recording, databases, goal, seen: None }
+        let end = Expectations { runner, recording, databases, goal, seen: None }
             .end_of(&second.recording, Cut::Kill);
         goal.learn(workspace.root(), &end);
         let mut ends = Vec::from_iter(
@@ -221,7 +224,8 @@ impl Test<'_> {
             let (planned, mut done) = (left.len(), 0);
             // Jobs stop early at failures that may then not be confirmed.
             while !left.is_empty() {
-                let bench = Bench { runner, recording, databases, goal, seen: Some(&seen) };
+                let expectations =
+                    Expectations { runner, recording, databases, goal, seen: Some(&seen) };
                 let advanced = |tried, failed| {
                     (self.observer)(
                         Stage::Trials(check),
@@ -229,8 +233,12 @@ impl Test<'_> {
                         failed,
                     )
                 };
-                let (outcomes, trouble) =
-                    jobs::attempt_all(&bench, workspaces, (left, planned_time(request)), &advanced);
+                let (outcomes, trouble) = jobs::attempt_all(
+                    &expectations,
+                    workspaces,
+                    (left, planned_time(request)),
+                    &advanced,
+                );
                 (done, left) = (done + outcomes.len(), &left[outcomes.len()..]);
                 count(summary, check, Share { tried: done, all: all.len() }, &outcomes);
                 let cut_short = outcomes.iter().filter_map(|it| it.1.cut_short.as_ref());

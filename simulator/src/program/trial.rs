@@ -11,11 +11,11 @@ use super::states::Surroundings;
 use super::summary::Problem;
 use super::workspace::Workspace;
 use crate::allowance::Allowance;
+use crate::bytes::Bytes;
 use crate::campaign::Result;
 use crate::recording::Recording;
 use crate::recording::database::{Database, belongs_to};
 use crate::recording::replay::{Crash, Cut, Replay, State};
-use crate::world::Bytes;
 
 /// What power loss may do to the files at the end of a run that has ignored a failed sync.
 const LOSSES: [Cut; 3] = [
@@ -35,7 +35,7 @@ pub(super) enum Trial {
 type Outline = (Vec<u64>, u64, u64);
 
 /// All that a trial is held against.
-pub(super) struct Bench<'a> {
+pub(super) struct Expectations<'a> {
     pub runner: &'a Runner<'a>,
     pub recording: &'a Recording,
     pub databases: &'a [PathBuf],
@@ -57,7 +57,7 @@ pub(super) struct Outcome {
     pub recording: Option<Recording>,
 }
 
-impl Bench<'_> {
+impl Expectations<'_> {
     /// Leaves the workspace as it was.
     pub fn attempt(&self, workspace: &Workspace, trial: Trial) -> Result<Outcome> {
         let mut outcome = Outcome::default();

@@ -13,8 +13,9 @@ use super::content::{Content, each_row};
 use super::pages::has_pages_of;
 use super::replay::State;
 use super::{HEADER, JOURNAL, Kind, WAL, is_super_journal};
+use crate::bytes::Bytes;
 use crate::target::Sqlite;
-use crate::world::{Bytes, Disk, Files, World};
+use crate::world::{Disk, Files, World};
 
 /// The content of a sound database, or else SQLite's words for what is wrong.
 pub(crate) type Inspection = std::result::Result<Rc<Content>, String>;

@@ -35,7 +35,7 @@ use std::time::SystemTime;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::world::{HELD_BYTES, Payload, Store};
+use crate::bytes::{HELD_BYTES, Payload, Store};
 
 /// A shorter write isn't worth a block of the store.
 const LEAST_STORED_BYTES: usize = 256;

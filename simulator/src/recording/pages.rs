@@ -3,7 +3,7 @@
 //! SQLite doesn't journal a free page that it reuses. So a rollback leaves other bytes there, in a
 //! file that is otherwise the old one.
 
-use crate::world::Bytes;
+use crate::bytes::Bytes;
 
 /// Where the header keeps these.
 const PAGE_SIZE: usize = 16;

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::{Event, FileId, Kind, Recording};
-use crate::world::{Bytes, Dice, Inode, Names, Tearing};
+use crate::bytes::Bytes;
+use crate::world::{Dice, Inode, Names, Tearing};
 
 /// How the work is cut off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

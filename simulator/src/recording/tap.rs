@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Event, File, FileId, Kind, Recording};
+use crate::bytes::{Payload, Store};
 use crate::case::Call;
-use crate::world::{Change, Files, Handle, Payload, Store, Tap};
+use crate::world::{Change, Files, Handle, Tap};
 
 /// In a large recording, writes that follow on from each other are one event, of up to this length.
 const MOST_JOINED_BYTES: usize = 256 << 10;

@@ -43,7 +43,7 @@ pub(crate) struct Difference {
 
 /// What a comparison may leave out.
 #[derive(Clone, Copy)]
-pub(crate) struct Leeway {
+pub(crate) struct Tolerance {
     pub varying: bool,
     pub numbers: bool,
 }
@@ -65,11 +65,11 @@ impl Varying {
     }
 
     fn learn_columns(&mut self, name: &str, one: &Rows, other: &Rows) {
-        let leeway = Leeway { varying: true, numbers: false };
+        let tolerance = Tolerance { varying: true, numbers: false };
         // First the columns whose values differ. Then any, if equal values are paired in other ways.
         for is_forced in [false, true] {
             for column in 0..one.columns.len() {
-                let [missing, extra] = self.unmatched(name, one, other, leeway);
+                let [missing, extra] = self.unmatched(name, one, other, tolerance);
                 let values = |rows: &[Row]| {
                     let mut values = Vec::from_iter(rows.iter().map(|row| row[column].clone()));
                     values.sort_unstable();
@@ -103,7 +103,7 @@ impl Varying {
         &self,
         expected: &Content,
         actual: &Content,
-        leeway: Leeway,
+        tolerance: Tolerance,
     ) -> Vec<Difference> {
         let difference = |name: &str| {
             let tables = [expected, actual].map(|it| it.0.get(name));
@@ -112,7 +112,7 @@ impl Varying {
             };
             let [missing, extra] = match tables.map(rows) {
                 [Some(one), Some(other)] => {
-                    let unmatched = self.unmatched(name, &one, &other, leeway);
+                    let unmatched = self.unmatched(name, &one, &other, tolerance);
                     let is_same =
                         unmatched.iter().all(Vec::is_empty) && tables.iter().all(Option::is_some);
                     Some(unmatched).filter(|_| !is_same)?
@@ -124,16 +124,22 @@ impl Varying {
         };
         let names = expected.differing(actual).into_iter();
         names
-            .filter(|name| !(leeway.varying && self.open.contains(*name)))
+            .filter(|name| !(tolerance.varying && self.open.contains(*name)))
             .filter_map(difference)
             .collect()
     }
 
     /// The rows of each side that have no like on the other.
-    fn unmatched(&self, name: &str, one: &Rows, other: &Rows, leeway: Leeway) -> [Vec<Row>; 2] {
-        let shapes = self.columns.get(name).filter(|_| leeway.varying);
+    fn unmatched(
+        &self,
+        name: &str,
+        one: &Rows,
+        other: &Rows,
+        tolerance: Tolerance,
+    ) -> [Vec<Row>; 2] {
+        let shapes = self.columns.get(name).filter(|_| tolerance.varying);
         let is_left_out = |column: usize, value: &Value| {
-            leeway.numbers && one.numbered.contains(&column) && *value != Value::Null
+            tolerance.numbers && one.numbered.contains(&column) && *value != Value::Null
                 || shapes
                     .and_then(|it| it.get(&column))
                     .is_some_and(|it| it.contains(&shape(value)))

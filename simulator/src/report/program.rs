@@ -9,7 +9,7 @@ use serde_json::json;
 use super::command::{own_name, quote};
 use super::markup::{STYLE, render};
 use super::page::{BAD, Page, STRONG};
-use super::program_words::{self as tell, Told};
+use super::program_words::{self as tell, Description};
 use super::words::{counted, number, printable, seconds, verdict_of};
 use crate::campaign::Share;
 use crate::campaign::{Conclusion, Folder, Result, SUMMARY_FILE};
@@ -21,7 +21,7 @@ pub(crate) struct ProgramReport<'a> {
     /// The program's command line, and Shakedown's.
     program: String,
     repeat: String,
-    findings: Vec<Told>,
+    findings: Vec<Description>,
 }
 
 impl<'a> ProgramReport<'a> {
@@ -65,7 +65,7 @@ impl<'a> ProgramReport<'a> {
 
     pub fn json(&self) -> String {
         let summary = self.summary;
-        let failure = |(told, finding): (&Told, &crate::program::summary::Finding)| {
+        let failure = |(told, finding): (&Description, &crate::program::summary::Finding)| {
             json!({
                 "seed": null,
                 "check": told.check,

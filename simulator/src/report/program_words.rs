@@ -13,7 +13,7 @@ use crate::value::{Row, Value};
 const MOST_ROW_CHARACTERS: usize = 100;
 const MOST_COMMITS: usize = 12;
 
-pub(super) struct Told {
+pub(super) struct Description {
     pub check: Check,
     /// It goes on from "fails".
     pub title: String,
@@ -22,7 +22,7 @@ pub(super) struct Told {
     pub lines: Vec<(&'static str, Vec<String>)>,
 }
 
-impl Told {
+impl Description {
     pub fn message(&self) -> String {
         let lines = self.lines.iter().flat_map(|(label, lines)| {
             lines.iter().enumerate().map(move |(place, line)| {
@@ -33,7 +33,7 @@ impl Told {
     }
 }
 
-pub(super) fn finding(finding: &Finding) -> Told {
+pub(super) fn finding(finding: &Finding) -> Description {
     let Finding { problem, occasion, .. } = finding;
     let what = what(problem);
     let mut lines = vec![("what", vec![what.clone()]), ("when", when(occasion))];
@@ -69,7 +69,7 @@ pub(super) fn finding(finding: &Finding) -> Told {
             format!("after {}, and power loss at the program's end", errno(error))
         }
     };
-    Told { check: problem.check(), title, what, lines }
+    Description { check: problem.check(), title, what, lines }
 }
 
 fn errno(error: Errno) -> &'static str {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::migration::{Reviewed, review};
 use super::reading::read_state;
-use super::start;
+use super::{setup, start};
 use crate::case::application::Application;
 use crate::case::{Case, Settings};
 use crate::history::{Attempt, Observations, Reading, Start};
@@ -34,7 +34,7 @@ impl Observer {
         let application = case.settings.application.clone()?;
         let mut statements =
             application.program().transactions.iter().flat_map(|it| &it.statements);
-        let has_temps = !start::temporaries(&case.settings).is_empty()
+        let has_temps = !setup::temporaries(&case.settings).is_empty()
             || statements.any(|it| begins_with(&it.sql, "CREATE") && makes_side_database(&it.sql));
         Some(Self {
             has_temps,

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
-use super::start::{self, at_length, bundled};
-use super::{DATABASE_PATH, register_functions};
+use super::isolated::{at_length, bundled};
+use super::{DATABASE_PATH, register_functions, setup};
 use crate::case::application::{Application, Bindings, MIGRATION, Transaction};
 use crate::case::{Action, Case, JournalMode, Settings};
 use crate::migration::{self, PropertyChange, Review, Slip, Trace, Warning};
@@ -65,8 +65,8 @@ fn make(
     let Some(migration) = application.program().transaction(MIGRATION).cloned() else {
         return Ok(None);
     };
-    let before = start::files(application, settings)?;
-    let (setup, params) = (start::opening(settings), params.clone());
+    let before = setup::files(application, settings)?;
+    let (setup, params) = (setup::opening(settings), params.clone());
     let set_up = move |connection: &dyn Connection| {
         setup.iter().try_for_each(|sql| query(connection, sql).map(drop))
     };

@@ -10,14 +10,17 @@
 
 mod application;
 mod inspect;
+mod isolated;
 mod migration;
 mod odd_files;
+mod pipe;
 mod process;
 mod reading;
 mod rehearsal;
 mod replication;
 mod scheduler;
 mod session;
+mod setup;
 mod stage;
 mod start;
 
@@ -31,14 +34,14 @@ use crate::target::{Connection, Target};
 use crate::value::SqlError;
 use crate::world::{self, Disk, World};
 use application::Observer;
-pub(crate) use inspect::alone_within;
+pub(crate) use isolated::{alone_within, roomy_world};
 pub(crate) use migration::review;
 pub(crate) use reading::{applied, check_database, check_invariants, read_state};
 pub(crate) use rehearsal::{OTHER_TARGET, has_foreign_keys, rehearse, slips};
 use replication::Follower;
 use scheduler::Scheduler;
+pub(crate) use setup::{files as start_files, opening};
 use stage::{Job, Stage, Work};
-pub(crate) use start::{files as start_files, opening, roomy_world};
 
 /// The name of the database on the simulated disk.
 pub(crate) const DATABASE_PATH: &str = "sim.db";

@@ -1,6 +1,7 @@
 //! Has the bundled SQLite put an application's own questions to a copy of its database.
 
-use super::start::{self, at_length};
+use super::isolated::at_length;
+use super::setup;
 use crate::case::Settings;
 use crate::case::application::Application;
 use crate::history::Reading;
@@ -15,7 +16,7 @@ const MOST_ROWS: usize = 1000;
 
 /// It fails if the files can't be opened.
 pub(crate) fn read_state(settings: &Settings, files: Files, clock: i64) -> Result<Reading, String> {
-    let (application, mut opening) = (settings.application.clone(), start::opening(settings));
+    let (application, mut opening) = (settings.application.clone(), setup::opening(settings));
     // The others may bear on what an invariant means. A checking statement counts as a write.
     opening.retain(|it| {
         Pragma::parse(it).is_none_or(|it| !["journal_mode", "query_only"].contains(&&*it.name))
@@ -76,7 +77,7 @@ pub(crate) fn check_database(application: &Application, files: &Files) -> Result
 
 pub(crate) fn applied(settings: &Settings) -> Result<Applied, String> {
     let Some(application) = &settings.application else { return Ok(Applied::default()) };
-    let files = start::files(application, settings)?;
+    let files = setup::files(application, settings)?;
     check_database(application, &files)?;
     at_length(Files::clone(&files), EPOCH_SECONDS, Applied::read).map(|(applied, _)| applied)
 }

@@ -6,8 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::isolated::{aside, at_length, bundled};
 use super::reading::check_invariants;
-use super::start::{self, aside, at_length, bundled};
+use super::{setup, start};
 use crate::case::Settings;
 use crate::case::application::{Application, Invariant, MIGRATION, Statement, Transaction};
 use crate::content::{Content, SCHEMA_QUERY, objects};
@@ -35,7 +36,7 @@ const FUNCTION_COLUMN: usize = 5;
 pub(crate) const OTHER_TARGET: &str = "--target sqlite runs all of SQLite";
 
 /// A statement with values for its parameters.
-type Cue = (Statement, Vec<Value>);
+type BoundStatement = (Statement, Vec<Value>);
 
 /// What came of one statement.
 struct Trial {
@@ -73,7 +74,7 @@ pub(crate) fn rehearse(
 /// Whether the database has a foreign key, or the application's SQL makes one.
 pub(crate) fn has_foreign_keys(settings: &Settings) -> Result<bool, String> {
     let Some(application) = &settings.application else { return Ok(false) };
-    let files = Files::clone(&*start::files(application, settings)?);
+    let files = Files::clone(&*setup::files(application, settings)?);
     // A database that can't be read is for the rehearsal to refuse.
     let schema = at_length(files, EPOCH_SECONDS, |it| rows_of(it, SCHEMA_QUERY));
     let schema = schema.map(|(schema, _)| schema).unwrap_or_default();
@@ -92,8 +93,8 @@ pub(crate) fn slips(settings: &Settings) -> Result<Vec<Warning>, String> {
     let queries = program.invariants.iter().map(|it| &it.query);
     let statements =
         Vec::from_iter(transactions.flat_map(|it| &it.statements).chain(queries).cloned());
-    let files = Files::clone(&*start::files(application, settings)?);
-    let opening = start::temporaries(settings);
+    let files = Files::clone(&*setup::files(application, settings)?);
+    let opening = setup::temporaries(settings);
     let found = at_length(files, EPOCH_SECONDS, move |connection| {
         opening.iter().for_each(|sql| drop(query(connection, sql)));
         let drifted = drifted_indexes(connection)?.into_iter();
@@ -133,12 +134,16 @@ impl Rehearsal<'_> {
 
     /// A plain script's errors are steps like any other, which the target has to get right.
     fn script(&self, script: &[Statement]) -> Result<(), String> {
-        let cues: Vec<Cue> = script.iter().map(|it| (it.clone(), Vec::new())).collect();
+        let cues: Vec<BoundStatement> = script.iter().map(|it| (it.clone(), Vec::new())).collect();
         self.predictable(&[], &cues).map(drop)
     }
 
     /// A transaction has to make sense before the migration or after it.
-    fn transaction(&self, transaction: &Transaction, migration: &[Cue]) -> Result<(), String> {
+    fn transaction(
+        &self,
+        transaction: &Transaction,
+        migration: &[BoundStatement],
+    ) -> Result<(), String> {
         let cues = cues_of(transaction);
         let before = check_transaction(transaction, &self.predictable(&[], &cues)?);
         if migration.is_empty() {
@@ -147,7 +152,7 @@ impl Rehearsal<'_> {
         before.or(check_transaction(transaction, &self.predictable(migration, &cues)?))
     }
 
-    fn invariant(&self, invariant: &Invariant, migration: &[Cue]) -> Result<(), String> {
+    fn invariant(&self, invariant: &Invariant, migration: &[BoundStatement]) -> Result<(), String> {
         let cues = [(invariant.query.clone(), Vec::new())];
         if !migration.is_empty() {
             self.predictable(migration, &cues)?;
@@ -157,7 +162,11 @@ impl Rehearsal<'_> {
 
     /// SQLite's trials of `cues`, after `lead`. It fails at a statement that depends on chance,
     /// or that the target lacks the means for.
-    fn predictable(&self, lead: &[Cue], cues: &[Cue]) -> Result<Vec<Trial>, String> {
+    fn predictable(
+        &self,
+        lead: &[BoundStatement],
+        cues: &[BoundStatement],
+    ) -> Result<Vec<Trial>, String> {
         let expected = self.trials(bundled(), true, lead, cues)?;
         // A target that breaks down has a bug, which a run will report.
         let mut actual = self.trials(self.target.clone(), false, lead, cues).into_iter().flatten();
@@ -199,8 +208,8 @@ impl Rehearsal<'_> {
         &self,
         target: Rc<dyn Target>,
         explains: bool,
-        lead: &[Cue],
-        cues: &[Cue],
+        lead: &[BoundStatement],
+        cues: &[BoundStatement],
     ) -> Result<Vec<Trial>, String> {
         let (all, skipped) = ([lead, cues].concat(), lead.len());
         self.connected(target, move |connection| {
@@ -214,7 +223,7 @@ impl Rehearsal<'_> {
         target: Rc<dyn Target>,
         body: impl FnOnce(&dyn Connection) -> Result<T, SqlError> + 'static,
     ) -> Result<T, String> {
-        let (setup, files) = (start::opening(self.settings), self.start.files.clone());
+        let (setup, files) = (setup::opening(self.settings), self.start.files.clone());
         let outcome = aside(target, files, EPOCH_SECONDS, move |connection| {
             setup.iter().try_for_each(|sql| query(connection, sql).map(drop))?;
             body(connection)
@@ -224,14 +233,18 @@ impl Rehearsal<'_> {
 }
 
 /// The transaction with sample values. Those that it reads for itself are NULL.
-fn cues_of(transaction: &Transaction) -> Vec<Cue> {
+fn cues_of(transaction: &Transaction) -> Vec<BoundStatement> {
     let samples: BTreeMap<String, Value> = transaction.samples();
     let value = |name| samples.get(name).cloned().unwrap_or(Value::Null);
     let statements = transaction.statements.iter();
     statements.map(|it| (it.clone(), it.parameters().into_iter().map(value).collect())).collect()
 }
 
-fn trial(connection: &dyn Connection, (statement, params): &Cue, explains: bool) -> Trial {
+fn trial(
+    connection: &dyn Connection,
+    (statement, params): &BoundStatement,
+    explains: bool,
+) -> Trial {
     let chance = explains.then(|| chance_function(connection, &statement.sql)).flatten();
     let prepared = connection.prepare(&statement.sql);
     let (compiles, columns) = (prepared.is_ok(), prepared.as_ref().map(|it| it.column_names()));

@@ -7,14 +7,12 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::isolated::MAX_CALLS;
 use super::session;
 use super::stage::{Job, Stage};
 use crate::case::{ConnectionId, ProcessId};
 use crate::history::{Breakdown, BreakdownCause, Kill};
 use crate::world::{self, Death, Progress, Task, World};
-
-/// An operation that makes this many calls is taken never to end.
-pub(super) const MAX_CALLS: u64 = 2_000_000;
 
 pub(super) struct Scheduler {
     stage: Rc<Stage>,

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::application::Observer;
+use super::pipe::{self, Pipe};
 use super::process::{OpenDatabase, Process};
-use super::replication::{self, Pipe};
-use super::{register_functions, start};
+use super::{isolated, register_functions, setup};
 use crate::case::{
     Action, Case, ConnectionId, Fault, ProcessId, Processes, Settings, Step, Synchronous, Timing,
 };
@@ -38,28 +38,28 @@ pub(super) struct Stage {
     busy_timeout: Duration,
     pub observer: Option<Observer>,
     /// Who opens the database. The last is in charge, and the first is the target.
-    players: RefCell<Vec<Rc<Player>>>,
+    setups: RefCell<Vec<Rc<TargetSetup>>>,
     /// The case's, unless the target can have only one process.
     pub layout: Processes,
     processes: RefCell<BTreeMap<ProcessId, Rc<Process>>>,
 }
 
 /// An engine, and the statements that set up each of its connections.
-struct Player {
+struct TargetSetup {
     target: Rc<dyn Target>,
     setup: Vec<String>,
 }
 
-impl Player {
+impl TargetSetup {
     /// The target, and real SQLite if it runs the steps up to a handover.
     fn all_of(target: &Rc<dyn Target>, case: &Case) -> Vec<Rc<Self>> {
         let sqlite = case.steps.iter().find_map(|step| {
             let Action::Handover { journal_mode } = step.action else { return None };
             let synchronous = Synchronous::Extra;
             let settings = Settings { journal_mode, synchronous, ..case.settings.clone() };
-            Some(Self { target: start::bundled(), setup: settings.statements() })
+            Some(Self { target: isolated::bundled(), setup: settings.statements() })
         });
-        let own = Self { target: target.clone(), setup: start::opening(&case.settings) };
+        let own = Self { target: target.clone(), setup: setup::opening(&case.settings) };
         [own].into_iter().chain(sqlite).map(Rc::new).collect()
     }
 }
@@ -123,11 +123,11 @@ impl Stage {
         let may_share = target.capabilities().several_processes;
         Self {
             layout: if may_share { case.settings.processes.clone() } else { Processes::default() },
-            replicates: replication::is_called_for(case, &target.capabilities()),
+            replicates: pipe::is_called_for(case, &target.capabilities()),
             pipe: Pipe::default(),
             busy_timeout: Duration::from_millis(case.settings.busy_timeout_ms.into()),
             capabilities: target.capabilities(),
-            players: Player::all_of(&target, case).into(),
+            setups: TargetSetup::all_of(&target, case).into(),
             target,
             records: RefCell::default(),
             inspections: RefCell::default(),
@@ -204,14 +204,14 @@ impl Stage {
     /// Opens a connection with the case's settings, and its process's database first if that isn't open.
     /// Each row is a statement of the settings, followed by its answer.
     pub fn connect(&self, conn: ConnectionId) -> Result<(Link, Vec<Row>), SqlError> {
-        let (database, player) = (self.database(conn)?, self.player());
+        let (database, setup) = (self.database(conn)?, self.setup());
         let link = Link { connection: database.database.connect()?, _database: database };
         register_functions(self.target_of(conn).as_ref(), link.connection.as_ref())?;
         if self.observer.is_some() {
             link.connection.repeat_chance();
         }
         let mut answers = Vec::new();
-        for statement in &player.setup {
+        for statement in &setup.setup {
             let answer = rows_of(link.connection.as_ref(), statement)?.concat();
             answers.push([vec![Value::text(statement)], answer].concat());
         }
@@ -233,16 +233,16 @@ impl Stage {
 
     /// From now on, the target opens the database.
     pub fn hand_over(&self) {
-        self.players.borrow_mut().truncate(1);
+        self.setups.borrow_mut().truncate(1);
     }
 
-    fn player(&self) -> Rc<Player> {
-        self.players.borrow().last().expect("the target stays").clone()
+    fn setup(&self) -> Rc<TargetSetup> {
+        self.setups.borrow().last().expect("the target stays").clone()
     }
 
     /// What runs in the connection's process.
     fn target_of(&self, conn: ConnectionId) -> Rc<dyn Target> {
-        let target = self.player().target.clone();
+        let target = self.setup().target.clone();
         target.part(self.process_of(conn)).unwrap_or(target)
     }
 

@@ -1,26 +1,10 @@
 //! Passes over what surrounds the SQL: faults, timing, events and settings.
 
 use super::search::Search;
+use super::size::{RESETS, milder};
 use super::steps;
 use super::values::lower_numbers;
 use crate::case::{Action, Case, ConnectionId, Fault, FaultKind, Pace, Settings, Step, Timing};
-
-/// Each puts one setting back to its default. No default is less safe than another value, so
-/// shrinking never turns a bug into a loss that the settings allow.
-const RESETS: &[fn(&mut Settings, Settings)] = &[
-    |settings, default| settings.pragmas = default.pragmas,
-    |settings, default| settings.allow_known_bugs = default.allow_known_bugs,
-    |settings, default| settings.powersafe_overwrite = default.powersafe_overwrite,
-    |settings, default| settings.strict_disk = default.strict_disk,
-    |settings, default| settings.sector_bytes = default.sector_bytes,
-    |settings, default| settings.foreign_keys = default.foreign_keys,
-    |settings, default| settings.busy_timeout_ms = default.busy_timeout_ms,
-    |settings, default| settings.journal_mode = default.journal_mode,
-    |settings, default| settings.synchronous = default.synchronous,
-    |settings, default| settings.autocheckpoint_frames = default.autocheckpoint_frames,
-    |settings, default| settings.cache_pages = default.cache_pages,
-    |settings, default| settings.page_size = default.page_size,
-];
 
 /// Tries to do without all faults, all overlap, and the like. Most failures need none of them.
 pub(super) fn remove_all(search: &mut Search) {
@@ -29,18 +13,6 @@ pub(super) fn remove_all(search: &mut Search) {
     search.edit(|case| case.steps.iter_mut().for_each(|step| step.retries = 0));
     search.edit(|case| case.steps.iter_mut().for_each(|step| step.cross_check = false));
     search.edit(|case| case.steps.retain(|step| step.action != Action::Audit));
-}
-
-/// The case without faults or overlap, and with a clean reopen for each crash.
-pub(super) fn calmed(case: &Case) -> Case {
-    let mut calm = case.clone();
-    for step in &mut calm.steps {
-        (step.faults, step.timing) = (Vec::new(), None);
-        if step.action.crash().is_some() || matches!(step.action, Action::KillOne { .. }) {
-            step.action = Action::Reopen;
-        }
-    }
-    calm
 }
 
 pub(super) fn remove_each(search: &mut Search) {
@@ -131,18 +103,6 @@ fn plainer_actions(action: &Action) -> Vec<Action> {
     }
 }
 
-/// The kind that does a part of what this one does.
-fn milder(kind: FaultKind) -> Option<FaultKind> {
-    match kind {
-        FaultKind::TornWrite => Some(FaultKind::PowerLoss),
-        FaultKind::PowerLoss => Some(FaultKind::ProcessKill),
-        FaultKind::CorruptRead => Some(FaultKind::ReadError),
-        FaultKind::LossySync => Some(FaultKind::SyncError),
-        FaultKind::ShortWrite | FaultKind::DiskFull => Some(FaultKind::WriteError),
-        _ => None,
-    }
-}
-
 fn plainer_faults(fault: Fault) -> Vec<Fault> {
     let mut faults = Vec::from_iter(milder(fault.kind).map(|kind| Fault { kind, ..fault }));
     faults.push(Fault { until_healed: false, ..fault });
@@ -158,46 +118,4 @@ fn plainer_timings(timing: Timing) -> Vec<Timing> {
     timings.extend(lower(timing.lead).map(|lead| Timing { lead, ..timing }));
     timings.extend(small_seeds(timing.seed).map(|seed| Timing { seed, ..timing }));
     timings
-}
-
-pub(super) fn changed_setting_count(settings: &Settings) -> usize {
-    let is_changed = |reset: &&fn(&mut Settings, Settings)| {
-        let mut plainer = settings.clone();
-        reset(&mut plainer, Settings::default());
-        plainer != *settings
-    };
-    RESETS.iter().filter(is_changed).count() + settings.pragmas.len()
-}
-
-/// A number that each edit of [`simplify`], and numbering the connections in order, makes lower.
-pub(super) fn weight(case: &Case) -> u64 {
-    // A milder kind is worth more than any seed.
-    const KIND: u64 = 1 << 34;
-    let of_fault = |fault: &Fault| {
-        let severity = std::iter::successors(milder(fault.kind), |&kind| milder(kind)).count();
-        let options = [fault.until_healed, fault.file.is_some(), fault.call.is_some()];
-        severity as u64 * KIND
-            + options.map(u64::from).iter().sum::<u64>()
-            + u64::from(fault.at)
-            + u64::from(fault.seed)
-    };
-    let of_timing = |timing: Timing| {
-        u64::from(timing.pace != Pace::Steady) + u64::from(timing.lead) + u64::from(timing.seed)
-    };
-    let of_action = |action: &Action| match *action {
-        Action::ProcessKill => KIND,
-        Action::KillOne { .. } => KIND + 1,
-        Action::PowerLoss { seed, torn } => (2 + u64::from(torn)) * KIND + u64::from(seed),
-        Action::Fetch { rows, .. } => rows.into(),
-        _ => 0,
-    };
-    let of_step = |step: &Step| {
-        of_action(&step.action)
-            + step.timing.map_or(0, of_timing)
-            + step.faults.iter().map(of_fault).sum::<u64>()
-    };
-    let order = (0u64..).zip(steps::connections(case));
-    let disorder: u64 =
-        order.map(|(place, conn)| place.abs_diff(conn.into()) + u64::from(conn)).sum();
-    case.steps.iter().map(of_step).fold(disorder, u64::saturating_add)
 }

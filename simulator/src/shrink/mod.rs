@@ -8,8 +8,8 @@
 //!    takes away faults, timing and settings.
 //! 2. [`tables`] and [`statements`] work inside the SQL. That often frees another step: once no
 //!    statement reads a column, the ALTER TABLE that added it can go.
-//! 3. A race or a crash needs luck, and deleting a step shifts the calls that the luck was tied to.
-//!    So [`luck`] tries deletions again, with other timing, fault positions and sizes.
+//! 3. A race or a crash hangs on exact calls, which deleting a step shifts.
+//!    So [`perturb`] tries deletions again, with other timing, fault positions and sizes.
 //!
 //! Each edit that is kept makes the case smaller in one fixed order, so shrinking ends. It reads no
 //! clock and seeds its own random choices, so one failure always shrinks to the same case.
@@ -17,11 +17,13 @@
 mod conditions;
 mod cores;
 mod ingredients;
-mod luck;
 mod names;
+mod parts;
+mod perturb;
 mod processes;
 mod recursion;
 mod search;
+mod size;
 mod statements;
 mod steps;
 mod syntax;
@@ -95,7 +97,7 @@ pub(crate) fn shrink_until(
 ) -> Shrunk {
     let mut search = Search::new(case.clone(), failure.clone(), budget, &mut attempt);
     search.stop_at(goal);
-    let mut luck = luck::Luck::new();
+    let mut perturber = perturb::Perturber::new();
     loop {
         search.until_stuck(|search| {
             search.until_stuck(trim);
@@ -103,7 +105,7 @@ pub(crate) fn shrink_until(
                 tidy(search);
             }
         });
-        if !luck.remove_steps(&mut search) {
+        if !perturber.remove_steps(&mut search) {
             break;
         }
     }

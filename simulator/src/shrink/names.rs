@@ -1,8 +1,9 @@
 //! The last pass: short, plain names.
 
+use super::parts::statements;
 use super::search::Search;
 use super::syntax;
-use super::tables::{CreateTable, defined_table, renamed, rewritten, statements};
+use super::tables::{CreateTable, defined_table, renamed, rewritten};
 use crate::case::Case;
 use crate::sql::{CAPTURE_PRAGMA, Capture, Pragma};
 

@@ -1,20 +1,8 @@
 //! Passes over processes: merging them, and moving connections between them.
 
-use std::collections::BTreeSet;
-
+use super::parts::{connections, processes_in_use};
 use super::search::Search;
-use super::steps::connections;
 use crate::case::{Action, Case, ConnectionId, ProcessId};
-
-/// Those that have a connection which acts.
-pub(super) fn in_use(case: &Case) -> BTreeSet<ProcessId> {
-    connections(case).into_iter().map(|conn| case.settings.processes.of(conn)).collect()
-}
-
-/// A number that each edit of [`merge`] makes lower.
-pub(super) fn weight(case: &Case) -> u64 {
-    (0..=ConnectionId::MAX).map(|conn| u64::from(case.settings.processes.of(conn))).sum()
-}
 
 /// Tries one process for all, then each process and each connection in one with a lower number.
 pub(super) fn merge(search: &mut Search) {
@@ -25,7 +13,7 @@ pub(super) fn merge(search: &mut Search) {
     search.edit(|case| renumber(case, |process| process));
     let lower = |process: ProcessId| (0..process).map(move |into| (process, into));
     search.sweep(
-        |case| in_use(case).into_iter().flat_map(lower).collect(),
+        |case| processes_in_use(case).into_iter().flat_map(lower).collect(),
         |search, (from, into)| {
             search.edit(|case| renumber(case, |it| if it == from { into } else { it }))
         },

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use super::parts::statements;
 use super::syntax::{self, Item};
-use super::tables::statements;
 use crate::case::Case;
 use crate::sql::{TokenKind, tokens};
 

@@ -1,12 +1,13 @@
-//! The best case so far, the order in which cases count as smaller, and the work that is left.
+//! The best case so far, and the work that is left.
 
 use std::collections::{BTreeSet, HashSet};
 
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::parts::statements;
 use super::recursion::recursions;
-use super::tables::statements;
-use super::{Budget, Shrunk, conditions, processes, values};
+use super::size::Size;
+use super::{Budget, Shrunk};
 use crate::case::{Action, Case, Step};
 use crate::promise::Check;
 use crate::verdict::Failure;
@@ -46,53 +47,6 @@ pub(super) struct Found {
     case: Case,
     failure: Failure,
     size: Size,
-}
-
-/// What makes a case hard to read, weightiest first.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Size {
-    steps: usize,
-    faults: usize,
-    overlaps: usize,
-    /// Steps that are more than plain SQL.
-    events: usize,
-    connections: usize,
-    processes: usize,
-    settings: usize,
-    parameters: usize,
-    bytes: usize,
-    conditions: u64,
-    /// Among texts of one length, the order of the alphabet prefers lower numbers.
-    text: String,
-}
-
-impl Size {
-    fn of(case: &Case) -> Self {
-        let steps = || case.steps.iter();
-        let literals = || steps().flat_map(values::parameters).map(ToString::to_string);
-        let sql = statements(case).map(|(_, sql)| sql.to_owned());
-        let text: String = sql.chain(literals()).collect();
-        let acting = steps().filter(|step| step.action.has_connection());
-        Self {
-            steps: case.steps.len(),
-            faults: steps().map(|step| step.faults.len()).sum(),
-            overlaps: steps().filter(|step| step.timing.is_some()).count(),
-            events: steps()
-                .filter(|step| {
-                    !matches!(step.action, Action::Sql { .. })
-                        || step.cross_check
-                        || step.retries > 0
-                })
-                .count(),
-            connections: acting.map(|step| step.conn).collect::<BTreeSet<_>>().len(),
-            processes: processes::in_use(case).len(),
-            settings: conditions::changed_setting_count(&case.settings),
-            parameters: steps().map(|step| values::parameters(step).len()).sum(),
-            bytes: text.len(),
-            conditions: conditions::weight(case).saturating_add(processes::weight(case)),
-            text,
-        }
-    }
 }
 
 impl<'a> Search<'a> {
@@ -262,7 +216,7 @@ impl<'a> Search<'a> {
     /// Whether `case` fails without the faults, crashes and overlap that the best one needs. Edits
     /// make odd SQL, on which engines and releases often differ, so that is another bug.
     fn fails_by_sql_alone(&mut self, case: &Case) -> bool {
-        let (calm, best) = (conditions::calmed(case), conditions::calmed(self.case()));
+        let (calm, best) = (calmed(case), calmed(self.case()));
         if best == *self.case() {
             return false;
         }
@@ -289,4 +243,16 @@ impl<'a> Search<'a> {
             && failure.known_bug == self.best.failure.known_bug
             && errors.all(|(now, first)| now.is_none() || now == first)
     }
+}
+
+/// The case without faults or overlap, and with a clean reopen for each crash.
+pub(super) fn calmed(case: &Case) -> Case {
+    let mut calm = case.clone();
+    for step in &mut calm.steps {
+        (step.faults, step.timing) = (Vec::new(), None);
+        if step.action.crash().is_some() || matches!(step.action, Action::KillOne { .. }) {
+            step.action = Action::Reopen;
+        }
+    }
+    calm
 }

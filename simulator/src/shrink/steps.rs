@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::parts::{self, connections};
 use super::search::Search;
-use super::{MOST_STEPS_TO_TIDY, processes, syntax, tables};
+use super::{MOST_STEPS_TO_TIDY, syntax, tables};
 use crate::case::{Action, Case, ConnectionId, Slot, Step};
 use crate::sql::Kind;
 
@@ -67,7 +68,7 @@ fn groups(case: &Case) -> Vec<Group> {
         groups.extend(transactions(case, &own));
         groups.push(own);
     }
-    for process in processes::in_use(case) {
+    for process in parts::processes_in_use(case) {
         let is_in_it = |conn| case.settings.processes.of(conn) == process;
         groups.push(select(&|step| step.action.has_connection() && is_in_it(step.conn)));
     }
@@ -121,13 +122,6 @@ pub(super) fn left_in_transaction(case: &Case) -> BTreeSet<ConnectionId> {
         }
     }
     open
-}
-
-/// The connections in the order of their first use.
-pub(super) fn connections(case: &Case) -> Vec<ConnectionId> {
-    let mut seen = BTreeSet::new();
-    let acting = case.steps.iter().filter(|step| step.action.has_connection());
-    acting.map(|step| step.conn).filter(|&conn| seen.insert(conn)).collect()
 }
 
 /// Gives one connection's steps to another, then numbers those that are left from 0.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::parts::statements;
 use super::search::Search;
 use super::sql_mut;
 use super::syntax::{self, Item};
@@ -72,10 +73,6 @@ impl<'a> Insert<'a> {
             Some(syntax::splice(&sql, syntax::element_with_comma(list, position)?, ""))
         })
     }
-}
-
-pub(super) fn statements(case: &Case) -> impl Iterator<Item = (usize, &str)> {
-    case.steps.iter().enumerate().filter_map(|(index, step)| Some((index, step.action.sql()?)))
 }
 
 /// The case with each statement for which `rewrite` has another text changed.

@@ -2,18 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::parts::parameters;
 use super::search::Search;
 use super::{sql_mut, syntax};
 use crate::case::{Action, Case, Step, inline_parameters};
 use crate::sql::{Kind, Token, TokenKind, tokens};
 use crate::value::Value;
-
-pub(super) fn parameters(step: &Step) -> &[Value] {
-    match &step.action {
-        Action::Sql { params, .. } | Action::Fetch { params, .. } => params,
-        _ => &[],
-    }
-}
 
 fn with_parameters(step: &Step, values: Vec<Value>) -> Step {
     let mut step = step.clone();

@@ -11,11 +11,10 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::bytes::{Bytes, Payload};
 use super::dice::Dice;
 use super::memory::Memory;
 use super::names::Names;
-use super::store::Store;
+use crate::bytes::{Bytes, Payload, Store};
 
 /// The unit in which writes are kept or lost.
 pub(crate) const SECTOR_BYTES: usize = 512;

@@ -15,16 +15,16 @@ pub enum Lock {
 
 /// The locks that handles hold on one file.
 #[derive(Debug, Default)]
-pub(crate) struct Locks(Vec<Held>);
+pub(crate) struct Locks(Vec<HeldLock>);
 
 #[derive(Debug)]
-struct Held {
+struct HeldLock {
     owner: usize,
     range: Range<u64>,
     lock: Lock,
 }
 
-impl Held {
+impl HeldLock {
     fn overlaps(&self, range: &Range<u64>) -> bool {
         self.range.start < range.end && range.start < self.range.end
     }
@@ -33,7 +33,7 @@ impl Held {
 impl Locks {
     /// Whether another owner's lock stands in the way of this one.
     pub fn conflicts(&self, owner: usize, range: &Range<u64>, lock: Lock) -> bool {
-        let excludes = |held: &Held| held.lock == Lock::Exclusive || lock == Lock::Exclusive;
+        let excludes = |held: &HeldLock| held.lock == Lock::Exclusive || lock == Lock::Exclusive;
         lock != Lock::Unlocked
             && self
                 .0
@@ -70,10 +70,10 @@ impl Locks {
             let old = self.0.swap_remove(at);
             let rests = [old.range.start..range.start, range.end..old.range.end];
             let rests = rests.into_iter().filter(|rest| !rest.is_empty());
-            self.0.extend(rests.map(|range| Held { owner, range, lock: old.lock }));
+            self.0.extend(rests.map(|range| HeldLock { owner, range, lock: old.lock }));
         }
         if lock != Lock::Unlocked {
-            self.0.push(Held { owner, range, lock });
+            self.0.push(HeldLock { owner, range, lock });
         }
         true
     }

@@ -8,7 +8,6 @@
 //! Each connection is in a process. A process owns its handles, and may [die](death) by itself.
 
 mod activity;
-mod bytes;
 mod death;
 mod dice;
 mod disk;
@@ -17,7 +16,6 @@ mod locks;
 mod memory;
 mod names;
 mod open_files;
-mod store;
 mod tap;
 mod task;
 mod trace;
@@ -29,7 +27,6 @@ use std::io;
 use std::rc::Rc;
 
 pub(crate) use activity::{Activity, Effects, Marks, Waits};
-pub(crate) use bytes::{Bytes, HELD_BYTES, Payload};
 pub(crate) use death::{Death, Upkeep};
 pub(crate) use dice::Dice;
 pub(crate) use disk::{Disk, Files, Inode, Tearing};
@@ -38,7 +35,6 @@ pub use locks::Lock;
 pub(crate) use locks::Locks;
 pub use memory::Region;
 pub(crate) use names::Names;
-pub(crate) use store::Store;
 pub(crate) use tap::{Change, Handle, Tap};
 pub(crate) use task::{Panic, Progress, Task, pause};
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::planner::Planner;
-use super::table::bind_for_row;
+use super::table::{UniqueKey, bind_for_row};
 use super::upsert::Clause;
 use super::{Constraints, Upkeep};
 use crate::Result;
@@ -45,13 +45,6 @@ pub(crate) enum Check {
         key: UniqueKey,
         resolution: Resolution,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum UniqueKey {
-    Rowid,
-    /// By its position among the table's indexes.
-    Index(usize),
 }
 
 /// What is done about another row with the same key.

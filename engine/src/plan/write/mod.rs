@@ -33,16 +33,15 @@ use crate::sql::ast::{self, Statement};
 use crate::storage::PageNumber;
 use crate::unsafety::Hazards;
 use crate::{Error, ErrorCode, Result};
-use planner::Planner;
-
-pub(crate) use constraints::{Check, Resolution, UniqueKey};
+pub(crate) use constraints::{Check, Resolution};
 pub(crate) use foreign_key::{
     Action, ChildAccess, ChildScan, Effect, ForeignKeyChecks, KeyPair, ParentKey, ParentLookup,
 };
+use planner::Planner;
 pub(crate) use returning::Returning;
 pub(crate) use row_change::{RowPlan, plan_row_change};
 pub(crate) use steps::*;
-pub(crate) use table::{Entry, Layout, Row, TableId, VirtualKeys, plan_entry};
+pub(crate) use table::{Entry, Layout, Row, TableId, UniqueKey, VirtualKeys, plan_entry};
 
 /// The pragmas that a write's plan depends on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use super::table::plan_row;
 use super::{Layout, Row, WritePlan};
 use crate::Result;
 use crate::catalog::Table;
-use crate::plan::{Binder, Environment, FrameSize};
+use crate::plan::{Binder, Environment, Expr, FrameSize};
 
 /// It has no programs: a replica gets the work of triggers and foreign keys as rows too.
 pub(crate) struct RowPlan {
@@ -34,4 +34,12 @@ pub(crate) fn plan_row_change(environment: Environment<'_>, table: &Arc<Table>) 
     let (before, after) = (row()?, row()?);
     let plan = WritePlan { tables: vec![Layout::new(table)], ..WritePlan::default() };
     Ok(RowPlan { plan, before, after, frame_size: binder.frame_size() })
+}
+
+/// One column of a SET.
+pub(super) struct Assigned<'n> {
+    /// As written, which is what `UPDATE OF` goes by.
+    pub name: &'n str,
+    pub slot: usize,
+    pub value: Expr,
 }

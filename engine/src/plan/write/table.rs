@@ -225,3 +225,10 @@ pub(super) fn target_row<'r>(
 ) -> NamedRow<'r> {
     NamedRow { name, shape, registers, role: RowRole::Target }
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum UniqueKey {
+    Rowid,
+    /// By its position among the table's indexes.
+    Index(usize),
+}

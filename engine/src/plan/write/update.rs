@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::constraints::{Writing, is_assigned};
 use super::foreign_key::KeyChange;
 use super::planner::{Planner, visible_name};
+use super::row_change::Assigned;
 use super::table::{plan_row, slot_named, slot_of, target_row};
 use super::trigger::{Event, Triggers};
 use super::{Feed, Pace, Reactions, Row, RowUpdate, Step, Update, Upkeep};
@@ -15,14 +16,6 @@ use crate::limits::MAX_COLUMNS;
 use crate::plan::{Expr, Registers, RowShape};
 use crate::sql::ast::{self, Assignment, Conflict};
 use crate::{Error, Result, planted};
-
-/// One column of a SET.
-pub(super) struct Assigned<'n> {
-    /// As written, which is what `UPDATE OF` goes by.
-    pub name: &'n str,
-    pub slot: usize,
-    pub value: Expr,
-}
 
 impl Planner<'_> {
     pub(super) fn update(

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use super::DoUpdate;
-use super::constraints::UniqueKey;
 use super::planner::{Planner, visible_name};
-use super::table::{bind_for_row, target_row};
+use super::table::{UniqueKey, bind_for_row, target_row};
 use crate::catalog::{Index, IndexColumn, IndexSource, Table};
 use crate::plan::{Expr, NamedRow, Registers, RowRole, RowShape};
 use crate::sql::ast::{self, BinaryOperator, Conflict, ExprKind, Name, UnaryOperator};

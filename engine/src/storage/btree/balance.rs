@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use super::cell;
-use super::cursor::Level;
-use super::node::{footprint, total_footprint};
-use super::{Node, NodeKind, TreeKind};
+use super::TreeKind;
 use crate::Result;
+use crate::storage::node::{Level, Node, NodeKind, cell, footprint, total_footprint};
 use crate::storage::page::PageNumber;
 use crate::storage::pager::Pager;
 use crate::storage::pointer_map::Role;

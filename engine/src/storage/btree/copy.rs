@@ -4,8 +4,9 @@
 //! collation and no function.
 
 use super::cursor::Cursor;
-use super::{MAX_DEPTH, Node, TreeKind};
+use super::{MAX_DEPTH, TreeKind};
 use crate::Result;
+use crate::storage::node::Node;
 use crate::storage::page::PageNumber;
 use crate::storage::pager::Pager;
 

@@ -3,38 +3,15 @@
 //! A cursor holds the pages from the root to its entry. They are immutable, so it can always show
 //! that entry. If the tree has been written since, the cursor is *stale*, and finds its way by key.
 
-use std::cmp::Ordering;
-
-use super::{Cell, MAX_DEPTH, Node, NodeKind, TreeKind, balance};
+use super::{MAX_DEPTH, TreeKind, balance};
 use crate::Result;
+use crate::storage::node::cell::Cell;
+use crate::storage::node::search::Seek;
+use crate::storage::node::{Level, NodeKind};
 use crate::storage::page::PageNumber;
 use crate::storage::pager::Pager;
 use crate::storage::utf16;
 use crate::value::TextEncoding;
-
-/// Where a seek lands, in the tree's own order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Seek {
-    /// The first entry equal to the key.
-    Equal,
-    /// The first entry at or after the key.
-    AtOrAfter,
-    /// The first entry after the key.
-    After,
-    /// The last entry at or before the key.
-    AtOrBefore,
-    /// The last entry before the key.
-    Before,
-}
-
-impl Seek {
-    /// A seek finds a gap between entries, and then steps to one side of it. This says whether an
-    /// entry that compares with the key as given lies before the gap.
-    #[inline]
-    pub(super) fn passes(self, entry: Ordering) -> bool {
-        entry.is_lt() || (entry.is_eq() && matches!(self, Self::After | Self::AtOrBefore))
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Direction {
@@ -45,19 +22,6 @@ pub(super) enum Direction {
 impl Direction {
     pub(super) fn beyond(self) -> Seek {
         if self == Self::Forward { Seek::After } else { Seek::Before }
-    }
-}
-
-/// A page on the way down, and the child taken; on the last page, a cell or the gap before it.
-pub(super) struct Level {
-    pub(super) node: Node,
-    pub(super) index: usize,
-}
-
-impl Level {
-    #[inline]
-    pub(super) fn is_at_end(&self) -> bool {
-        self.index >= self.node.count
     }
 }
 

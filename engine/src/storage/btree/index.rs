@@ -3,15 +3,15 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::cursor::{Cursor, Direction, Level, Seek};
-use super::search::partition_point;
-use super::{Node, TreeKind, cell};
+use super::TreeKind;
+use super::cursor::{Cursor, Direction};
+use crate::storage::node::search::{Seek, partition_point};
+use crate::storage::node::{Level, Node, cell};
 use crate::storage::page::PageNumber;
 use crate::storage::pager::Pager;
 use crate::storage::record::{Fields, KeyOrder, leading_integer, leading_text};
 use crate::storage::utf16;
-use crate::value::TextEncoding;
-use crate::value::{Collation, compare_bytes};
+use crate::value::{Collation, TextEncoding, compare_bytes};
 use crate::{Result, ValueRef};
 
 /// A position in an index tree; otherwise like [`super::TableCursor`]. A key may be a prefix of a record.

@@ -1,8 +1,8 @@
 //! The links between pages as an auto-vacuum file's pointer maps list them, and moving a page.
 
-use super::cell::{self, LINK_SIZE};
-use super::{Node, NodeKind};
 use crate::Result;
+use crate::storage::node::cell::{self, LINK_SIZE};
+use crate::storage::node::{Node, NodeKind};
 use crate::storage::page::{PageNumber, write_u32};
 use crate::storage::pager::Pager;
 use crate::storage::pointer_map::Role;

@@ -17,45 +17,26 @@
 //! The invariants: all leaves are equally deep; only a root is ever empty; no splice moves a root.
 
 mod balance;
-mod cell;
 mod copy;
 mod cursor;
 mod index;
 mod links;
-mod node;
 mod overflow;
-mod search;
 mod table;
 
-use super::header::Format;
-use super::page::{Page, PageMap, PageNumber, zeroed_page};
+pub(crate) use super::node::TreeKind;
+pub(crate) use super::node::search::Seek;
+use super::node::{Node, NodeKind};
+use super::page::{PageMap, PageNumber};
 use super::pager::Pager;
 use crate::Result;
 pub(crate) use copy::TreeCopy;
-pub(crate) use cursor::Seek;
 pub(crate) use index::IndexCursor;
+pub(super) use overflow::OverflowChain;
 pub(crate) use table::TableCursor;
-pub(super) use {cell::Cell, node::Node, node::NodeKind, overflow::OverflowChain};
 
 /// Deeper than any sound tree can be.
 pub(super) const MAX_DEPTH: usize = 32;
-
-/// A table tree is keyed by rowid. An index tree, or a WITHOUT ROWID table, is keyed by its records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum TreeKind {
-    Table,
-    Index,
-}
-
-/// The only page of a database without tables.
-pub(super) fn empty_first_page(format: &Format) -> Page {
-    let mut page = zeroed_page(format.page_size);
-    let bytes = Page::make_mut(&mut page);
-    format.write_new_header(bytes);
-    let kind = NodeKind::leaf_of(TreeKind::Table);
-    Node::build(PageNumber::SCHEMA_ROOT, bytes, format.usable_size, kind, &[], None);
-    page
-}
 
 impl Pager {
     pub(crate) fn create_tree(&mut self, kind: TreeKind) -> Result<PageNumber> {

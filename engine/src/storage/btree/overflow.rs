@@ -1,8 +1,9 @@
 //! Overflow chains. Each page holds the number of the next, and then more of one payload.
 
-use super::cell::{self, Cell, LINK_SIZE};
-use super::{Node, TreeKind};
+use super::TreeKind;
 use crate::limits::LengthLimit;
+use crate::storage::node::Node;
+use crate::storage::node::cell::{self, Cell, LINK_SIZE};
 use crate::storage::page::{Page, PageNumber, read_u32, write_u32};
 use crate::storage::pager::Pager;
 use crate::storage::pointer_map::Role;

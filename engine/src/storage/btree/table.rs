@@ -3,9 +3,10 @@
 use std::cmp::Ordering;
 
 use super::TreeKind;
-use super::cursor::{Cursor, Direction, Level, Seek};
-use super::search::{gap_at, search_rowids};
+use super::cursor::{Cursor, Direction};
 use crate::Result;
+use crate::storage::node::Level;
+use crate::storage::node::search::{Seek, gap_at, search_rowids};
 use crate::storage::page::PageNumber;
 use crate::storage::pager::Pager;
 

@@ -10,7 +10,7 @@
 //! 4. journal:   -----  header | page 1 | page 7     the commit
 //! ```
 //!
-//! The [`JournalMode`] only decides what is left of the file after that. The records' checksums
+//! The journal mode only decides what is left of the file after that. The records' checksums
 //! sample a few bytes, so they can't stand in for the sync between the first two steps.
 
 mod format;
@@ -19,5 +19,4 @@ pub(super) mod super_journal;
 mod writer;
 
 pub(super) use hot::HotJournal;
-pub(crate) use writer::JournalMode;
 pub(super) use writer::JournalWriter;

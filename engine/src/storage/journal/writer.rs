@@ -5,22 +5,13 @@ use std::path::Path;
 use super::format::{HEADER_SIZE, MAGIC, SegmentHeader, VALIDATING_BYTES, checksum};
 use super::{HotJournal, super_journal};
 use crate::io::{Access, File, Io};
-use crate::storage::Synchronous;
 use crate::storage::files::{length_of, open, replace_with_copy};
 use crate::storage::header::{self, Format};
 use crate::storage::page::{BATCH_BYTES, Page, PageNumber};
+use crate::storage::{JournalMode, Synchronous};
 use crate::{Error, Result, planted};
 
 const SECTOR_SIZE: usize = 512;
-
-/// What a commit leaves of its journal.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum JournalMode {
-    #[default]
-    Delete,
-    Truncate,
-    Persist,
-}
 
 /// The journal of one commit, or of one that is being undone.
 pub(crate) struct JournalWriter<'a> {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::{Pager, TransactionState};
 use crate::io::Io;
-use crate::storage::btree::empty_first_page;
 use crate::storage::commit::Commit;
 use crate::storage::header;
+use crate::storage::node::empty_first_page;
 use crate::storage::page::{Page, PageNumber, Spares};
 use crate::storage::store::{Outcome, ReadAhead, Store};
 use crate::{Error, ErrorCode, Result};

@@ -9,8 +9,8 @@ mod transaction;
 use std::sync::{Arc, LazyLock};
 
 use super::Settings;
-use super::btree::empty_first_page;
 use super::header::{self, Format, HeaderField};
+use super::node::empty_first_page;
 use super::page::{Page, PageNumber};
 use super::store::{Attachment, Lease, ReadAhead, Snapshot, Store};
 use super::write_set::WriteSet;

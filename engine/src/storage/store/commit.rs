@@ -8,16 +8,15 @@ use super::log::Log;
 use super::marks::{move_a_mark, try_lock_marks};
 use super::{Attachment, Lease, Shared, Snapshot, Store};
 use crate::io::HandOver;
-use crate::storage::btree::empty_first_page;
 use crate::storage::commit::{Commit, Joint};
 use crate::storage::files::remove_if_present;
 use crate::storage::header::{Format, HEADER_SIZE, HeaderField, is_in_wal_mode};
-use crate::storage::journal::JournalMode;
 use crate::storage::lock::{MARK_COUNT, Slot};
+use crate::storage::node::empty_first_page;
 use crate::storage::page::{Page, PageNumber, Spares};
 use crate::storage::wait::{Stop, retry};
 use crate::storage::wal::{LogEnd, SharedIndex, UNUSED_MARK, Version};
-use crate::storage::{Settings, Synchronous};
+use crate::storage::{JournalMode, Settings, Synchronous};
 use crate::{ErrorCode, Result, planted};
 
 /// What a commit leaves behind in this process, and what else it waits for.

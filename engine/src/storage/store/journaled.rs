@@ -9,15 +9,15 @@ use std::time::Duration;
 
 use super::{Lease, ReadAhead, Snapshot, Store};
 use crate::io::{Access, Lock};
-use crate::storage::Synchronous;
 use crate::storage::commit::{Commit, Joint};
 use crate::storage::files::{is_forbidden, length_of, open, open_if_present, replace_with_copy};
 use crate::storage::header::is_in_wal_mode;
-use crate::storage::journal::{HotJournal, JournalMode, JournalWriter, super_journal};
+use crate::storage::journal::{HotJournal, JournalWriter, super_journal};
 use crate::storage::lock::{Guard, Slot};
 use crate::storage::page::{BATCH_BYTES, PageNumber, Spares};
 use crate::storage::wait::{Attempt, IoMutexGuard, Stop, retry};
 use crate::storage::wal::Version;
+use crate::storage::{JournalMode, Synchronous};
 use crate::{Result, planted};
 
 #[derive(Default)]

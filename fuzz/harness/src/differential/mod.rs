@@ -5,7 +5,7 @@
 //! 1. The generator writes queries whose rows are fixed, and says how exactly they are.
 //! 2. An error that one value causes is compared only in a lone call, as it is open which other
 //!    expressions are evaluated. Statements that read the clock, or meet a limit, aren't compared.
-//! 3. After a difference, SQLite runs the script again in other [`Manner`]s. Where it disagrees with
+//! 3. After a difference, SQLite runs the script again in other [`PlanMode`]s. Where it disagrees with
 //!    itself, the outcome depends on the plan or on chance.
 
 mod generate;
@@ -14,14 +14,14 @@ pub(crate) mod sides;
 use shakedown_engine::Value;
 
 use generate::{Kind, Statement};
-use sides::{Engine, Manner, Outcome, Sqlite};
+use sides::{Engine, Outcome, PlanMode, Sqlite};
 
 /// The starts of the errors that a single value causes.
 const VALUE_ERRORS: [&str; 3] = ["integer overflow", "ESCAPE expression", "invalid Unicode escape"];
 
 pub(crate) fn run(input: &[u8]) {
     let statements = generate::statements(input);
-    let (engine, sqlite) = (Engine::new(), Sqlite::new(Manner::Usual));
+    let (engine, sqlite) = (Engine::new(), Sqlite::new(PlanMode::Usual));
     for (index, statement) in statements.iter().enumerate() {
         let outcomes = engine.run(&statement.sql).and_then(|actual| {
             Some([actual, sqlite.run(&statement.sql)?].map(|it| essence(statement, it)))
@@ -93,8 +93,8 @@ fn is_open(script: &[Statement], actual: &Essence, expected: &Essence) -> bool {
     if last.kind != Kind::Call && (is_value_error(actual) || is_value_error(expected)) {
         return true;
     }
-    Manner::OTHERS.into_iter().any(|manner| {
-        let sqlite = Sqlite::new(manner);
+    PlanMode::OTHERS.into_iter().any(|mode| {
+        let sqlite = Sqlite::new(mode);
         for change in earlier.iter().filter(|statement| statement.kind == Kind::Change) {
             sqlite.run(&change.sql);
         }

@@ -56,13 +56,13 @@ impl Engine {
 
 /// A way for SQLite to go about its work that mustn't change a fixed result.
 #[derive(Clone, Copy)]
-pub(crate) enum Manner {
+pub(crate) enum PlanMode {
     Usual,
     Backwards,
     Unoptimised,
 }
 
-impl Manner {
+impl PlanMode {
     pub const OTHERS: [Self; 2] = [Self::Backwards, Self::Unoptimised];
 }
 
@@ -72,11 +72,11 @@ pub(crate) struct Sqlite {
 }
 
 impl Sqlite {
-    pub fn new(manner: Manner) -> Self {
-        Self::open(manner).expect("SQLite opens in memory")
+    pub fn new(mode: PlanMode) -> Self {
+        Self::open(mode).expect("SQLite opens in memory")
     }
 
-    fn open(manner: Manner) -> rusqlite::Result<Self> {
+    fn open(mode: PlanMode) -> rusqlite::Result<Self> {
         let mut connection = rusqlite::Connection::open_in_memory()?;
         connection.create_scalar_function(
             "plain",
@@ -92,12 +92,12 @@ impl Sqlite {
         let length_limit = 100 * LENGTH_LIMIT as i32;
         // SAFETY: the handle is that of an open connection.
         unsafe { ffi::sqlite3_limit(connection.handle(), ffi::SQLITE_LIMIT_LENGTH, length_limit) };
-        match manner {
-            Manner::Usual => {}
-            Manner::Backwards => {
+        match mode {
+            PlanMode::Usual => {}
+            PlanMode::Backwards => {
                 connection.execute_batch("PRAGMA reverse_unordered_selects = 1")?
             }
-            Manner::Unoptimised => {
+            PlanMode::Unoptimised => {
                 connection.execute_batch("PRAGMA automatic_index = 0")?;
                 let operation = ffi::SQLITE_TESTCTRL_OPTIMIZATIONS;
                 // SAFETY: this operation takes a connection and the mask of what to switch off.

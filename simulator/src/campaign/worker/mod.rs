@@ -30,7 +30,7 @@ use crate::migrator::Trial;
 use crate::promise::Check;
 use crate::verdict::{Failure, Verdict};
 use death::{Death, exhausted_at};
-use process::{Heard, Process};
+use process::{Process, Response};
 use protocol::{Order, Reply, Request, WireCase};
 
 /// The hidden subcommand that makes the program a worker.
@@ -268,7 +268,7 @@ impl Worker {
         let is_patient = !is_run && !matches!(order, Order::Question(_) | Order::Trials { .. });
         let (answer, is_spent) =
             match process.ask(&Request { limits, order }, is_patient).map_err(broken)? {
-                Heard::Line(line) => {
+                Response::Line(line) => {
                     let reply: Reply<T> =
                         serde_json::from_slice(&line).map_err(|error| broken(error.into()))?;
                     (
@@ -276,8 +276,8 @@ impl Worker {
                         reply.is_worn && is_run,
                     )
                 }
-                Heard::Silence => (process.death().map(Answer::Died).map_err(broken), true),
-                Heard::Interrupt => (Err(Error::Interrupted), true),
+                Response::Silence => (process.death().map(Answer::Died).map_err(broken), true),
+                Response::Interrupt => (Err(Error::Interrupted), true),
             };
         if is_spent {
             self.retire();

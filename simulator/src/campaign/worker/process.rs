@@ -30,7 +30,7 @@ pub(super) struct Process {
 }
 
 /// What came of a request.
-pub(super) enum Heard {
+pub(super) enum Response {
     Line(Vec<u8>),
     Silence,
     Interrupt,
@@ -61,20 +61,20 @@ impl Process {
     }
 
     /// Sends a request and waits for its reply. If `is_patient`, Ctrl-C doesn't cut the wait short.
-    pub fn ask(&mut self, request: &Request, is_patient: bool) -> io::Result<Heard> {
+    pub fn ask(&mut self, request: &Request, is_patient: bool) -> io::Result<Response> {
         if let Err(error) = send(self.channel.get_ref(), request) {
             return silence_or(error);
         }
         let mut line = Vec::new();
         while is_patient || !interrupt::is_requested() {
             match self.channel.read_until(b'\n', &mut line) {
-                Ok(_) if line.ends_with(b"\n") => return Ok(Heard::Line(line)),
-                Ok(_) => return Ok(Heard::Silence),
+                Ok(_) if line.ends_with(b"\n") => return Ok(Response::Line(line)),
+                Ok(_) => return Ok(Response::Silence),
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                 Err(error) => return silence_or(error),
             }
         }
-        Ok(Heard::Interrupt)
+        Ok(Response::Interrupt)
     }
 
     /// Waits for a process that has fallen silent to end.
@@ -100,9 +100,9 @@ fn own_program() -> io::Result<PathBuf> {
     if link.exists() { Ok(link) } else { std::env::current_exe() }
 }
 
-fn silence_or(error: io::Error) -> io::Result<Heard> {
+fn silence_or(error: io::Error) -> io::Result<Response> {
     match error.kind() {
-        ErrorKind::BrokenPipe | ErrorKind::ConnectionReset => Ok(Heard::Silence),
+        ErrorKind::BrokenPipe | ErrorKind::ConnectionReset => Ok(Response::Silence),
         _ => Err(error),
     }
 }

@@ -5,9 +5,8 @@ use std::io::{self, Write};
 use serde::{Deserialize, Serialize};
 
 use super::Limits;
-use super::question::Question;
 use crate::campaign::{Plan, Source, Tally, TargetSpec};
-use crate::case::application::MIGRATION;
+use crate::case::application::{MIGRATION, Statement};
 use crate::case::{Case, Settings, Step};
 use crate::generate::Recipe;
 use crate::migrator::Trial;
@@ -93,4 +92,17 @@ pub(super) fn send(mut channel: impl Write, message: &impl Serialize) -> io::Res
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     channel.write_all(&line)
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Question {
+    JournalModes,
+    Rehearse(Settings, Vec<Statement>),
+    HasForeignKeys(Settings),
+    Slips(Settings),
+    Review(WireCase),
+    Survey(WireCase),
+    Applied(Settings),
+    Cost(WireCase),
+    Plan(WireCase, usize),
 }

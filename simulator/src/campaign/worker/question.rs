@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::protocol::{Order, WireCase};
+use super::protocol::{Order, Question};
 use super::{Answer, Limits, Worker};
 use crate::campaign::{Error, Result};
 use crate::case::application::Statement;
@@ -22,19 +21,6 @@ use crate::target::take_turn;
 
 const OWN_CODE: &str = "If a loadable extension has it, name that with --extension PATH. If only your \
     application has it, test the application itself with `shakedown run`";
-
-#[derive(Serialize, Deserialize)]
-pub(super) enum Question {
-    JournalModes,
-    Rehearse(Settings, Vec<Statement>),
-    HasForeignKeys(Settings),
-    Slips(Settings),
-    Review(WireCase),
-    Survey(WireCase),
-    Applied(Settings),
-    Cost(WireCase),
-    Plan(WireCase, usize),
-}
 
 impl Worker {
     pub fn journal_modes(&mut self) -> Result<Vec<JournalMode>> {

@@ -14,13 +14,13 @@ use super::confine::confine;
 use super::protocol::{Batch, FailedSeed, Order, Reply, Request, Tried, WireCase, send};
 use super::watchdog::Watchdog;
 use crate::beacon::{Beacon, SharedBeacon};
+use crate::bytes::Store;
 use crate::campaign::timeline::Timeline;
 use crate::campaign::{Plan, Source, Tally};
 use crate::case::Case;
 use crate::migrator::Trial;
 use crate::run::Detail;
 use crate::simulator::Simulator;
-use crate::world::Store;
 
 /// A migration's trials are reported after this long, so that a sweep shows its progress and stops on time.
 const BATCH_TIME: Duration = Duration::from_millis(500);

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::case::file::Flaw;
 use crate::case::script::read_steps;
+use crate::case::text::Flaw;
 use crate::sql::tokens;
 
 /// The directives that begin a part of the file.

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::Domain;
 use super::directive::{NAMES, SECTIONS, body, comments, split};
-use crate::case::file::Flaw;
 use crate::case::script::read_steps;
+use crate::case::text::Flaw;
 use crate::sql::{Kind, tokens};
 
 const FORM: &str = "on a line of its own, after exactly two dashes";

@@ -20,16 +20,15 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize, Serializer};
 use xxhash_rust::xxh3::Xxh3Default;
 
+use super::text::{is_json, read_text};
+use super::{Case, SavedCase};
+use crate::sql::{CAPTURE_PRAGMA, LOG_PRAGMA};
 pub(crate) use bindings::Bindings;
 pub(crate) use domain::Domain;
 pub(crate) use limits::{is_setting, refusal, setting_refusal};
 pub(crate) use program::{Invariant, MIGRATION, Program, Statement, Transaction};
 pub(crate) use snapshot::{MOST_HELD_MIB, Snapshot};
 pub(crate) use tools::{MigrationFile, Migrations};
-
-use super::file::{is_json, read_text};
-use super::{Case, SavedCase};
-use crate::sql::{CAPTURE_PRAGMA, LOG_PRAGMA};
 
 /// The user's files, and what they say. Clones share both.
 #[derive(Clone, Debug, Deserialize)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::directive::{Item, items};
 use super::limits::{is_tuning, refusal, setup_refusal};
 use super::{Domain, Text};
-use crate::case::file::Flaw;
+use crate::case::text::Flaw;
 use crate::case::{ConnectionId, JournalMode};
 use crate::sql::{Kind, Pragma, TokenKind, begins_with, tokens};
 use crate::value::{ErrorClass, Row, Rows, SqlError, Value};

@@ -18,9 +18,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::bytes::{self, Store};
 use crate::case::JournalMode;
 use crate::privacy;
-use crate::world::{self, Store};
 
 /// A database with a larger file can't be embedded in a case.
 pub(crate) const MOST_HELD_MIB: u64 = 16;
@@ -193,9 +193,9 @@ impl Snapshot {
     }
 
     /// Each file's content, with what its name adds to the database's.
-    pub fn files(&self, store: &Arc<Store>) -> Result<Vec<(&'static str, world::Bytes)>, String> {
+    pub fn files(&self, store: &Arc<Store>) -> Result<Vec<(&'static str, bytes::Bytes)>, String> {
         let held = SUFFIXES.into_iter().zip(self.held()).filter_map(|(suffix, bytes)| {
-            Some((suffix, world::Bytes::read_from(&*bytes?.0, store.clone())))
+            Some((suffix, bytes::Bytes::read_from(&*bytes?.0, store.clone())))
         });
         let large = self.path.iter().zip(&self.sha256).filter(|_| self.is_large());
         let found = large.flat_map(|(path, Hashes { database, wal, journal })| {
@@ -248,8 +248,8 @@ fn open(database: &Path, suffix: &str) -> io::Result<(File, u64)> {
     Ok((File::open(name)?, metadata.len()))
 }
 
-fn copy(database: &str, suffix: &str, hash: &str, store: &Arc<Store>) -> io::Result<world::Bytes> {
-    let bytes = world::Bytes::read_from(open(database.as_ref(), suffix)?.0, store.clone())?;
+fn copy(database: &str, suffix: &str, hash: &str, store: &Arc<Store>) -> io::Result<bytes::Bytes> {
+    let bytes = bytes::Bytes::read_from(open(database.as_ref(), suffix)?.0, store.clone())?;
     let is_same = sha256(|hasher| bytes.write_to(hasher))? == hash;
     is_same.then_some(bytes).ok_or(io::Error::other(CHANGED))
 }

@@ -4,7 +4,7 @@ use super::Checker;
 use super::breach::Breach;
 use crate::allowance::Allowance;
 use crate::case::application::MIGRATION;
-use crate::check::finding::Gap;
+use crate::check::violation::Gap;
 use crate::coverage::Counter;
 use crate::migration::{Damage, Review};
 use crate::verdict::Failure;

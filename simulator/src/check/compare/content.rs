@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use super::{blank, drop_unused_sequences};
 use crate::allowance::Allowance;
-use crate::check::finding::{Finding, Gap, Part, Problem, Shown, Witness};
 use crate::check::notes::Notes;
 use crate::check::open::OpenTables;
 use crate::check::schedule::Schedule;
+use crate::check::violation::{Gap, Part, Problem, Shown, Violation, Witness};
 use crate::content::{Content, Object, objects};
 use crate::promise::Check;
 use crate::sql::{NOISE_COLUMN, tokens};
@@ -18,28 +18,28 @@ const SEQUENCES: &str = "sqlite_sequence";
 /// Where [`Content::schema`] has each object's SQL.
 const TEXT_COLUMN: usize = 3;
 
-/// The first way in which a content isn't the expected one, as a finding of `check`.
+/// The first way in which a content isn't the expected one, as a violation of `check`.
 pub(in crate::check) fn difference(
     check: Check,
     witness: Witness,
     expected: &Content,
     actual: &Content,
-) -> Option<Finding> {
-    Some(Finding { check, ..first_difference(witness, expected, actual, |_| false)? })
+) -> Option<Violation> {
+    Some(Violation { check, ..first_difference(witness, expected, actual, |_| false)? })
 }
 
-/// The same, as a finding of the check that its part belongs to. Change logs come last, as any other
+/// The same, as a violation of the check that its part belongs to. Change logs come last, as any other
 /// difference would show in them too.
 pub(in crate::check) fn first_difference(
     witness: Witness,
     expected: &Content,
     actual: &Content,
     is_log: impl Fn(&str) -> bool,
-) -> Option<Finding> {
+) -> Option<Violation> {
     let differ = |check, part: Part, expected: &[Row], actual: &[Row]| {
         (expected != actual).then(|| {
-            let finding = Finding::new(check, Problem::WrongContent { witness, part });
-            finding.showing(Shown::Sorted(expected.to_vec()), Shown::Sorted(actual.to_vec()))
+            let violation = Violation::new(check, Problem::WrongContent { witness, part });
+            violation.showing(Shown::Sorted(expected.to_vec()), Shown::Sorted(actual.to_vec()))
         })
     };
     let names_log = |row: &&Row| row.first().and_then(|name| name.as_str()).is_some_and(&is_log);

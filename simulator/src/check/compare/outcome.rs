@@ -2,9 +2,9 @@
 
 use super::{blank, drop_unused_sequences, ties};
 use crate::allowance::Allowance;
-use crate::check::finding::{Finding, Held, Problem, Shown};
 use crate::check::notes::Notes;
 use crate::check::reference::Answer;
+use crate::check::violation::{Checked, Problem, Shown, Violation};
 use crate::diagnosis::Diagnosis;
 use crate::history::{Outcome, Sql};
 use crate::promise::Check;
@@ -21,7 +21,7 @@ pub(in crate::check) struct Observed<'a> {
     pub dialect: Dialect,
 }
 
-pub(in crate::check) fn compare(observed: Observed, answer: Answer, notes: &mut Notes) -> Held {
+pub(in crate::check) fn compare(observed: Observed, answer: Answer, notes: &mut Notes) -> Checked {
     let check_for = |is_about_schema| if is_about_schema { Check::Schema } else { Check::Error };
     let is_about_schema = |error: &SqlError| Diagnosis::of(error).is_about_schema();
     match (observed.outcome, &answer.error) {
@@ -29,22 +29,22 @@ pub(in crate::check) fn compare(observed: Observed, answer: Answer, notes: &mut 
         (Outcome::Done(result), None) => rows(observed, answer, result, true, notes),
         (Outcome::Paused(result), None) => rows(observed, answer, result, false, notes),
         (Outcome::Done(result) | Outcome::Paused(result), Some(expected)) => {
-            let finding = || {
-                Finding::new(check_for(is_about_schema(expected)), Problem::ShouldHaveFailed)
+            let violation = || {
+                Violation::new(check_for(is_about_schema(expected)), Problem::ShouldHaveFailed)
                     .showing(Shown::Error(expected.clone()), Shown::Success(result.rows.clone()))
             };
             // The rows so far came before the error that awaits this query, in whatever order it reads them.
             if matches!(observed.outcome, Outcome::Paused(_)) && !answer.result.columns.is_empty() {
-                return notes.allow_or(Allowance::HalfReadQuery, finding);
+                return notes.allow_or(Allowance::HalfReadQuery, violation);
             }
-            Err(finding().into())
+            Err(violation().into())
         }
         (Outcome::Rejected(error) | Outcome::Failed(error), None) => {
             let mut expected = answer.result.rows;
             expected.sort_unstable();
-            let finding =
-                Finding::new(check_for(is_about_schema(error)), Problem::ShouldHaveSucceeded);
-            Err(finding.showing(Shown::Success(expected), Shown::Error(error.clone())).into())
+            let violation =
+                Violation::new(check_for(is_about_schema(error)), Problem::ShouldHaveSucceeded);
+            Err(violation.showing(Shown::Success(expected), Shown::Error(error.clone())).into())
         }
         (Outcome::Rejected(error) | Outcome::Failed(error), Some(expected)) => {
             // A report of damage may go on to say what is damaged.
@@ -58,12 +58,12 @@ pub(in crate::check) fn compare(observed: Observed, answer: Answer, notes: &mut 
             }
             let check = check_for(is_about_schema(error) != is_about_schema(expected));
             let sides = (Shown::Error(expected.clone()), Shown::Error(error.clone()));
-            Err(Finding::new(check, Problem::WrongError).showing(sides.0, sides.1).into())
+            Err(Violation::new(check, Problem::WrongError).showing(sides.0, sides.1).into())
         }
     }
 }
 
-fn columns(sql: &Sql, expected: &Rows, actual: &Rows, notes: &mut Notes) -> Held {
+fn columns(sql: &Sql, expected: &Rows, actual: &Rows, notes: &mut Notes) -> Checked {
     let means_nothing = !matches!(sql.kind, Kind::Query | Kind::Write) && expected.rows.is_empty();
     let stems = |rows: &Rows| Vec::from_iter(rows.columns.iter().map(|it| stem(it).to_owned()));
     if expected.columns == actual.columns
@@ -74,7 +74,7 @@ fn columns(sql: &Sql, expected: &Rows, actual: &Rows, notes: &mut Notes) -> Held
         return Ok(());
     }
     let [expected, actual] = [expected, actual].map(|it| Shown::line(it.columns.join(", ")));
-    Err(Finding::new(Check::Schema, Problem::WrongColumns).showing(expected, actual).into())
+    Err(Violation::new(Check::Schema, Problem::WrongColumns).showing(expected, actual).into())
 }
 
 /// A column's name without the number that tells it from others of that name.
@@ -88,7 +88,7 @@ fn rows(
     actual: &Rows,
     is_whole: bool,
     notes: &mut Notes,
-) -> Held {
+) -> Checked {
     let (sql, Answer { result, computed, .. }) = (observed.sql, answer);
     columns(sql, &result, actual, notes)?;
     if result.rows == actual.rows {
@@ -112,8 +112,8 @@ fn rows(
             return Ok(());
         }
         let Some((allowance, mask)) = masks.next().filter(|_| !is_reordered) else {
-            let finding = pair.finding(sql, is_ordered || is_reordered);
-            return Err(Finding { named, ..finding }.into());
+            let violation = pair.violation(sql, is_ordered || is_reordered);
+            return Err(Violation { named, ..violation }.into());
         };
         if notes.allow(allowance) {
             pair.apply(mask);
@@ -204,7 +204,7 @@ impl Pair {
         }
     }
 
-    fn finding(mut self, sql: &Sql, shows_order: bool) -> Finding {
+    fn violation(mut self, sql: &Sql, shows_order: bool) -> Violation {
         let names_schema =
             || tokens(&sql.text).any(|it| it.is("sqlite_schema") || it.is("sqlite_master"));
         let check = match sql.pragma() {
@@ -218,9 +218,9 @@ impl Pair {
             _ if self.is_whole => Problem::WrongRows,
             _ => Problem::WrongFirstRows,
         };
-        let finding = Finding::new(check, problem);
+        let violation = Violation::new(check, problem);
         if !shows_order {
-            return finding.showing(
+            return violation.showing(
                 Shown::Sorted(sorted(&self.expected)),
                 Shown::Sorted(sorted(&self.found)),
             );
@@ -228,6 +228,6 @@ impl Pair {
         if !self.is_whole {
             self.expected.truncate(self.found.len());
         }
-        finding.showing(Shown::Ordered(self.expected), Shown::Ordered(self.found))
+        violation.showing(Shown::Ordered(self.expected), Shown::Ordered(self.found))
     }
 }

@@ -5,9 +5,9 @@ use super::versions::Versions;
 use crate::allowance::Allowance;
 use crate::check::compare::outcome::{self, Observed};
 use crate::check::evaluation::may_be_skipped;
-use crate::check::finding::Problem;
 use crate::check::replay::Mismatch;
 use crate::check::schedule::Line;
+use crate::check::violation::Problem;
 use crate::diagnosis::Diagnosis;
 use crate::history::{Outcome, Sql};
 use crate::sql::{CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, may_compile_to_nothing};
@@ -36,7 +36,7 @@ impl Judge<'_> {
         let line = &self.schedule.lines[mismatch.line];
         let (record, class) = (line.record, line.record.error_class());
         let Some(sql) = record.sql() else { return false };
-        let diagnosis = mismatch.finding.actual.error().map(Diagnosis::of);
+        let diagnosis = mismatch.violation.actual.error().map(Diagnosis::of);
         match excuse {
             // An integrity check reports a failed read as damage.
             Allowance::IoError => {
@@ -50,7 +50,7 @@ impl Judge<'_> {
             }
             Allowance::FullTable => {
                 class == Some(ErrorClass::Full)
-                    && mismatch.finding.problem == Problem::WrongTransactionState
+                    && mismatch.violation.problem == Problem::WrongTransactionState
             }
             Allowance::StaleSchema => self.is_from_stale_schema(line, sql),
             Allowance::RefusedPragma => {
@@ -61,7 +61,7 @@ impl Judge<'_> {
             }
             Allowance::SkippedExpression => {
                 (class == Some(ErrorClass::Sql) || sql.kind == Kind::Query)
-                    && may_be_skipped(self.schedule, sql, &mismatch.finding)
+                    && may_be_skipped(self.schedule, sql, &mismatch.violation)
             }
             Allowance::PlannerError => diagnosis == Some(Diagnosis::PlannerFailure),
             Allowance::FailedAlter => {

@@ -5,10 +5,10 @@ use super::versions::{NEVER, Promise, VersionId};
 use crate::allowance::Allowance;
 use crate::case::{ConnectionId, JournalMode, Synchronous};
 use crate::check::compare::content::{difference, first_difference, masked};
-use crate::check::finding::{Detail, Finding, Held, Witness};
 use crate::check::notes::Notes;
 use crate::check::open::OpenTables;
 use crate::check::reference::Side;
+use crate::check::violation::{Checked, Detail, Violation, Witness};
 use crate::content::Content;
 use crate::coverage::Counter;
 use crate::history::{Auditor, Inspection, Kill, Occasion};
@@ -53,7 +53,7 @@ impl Judge<'_> {
         }
     }
 
-    pub(super) fn inspection(&mut self, inspection: &Inspection) -> Held {
+    pub(super) fn inspection(&mut self, inspection: &Inspection) -> Checked {
         let candidates = match inspection.occasion {
             Occasion::Live => self.heads.clone(),
             Occasion::Reopen | Occasion::ProcessKill => {
@@ -151,7 +151,7 @@ impl Judge<'_> {
     }
 
     /// Power loss may have taken acknowledged commits back, if the settings didn't promise to keep them.
-    fn note_loss(&mut self, inspection: &Inspection, found: VersionId) -> Held {
+    fn note_loss(&mut self, inspection: &Inspection, found: VersionId) -> Checked {
         let whole = self.versions.survivors(&self.heads, Promise::Acknowledged);
         let Some(&owed) = whole.iter().min().filter(|_| !whole.contains(&found)) else {
             return Ok(());
@@ -168,11 +168,11 @@ impl Judge<'_> {
         let [owed, found] =
             [owed, found].map(|id| self.content_of(&self.versions[id].state.image.clone()));
         // There is no loss if the commits changed nothing.
-        let Some(finding) = difference(Check::Durability, Witness::Loss, &owed, &found) else {
+        let Some(violation) = difference(Check::Durability, Witness::Loss, &owed, &found) else {
             return Ok(());
         };
-        let finding = finding.in_inspection(inspection).with(Detail::Risk(mode, synchronous));
-        Err(self.notes.name(allowance, finding).into())
+        let violation = violation.in_inspection(inspection).with(Detail::Risk(mode, synchronous));
+        Err(self.notes.name(allowance, violation).into())
     }
 
     fn explain(
@@ -181,20 +181,20 @@ impl Judge<'_> {
         auditor: Auditor,
         content: &Content,
         candidates: &[VersionId],
-    ) -> Finding {
+    ) -> Violation {
         let state = self.versions[candidates[0]].state.clone();
         let expected = self.content_of(&state.image);
         let [expected, content] =
             masked([&expected, content], self.schedule, &state.open, &mut self.notes.draft());
         let is_log = |name: &str| self.schedule.is_log(name);
-        let mut finding = first_difference(Witness::Audit(auditor), &expected, &content, is_log)
+        let mut violation = first_difference(Witness::Audit(auditor), &expected, &content, is_log)
             .expect("contents that differ");
-        if inspection.occasion != Occasion::Live && finding.check != Check::Cdc {
-            finding.check = Check::Durability;
+        if inspection.occasion != Occasion::Live && violation.check != Check::Cdc {
+            violation.check = Check::Durability;
         }
-        finding
+        violation
             .details
             .extend((candidates.len() > 1).then(|| Detail::OtherStates(candidates.len() - 1)));
-        finding.in_inspection(inspection)
+        violation.in_inspection(inspection)
     }
 }

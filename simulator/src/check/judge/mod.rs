@@ -30,12 +30,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::cdc::Sightings;
 use super::compare::content::masked;
-use super::finding::{Detail, Finding, Gap, Held, Problem};
 use super::notes::Notes;
 use super::open::OpenTables;
 use super::reference::{Image, Reference};
 use super::replay::{Fit, Mismatch, State};
 use super::schedule::{Schedule, Transaction, View};
+use super::violation::{Checked, Detail, Gap, Problem, Violation};
 use crate::allowance::Allowance;
 use crate::case::ConnectionId;
 use crate::content::Content;
@@ -55,7 +55,7 @@ const MAX_HEADS: usize = 256;
 /// Beyond this many, another order of rows gets no head of its own. What it changes is open anyway.
 const MAX_HEADS_FOR_ORDERS: usize = 8;
 
-pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Violation> {
     if schedule.has_side && !schedule.is_solo && !schedule.has_temps {
         notes.gap.get_or_insert(Gap::SideDatabases);
         return None;
@@ -70,7 +70,7 @@ pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
         if !failure.as_ref().is_some_and(|it| thoroughness.widen(it.0, events.len(), is_inspection))
         {
             notes.add(&judge.notes);
-            return failure.map(|(_, finding)| *finding);
+            return failure.map(|(_, violation)| *violation);
         }
     }
 }
@@ -160,12 +160,12 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// A finding comes with the place of its event.
+    /// A violation comes with the place of its event.
     fn run(
         &mut self,
         events: &[(Moment, Event)],
         thoroughness: &Thoroughness,
-    ) -> Result<(), (usize, Box<Finding>)> {
+    ) -> Result<(), (usize, Box<Violation>)> {
         for (place, &(_, event)) in events.iter().enumerate() {
             self.is_thorough = thoroughness.covers(place) || self.is_thorough && !self.is_settled();
             let held = self.event(event);
@@ -173,7 +173,7 @@ impl<'a> Judge<'a> {
                 self.notes.gap = Some(Gap::Unreadable(error));
                 break;
             }
-            held.map_err(|finding| (place, finding))?;
+            held.map_err(|violation| (place, violation))?;
             if self.heads.len().max(self.temps.most_candidates()) > MAX_HEADS {
                 self.notes.gap = Some(Gap::TooManyStates { limit: MAX_HEADS });
                 break;
@@ -187,18 +187,20 @@ impl<'a> Judge<'a> {
         matches!(self.heads[..], [head] if self.versions[head].state.open.is_empty())
     }
 
-    fn event(&mut self, event: Event) -> Held {
+    fn event(&mut self, event: Event) -> Checked {
         match event {
             Event::Transaction(transaction) => {
                 let last = transaction.lines.last().map(|&id| &self.schedule.lines[id]);
                 self.notes.speak_of(last.map(|line| line.part));
                 self.transaction(transaction)?;
                 self.notes.speak_of(None);
-                last.map_or(Ok(()), |last| self.confirm(|finding| finding.in_record(last.record)))?;
+                last.map_or(Ok(()), |last| {
+                    self.confirm(|violation| violation.in_record(last.record))
+                })?;
             }
             Event::Inspection(inspection) => {
                 self.inspection(inspection)?;
-                self.confirm(|finding| finding.in_inspection(inspection))?;
+                self.confirm(|violation| violation.in_inspection(inspection))?;
             }
             Event::Opened(conn) => {
                 self.open_connections.insert(conn);
@@ -211,24 +213,24 @@ impl<'a> Judge<'a> {
     }
 
     /// Once one head is left, uses the allowances that its branch takes.
-    fn confirm(&mut self, place: impl Fn(Finding) -> Finding) -> Held {
+    fn confirm(&mut self, place: impl Fn(Violation) -> Violation) -> Checked {
         let [head] = self.heads[..] else { return Ok(()) };
         self.versions.confirm(head).into_iter().try_for_each(|allowance| {
             self.notes.allow_or(allowance, || {
                 place(match allowance {
                     Allowance::CommitInDoubt => {
-                        Finding::new(Check::Durability, Problem::FailedCommitIsThere)
+                        Violation::new(Check::Durability, Problem::FailedCommitIsThere)
                     }
                     Allowance::LostCommitReturns => {
-                        Finding::new(Check::Durability, Problem::LostCommitIsBack)
+                        Violation::new(Check::Durability, Problem::LostCommitIsBack)
                     }
-                    other => Finding::of_denial(other),
+                    other => Violation::of_denial(other),
                 })
             })
         })
     }
 
-    fn transaction(&mut self, transaction: &Transaction) -> Held {
+    fn transaction(&mut self, transaction: &Transaction) -> Checked {
         let (mut placements, mut mismatches, mut heads) = (Vec::new(), Vec::new(), Vec::new());
         for head in self.heads.clone() {
             match self.place(transaction, head, &mut mismatches) {
@@ -258,10 +260,14 @@ impl<'a> Judge<'a> {
         if heads.is_empty() {
             let count = mismatches.len();
             let furthest = mismatches.into_iter().max_by_key(|mismatch| mismatch.line);
-            let finding = furthest.expect("a transaction that fits nowhere has a mismatch").finding;
-            return Err(
-                if count > 1 { finding.with(Detail::Versions(count)) } else { finding }.into()
-            );
+            let violation =
+                furthest.expect("a transaction that fits nowhere has a mismatch").violation;
+            return Err(if count > 1 {
+                violation.with(Detail::Versions(count))
+            } else {
+                violation
+            }
+            .into());
         }
         self.heads = heads;
         Ok(())

@@ -13,11 +13,11 @@ use super::Judge;
 use super::versions::VersionId;
 use crate::allowance::Allowance;
 use crate::check::compare::content::masked;
-use crate::check::finding::{Finding, Problem, Shown};
 use crate::check::open::{OpenTables, Openness};
 use crate::check::reference::Order;
 use crate::check::replay::{Fit, Mismatch, Plan, Replay, Treatment};
 use crate::check::schedule::Transaction;
+use crate::check::violation::{Problem, Shown, Violation};
 use crate::content::{Object, objects};
 use crate::diagnosis::Diagnosis;
 use crate::promise::Check;
@@ -131,8 +131,8 @@ impl Judge<'_> {
                     treatments.push(Treatment::Omit(allowance))
                 }
                 Some(allowance) => {
-                    let finding = self.notes.name(allowance, mismatch.finding);
-                    mismatches.push(Mismatch { finding, ..mismatch });
+                    let violation = self.notes.name(allowance, mismatch.violation);
+                    mismatches.push(Mismatch { violation, ..mismatch });
                     return None;
                 }
                 None => {}
@@ -185,9 +185,9 @@ impl Judge<'_> {
         if self.hold_the_same_beside(&fit.state.image, &base.image, &fit.state.open) {
             return Ok(fit);
         }
-        let finding = Finding::new(Check::Result, Problem::NothingWritten);
-        let finding = finding.in_record(self.schedule.lines[line].record);
-        Err(Box::new(Mismatch { line, finding, openness: None }))
+        let violation = Violation::new(Check::Result, Problem::NothingWritten);
+        let violation = violation.in_record(self.schedule.lines[line].record);
+        Err(Box::new(Mismatch { line, violation, openness: None }))
     }
 
     /// Keeps one fit for each state, and makes all that they differ in open.
@@ -241,16 +241,16 @@ impl Judge<'_> {
 
 /// Why a statement's outcome is open, given each way in which it has failed to match.
 fn openness(mismatches: &[Mismatch]) -> Option<Openness> {
-    let findings = Vec::from_iter(mismatches.iter().map(|it| &it.finding));
+    let violations = Vec::from_iter(mismatches.iter().map(|it| &it.violation));
     // Where the reference has no answer, nothing can be held against the target.
-    let mut diagnoses = findings.iter().map(|it| it.expected.error().map(Diagnosis::of));
+    let mut diagnoses = violations.iter().map(|it| it.expected.error().map(Diagnosis::of));
     if diagnoses.all(|it| it == Some(Diagnosis::PlannerFailure)) {
         return Some(Openness::Result);
     }
-    let disagree = findings.iter().any(|it| it.expected != findings[0].expected);
+    let disagree = violations.iter().any(|it| it.expected != violations[0].expected);
     match mismatches.iter().find_map(|it| it.openness.clone()) {
-        _ if findings.iter().any(|it| it.problem == Problem::WrongColumns) => None,
-        Some(Openness::Table { .. }) | None if disagree && !is_ruled_out(&findings) => {
+        _ if violations.iter().any(|it| it.problem == Problem::WrongColumns) => None,
+        Some(Openness::Table { .. }) | None if disagree && !is_ruled_out(&violations) => {
             Some(Openness::Result)
         }
         rests_on => rests_on,
@@ -258,14 +258,14 @@ fn openness(mismatches: &[Mismatch]) -> Option<Openness> {
 }
 
 /// Whether the target's outcome lacks something that all of the reference's share.
-fn is_ruled_out(findings: &[&Finding]) -> bool {
-    let first = findings[0];
+fn is_ruled_out(violations: &[&Violation]) -> bool {
+    let first = violations[0];
     match first.problem {
-        _ if findings.iter().any(|it| it.problem != first.problem) => false,
+        _ if violations.iter().any(|it| it.problem != first.problem) => false,
         Problem::ShouldHaveFailed | Problem::ShouldHaveSucceeded => true,
         Problem::WrongRows | Problem::WrongReturning => {
             let found = running_sums(&first.actual);
-            let expected = Vec::from_iter(findings.iter().map(|it| running_sums(&it.expected)));
+            let expected = Vec::from_iter(violations.iter().map(|it| running_sums(&it.expected)));
             if expected.iter().any(|sums| sums.len() != expected[0].len()) {
                 return false;
             }

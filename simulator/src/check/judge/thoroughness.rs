@@ -2,7 +2,7 @@
 //!
 //! The first pass looks nowhere. What a mismatch rests on was mostly written since the last
 //! inspection, so in a long run the next pass looks only there. If that doesn't explain it, the
-//! last pass looks everywhere, and only that one's finding stands.
+//! last pass looks everywhere, and only that one's violation stands.
 
 use std::ops::RangeInclusive;
 

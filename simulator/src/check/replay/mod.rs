@@ -11,11 +11,11 @@ use super::equivalence::{
     Discrepancy, differs_in_equal_values, differs_in_window_sum, discrepancy,
 };
 use super::evaluation::may_be_skipped;
-use super::finding::{Finding, Gap, Held, Problem, Shown};
 use super::notes::Notes;
 use super::open::{OpenTables, Openness};
 use super::reference::{Footprint, Image, Order, Reference};
 use super::schedule::{Line, LineId, Role, Schedule, Transaction, View};
+use super::violation::{Checked, Gap, Problem, Shown, Violation};
 use crate::allowance::Allowance;
 use crate::coverage::Counter;
 use crate::history::{Origin, Outcome, Sql};
@@ -56,7 +56,7 @@ pub(super) enum Treatment {
 #[derive(Clone)]
 pub(super) struct Mismatch {
     pub line: LineId,
-    pub finding: Finding,
+    pub violation: Violation,
     /// What it rests on that is open, if anything.
     pub openness: Option<Openness>,
 }
@@ -217,38 +217,39 @@ impl<'a> Replay<'a> {
         let committed = effect.committed;
         match self.compare(line, sql, effect, had_snapshot) {
             Ok(()) => Ok(committed),
-            Err(finding) => {
+            Err(violation) => {
                 let is_write = matches!(sql.kind, Kind::Write | Kind::Define);
                 let footprint = (!is_write).then(|| self.footprint(line, sql)).flatten();
                 let openness = openness.or(footprint.and_then(|it| self.openness(sql, &it)));
                 let is_skipped = self.plan.tracks_openness
                     && self.notes.grants(Allowance::SkippedExpression)
-                    && may_be_skipped(self.executor.schedule, sql, &finding);
+                    && may_be_skipped(self.executor.schedule, sql, &violation);
                 let openness = openness.or(is_skipped.then_some(Openness::Evaluation));
-                let openness = openness.filter(|_| may_rest_on_rows(line, sql, &finding));
-                let finding = self.blame(line, sql, *finding).in_record(line.record);
-                Err(Box::new(Mismatch { line: id, finding, openness }))
+                let openness = openness.filter(|_| may_rest_on_rows(line, sql, &violation));
+                let violation = self.blame(line, sql, *violation).in_record(line.record);
+                Err(Box::new(Mismatch { line: id, violation, openness }))
             }
         }
     }
 
     /// A statement must agree with its rewritten forms, unless their rows are open.
     fn cross_check(&mut self, id: LineId, line: &Line) -> Result<(), Box<Mismatch>> {
-        let Some(Discrepancy { finding, queries }) = discrepancy(self.executor.schedule, id) else {
+        let Some(Discrepancy { violation, queries }) = discrepancy(self.executor.schedule, id)
+        else {
             return Ok(());
         };
         let schedule = self.executor.schedule;
-        let finding = if differs_in_window_sum(schedule, &queries, &finding) {
-            let Err(named) = self.notes.allow_or(Allowance::WindowSum, || finding) else {
+        let violation = if differs_in_window_sum(schedule, &queries, &violation) {
+            let Err(named) = self.notes.allow_or(Allowance::WindowSum, || violation) else {
                 return Ok(());
             };
             *named
-        } else if differs_in_equal_values(schedule, &queries, &finding)
+        } else if differs_in_equal_values(schedule, &queries, &violation)
             && self.notes.allow(Allowance::EqualValue)
         {
             return Ok(());
         } else {
-            finding
+            violation
         };
         self.executor.adopt(line);
         if queries.iter().any(|sql| self.executor.reference.depends_on_order(sql))
@@ -258,7 +259,7 @@ impl<'a> Replay<'a> {
         }
         Err(Box::new(Mismatch {
             line: id,
-            finding: finding.in_record(line.record),
+            violation: violation.in_record(line.record),
             openness: None,
         }))
     }
@@ -348,21 +349,27 @@ impl<'a> Replay<'a> {
     }
 
     /// Wrong rows from a change log are a failure of change capture.
-    fn blame(&self, line: &Line, sql: &Sql, finding: Finding) -> Finding {
+    fn blame(&self, line: &Line, sql: &Sql, violation: Violation) -> Violation {
         let schedule = self.executor.schedule;
         let names_log =
             tokens(&sql.text).any(|it| schedule.is_log(&it.unquoted()) || it.is(CAPTURE_PRAGMA));
         if line.record.origin == Origin::LogProbe {
-            Finding { check: Check::Cdc, problem: Problem::WrongLog, ..finding }
-        } else if names_log && finding.check == Check::Result {
-            Finding { check: Check::Cdc, ..finding }
+            Violation { check: Check::Cdc, problem: Problem::WrongLog, ..violation }
+        } else if names_log && violation.check == Check::Result {
+            Violation { check: Check::Cdc, ..violation }
         } else {
-            finding
+            violation
         }
     }
 
     /// Compares all that the target told of a statement.
-    fn compare(&mut self, line: &Line, sql: &Sql, mut effect: Effect, had_snapshot: bool) -> Held {
+    fn compare(
+        &mut self,
+        line: &Line,
+        sql: &Sql,
+        mut effect: Effect,
+        had_snapshot: bool,
+    ) -> Checked {
         let (record, notes) = (line.record, &mut self.notes);
         let mut answer = std::mem::take(&mut effect.answer);
         if let (Some(expected), Outcome::Rejected(observed) | Outcome::Failed(observed)) =
@@ -380,7 +387,7 @@ impl<'a> Replay<'a> {
         let is_compared = !(is_plan || is_paused && answer.error.is_some());
         if is_plan {
             notes.allow_or(Allowance::PhysicalAnswer, || {
-                Finding::of_denial(Allowance::PhysicalAnswer)
+                Violation::of_denial(Allowance::PhysicalAnswer)
             })?;
         } else {
             let is_probe = record.origin != Origin::Workload;
@@ -396,7 +403,7 @@ impl<'a> Replay<'a> {
             )?;
         }
         if effect.has_moved_records {
-            notes.allow_or(Allowance::RowOrder, || Finding::of_denial(Allowance::RowOrder))?;
+            notes.allow_or(Allowance::RowOrder, || Violation::of_denial(Allowance::RowOrder))?;
         }
         self.compare_transaction(line, sql, had_snapshot)?;
         self.compare_counters(line, sql, &effect)?;
@@ -404,11 +411,11 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
-    fn compare_transaction(&mut self, line: &Line, sql: &Sql, had_snapshot: bool) -> Held {
+    fn compare_transaction(&mut self, line: &Line, sql: &Sql, had_snapshot: bool) -> Checked {
         let (connection, after) = (self.executor.reference.connection(), line.record.after);
         let differ = |expected, actual| {
-            let finding = Finding::new(Check::Result, Problem::WrongTransactionState);
-            Err(finding.showing(Shown::line(expected), Shown::line(actual)).into())
+            let violation = Violation::new(Check::Result, Problem::WrongTransactionState);
+            Err(violation.showing(Shown::line(expected), Shown::line(actual)).into())
         };
         let state = |open: bool| if open { "in a transaction" } else { "in no transaction" };
         let has_failed = line.record.error().is_some();
@@ -428,7 +435,7 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
-    fn compare_counters(&mut self, line: &Line, sql: &Sql, effect: &Effect) -> Held {
+    fn compare_counters(&mut self, line: &Line, sql: &Sql, effect: &Effect) -> Checked {
         let (after, error) = (line.record.after, line.record.error_class());
         let has_run =
             sql.kind == Kind::Write && error.is_none_or(|it| it == ErrorClass::Constraint);
@@ -449,22 +456,22 @@ impl<'a> Replay<'a> {
                 && expected != actual
                 && (is_specified || !self.notes.allow(Allowance::UnspecifiedCounter))
             {
-                let finding = Finding::new(Check::Result, Problem::WrongCounter { function });
-                return Err(finding.showing(Shown::line(expected), Shown::line(actual)).into());
+                let violation = Violation::new(Check::Result, Problem::WrongCounter { function });
+                return Err(violation.showing(Shown::line(expected), Shown::line(actual)).into());
             }
         }
         Ok(())
     }
 }
 
-/// Whether other rows in the database could lead to this finding.
-fn may_rest_on_rows(line: &Line, sql: &Sql, finding: &Finding) -> bool {
+/// Whether other rows in the database could lead to this violation.
+fn may_rest_on_rows(line: &Line, sql: &Sql, violation: &Violation) -> bool {
     use ErrorClass::{Constraint, Full, Mismatch, Sql};
-    let errors = || [&finding.expected, &finding.actual].into_iter().filter_map(Shown::error);
+    let errors = || [&violation.expected, &violation.actual].into_iter().filter_map(Shown::error);
     match sql.kind {
         _ if matches!(line.record.outcome, Outcome::Rejected(_)) => false,
         Kind::Commit => errors().any(|it| it.class == Constraint),
-        _ => finding
+        _ => violation
             .actual
             .error()
             .is_none_or(|it| matches!(it.class, Constraint | Full | Mismatch | Sql)),

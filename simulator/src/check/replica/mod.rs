@@ -8,10 +8,10 @@ mod safety;
 mod statements;
 
 use super::compare::content::difference;
-use super::finding::{Detail, EntryForm, Finding, Held, Problem, Shown, Witness};
 use super::notes::Notes;
 use super::schedule::Schedule;
 use super::structure;
+use super::violation::{Checked, Detail, EntryForm, Problem, Shown, Violation, Witness};
 use crate::allowance::Allowance;
 use crate::coverage::Counter;
 use crate::history::{Auditor, Record};
@@ -23,44 +23,47 @@ use crate::value::ErrorClass;
 use crate::world::Moment;
 use statements::Statements;
 
-pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Finding> {
+pub(super) fn check(schedule: &Schedule, notes: &mut Notes) -> Option<Violation> {
     let seen = schedule.history.replication.as_ref()?;
     notes.coverage.add(Counter::ReplicaCrashes, seen.crashes);
-    let judge = Judge {
+    let judge = ReplicaJudge {
         records: &schedule.history.records,
         seen,
         statements: Statements::of(schedule, seen),
     };
-    let findings = [
+    let violations = [
         judge.statements.check_warnings(&mut notes.coverage),
         seen.looks.iter().find_map(|it| Some(judge.look(it, notes)?.at(it.at, it.step))),
         seen.shipments.iter().find_map(|it| {
-            Some(Finding { conn: Some(it.conn), ..judge.shipment(it, notes)?.at(it.end, it.step) })
+            Some(Violation {
+                conn: Some(it.conn),
+                ..judge.shipment(it, notes)?.at(it.end, it.step)
+            })
         }),
-        judge.deliveries(notes).err().map(|finding| *finding),
+        judge.deliveries(notes).err().map(|violation| *violation),
         judge.audit(notes),
     ];
-    findings.into_iter().flatten().min_by_key(|finding| finding.at)
+    violations.into_iter().flatten().min_by_key(|violation| violation.at)
 }
 
-struct Judge<'a> {
+struct ReplicaJudge<'a> {
     records: &'a [Record],
     seen: &'a Replication,
     statements: Statements<'a>,
 }
 
-fn of_positions(problem: Problem, expected: Option<u64>, actual: Option<u64>) -> Finding {
+fn of_positions(problem: Problem, expected: Option<u64>, actual: Option<u64>) -> Violation {
     let show = |number: Option<u64>| {
         Shown::line(number.map_or("no position".to_owned(), |it| format!("position {it}")))
     };
-    Finding::new(Check::Replica, problem).showing(show(expected), show(actual))
+    Violation::new(Check::Replica, problem).showing(show(expected), show(actual))
 }
 
 fn is_warned(entry: &LogEntry) -> bool {
     entry.statements.iter().any(|statement| statement.warned)
 }
 
-impl Judge<'_> {
+impl ReplicaJudge<'_> {
     /// The values that this pragma was given before `moment`, whatever came of it.
     fn values_tried(&self, name: &str, moment: Moment) -> impl Iterator<Item = String> {
         let earlier = self.records.iter().filter(move |record| record.start < moment);
@@ -79,9 +82,9 @@ impl Judge<'_> {
     }
 
     /// A crash leaves the source all that it has shipped.
-    fn look(&self, look: &Look, notes: &mut Notes) -> Option<Finding> {
+    fn look(&self, look: &Look, notes: &mut Notes) -> Option<Violation> {
         if let Err(error) = &look.sight {
-            return Some(Finding::of_error(Check::Integrity, Problem::UnreadableCopy, error));
+            return Some(Violation::of_error(Check::Integrity, Problem::UnreadableCopy, error));
         }
         let earlier = self.seen.shipments.iter().filter(|shipment| shipment.end < look.at);
         let shipped = earlier.map(|shipment| shipment.reached).max()?;
@@ -93,13 +96,13 @@ impl Judge<'_> {
     }
 
     /// The source refuses only with a reason, and in the end ships all that it has.
-    fn shipment(&self, shipment: &Shipment, notes: &mut Notes) -> Option<Finding> {
+    fn shipment(&self, shipment: &Shipment, notes: &mut Notes) -> Option<Violation> {
         let Shipment { step, end, reached, refusal, .. } = shipment;
         notes.coverage.mark(Counter::ReplicationRefusals, refusal.is_some());
         if let Some((number, error)) = refusal {
             let may_be_gone = self.may_have_purged(number + 1, *end) || self.may_have_ended(*end);
             if !(may_be_gone && notes.allow(Allowance::LogGone)) {
-                return Some(Finding::of_error(
+                return Some(Violation::of_error(
                     Check::Replica,
                     Problem::NotShipped { number: *number },
                     error,
@@ -111,7 +114,7 @@ impl Judge<'_> {
         is_behind.then(|| of_positions(Problem::ReplicaBehind, Some(newest), *reached))
     }
 
-    fn deliveries(&self, notes: &mut Notes) -> Held {
+    fn deliveries(&self, notes: &mut Notes) -> Checked {
         let mut previous: Option<&State> = None;
         // What a kill leaves of an entry isn't durable yet, so a second fault may take it back.
         let mut before_entry = None;
@@ -149,8 +152,8 @@ impl Judge<'_> {
         Ok(())
     }
 
-    /// Whether the replica equals the source. If it doesn't and has no excuse, that is a finding.
-    fn delivery(&self, delivery: &Delivery, notes: &mut Notes) -> Held<bool> {
+    /// Whether the replica equals the source. If it doesn't and has no excuse, that is a violation.
+    fn delivery(&self, delivery: &Delivery, notes: &mut Notes) -> Checked<bool> {
         let entry = &delivery.entry;
         let state = match &delivery.sight {
             Ok(state) => state.as_ref(),
@@ -160,8 +163,8 @@ impl Judge<'_> {
                     && !entry.is_snapshot
                     && (is_warned(entry) && notes.allow(Allowance::UnsafeStatement)
                         || self.may_have_ended(delivery.at) && notes.allow(Allowance::LogGone));
-                let finding = Finding::of_error(Check::Replica, Problem::ReplicaFails, error);
-                return if may_refuse { Ok(false) } else { Err(finding.into()) };
+                let violation = Violation::of_error(Check::Replica, Problem::ReplicaFails, error);
+                return if may_refuse { Ok(false) } else { Err(violation.into()) };
             }
         };
         let number = state.map(|state| state.position.number);
@@ -176,22 +179,22 @@ impl Judge<'_> {
         let states = self.seen.looks.iter().filter_map(Look::state);
         let sources: Vec<&State> = states.filter(|it| it.position == state.position).collect();
         if sources.is_empty() {
-            return Err(Finding::new(Check::Replica, Problem::UnknownPosition).into());
+            return Err(Violation::new(Check::Replica, Problem::UnknownPosition).into());
         }
         match sources.iter().filter(|source| **source != state).find_map(|source| {
             difference(Check::Replica, Witness::Replica, &source.to_content(), &state.to_content())
         }) {
             None => Ok(true),
             Some(_) if is_warned(entry) && notes.allow(Allowance::UnsafeStatement) => Ok(false),
-            Some(finding) => Err(finding.into()),
+            Some(violation) => Err(violation.into()),
         }
     }
 
     /// The replica's indexes and pages are as sound as the source's must be.
-    fn audit(&self, notes: &mut Notes) -> Option<Finding> {
+    fn audit(&self, notes: &mut Notes) -> Option<Violation> {
         let (at, audit) = self.seen.audit.as_ref()?;
-        let finding = structure::audit(Auditor::Target, audit, notes)?;
-        Some(Finding { check: Check::Replica, ..finding.with(Detail::OnReplica).at(*at, None) })
+        let violation = structure::audit(Auditor::Target, audit, notes)?;
+        Some(Violation { check: Check::Replica, ..violation.with(Detail::OnReplica).at(*at, None) })
     }
 }
 

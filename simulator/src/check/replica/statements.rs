@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 
 use super::safety::is_built_safe;
-use crate::check::finding::{Finding, Held, Problem, Shown};
 use crate::check::schedule::{LineId, Schedule, Transaction, View};
+use crate::check::violation::{Checked, Problem, Shown, Violation};
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Operation, Origin, Outcome, Record};
 use crate::promise::Check;
@@ -104,15 +104,15 @@ impl<'a> Statements<'a> {
         openings.filter_map(|rest| Some(rest.split_once(']')?.0))
     }
 
-    fn false_alarm(&self, id: LineId, problem: Problem) -> Finding {
+    fn false_alarm(&self, id: LineId, problem: Problem) -> Violation {
         let warnings = Shown::Lines(self.messages(id).map(str::to_owned).collect());
-        let finding =
-            Finding::new(Check::Replica, problem).showing(Shown::line("no warning"), warnings);
-        finding.in_record(self.record(id))
+        let violation =
+            Violation::new(Check::Replica, problem).showing(Shown::line("no warning"), warnings);
+        violation.in_record(self.record(id))
     }
 
     /// Only a write in the statement format may warn.
-    pub fn check_warnings(&self, coverage: &mut Coverage) -> Option<Finding> {
+    pub fn check_warnings(&self, coverage: &mut Coverage) -> Option<Violation> {
         (0..self.formats.len()).filter(|&id| !self.warnings(id).is_empty()).find_map(|id| {
             self.reasons(id).for_each(|reason| coverage.mark_unsafe(reason));
             if self.formats[id] != Format::Statement {
@@ -132,7 +132,7 @@ impl<'a> Statements<'a> {
         replica: &State,
         is_equal: bool,
         coverage: &mut Coverage,
-    ) -> Held {
+    ) -> Checked {
         let Some((lines, source)) = self.origin(replica) else { return Ok(()) };
         let Some(&last) = lines.last() else { return Ok(()) };
         coverage.mark(self.formats[last].counter(), true);
@@ -140,8 +140,8 @@ impl<'a> Statements<'a> {
         let logged = entry.statements.iter().filter(|statement| statement.warned).count();
         if shown < logged {
             let count = |count| Shown::line(format!("{count} with a warning"));
-            let finding = Finding::new(Check::Replica, Problem::WarningNotShown);
-            return Err(finding
+            let violation = Violation::new(Check::Replica, Problem::WarningNotShown);
+            return Err(violation
                 .showing(count(logged), count(shown))
                 .in_record(self.record(last))
                 .into());
@@ -198,7 +198,7 @@ impl<'a> Statements<'a> {
         entry: &LogEntry,
         source: &State,
         coverage: &mut Coverage,
-    ) -> Option<Finding> {
+    ) -> Option<Violation> {
         let record = self.record(id);
         let sql =
             record.executed().filter(|sql| sql.kind == Kind::Write && record.rows().is_some())?;
@@ -223,7 +223,7 @@ impl<'a> Statements<'a> {
         } else {
             return None;
         };
-        Some(Finding::new(Check::Replica, problem).in_record(record))
+        Some(Violation::new(Check::Replica, problem).in_record(record))
     }
 }
 

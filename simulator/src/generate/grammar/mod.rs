@@ -6,7 +6,7 @@
 //! - **Pools.** A term is mostly one that the statement or the schema has used already, perhaps
 //!   changed a little ([`scope`]), and a constant one of the run's few values ([`values`]).
 //! - **Types.** An operand mostly has the [`Domain`](super::schema::Domain) that its place expects.
-//! - **Leanings.** Every choice has a name, and each run reweights each name's options.
+//! - **Biases.** Every choice has a name, and each run reweights each name's options.
 //!
 //! A statement may be *settled*: it then gets a total order wherever the order of rows could show.
 //! That is only thrift. Whether an outcome is open is for the judge to find out.
@@ -158,18 +158,18 @@ impl<'a> Grammar<'a> {
         self
     }
 
-    /// An option, as likely as its weight and the run's leanings say. The first is never ruled out.
+    /// An option, as likely as its weight and the run's biases say. The first is never ruled out.
     fn pick<T: Clone>(&mut self, name: &str, options: &[(usize, T)]) -> T {
-        let leanings = self.profile.leanings(name);
+        let biases = self.profile.biases(name);
         let weight =
-            |index: usize| options[index].0 * leanings.of(index).max(usize::from(index == 0));
+            |index: usize| options[index].0 * biases.of(index).max(usize::from(index == 0));
         options[self.choices.index_by(options.len(), weight)].1.clone()
     }
 
-    /// One of some options that are as likely as each other, but for the run's leanings.
+    /// One of some options that are as likely as each other, but for the run's biases.
     fn any<T: Clone>(&mut self, name: &str, options: &[T]) -> T {
-        let leanings = self.profile.leanings(name);
-        options[self.choices.index_by(options.len(), |index| 1 + 4 * leanings.of(index))].clone()
+        let biases = self.profile.biases(name);
+        options[self.choices.index_by(options.len(), |index| 1 + 4 * biases.of(index))].clone()
     }
 
     fn rule<T>(&mut self, name: &str, rules: &[(usize, Rule<'a, T>)]) -> T {
@@ -178,7 +178,7 @@ impl<'a> Grammar<'a> {
 
     /// True about this many times in a hundred, over many runs.
     fn chance(&mut self, name: &str, percent: usize) -> bool {
-        let (odds, usual) = self.profile.leanings(name).odds();
+        let (odds, usual) = self.profile.biases(name).odds();
         self.choices
             .weighted(&[(100usize.saturating_sub(percent) * usual, false), (percent * odds, true)])
     }

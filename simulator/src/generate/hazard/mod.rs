@@ -15,21 +15,13 @@ mod write;
 use std::rc::Rc;
 
 use super::choices::Choices;
+use super::generator::Generator;
 use super::profile::Profile;
-use super::workload::Workload;
 use crate::feature::Feature;
 use crate::sql::NOISE_COLUMN;
 
 /// Every route costs each later look at the database some tables more.
 const MAX_ROUTES: usize = 3;
-
-/// The guess at which of these objects exist.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Fixtures {
-    has_tables: bool,
-    /// For each route that has been built, the statements that take it.
-    routes: Vec<Rc<[String]>>,
-}
 
 /// Writes one statement, and what must come before it.
 struct Builder<'a> {
@@ -69,7 +61,7 @@ impl Profile {
     }
 }
 
-impl Workload<'_> {
+impl Generator<'_> {
     pub(super) fn try_hazard(&mut self) {
         let fixtures = self.schema().fixtures.clone();
         // A fault or a lost race for the lock may have made the guess wrong.

@@ -31,7 +31,7 @@ const MOST_CALLS: (u64, u64) = (10, 2_000_000);
 const HALF_DONE: &str = "the migration is left half done, as it commits more than once";
 const OUT_OF_STEP: &str = "the migration is left half done, as its databases commit one by one";
 
-type Held<T = ()> = Result<T, Box<Failure>>;
+type Checked<T = ()> = Result<T, Box<Failure>>;
 
 /// It gives one verdict.
 pub(super) struct Judge<'a> {
@@ -72,7 +72,7 @@ impl<'a> Judge<'a> {
         self.conclude(held, attempts, index)
     }
 
-    fn conclude(mut self, held: Held, attempts: Attempts, step: usize) -> Verdict {
+    fn conclude(mut self, held: Checked, attempts: Attempts, step: usize) -> Verdict {
         self.verdict.failure = held.err().map(|failure| Failure { step: Some(step), ..*failure });
         self.verdict.transactions = BTreeMap::from([(MIGRATION.to_owned(), attempts)]);
         self.verdict
@@ -86,7 +86,7 @@ impl<'a> Judge<'a> {
         is_granted
     }
 
-    fn run(&mut self, run: &Run) -> Held {
+    fn run(&mut self, run: &Run) -> Checked {
         if let Some(cause) = run.breakdown.clone() {
             return Err(broken_down(&Breakdown { step: None, conn: None, cause }).into());
         }
@@ -119,7 +119,7 @@ impl<'a> Judge<'a> {
     }
 
     /// What the migration leaves when it gets to its end.
-    fn end(&mut self, is_calm: bool) -> Held {
+    fn end(&mut self, is_calm: bool) -> Checked {
         for place in 0..self.undisturbed.timelines.len() {
             let timeline = &mut self.undisturbed.timelines[place];
             let last = timeline.commits.len() - 1;
@@ -149,7 +149,7 @@ impl<'a> Judge<'a> {
     }
 
     /// `ends` tells how far the run had got.
-    fn state(&mut self, replay: &Replay, ends: usize, crash: Option<Fault>) -> Held {
+    fn state(&mut self, replay: &Replay, ends: usize, crash: Option<Fault>) -> Checked {
         let cut = crash.map_or(Cut::Kill, cut_of);
         let (occasion, kinds) = match crash.map(|it| it.kind) {
             None => (Occasion::Reopen, &[][..]),
@@ -177,7 +177,7 @@ impl<'a> Judge<'a> {
         ends: usize,
         cut: Cut,
         state: &State,
-    ) -> Held<Option<Vec<usize>>> {
+    ) -> Checked<Option<Vec<usize>>> {
         let run = self.undisturbed.run.clone();
         let point = run.progress.ends.iter().take(ends).next_back().copied().unwrap_or(0);
         let granted =
@@ -236,7 +236,7 @@ impl<'a> Judge<'a> {
         self.undisturbed.timelines.iter().map(|it| it.commit_at(point)).collect()
     }
 
-    fn stop(&mut self, commits: &[usize]) -> Held {
+    fn stop(&mut self, commits: &[usize]) -> Checked {
         self.verdict.coverage.mark(Counter::InvariantsChecked, true);
         let points =
             self.undisturbed.timelines.iter().zip(commits).map(|(it, &at)| it.commits[at].point);
@@ -274,7 +274,7 @@ impl<'a> Judge<'a> {
         Err(Failure { summary, ..failure }.into())
     }
 
-    fn invariants(&mut self, state: &State, commits: &[usize]) -> Held {
+    fn invariants(&mut self, state: &State, commits: &[usize]) -> Checked {
         let reading = self.undisturbed.reading(state).map_err(|words| self.damaged(0, words))?;
         let application = self.undisturbed.job.settings.application.clone();
         let (Some(application), drifted) = (application, self.undisturbed.drifted.clone()) else {

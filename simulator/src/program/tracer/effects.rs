@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use libc::{O_APPEND, O_DSYNC, O_TRUNC};
 
 use super::calls::Source;
-use super::ledger::Ledger;
+use super::inodes::Inodes;
 use super::thread::Thread;
 use crate::recording::{Event, FileId};
 
@@ -48,7 +48,7 @@ pub(super) enum Pending {
 
 /// `result` is what the call has given.
 pub(super) fn record(
-    ledger: &mut Ledger,
+    inodes: &mut Inodes,
     thread: Thread,
     pending: Pending,
     result: u64,
@@ -56,69 +56,69 @@ pub(super) fn record(
     match pending {
         Pending::Open { name, flags, before } => {
             if before.is_none() {
-                ledger.create(&name)?;
+                inodes.create(&name)?;
             }
-            let Some(file) = ledger.metadata(&name).and_then(|it| ledger.file(&it)) else {
+            let Some(file) = inodes.metadata(&name).and_then(|it| inodes.file(&it)) else {
                 return Ok(());
             };
             if flags & O_TRUNC != 0 && before.is_some_and(|it| it.len() > 0) {
-                ledger.add(Event::Resize { file, length: 0 });
+                inodes.add(Event::Resize { file, length: 0 });
             }
-            ledger.flagged.extend((flags & (O_APPEND | O_DSYNC) != 0).then_some(file));
+            inodes.flagged.extend((flags & (O_APPEND | O_DSYNC) != 0).then_some(file));
         }
         Pending::OpenUnnamed => {
-            ledger.create_unnamed(&fs::metadata(thread.descriptor(result as c_int))?)
+            inodes.create_unnamed(&fs::metadata(thread.descriptor(result as c_int))?)
         }
         // It fails only if the thread has been killed, and then the last check of the files tells.
         Pending::Write { file, descriptor, offset, source } => {
-            record_write(ledger, thread, (file, descriptor), offset, &source, result as usize);
+            record_write(inodes, thread, (file, descriptor), offset, &source, result as usize);
         }
         Pending::Resize { file, path } => {
             if let Ok(metadata) = fs::metadata(path) {
-                ledger.add(Event::Resize { file, length: metadata.len() as usize });
+                inodes.add(Event::Resize { file, length: metadata.len() as usize });
             }
         }
         Pending::Rename { from, to, below, replaced } => {
-            replaced.inspect(|it| ledger.release(it));
+            replaced.inspect(|it| inodes.release(it));
             match (from, to) {
-                (Some(from), Some(to)) => ledger.add(Event::Rename { from, to }),
+                (Some(from), Some(to)) => inodes.add(Event::Rename { from, to }),
                 (Some(from), None) => {
                     for rest in below.iter().rev() {
-                        ledger.add(Event::Remove {
+                        inodes.add(Event::Remove {
                             name: PathBuf::from_iter(from.iter().chain(rest)),
                         });
                     }
                 }
                 (None, to) => {
                     let to = to.expect("one of the names is recorded");
-                    for rest in ledger.tree(&to)? {
+                    for rest in inodes.tree(&to)? {
                         let name = PathBuf::from_iter(to.iter().chain(&rest));
-                        ledger.recording.start.entry(name.clone()).or_default();
-                        ledger.recording.updated.insert(name.clone());
-                        ledger.create(&name)?;
+                        inodes.recording.start.entry(name.clone()).or_default();
+                        inodes.recording.updated.insert(name.clone());
+                        inodes.create(&name)?;
                     }
                 }
             }
         }
-        Pending::Create(name) => ledger.create(&name)?,
+        Pending::Create(name) => inodes.create(&name)?,
         Pending::Remove { name, before } => {
-            ledger.release(&before);
-            ledger.add(Event::Remove { name });
+            inodes.release(&before);
+            inodes.add(Event::Remove { name });
         }
-        Pending::Describe(path) => drop(fs::metadata(path).inspect(|it| ledger.note_mode(it))),
+        Pending::Describe(path) => drop(fs::metadata(path).inspect(|it| inodes.note_mode(it))),
     }
     Ok(())
 }
 
 fn record_write(
-    ledger: &mut Ledger,
+    inodes: &mut Inodes,
     thread: Thread,
     (file, descriptor): (FileId, c_int),
     offset: Option<u64>,
     source: &Source,
     length: usize,
 ) -> Option<()> {
-    let is_plain = offset.is_some() && !ledger.flagged.contains(&file);
+    let is_plain = offset.is_some() && !inodes.flagged.contains(&file);
     let position = if is_plain { None } else { Some(thread.position(descriptor)?) };
     let flags = position.as_ref().map_or(0, |it| it.flags);
     let link = thread.descriptor(descriptor);
@@ -136,10 +136,10 @@ fn record_write(
         }
     };
     if length > 0 {
-        ledger.add_write(file, offset, bytes);
+        inodes.add_write(file, offset, bytes);
     }
     if flags & O_DSYNC != 0 {
-        ledger.add(Event::Sync { file });
+        inodes.add(Event::Sync { file });
     }
     Some(())
 }

@@ -7,8 +7,8 @@
 mod calls;
 mod effects;
 mod guard;
+mod inodes;
 mod launch;
-mod ledger;
 mod recorder;
 mod thread;
 

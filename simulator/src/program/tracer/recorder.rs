@@ -13,7 +13,7 @@ use libc::{O_CREAT, O_RDWR, O_TMPFILE, O_TRUNC};
 use super::calls::{Call, Object, Source};
 use super::effects::{self, Pending};
 use super::guard::{Decision, Guard, Step, database_of, is_database};
-use super::ledger::Ledger;
+use super::inodes::Inodes;
 use super::thread::Thread;
 use crate::program::execution::{
     Action, Ending, Execution, FailableCall, Launch, MOST_RECORDED_BYTES, Output, Site, Unseen,
@@ -24,7 +24,7 @@ use crate::recording::{Event, HEADER, JOURNAL, WAL, WAL_INDEX, owner};
 pub(super) struct Recorder<'a> {
     launch: &'a Launch<'a>,
     terminal: PathBuf,
-    ledger: Ledger,
+    inodes: Inodes,
     output: Output,
     guard: Guard<'a>,
     counts: HashMap<Site, usize>,
@@ -37,9 +37,9 @@ pub(super) struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub fn new(launch: &'a Launch<'a>, terminal: PathBuf) -> Self {
         let (counts, calls, injected, unseen, trouble) = Default::default();
-        let (ledger, guard) = (Ledger::new(launch.workspace.root()), Guard::new(launch.workspace));
+        let (inodes, guard) = (Inodes::new(launch.workspace.root()), Guard::new(launch.workspace));
         let output = Output::default();
-        Self { launch, terminal, ledger, output, guard, counts, calls, injected, unseen, trouble }
+        Self { launch, terminal, inodes, output, guard, counts, calls, injected, unseen, trouble }
     }
 
     pub fn finish(mut self, ending: Ending, time: Duration) -> io::Result<Execution> {
@@ -48,15 +48,15 @@ impl<'a> Recorder<'a> {
             return Err(trouble);
         }
         let is_checked = self.launch.is_first && ending == Ending::Exited(0);
-        let stray = || self.ledger.stray(|name| self.launch.workspace.is_in_folder(name));
+        let stray = || self.inodes.stray(|name| self.launch.workspace.is_in_folder(name));
         let unseen = self
             .unseen
             .or(self.guard.in_cache.map(Unseen::Cache))
             .or_else(|| is_checked.then(stray).flatten().map(Unseen::Change));
-        let Self { ledger, output, calls, injected, .. } = self;
+        let Self { inodes, output, calls, injected, .. } = self;
         let refused = self.guard.refused;
         Ok(Execution {
-            recording: ledger.recording,
+            recording: inodes.recording,
             ending,
             time,
             output,
@@ -69,10 +69,10 @@ impl<'a> Recorder<'a> {
 
     /// Gives what to record once the call is through, unless it needn't be seen through.
     pub fn enter(&mut self, thread: Thread, call: Call) -> Step<Pending> {
-        if self.ledger.bytes > MOST_RECORDED_BYTES {
+        if self.inodes.bytes > MOST_RECORDED_BYTES {
             return Err(Decision::Stop(Ending::TooLarge));
         }
-        self.ledger.thread = thread.0;
+        self.inodes.thread = thread.0;
         match call {
             Call::Open { path, flags } => self.open(path, flags),
             Call::Read { descriptor } => {
@@ -87,13 +87,13 @@ impl<'a> Recorder<'a> {
                 let name = self.changing(&path)?;
                 let file = fs::metadata(&link)
                     .ok()
-                    .and_then(|it| self.ledger.file(&it))
+                    .and_then(|it| self.inodes.file(&it))
                     .ok_or(Decision::Pass)?;
                 self.may_fail(Action::Resize, &name).map(|()| Pending::Resize { file, path: link })
             }
             Call::Sync { descriptor } => self.sync(thread, descriptor),
             Call::SyncAll => {
-                self.ledger.add(Event::SyncAll);
+                self.inodes.add(Event::SyncAll);
                 Err(Decision::Answer(0))
             }
             Call::Rename { from, to } => self.rename(&from, &to),
@@ -111,7 +111,7 @@ impl<'a> Recorder<'a> {
             Call::Make { path } => self.make(&path),
             Call::Remove { path } => {
                 let name = self.changing(&path)?;
-                let before = self.ledger.metadata(&name).ok_or(Decision::Pass)?;
+                let before = self.inodes.metadata(&name).ok_or(Decision::Pass)?;
                 self.may_fail(Action::Remove, &name).map(|()| Pending::Remove { name, before })
             }
             Call::Describe(object) => {
@@ -162,7 +162,7 @@ impl<'a> Recorder<'a> {
         }
         let name = self.changing(&path)?;
         if flags & O_RDWR != 0 && flags & O_TRUNC == 0 {
-            self.ledger.recording.updated.insert(name.clone());
+            self.inodes.recording.updated.insert(name.clone());
         }
         if before.is_none() {
             self.may_fail(Action::Create, &name)?;
@@ -188,10 +188,10 @@ impl<'a> Recorder<'a> {
         let metadata = metadata.filter(Metadata::is_file).ok_or(Decision::Pass)?;
         let place = self.launch.workspace.place(&path);
         if let Place::Recorded(name) = place {
-            let file = self.ledger.file(&metadata).ok_or(Decision::Pass)?;
+            let file = self.inodes.file(&metadata).ok_or(Decision::Pass)?;
             self.may_fail(Action::Write, &name)?;
-            if offset.is_some() && self.ledger.recording.updated.contains(&name) {
-                self.ledger.hold(file, name, &thread.descriptor(descriptor));
+            if offset.is_some() && self.inodes.recording.updated.contains(&name) {
+                self.inodes.hold(file, name, &thread.descriptor(descriptor));
             }
             return Ok(Pending::Write { file, descriptor, offset, source });
         }
@@ -221,19 +221,19 @@ impl<'a> Recorder<'a> {
         const MOST_BYTES: usize = 1 << 20;
         let &[(_, length @ 1..=MOST_BYTES)] = pieces else { return Ok(()) };
         let held =
-            fs::metadata(thread.descriptor(descriptor)).ok().and_then(|it| self.ledger.held(&it));
+            fs::metadata(thread.descriptor(descriptor)).ok().and_then(|it| self.inodes.held(&it));
         let Some((held, bytes)) = held.and_then(|it| Some((it, thread.bytes(pieces, length)?)))
         else {
             return Ok(());
         };
         self.may_fail(Action::Write, &held.name)?;
         held.handle.write_all_at(&bytes, offset).map_err(|cause| self.give_up(cause))?;
-        self.ledger.add_write(held.file, offset, bytes);
+        self.inodes.add_write(held.file, offset, bytes);
         Err(Decision::Answer(length as i64))
     }
 
     pub fn operations(&self) -> usize {
-        self.ledger.operations
+        self.inodes.operations
     }
 
     fn take_output(&mut self, thread: Thread, source: &Source) -> Decision {
@@ -252,7 +252,7 @@ impl<'a> Recorder<'a> {
 
     fn print(&mut self, bytes: &[u8]) {
         for line in self.output.add(bytes, self.launch.acknowledgement) {
-            self.ledger.add(Event::Acknowledge { line });
+            self.inodes.add(Event::Acknowledge { line });
         }
     }
 
@@ -266,10 +266,10 @@ impl<'a> Recorder<'a> {
         };
         if metadata.is_dir() {
             self.may_fail(Action::SyncFolder, &name)?;
-            self.ledger.add(Event::SyncFolder { name });
-        } else if let Some(file) = self.ledger.file(&metadata) {
+            self.inodes.add(Event::SyncFolder { name });
+        } else if let Some(file) = self.inodes.file(&metadata) {
             self.may_fail(Action::Sync, &name)?;
-            self.ledger.add(Event::Sync { file });
+            self.inodes.add(Event::Sync { file });
         }
         Err(Decision::Answer(0))
     }
@@ -283,7 +283,7 @@ impl<'a> Recorder<'a> {
         let name = to.as_ref().or(from.as_ref()).ok_or(Decision::Pass)?.clone();
         from_path.symlink_metadata().map_err(|_| Decision::Pass)?;
         // What comes from elsewhere is looked at when it is there.
-        let below = from.as_ref().map_or(Ok(Vec::new()), |it| self.ledger.tree(it));
+        let below = from.as_ref().map_or(Ok(Vec::new()), |it| self.inodes.tree(it));
         let below = below.map_err(|cause| self.give_up(cause))?;
         for (start, rest) in
             from.iter().chain(&to).flat_map(|start| below.iter().map(move |rest| (start, rest)))
@@ -291,7 +291,7 @@ impl<'a> Recorder<'a> {
             self.keep(&PathBuf::from_iter(start.iter().chain(rest)))?;
         }
         self.may_fail(Action::Rename, &name)?;
-        let replaced = to.as_ref().and_then(|it| self.ledger.metadata(it));
+        let replaced = to.as_ref().and_then(|it| self.inodes.metadata(it));
         Ok(Pending::Rename { from, to, below, replaced })
     }
 
@@ -305,7 +305,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn leave(&mut self, thread: Thread, pending: Pending, result: u64) {
-        if let Err(cause) = effects::record(&mut self.ledger, thread, pending, result) {
+        if let Err(cause) = effects::record(&mut self.inodes, thread, pending, result) {
             self.trouble.get_or_insert(cause);
         }
     }
@@ -314,7 +314,7 @@ impl<'a> Recorder<'a> {
     fn opened(&self, thread: Thread, descriptor: c_int) -> Option<PathBuf> {
         let (path, link) = locate(thread, Object::Descriptor(descriptor)).ok()?;
         let Place::Recorded(name) = self.launch.workspace.place(&path) else { return None };
-        self.ledger.file(&fs::metadata(link).ok()?).map(|_| name)
+        self.inodes.file(&fs::metadata(link).ok()?).map(|_| name)
     }
 
     /// The name of a file that is about to change. A call on any that isn't recorded just passes.
@@ -337,13 +337,13 @@ impl<'a> Recorder<'a> {
     }
 
     fn keep(&mut self, name: &Path) -> Step<()> {
-        if self.ledger.recording.start.contains_key(name) {
+        if self.inodes.recording.start.contains_key(name) {
             return Ok(());
         }
-        if self.ledger.bytes.saturating_add(self.ledger.cost(name)) > MOST_RECORDED_BYTES {
+        if self.inodes.bytes.saturating_add(self.inodes.cost(name)) > MOST_RECORDED_BYTES {
             return Err(Decision::Stop(Ending::TooLarge));
         }
-        self.ledger.keep(name).map_err(|cause| self.give_up(cause))
+        self.inodes.keep(name).map_err(|cause| self.give_up(cause))
     }
 
     /// Counts a call that can be made to fail, and fails it if it is the one.
@@ -357,7 +357,7 @@ impl<'a> Recorder<'a> {
             site,
             number: *count,
             name: name.to_owned(),
-            point: self.ledger.recording.events.len(),
+            point: self.inodes.recording.events.len(),
         };
         *count += 1;
         match self.launch.injection.filter(|it| (it.site, it.number) == (call.site, call.number)) {

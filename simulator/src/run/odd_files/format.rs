@@ -2,8 +2,8 @@
 
 use crate::case::{Action, Step};
 use crate::history::{BreakdownCause, FileFormat};
-use crate::run::inspect::on_copy;
-use crate::run::{DATABASE_PATH, start};
+use crate::run::DATABASE_PATH;
+use crate::run::isolated::{self, on_copy};
 use crate::sql::{Kind, tokens};
 use crate::target::drain;
 use crate::world::{self, Dice, Files};
@@ -44,7 +44,7 @@ pub(super) fn fill(
     };
     let writes = writes.filter(|(sql, _)| !(is_utf16 && joins(sql)));
     let writes = Vec::from_iter(writes.take(MOST_STATEMENTS));
-    let filled = on_copy(&start::bundled(), &files, move |_, connection| {
+    let filled = on_copy(&isolated::bundled(), &files, move |_, connection| {
         for (sql, params) in writes {
             // One that fails just adds nothing.
             let _ = connection.prepare(&sql).and_then(|mut it| drain(it.as_mut(), &params));

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use super::format::empty_file;
 use crate::history::{BreakdownCause, FileFormat};
 use crate::interference::{Interference, Move};
-use crate::run::inspect::{alone, on_copy};
-use crate::run::{DATABASE_PATH, start};
+use crate::run::DATABASE_PATH;
+use crate::run::isolated::{self, alone, on_copy};
 use crate::target::{Target, query, rows_of};
 use crate::value::SqlError;
 use crate::world::{self, Dice, Disk, Files, Host, World};
@@ -44,7 +44,7 @@ pub(super) fn move_files(
             left.insert(name.to_owned(), file);
         }
     }
-    let first_commit = on_copy(&start::bundled(), &left, |_, connection| {
+    let first_commit = on_copy(&isolated::bundled(), &left, |_, connection| {
         let sql = "SELECT count(*) FROM sqlite_schema WHERE name = 'before_the_move'";
         rows_of(connection, sql)
     })?;

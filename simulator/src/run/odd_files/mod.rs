@@ -5,9 +5,9 @@ mod damage;
 mod format;
 mod guards;
 
-use super::inspect::audit_copy;
+use super::DATABASE_PATH;
+use super::isolated::{self, audit_copy};
 use super::stage::Stage;
-use super::{DATABASE_PATH, start};
 use crate::case::Case;
 use crate::content::Audit;
 use crate::history::{Breakdown, BreakdownCause, OddFile, Oddity};
@@ -29,8 +29,9 @@ fn audit_all(
         let by_target = audit_copy(&stage.target, files, Audit::take, stage.capabilities.dialect)?;
         // A target may be stricter about damage than SQLite is.
         let is_in_question = by_target.is_sound() || matches!(oddity, Oddity::Format(_));
-        let by_sqlite = is_in_question
-            .then(|| audit_copy(&start::bundled(), files, Audit::take, stage.capabilities.dialect));
+        let by_sqlite = is_in_question.then(|| {
+            audit_copy(&isolated::bundled(), files, Audit::take, stage.capabilities.dialect)
+        });
         let (by_sqlite, at) = (by_sqlite.transpose()?, world::with(World::stamp));
         stage.note_odd_file(OddFile { step, at, oddity, by_target, by_sqlite });
         Ok(())

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::pipe::Parcel;
 use crate::case::Settings;
 use crate::content::Audit;
 use crate::history::BreakdownCause;
 use crate::replication::{Sight, State};
-use crate::run::inspect::{alone, audit_copy};
+use crate::run::isolated::{alone, audit_copy};
+use crate::run::pipe::Parcel;
 use crate::run::{DATABASE_PATH, register_functions};
 use crate::target::{Database, LogEntry, Replica, Target, query};
 use crate::value::{ErrorClass, SqlError};

@@ -16,33 +16,23 @@
 //! Whether the difference was allowed is for the check to say.
 
 mod machine;
-mod pipe;
 mod visit;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-pub(super) use pipe::Pipe;
-
-use super::inspect::on_copy;
+use super::isolated::on_copy;
+use super::pipe::Parcel;
 use super::stage::Stage;
-use crate::case::{Case, Settings};
+use crate::case::Settings;
 use crate::history::{Breakdown, BreakdownCause};
 use crate::replication::{Delivery, Look, Replication, State};
-use crate::sql::{LOG_PRAGMA, Pragma};
-use crate::target::{Capabilities, LogEntry};
+use crate::target::LogEntry;
 use crate::world::{self, Files, World};
 use machine::Machine;
-use pipe::Parcel;
 
 /// How many copies are kept to make snapshots from. Past that, the replica waits for the next shipment.
 const KEPT_COPIES: usize = 32;
-
-/// Whether a run of the case can have a log to replicate.
-pub(super) fn is_called_for(case: &Case, capabilities: &Capabilities) -> bool {
-    let mut pragmas = case.steps.iter().filter_map(|step| Pragma::parse(step.action.sql()?));
-    capabilities.replication && pragmas.any(|pragma| pragma.name == LOG_PRAGMA)
-}
 
 pub(super) struct Follower {
     stage: Rc<Stage>,

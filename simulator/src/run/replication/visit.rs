@@ -6,8 +6,7 @@ use std::rc::Rc;
 use crate::history::BreakdownCause;
 use crate::interference::{Interference, Side};
 use crate::replication::State;
-use crate::run::inspect::on_copy;
-use crate::run::start;
+use crate::run::isolated::{self, on_copy};
 use crate::sql::quote_name;
 use crate::target::{Target, query};
 use crate::value::SqlError;
@@ -56,7 +55,7 @@ impl Pair<'_> {
     ) -> Result<Option<Interference>, BreakdownCause> {
         let own_sql = sql.to_owned();
         let files = if side == Side::Source { self.source } else { self.replica };
-        let visited = on_copy(&start::bundled(), files, move |_, connection| {
+        let visited = on_copy(&isolated::bundled(), files, move |_, connection| {
             query(connection, &own_sql)?;
             Ok(world::with(|world| world.disk.files().collect::<Files>()))
         })?;

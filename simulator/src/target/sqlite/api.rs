@@ -6,11 +6,10 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use rusqlite::ffi::{
-    self, sqlite3, sqlite3_context, sqlite3_destructor_type, sqlite3_module, sqlite3_stmt,
-    sqlite3_value, sqlite3_vfs,
+    self, sqlite3, sqlite3_api_routines, sqlite3_context, sqlite3_destructor_type, sqlite3_module,
+    sqlite3_stmt, sqlite3_value, sqlite3_vfs,
 };
 
-use super::extension::Entry;
 use super::{memory, real_files, vfs};
 
 /// The first release with all the functions below, and with the SQL that every run may use.
@@ -268,3 +267,6 @@ pub(crate) fn take_turn() -> Turn {
     static TURN: Mutex<()> = Mutex::new(());
     Turn { _guard: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
 }
+
+pub(super) type Entry =
+    unsafe extern "C" fn(*mut sqlite3, *mut *mut c_char, *const sqlite3_api_routines) -> c_int;

@@ -10,12 +10,9 @@ use std::sync::{PoisonError, RwLock};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use rusqlite::ffi::{self, sqlite3, sqlite3_api_routines};
 
-use super::api::Api;
+use super::api::{Api, Entry};
 use super::connection::SqliteConnection;
 use crate::world::World;
-
-pub(super) type Entry =
-    unsafe extern "C" fn(*mut sqlite3, *mut *mut c_char, *const sqlite3_api_routines) -> c_int;
 
 /// For the bundled library, and for the one that was loaded.
 static ENTRIES: [RwLock<Vec<Entry>>; 2] = [const { RwLock::new(Vec::new()) }; 2];

@@ -5,8 +5,8 @@ mod link;
 use std::sync::Arc;
 
 use super::planner::{Body, Planner, Purpose};
+use super::row_change::Assigned;
 use super::table::slot_of;
-use super::update::Assigned;
 use super::{Delete, Feed, Images, Pace, ProgramId, Source, Step, Update};
 use crate::catalog::{ForeignKey, Relation, Table};
 use crate::plan::{Expr, Registers};

@@ -1,11 +1,11 @@
 //! Schemas and writes. Each write is followed by a query for all that it left.
 
 use super::expression::{COLLATIONS, TYPES};
-use super::{Author, COLUMNS, Kind, Relation, Scope};
+use super::{COLUMNS, Generator, Kind, Relation, Scope};
 
 const CONFLICT_MODES: &str = " OR IGNORE; OR IGNORE;; OR REPLACE; OR FAIL";
 
-impl Author<'_> {
+impl Generator<'_> {
     pub(super) fn create_table(&mut self) {
         let name = format!("t{}", self.relations.len());
         let is_strict = self.one_in(12);
@@ -20,7 +20,7 @@ impl Author<'_> {
             columns.push(format!("UNIQUE ({})", self.some(2, Self::key_column)));
         }
         if self.one_in(10) {
-            columns.push(format!("CHECK ({})", self.of_row(|author| author.condition(1))));
+            columns.push(format!("CHECK ({})", self.of_row(|generator| generator.condition(1))));
         }
         let (columns, has_rowid) = (columns.join(", "), key != 7);
         let options = [is_strict.then_some(" STRICT"), (!has_rowid).then_some(" WITHOUT ROWID")];
@@ -37,14 +37,16 @@ impl Author<'_> {
             false if self.below(4) == 0 => "",
             false => self.word(TYPES),
         };
-        let collation = self.maybe(4, |author| format!(" COLLATE {}", author.word(COLLATIONS)));
-        let default = self.maybe(6, |author| format!(" DEFAULT ({})", author.literal()));
+        let collation =
+            self.maybe(4, |generator| format!(" COLLATE {}", generator.word(COLLATIONS)));
+        let default = self.maybe(6, |generator| format!(" DEFAULT ({})", generator.literal()));
         format!("{name} {kind}{collation}{default}{}", self.maybe(10, |_| " NOT NULL".into()))
     }
 
     fn key_column(&mut self) -> String {
         let name = self.pick(&COLUMNS);
-        let collation = self.maybe(5, |author| format!(" COLLATE {}", author.word(COLLATIONS)));
+        let collation =
+            self.maybe(5, |generator| format!(" COLLATE {}", generator.word(COLLATIONS)));
         format!("{name}{collation}{}", self.word(";; DESC"))
     }
 
@@ -59,9 +61,9 @@ impl Author<'_> {
 
     pub(super) fn create_index(&mut self, table: usize, number: usize) {
         let unique = self.maybe(6, |_| "UNIQUE ".into());
-        let keys = self.some(3, |author| match author.one_in(5) {
-            true => author.of_row(|author| author.operation(1)),
-            false => author.key_column(),
+        let keys = self.some(3, |generator| match generator.one_in(5) {
+            true => generator.of_row(|generator| generator.operation(1)),
+            false => generator.key_column(),
         });
         let filter = self.maybe(4, |it| format!(" WHERE {}", it.of_row(|it| it.condition(0))));
         self.relations[table].is_constrained |= !unique.is_empty();
@@ -80,14 +82,18 @@ impl Author<'_> {
     pub(super) fn insert(&mut self, table: usize) {
         let mode = self.word(CONFLICT_MODES);
         let columns = self.pick(&[&COLUMNS[..], &COLUMNS[..], &COLUMNS[..], &COLUMNS[1..]]);
-        let upsert = self.maybe(6, |author| {
-            let value = author.of_row(|author| author.expression(1));
-            format!(" ON CONFLICT DO UPDATE SET {} = {value}, c = excluded.b", author.word("a;b"))
+        let upsert = self.maybe(6, |generator| {
+            let value = generator.of_row(|generator| generator.expression(1));
+            format!(
+                " ON CONFLICT DO UPDATE SET {} = {value}, c = excluded.b",
+                generator.word("a;b")
+            )
         });
-        let rows = self.some(8, |author| {
+        let rows = self.some(8, |generator| {
             // A rowid takes only integers.
-            let first = if author.one_in(2) { author.literal() } else { author.small_integer() };
-            format!("({first}, {})", author.list(columns.len() - 1, Self::literal))
+            let first =
+                if generator.one_in(2) { generator.literal() } else { generator.small_integer() };
+            format!("({first}, {})", generator.list(columns.len() - 1, Self::literal))
         });
         let columns = columns.join(", ");
         self.write(table, format!("INSERT{mode} INTO t{table}({columns}) VALUES {rows}{upsert}"));
@@ -97,9 +103,10 @@ impl Author<'_> {
         // Without indexes SQLite goes in the order of the table, as the engine always does.
         let scan = if self.relations[table].is_constrained { " NOT INDEXED" } else { "" };
         let mode = self.word(CONFLICT_MODES);
-        let changes = self.of_row(|author| {
-            let set = author.some(2, |it| format!("{} = {}", it.pick(&COLUMNS), it.expression(2)));
-            set + &author.filter()
+        let changes = self.of_row(|generator| {
+            let set =
+                generator.some(2, |it| format!("{} = {}", it.pick(&COLUMNS), it.expression(2)));
+            set + &generator.filter()
         });
         self.write(table, format!("UPDATE{mode} t{table}{scan} SET {changes}"));
     }

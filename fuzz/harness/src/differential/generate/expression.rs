@@ -1,13 +1,13 @@
 //! Expressions. `depth` is how many more operators may stand inside one another.
 
-use super::Author;
+use super::Generator;
 
 const COMPARISONS: &str = "=;=;=;<;<=;>;>=;<>;IS;IS NOT;==;IS DISTINCT FROM;IS NOT DISTINCT FROM";
 const OPERATORS: &str = "+;-;*;/;%;||;&;|;<<;>>";
 pub(super) const COLLATIONS: &str = "NOCASE;RTRIM;BINARY";
 pub(super) const TYPES: &str = "INT;TEXT;REAL;NUMERIC;BLOB;INTEGER;VARCHAR(9);FLOATING POINT;DATE";
 
-impl Author<'_> {
+impl Generator<'_> {
     pub(super) fn expression(&mut self, depth: usize) -> String {
         let Some(inner) = depth.checked_sub(1) else { return self.leaf() };
         match self.below(12) {
@@ -61,7 +61,7 @@ impl Author<'_> {
     }
 
     fn otherwise(&mut self) -> String {
-        self.maybe(2, |author| format!(" ELSE {}", author.leaf()))
+        self.maybe(2, |generator| format!(" ELSE {}", generator.leaf()))
     }
 
     /// Mostly of the forms that a planner looks for.
@@ -110,14 +110,15 @@ impl Author<'_> {
 
     fn row_condition(&mut self, first: &str, not: &str, depth: usize) -> String {
         let subject = format!("({first}, {})", self.expression(depth));
-        let row = |author: &mut Self| format!("({})", author.list(2, |it| it.expression(depth)));
+        let row =
+            |generator: &mut Self| format!("({})", generator.list(2, |it| it.expression(depth)));
         match self.below(5) {
             2 => format!("{subject} {not}BETWEEN {} AND {}", row(self), row(self)),
             3 => {
                 // The list is a compound query. Which row gives it affinities is open, so none has any.
-                let term = |author: &mut Self| format!("+({})", author.expression(depth));
-                let rows = self.within(self.inner_scope(Vec::new()), |author| {
-                    author.some(3, |author| format!("({})", author.list(2, term)))
+                let term = |generator: &mut Self| format!("+({})", generator.expression(depth));
+                let rows = self.within(self.inner_scope(Vec::new()), |generator| {
+                    generator.some(3, |generator| format!("({})", generator.list(2, term)))
                 });
                 format!("{subject} {not}IN ({rows})")
             }

@@ -1,6 +1,6 @@
 //! Calls of the scalar and aggregate functions.
 
-use super::{Author, Kind, Scope};
+use super::{Generator, Kind, Scope};
 
 /// Each with a letter for each argument: `v` any value, `n` a number, `i` a small integer, `t` text,
 /// `p` a pattern, `d` a moment, `m` a modifier of one, `f` and `s` formats of `printf` and `strftime`.
@@ -20,7 +20,7 @@ const MATH: &str = "ceil n;ceiling n;floor n;trunc n;ln n;log n;log nn;log2 n;lo
 
 const MOST_CALLS: usize = 8;
 
-impl Author<'_> {
+impl Generator<'_> {
     /// Statements of one call or operator each.
     pub(super) fn calls(&mut self) {
         self.subqueries_left = 0;
@@ -59,22 +59,22 @@ impl Author<'_> {
     /// of the outer query.
     pub(super) fn aggregate(&mut self) -> String {
         let scope = Scope { own: self.scope.own.clone(), ..Scope::default() };
-        self.within(scope, |author| {
-            let value = author.expression(1);
-            let filter = author.maybe(5, |it| format!(" FILTER (WHERE {})", it.condition(1)));
+        self.within(scope, |generator| {
+            let value = generator.expression(1);
+            let filter = generator.maybe(5, |it| format!(" FILTER (WHERE {})", it.condition(1)));
             let order = format!("ORDER BY typeof({value}), ({value}) COLLATE BINARY, hex({value})");
-            let sum = author.word("sum;total;avg");
-            match author.below(8) {
+            let sum = generator.word("sum;total;avg");
+            match generator.below(8) {
                 0 => format!("count(*){filter}"),
-                1 => format!("count({}{value}){filter}", author.word(";DISTINCT ")),
-                2 | 3 => format!("plain({}({value}){filter})", author.word("min;max")),
+                1 => format!("count({}{value}){filter}", generator.word(";DISTINCT ")),
+                2 | 3 => format!("plain({}({value}){filter})", generator.word("min;max")),
                 4 => format!("{sum}({value} {order}){filter}"),
                 5 => format!(
                     "{sum}({}CAST({value} AS INT) % 1000){filter}",
-                    author.word(";DISTINCT ")
+                    generator.word(";DISTINCT ")
                 ),
-                6 => format!("group_concat({value} {order}{}){filter}", author.word("; DESC")),
-                _ => format!("string_agg({value}, {} {order}){filter}", author.literal()),
+                6 => format!("group_concat({value} {order}{}){filter}", generator.word("; DESC")),
+                _ => format!("string_agg({value}, {} {order}){filter}", generator.literal()),
             }
         })
     }

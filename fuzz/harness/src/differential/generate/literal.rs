@@ -1,6 +1,6 @@
 //! Literals: mostly few, so that they meet, and else from the edges of each type.
 
-use super::Author;
+use super::Generator;
 
 const COMMON: &str =
     "0;1;2;3;-1;NULL;NULL;1.0;2.5;'1';'2';'a';'A';'a ';'b';'';x'61';'1.0';TRUE;FALSE";
@@ -29,7 +29,7 @@ const MODIFIERS: &str = "start of month;start of year;start of day;weekday 0;wee
 const DATE_FIELDS: &str =
     "%d;%e;%f;%F;%G;%g;%H;%I;%j;%J;%k;%l;%m;%M;%p;%P;%R;%s;%S;%T;%U;%u;%V;%w;%W;%Y;%%;-;%Q";
 
-impl Author<'_> {
+impl Generator<'_> {
     pub(super) fn literal(&mut self) -> String {
         match self.below(16) {
             0..8 => self.word(COMMON).into(),
@@ -87,13 +87,13 @@ impl Author<'_> {
     }
 
     pub(super) fn printf_format(&mut self) -> String {
-        let conversion = |author: &mut Self| {
-            let flags = author.pieces("-;+; ;#;!;0;,", 2);
+        let conversion = |generator: &mut Self| {
+            let flags = generator.pieces("-;+; ;#;!;0;,", 2);
             let (width, precision) =
-                (author.word(";;1;8;25;*"), author.word(";;.;.0;.2;.17;.30;.*"));
+                (generator.word(";;1;8;25;*"), generator.word(";;.;.0;.2;.17;.30;.*"));
             format!(
                 "%{flags}{width}{precision}{}",
-                author.word("d;s;f;g;e;G;E;x;X;o;u;i;c;q;Q;w;lld;z;%")
+                generator.word("d;s;f;g;e;G;E;x;X;o;u;i;c;q;Q;w;lld;z;%")
             )
         };
         format!("'{}'", self.some(2, conversion))

@@ -42,7 +42,7 @@ pub(super) enum Kind {
 pub(super) fn statements(input: &[u8]) -> Vec<Statement> {
     let (mut relations, mut statements) = (Vec::new(), Vec::new());
     for (number, record) in records(input).take(MOST_RECORDS).enumerate() {
-        let mut author = Author {
+        let mut generator = Generator {
             choices: Unstructured::new(record),
             relations: &mut relations,
             statements: &mut statements,
@@ -50,7 +50,7 @@ pub(super) fn statements(input: &[u8]) -> Vec<Statement> {
             aliases: 0,
             subqueries_left: 4,
         };
-        author.statement(number);
+        generator.statement(number);
     }
     statements
 }
@@ -81,7 +81,7 @@ struct Scope {
 }
 
 /// Writes one record's statement.
-struct Author<'a> {
+struct Generator<'a> {
     choices: Unstructured<'a>,
     /// The tables come first.
     relations: &'a mut Vec<Relation>,
@@ -91,7 +91,7 @@ struct Author<'a> {
     subqueries_left: usize,
 }
 
-impl Author<'_> {
+impl Generator<'_> {
     fn statement(&mut self, number: usize) {
         if number < TABLES {
             return self.create_table();

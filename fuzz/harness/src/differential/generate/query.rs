@@ -4,7 +4,7 @@
 //! *inexact*: its values are compared, or read by another query, only through `plain`.
 
 use super::expression::COLLATIONS;
-use super::{Author, COLUMNS, DEPTH, Kind, Relation, Scope};
+use super::{COLUMNS, DEPTH, Generator, Kind, Relation, Scope};
 
 const JOINS: &str = "JOIN;LEFT JOIN;LEFT JOIN;CROSS JOIN;RIGHT JOIN;FULL JOIN";
 
@@ -14,7 +14,7 @@ struct Query {
     is_ordered: bool,
 }
 
-impl Author<'_> {
+impl Generator<'_> {
     pub(super) fn top_query(&mut self) {
         let known = self.relations.len();
         let with = self.maybe(6, Self::common_table);
@@ -28,7 +28,7 @@ impl Author<'_> {
         let mut body = self.subquery(COLUMNS.len());
         if self.one_in(3) {
             let scope = Scope { own: COLUMNS.map(String::from).into(), ..Scope::default() };
-            let next = self.within(scope, |author| author.list(2, |it| it.expression(2)));
+            let next = self.within(scope, |generator| generator.list(2, |it| it.expression(2)));
             let start = format!("SELECT 0, +b, +c FROM ({body})");
             body = format!("{start} UNION ALL SELECT a + 1, {next} FROM w WHERE a < 2");
         }
@@ -49,15 +49,15 @@ impl Author<'_> {
         let table = self.pick(&self.relations.clone());
         if table.has_rowid && self.one_in(2) {
             let (alias, own) = self.alias(true);
-            return self.within(self.inner_scope(own), |author| {
-                let (value, filter) = (author.expression(1), author.filter());
-                let order = format!("ORDER BY {alias}.rowid{}", author.word("; DESC"));
+            return self.within(self.inner_scope(own), |generator| {
+                let (value, filter) = (generator.expression(1), generator.filter());
+                let order = format!("ORDER BY {alias}.rowid{}", generator.word("; DESC"));
                 format!("(SELECT {value} FROM {} {alias}{filter} {order})", table.name)
             });
         }
         let (from, own) = self.sources();
-        self.within(self.inner_scope(own), |author| {
-            format!("(SELECT {} FROM {from}{})", author.aggregate(), author.filter())
+        self.within(self.inner_scope(own), |generator| {
+            format!("(SELECT {} FROM {from}{})", generator.aggregate(), generator.filter())
         })
     }
 
@@ -76,7 +76,8 @@ impl Author<'_> {
             query.sql += &self.order(width);
             query.is_ordered = true;
             if self.one_in(if is_inner { 1 } else { 3 }) {
-                let offset = self.maybe(2, |author| format!(" OFFSET {}", author.small_integer()));
+                let offset =
+                    self.maybe(2, |generator| format!(" OFFSET {}", generator.small_integer()));
                 query.sql += &format!(" LIMIT {}{offset}", self.small_integer());
                 query.is_exact = false;
             }
@@ -87,9 +88,9 @@ impl Author<'_> {
     /// By every column, so that only rows that compare equal can change places.
     fn order(&mut self, width: usize) -> String {
         let mut position = self.below(width);
-        let terms = self.list(width, |author| {
-            let collation = author.maybe(6, |it| format!(" COLLATE {}", it.word(COLLATIONS)));
-            let direction = author.word(";;; DESC; DESC; NULLS LAST; DESC NULLS FIRST");
+        let terms = self.list(width, |generator| {
+            let collation = generator.maybe(6, |it| format!(" COLLATE {}", it.word(COLLATIONS)));
+            let direction = generator.word(";;; DESC; DESC; NULLS LAST; DESC NULLS FIRST");
             position += 1;
             format!("{}{collation}{direction}", (position - 1) % width + 1)
         });
@@ -98,17 +99,17 @@ impl Author<'_> {
 
     fn select(&mut self, width: usize, hides_affinity: bool) -> Query {
         let (from, own) = if self.one_in(12) { Default::default() } else { self.sources() };
-        self.within(self.inner_scope(own), |author| {
+        self.within(self.inner_scope(own), |generator| {
             let from = if from.is_empty() { from } else { format!(" FROM {from}") };
-            let filter = author.filter();
-            let group = author.maybe(4, Self::group);
+            let filter = generator.filter();
+            let group = generator.maybe(4, Self::group);
             let mut names = COLUMNS.iter();
-            let items = author.list(width, |author| {
-                let value = author.expression(DEPTH - 1);
+            let items = generator.list(width, |generator| {
+                let value = generator.expression(DEPTH - 1);
                 let value = if hides_affinity { format!("+({value})") } else { value };
                 format!("{value} AS {}", names.next().unwrap_or(&"more"))
             });
-            let distinct = author.maybe(7, |_| "DISTINCT ".into());
+            let distinct = generator.maybe(7, |_| "DISTINCT ".into());
             let sql = format!("SELECT {distinct}{items}{from}{filter}{group}");
             Query { sql, is_exact: distinct.is_empty(), is_ordered: false }
         })
@@ -126,12 +127,13 @@ impl Author<'_> {
     fn group(&mut self) -> String {
         let scope = Scope { own: self.scope.own.clone(), ..Scope::default() };
         let count = if scope.own.is_empty() { 0 } else { self.below(3) };
-        let keys = self.within(scope, |author| Vec::from_iter((0..count).map(|_| author.key())));
+        let keys =
+            self.within(scope, |generator| Vec::from_iter((0..count).map(|_| generator.key())));
         self.scope.group = Some(keys.clone());
         if keys.is_empty() {
             return String::new();
         }
-        let having = self.maybe(3, |author| format!(" HAVING {}", author.condition(1)));
+        let having = self.maybe(3, |generator| format!(" HAVING {}", generator.condition(1)));
         format!(" GROUP BY {}{having}", keys.join(", "))
     }
 

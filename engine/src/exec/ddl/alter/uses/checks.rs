@@ -1,6 +1,5 @@
 //! The faults of a query, other than in its names, that keep SQLite from altering a table.
 
-use super::scope::has;
 use crate::function::{Body, Functions};
 use crate::sql::ast::{
     BinaryOperator, ColumnName, Expr, ExprKind, FromTerm, JoinKind, Query, ResultColumn, SelectCore,
@@ -139,4 +138,8 @@ pub(super) fn check_widths(expr: &Expr) -> Result<()> {
         _ => false,
     };
     if is_misused { Err(Error::sql("row value misused")) } else { Ok(()) }
+}
+
+pub(super) fn has(names: &[String], name: &str) -> bool {
+    names.iter().any(|known| known.eq_ignore_ascii_case(name))
 }

@@ -1,7 +1,8 @@
 //! The uses of names in a FROM clause, and the sources that it offers.
 
+use super::checks::has;
 use super::query::result_names;
-use super::scope::{Scope, Source, has};
+use super::scope::{Scope, Source};
 use super::{Finder, Use};
 use crate::catalog::{Relation, View, is_table_function};
 use crate::plan::Binder;

@@ -1,7 +1,7 @@
 //! The uses of names in a SELECT, and the names of its columns.
 
-use super::checks::{check_aliased_aggregates, check_grouping, check_merged_columns};
-use super::scope::{Scope, Source, has};
+use super::checks::{check_aliased_aggregates, check_grouping, check_merged_columns, has};
+use super::scope::{Scope, Source};
 use super::{Finder, Pass, Use};
 use crate::limits::MAX_EXPANDED_DEPTH;
 use crate::sql::ast::{

@@ -1,6 +1,6 @@
 //! What the names in an expression stand for.
 
-use super::checks::{aggregate_in_group_by, check_widths, is_aggregate};
+use super::checks::{aggregate_in_group_by, check_widths, has, is_aggregate};
 use super::{Finder, Pass, Quotes, Use};
 use crate::function::TableFunction;
 use crate::sql::ast::{BinaryOperator, ColumnName, Expr, ExprKind, Name, Quote};
@@ -32,10 +32,6 @@ pub(super) struct Source {
     pub needs_qualifier: bool,
     /// Columns that USING has merged with those of an earlier source.
     pub merged: Vec<String>,
-}
-
-pub(super) fn has(names: &[String], name: &str) -> bool {
-    names.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 impl Scope {

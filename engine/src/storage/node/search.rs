@@ -3,17 +3,17 @@
 use std::cmp::Ordering;
 
 use super::cell::{self, LINK_SIZE};
-use super::{Node, Seek, TreeKind};
+use super::{Node, TreeKind};
 use crate::Result;
 use crate::storage::varint;
 
 /// Just what it takes to get at a page's keys, few enough words to stay in registers.
 #[derive(Clone, Copy)]
-pub(super) struct Keys<'a> {
-    pub(super) usable: &'a [u8],
-    pub(super) pointers: &'a [[u8; 2]],
-    pub(super) content_start: usize,
-    pub(super) leaf: bool,
+pub(in crate::storage) struct Keys<'a> {
+    pub(in crate::storage) usable: &'a [u8],
+    pub(in crate::storage) pointers: &'a [[u8; 2]],
+    pub(in crate::storage) content_start: usize,
+    pub(in crate::storage) leaf: bool,
 }
 
 impl<'a> Keys<'a> {
@@ -31,7 +31,7 @@ impl<'a> Keys<'a> {
 
     /// The record of an index's cell, if all of it is on the page and nothing is amiss.
     #[inline(always)]
-    pub(super) fn local_record(self, index: usize) -> Option<&'a [u8]> {
+    pub(in crate::storage) fn local_record(self, index: usize) -> Option<&'a [u8]> {
         let cell = self.cell(index)?.get(if self.leaf { 0 } else { LINK_SIZE }..)?;
         let (length, skipped) = varint::read(cell)?;
         let is_local = length <= cell::most_local(TreeKind::Index, self.usable.len()) as u64;
@@ -41,7 +41,7 @@ impl<'a> Keys<'a> {
 
 /// The first index below `count` that is not passed. `passes` must hold for a prefix.
 #[inline(always)]
-pub(super) fn partition_point(
+pub(in crate::storage) fn partition_point(
     count: usize,
     mut passes: impl FnMut(usize) -> Result<bool>,
 ) -> Result<usize> {
@@ -55,13 +55,13 @@ pub(super) fn partition_point(
 
 /// The gap that `seek` finds if the row that it looks for is at `index`.
 #[inline]
-pub(super) fn gap_at(index: usize, seek: Seek) -> usize {
+pub(in crate::storage) fn gap_at(index: usize, seek: Seek) -> usize {
     index + usize::from(seek.passes(Ordering::Equal))
 }
 
 /// How many of the cells of a table's page `seek` passes. Rowids often have no holes between them,
 /// so in a leaf it first looks where the row would then be.
-pub(super) fn search_rowids(node: &Node, rowid: i64, seek: Seek) -> Result<usize> {
+pub(in crate::storage) fn search_rowids(node: &Node, rowid: i64, seek: Seek) -> Result<usize> {
     let keys = node.keys();
     if keys.leaf
         && let Some(first) = keys.rowid(0)
@@ -75,4 +75,28 @@ pub(super) fn search_rowids(node: &Node, rowid: i64, seek: Seek) -> Result<usize
         Some(found) => Ok(found < rowid || (passes_equal && found == rowid)),
         None => Err(node.bad_cell(at)),
     })
+}
+
+/// Where a seek lands, in the tree's own order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Seek {
+    /// The first entry equal to the key.
+    Equal,
+    /// The first entry at or after the key.
+    AtOrAfter,
+    /// The first entry after the key.
+    After,
+    /// The last entry at or before the key.
+    AtOrBefore,
+    /// The last entry before the key.
+    Before,
+}
+
+impl Seek {
+    /// A seek finds a gap between entries, and then steps to one side of it. This says whether an
+    /// entry that compares with the key as given lies before the gap.
+    #[inline]
+    pub(in crate::storage) fn passes(self, entry: Ordering) -> bool {
+        entry.is_lt() || (entry.is_eq() && matches!(self, Self::After | Self::AtOrBefore))
+    }
 }

@@ -7,7 +7,7 @@ use super::{NodeKind, TreeKind};
 use crate::storage::page::{PageNumber, read_u32};
 use crate::storage::varint;
 
-pub(super) const LINK_SIZE: usize = 4;
+pub(in crate::storage) const LINK_SIZE: usize = 4;
 
 /// Where the parts of a cell lie on its page.
 #[derive(Clone, Debug, Default)]
@@ -24,7 +24,7 @@ pub(crate) struct Cell {
 impl Cell {
     /// Reads the cell at `start` in the usable part of a page. `None` if it runs past the end.
     #[inline(always)]
-    pub(super) fn parse(kind: NodeKind, usable: &[u8], start: usize) -> Option<Self> {
+    pub(in crate::storage) fn parse(kind: NodeKind, usable: &[u8], start: usize) -> Option<Self> {
         let mut position = if kind.leaf { start } else { start + LINK_SIZE };
         let (mut payload_length, mut rowid) = (0, 0);
         if kind.has_entries() {
@@ -48,13 +48,17 @@ impl Cell {
 
 /// Just the rowid of a table's cell.
 #[inline(always)]
-pub(super) fn rowid_of(cell: &[u8], leaf: bool) -> Option<i64> {
+pub(in crate::storage) fn rowid_of(cell: &[u8], leaf: bool) -> Option<i64> {
     let skipped = if leaf { varint::read(cell)?.1 } else { LINK_SIZE };
     Some(varint::read(cell.get(skipped..)?)?.0 as i64)
 }
 
 /// The first overflow page of a cell that is known to be whole.
-pub(super) fn overflow_of(kind: NodeKind, cell: &[u8], usable_size: usize) -> Option<PageNumber> {
+pub(in crate::storage) fn overflow_of(
+    kind: NodeKind,
+    cell: &[u8],
+    usable_size: usize,
+) -> Option<PageNumber> {
     let (payload_length, _) = varint::read(&cell[if kind.leaf { 0 } else { LINK_SIZE }..])?;
     (kind.has_entries() && payload_length > most_local(kind.tree, usable_size) as u64)
         .then(|| PageNumber(read_u32(cell, cell.len() - LINK_SIZE)))
@@ -62,7 +66,7 @@ pub(super) fn overflow_of(kind: NodeKind, cell: &[u8], usable_size: usize) -> Op
 
 /// The longest payload that stays on its page whole.
 #[inline(always)]
-pub(super) fn most_local(tree: TreeKind, usable_size: usize) -> usize {
+pub(in crate::storage) fn most_local(tree: TreeKind, usable_size: usize) -> usize {
     match tree {
         TreeKind::Table => usable_size - 35,
         TreeKind::Index => (usable_size - 12) * 64 / 255 - 23,
@@ -71,7 +75,11 @@ pub(super) fn most_local(tree: TreeKind, usable_size: usize) -> usize {
 
 /// How much of a payload stays on its page. The rest fills whole overflow pages if it can.
 #[inline(always)]
-pub(super) fn local_length(tree: TreeKind, payload_length: usize, usable_size: usize) -> usize {
+pub(in crate::storage) fn local_length(
+    tree: TreeKind,
+    payload_length: usize,
+    usable_size: usize,
+) -> usize {
     let most = most_local(tree, usable_size);
     if payload_length <= most {
         return payload_length;
@@ -82,18 +90,18 @@ pub(super) fn local_length(tree: TreeKind, payload_length: usize, usable_size: u
 }
 
 /// An interior cell, from its child and the rest of it.
-pub(super) fn with_child(child: PageNumber, rest: &[u8]) -> Vec<u8> {
+pub(in crate::storage) fn with_child(child: PageNumber, rest: &[u8]) -> Vec<u8> {
     [&child.0.to_be_bytes(), rest].concat()
 }
 
 /// The interior cell of a table for a child whose last row is `rowid`.
-pub(super) fn table_divider(child: PageNumber, rowid: i64) -> Vec<u8> {
+pub(in crate::storage) fn table_divider(child: PageNumber, rowid: i64) -> Vec<u8> {
     let mut key = [0; varint::MAX_LENGTH];
     let length = varint::write(rowid as u64, &mut key);
     with_child(child, &key[..length])
 }
 
 /// An interior cell's child, and the rest of it.
-pub(super) fn split_child(cell: &[u8]) -> (PageNumber, &[u8]) {
+pub(in crate::storage) fn split_child(cell: &[u8]) -> (PageNumber, &[u8]) {
     (PageNumber(read_u32(cell, 0)), &cell[LINK_SIZE..])
 }

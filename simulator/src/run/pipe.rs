@@ -1,18 +1,19 @@
-//! The source's side: what its connections hand to the replica and to the history.
+//! What a source's connections hand to the replica and to the history.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::case::{ConnectionId, Fault, FileRole};
+use crate::case::{Case, ConnectionId, Fault, FileRole};
 use crate::replication::Shipment;
-use crate::target::{Connection, Database, LogEntry, Source, query};
+use crate::sql::{LOG_PRAGMA, Pragma};
+use crate::target::{Capabilities, Connection, Database, LogEntry, Source, query};
 use crate::value::{ErrorClass, Row, SqlError};
 use crate::world::{self, World};
 
 /// It holds one shipment at a time.
 #[derive(Default)]
-pub(in crate::run) struct Pipe {
+pub(super) struct Pipe {
     /// The number of the replica's position, unless it needs a snapshot.
     pub(super) replica_at: Cell<Option<u64>>,
     pub(super) shipments: RefCell<Vec<Shipment>>,
@@ -98,4 +99,10 @@ fn read(
     }
     entries.extend(Some(source.snapshot()?).filter(|_| is_alive()));
     Ok(())
+}
+
+/// Whether a run of the case can have a log to replicate.
+pub(super) fn is_called_for(case: &Case, capabilities: &Capabilities) -> bool {
+    let mut pragmas = case.steps.iter().filter_map(|step| Pragma::parse(step.action.sql()?));
+    capabilities.replication && pragmas.any(|pragma| pragma.name == LOG_PRAGMA)
 }

@@ -12,7 +12,7 @@ use crate::world::{Moment, Panic};
 
 /// A broken promise, and when it showed. The earliest of a run is the one to report.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Finding {
+pub(super) struct Violation {
     pub check: Check,
     pub problem: Problem,
     pub expected: Shown,
@@ -27,7 +27,7 @@ pub(super) struct Finding {
 }
 
 /// What a comparison gives.
-pub(super) type Held<T = ()> = Result<T, Box<Finding>>;
+pub(super) type Checked<T = ()> = Result<T, Box<Violation>>;
 
 macro_rules! problems {
     ($($problem:ident $({ $($field:ident: $type:ty),* })? $line:literal,)*) => {
@@ -129,7 +129,7 @@ pub(super) enum Part {
     Header,
 }
 
-/// What a finding's line says besides its problem.
+/// What a violation's line says besides its problem.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Detail {
     After(Occasion),
@@ -162,7 +162,7 @@ pub(super) enum EntryForm {
     TextAndRows,
 }
 
-/// One side of a finding: what was expected, or what came.
+/// One side of a violation: what was expected, or what came.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Shown {
     Nothing,
@@ -194,8 +194,8 @@ impl Shown {
     }
 }
 
-impl Finding {
-    /// A finding that has no place yet.
+impl Violation {
+    /// A violation that has no place yet.
     pub fn new(check: Check, problem: Problem) -> Self {
         Self {
             check,

@@ -3,16 +3,18 @@
 //! SQLite leaves holes among the cells and chains them up as *freeblocks*. This engine reads such
 //! pages, but packs one before changing it and keeps it packed, so that all free space is the gap.
 
+pub(super) mod cell;
+pub(super) mod search;
+
 use std::ops::{Deref, Range};
 
-use super::TreeKind;
-use super::cell::{self, Cell, LINK_SIZE};
-use super::search::Keys;
-use crate::storage::header::HEADER_SIZE;
+use crate::storage::header::{Format, HEADER_SIZE};
 use crate::storage::page::{
-    MAX_PAGE_SIZE, Page, PageNumber, read_u16, read_u32, write_u16, write_u32,
+    MAX_PAGE_SIZE, Page, PageNumber, read_u16, read_u32, write_u16, write_u32, zeroed_page,
 };
 use crate::{Error, Result};
+use cell::{Cell, LINK_SIZE};
+use search::Keys;
 
 const FIRST_FREEBLOCK: usize = 1;
 const CELL_COUNT: usize = 3;
@@ -365,4 +367,34 @@ impl<'a> Node<&'a mut [u8]> {
         write_u16(self.bytes, self.header + CELL_COUNT, self.count);
         write_u16(self.bytes, self.header + CONTENT_START, self.content_start);
     }
+}
+
+/// A page on the way down, and the child taken; on the last page, a cell or the gap before it.
+pub(super) struct Level {
+    pub(super) node: Node,
+    pub(super) index: usize,
+}
+
+impl Level {
+    #[inline]
+    pub(super) fn is_at_end(&self) -> bool {
+        self.index >= self.node.count
+    }
+}
+
+/// A table tree is keyed by rowid. An index tree, or a WITHOUT ROWID table, is keyed by its records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TreeKind {
+    Table,
+    Index,
+}
+
+/// The only page of a database without tables.
+pub(super) fn empty_first_page(format: &Format) -> Page {
+    let mut page = zeroed_page(format.page_size);
+    let bytes = Page::make_mut(&mut page);
+    format.write_new_header(bytes);
+    let kind = NodeKind::leaf_of(TreeKind::Table);
+    Node::build(PageNumber::SCHEMA_ROOT, bytes, format.usable_size, kind, &[], None);
+    page
 }

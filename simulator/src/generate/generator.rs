@@ -3,14 +3,13 @@
 use std::fmt::Display;
 
 use super::choices::Choices;
-use super::faults::{self, Traffic};
 use super::grammar::Grammar;
-use super::guess::{Guess, Held, SLOTS, Theme};
+use super::guess::{Guess, PreparedGuess, SLOTS, Theme, Traffic};
 use super::odds::StepKind;
 use super::profile::Profile;
 use super::schema::{Column, Home, Schema};
 use super::spelling::respell;
-use super::{capture, counters, handover, timing};
+use super::{capture, counters, faults, handover, timing};
 use crate::case::{Action, Call, ConnectionId, FaultKind, JournalMode, Slot, Step, Synchronous};
 use crate::feature::{Area, Feature};
 use crate::value::Value;
@@ -19,7 +18,7 @@ use crate::value::Value;
 type Rule = fn(&mut Grammar) -> String;
 
 pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step> {
-    let mut workload = Workload {
+    let mut generator = Generator {
         complete_log: capture::complete_log(choices, profile),
         choices,
         profile,
@@ -33,49 +32,50 @@ pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step>
         needs_healing: false,
     };
     if profile.is_solo {
-        workload.set_up_solo();
-        workload.steps.iter_mut().for_each(|step| step.faults.clear());
+        generator.set_up_solo();
+        generator.steps.iter_mut().for_each(|step| step.faults.clear());
     } else {
-        workload.set_up();
+        generator.set_up();
     }
     // SQLite has no change log, and a fuzzer's input may have ended before the first table.
-    let suits_sqlite = workload.complete_log.is_none() && !workload.committed.tables.is_empty();
-    if suits_sqlite && handover::draw(workload.choices, profile) {
-        workload.hand_over();
+    let suits_sqlite = generator.complete_log.is_none() && !generator.committed.tables.is_empty();
+    if suits_sqlite && handover::draw(generator.choices, profile) {
+        generator.hand_over();
     }
     if profile.auto_vacuums {
-        workload.start_auto_vacuum();
+        generator.start_auto_vacuum();
     }
     if profile.replicates {
-        workload.start_replication();
+        generator.start_replication();
     }
-    while workload.steps.len() < profile.step_count
-        && !workload.committed.tables.is_empty()
-        && workload.choices.begin_turn()
+    while generator.steps.len() < profile.step_count
+        && !generator.committed.tables.is_empty()
+        && generator.choices.begin_turn()
     {
-        workload.next();
+        generator.next();
     }
-    workload.steps.truncate(profile.step_count);
+    generator.steps.truncate(profile.step_count);
     if profile.is_solo {
-        return workload.steps;
+        return generator.steps;
     }
     // The checkpoint of a clean close would cover up whatever is wrong with the log.
-    if profile.allows(Feature::Crash) && workload.choices.percent(20) && workload.steps.len() > 1 {
-        workload.steps.pop();
-        workload.steps.push(Step::new(0, faults::crash_event(workload.choices, profile)));
-    } else if profile.allows(Feature::OddFiles) && workload.choices.percent(12) {
-        workload.steps.pop();
-        let seed = workload.choices.small_seed();
-        workload.steps.push(Step::new(0, Action::OddFiles { seed }));
+    if profile.allows(Feature::Crash) && generator.choices.percent(20) && generator.steps.len() > 1
+    {
+        generator.steps.pop();
+        generator.steps.push(Step::new(0, faults::crash_event(generator.choices, profile)));
+    } else if profile.allows(Feature::OddFiles) && generator.choices.percent(12) {
+        generator.steps.pop();
+        let seed = generator.choices.small_seed();
+        generator.steps.push(Step::new(0, Action::OddFiles { seed }));
     }
-    workload.steps
+    generator.steps
 }
 
 pub(super) fn values(params: &[(Value, Column)]) -> Vec<Value> {
     params.iter().map(|(value, _)| value.clone()).collect()
 }
 
-pub(super) struct Workload<'a> {
+pub(super) struct Generator<'a> {
     pub choices: &'a mut Choices,
     pub profile: &'a Profile,
     pub steps: Vec<Step>,
@@ -94,7 +94,7 @@ pub(super) struct Workload<'a> {
     pub needs_healing: bool,
 }
 
-impl Workload<'_> {
+impl Generator<'_> {
     pub(super) fn me(&mut self) -> &mut Guess {
         &mut self.connections[self.conn]
     }
@@ -379,7 +379,7 @@ impl Workload<'_> {
         let index = self.choices.below(SLOTS);
         let slot = index as Slot;
         let sizes = Vec::from_iter(self.schema().tables.iter().map(|it| it.inserted));
-        let is_cheap = |held: &Held| {
+        let is_cheap = |held: &PreparedGuess| {
             held.is_open || held.sizes.iter().zip(&sizes).all(|(then, now)| *now <= 2 * then + 4)
         };
         let held = self.me().slots[index].take().filter(is_cheap);
@@ -389,7 +389,7 @@ impl Workload<'_> {
                 it.params = it.profile.allows(Feature::Parameter).then(Vec::new);
                 if writes { it.write().to_string() } else { it.query().to_string() }
             });
-            self.me().slots[index] = Some(Held { params, writes, sizes, is_open: false });
+            self.me().slots[index] = Some(PreparedGuess { params, writes, sizes, is_open: false });
             return self.emit(Action::Prepare { slot, sql }, Traffic::Reads);
         };
         let abandons = held.is_open && self.choices.percent(30);

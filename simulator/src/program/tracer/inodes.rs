@@ -7,9 +7,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use crate::bytes::{Bytes, Payload};
 use crate::recording::replay::{Cut, Replay};
 use crate::recording::{Event, File, FileId, JOURNAL, Kind, Recording, WAL, beside, owner};
-use crate::world::{Bytes, Payload};
 
 /// What an event takes in memory, beside the bytes of a write.
 const EVENT_BYTES: u64 = 100;
@@ -17,16 +17,16 @@ const EVENT_BYTES: u64 = 100;
 const MOST_HELD: usize = 16;
 
 /// A file that the tracer has open too.
-pub(super) struct Held {
+pub(super) struct TracedFile {
     pub file: FileId,
     pub name: PathBuf,
     pub handle: fs::File,
 }
 
-pub(super) struct Ledger {
+pub(super) struct Inodes {
     pub recording: Recording,
     inodes: HashMap<(u64, u64), FileId>,
-    held: HashMap<FileId, Rc<Held>>,
+    held: HashMap<FileId, Rc<TracedFile>>,
     /// How many of the events are no acknowledgements.
     pub operations: usize,
     /// About how much room the recording takes.
@@ -41,7 +41,7 @@ fn inode(metadata: &Metadata) -> (u64, u64) {
     (metadata.dev(), metadata.ino())
 }
 
-impl Ledger {
+impl Inodes {
     pub fn new(root: &Path) -> Self {
         let recording = Recording::new(root, Default::default());
         let (inodes, held, operations, bytes, flagged, thread) = Default::default();
@@ -71,12 +71,12 @@ impl Ledger {
             self.held.clear();
         }
         if let Ok(handle) = fs::File::options().write(true).open(path) {
-            self.held.insert(file, Rc::new(Held { file, name, handle }));
+            self.held.insert(file, Rc::new(TracedFile { file, name, handle }));
         }
     }
 
     /// None also if the program's writes to it may append or sync.
-    pub fn held(&self, metadata: &Metadata) -> Option<Rc<Held>> {
+    pub fn held(&self, metadata: &Metadata) -> Option<Rc<TracedFile>> {
         self.held.get(&self.file(metadata).filter(|it| !self.flagged.contains(it))?).cloned()
     }
 

@@ -7,6 +7,8 @@
 //!
 //! Bytes that have a [`Store`] keep only their start in memory, and the rest of their blocks there.
 
+mod store;
+
 use std::cell::Cell;
 use std::io::{self, Read, Write};
 use std::ops::Range;
@@ -15,7 +17,8 @@ use std::sync::{Arc, LazyLock};
 
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::store::{BLOCK_BYTES, Block, Store, StoredBlock};
+pub(crate) use store::Store;
+use store::{BLOCK_BYTES, Block, StoredBlock};
 
 const EXTENT_BLOCKS: usize = 32;
 const EXTENT_BYTES: usize = EXTENT_BLOCKS * BLOCK_BYTES;

@@ -1,8 +1,8 @@
-//! The pass for failures that hang on luck: races, crashes, full caches.
+//! The pass for failures that hang on exact calls or sizes: races, crashes, full caches.
 //!
 //! Such a failure may need only a few steps, and still vanish when any other is deleted, because
 //! the deletion shifts the call at which a fault fires or two connections meet. So each deletion
-//! here comes with a few random changes that may bring the luck back. Some tries delete nothing:
+//! here comes with a few random changes that may bring the failure back. Some tries delete nothing:
 //! they walk among failing cases of one length, and from one of those a deletion may work.
 //!
 //! A race between many randomly paced steps is first restated, if it can be, as one step that
@@ -12,7 +12,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{RngCore, SeedableRng};
 
 use super::search::Search;
-use super::{conditions, sql_mut, steps, syntax};
+use super::{conditions, parts, sql_mut, syntax};
 use crate::case::{Action, Case, Pace, Step, Timing};
 use crate::sql::{Kind, Token, TokenKind, tokens};
 
@@ -22,7 +22,7 @@ const BUDGET_PERCENT: u64 = 85;
 /// How many tries each step gets before the pass gives up, in a case with faults or overlaps.
 const TRIES_PER_STEP: usize = 150;
 
-/// The same in a case that has none, where only sizes and order can be unlucky.
+/// The same in a case that has none, where only sizes and order matter.
 const CALM_TRIES_PER_STEP: usize = 25;
 
 /// The calls of a step at which a pause is tried in turn.
@@ -31,11 +31,11 @@ const PAUSE_CALLS: u32 = 48;
 /// A pause in which the next steps can run to their end.
 const LONG_PAUSE: u32 = 1000;
 
-pub(super) struct Luck {
+pub(super) struct Perturber {
     random: ChaCha8Rng,
 }
 
-impl Luck {
+impl Perturber {
     pub fn new() -> Self {
         Self { random: ChaCha8Rng::seed_from_u64(0) }
     }
@@ -46,7 +46,7 @@ impl Luck {
             return true;
         }
         let (start, length) = (search.mark(), search.case().steps.len());
-        let is_calm = !search.case().steps.iter().any(has_luck);
+        let is_calm = !search.case().steps.iter().any(hangs_on_calls);
         for _ in 0..length * if is_calm { CALM_TRIES_PER_STEP } else { TRIES_PER_STEP } {
             if search.has_spent(BUDGET_PERCENT) || search.case().steps.len() < length {
                 break;
@@ -224,14 +224,14 @@ impl Luck {
 
     fn switch_connection(&mut self, case: &mut Case) -> Option<()> {
         let index = self.step(case, |step| step.action.has_connection())?;
-        let mut others = steps::connections(case);
+        let mut others = parts::connections(case);
         others.retain(|&conn| conn != case.steps[index].conn);
         case.steps[index].conn = self.pick(&others)?;
         Some(())
     }
 }
 
-fn has_luck(step: &Step) -> bool {
+fn hangs_on_calls(step: &Step) -> bool {
     step.timing.is_some()
         || !step.faults.is_empty()
         || matches!(step.action, Action::PowerLoss { .. })

@@ -12,9 +12,9 @@ const FACTORS: [usize; 16] = [0, 0, 1, 2, 3, 4, 6, 6, 6, 6, 6, 6, 8, 10, 14, 22]
 
 /// Four bits for each option. Without any, all keep their usual odds.
 #[derive(Clone, Copy)]
-pub(super) struct Leanings(Option<u64>);
+pub(super) struct Biases(Option<u64>);
 
-impl Leanings {
+impl Biases {
     pub fn of_choice(name: &str, salt: Option<u64>) -> Self {
         Self(salt.map(|salt| xxh3_64_with_seed(name.as_bytes(), salt)))
     }

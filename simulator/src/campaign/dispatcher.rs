@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::group::Core;
+use super::cores::Core;
 use super::worker::{Batch, FailedSeed};
-use super::{Effort, Ending, Error, Finding, SHRINK_TIME, Search, Tally, interrupt};
+use super::{Campaign, Effort, Ending, Error, Finding, SHRINK_TIME, Tally, interrupt};
 
 /// Further symptoms wait in one queue for each check.
 const MAX_QUEUES: usize = 400;
@@ -37,8 +37,8 @@ const CASE_SHARE: f64 = 0.1;
 /// While seeds are left, shrinking waits whenever it has had this share of the time.
 const SHRINK_SHARE: f64 = 0.25;
 
-pub(super) struct Ledger<'a> {
-    search: &'a Search<'a>,
+pub(super) struct Dispatcher<'a> {
+    campaign: &'a Campaign<'a>,
     began: Instant,
     /// The positions that nobody has been given: each range's end, by its start.
     undealt: BTreeMap<u64, u64>,
@@ -92,11 +92,11 @@ pub(super) enum Subject {
     Resumed(Box<Finding>),
 }
 
-impl<'a> Ledger<'a> {
-    pub fn new(search: &'a Search<'a>) -> Self {
-        let length = search.plan.length();
+impl<'a> Dispatcher<'a> {
+    pub fn new(campaign: &'a Campaign<'a>) -> Self {
+        let length = campaign.plan.length();
         Self {
-            search,
+            campaign,
             began: Instant::now(),
             undealt: BTreeMap::from_iter((length > 0).then_some((0, length))),
             cpu: Duration::ZERO,
@@ -118,7 +118,7 @@ impl<'a> Ledger<'a> {
                 self.ending.max((!self.undealt.is_empty()).then_some(Ending::Interrupted));
             return None;
         }
-        if self.search.time.is_some_and(|time| self.began.elapsed() >= time)
+        if self.campaign.time.is_some_and(|time| self.began.elapsed() >= time)
             && !self.undealt.is_empty()
         {
             self.ending.get_or_insert(Ending::TimeUp);
@@ -127,9 +127,10 @@ impl<'a> Ledger<'a> {
         let is_busy = self.examining > 0;
         let has_time =
             self.shrinking <= self.share() || !has_seeds && self.shrinking <= LEAST_SHRINKING;
-        let is_overdue = (self.search.time)
+        let is_overdue = (self.campaign.time)
             .is_some_and(|time| self.began.elapsed().saturating_sub(time) > time.max(SHRINK_TIME));
-        let may_shrink = self.search.shrink && !is_overdue && (!has_seeds || !is_busy && has_time);
+        let may_shrink =
+            self.campaign.shrink && !is_overdue && (!has_seeds || !is_busy && has_time);
         let shrink = may_shrink.then(|| self.take_suspect(has_seeds, has_time)).flatten();
         shrink.or_else(|| has_seeds.then(|| self.deal(batch_size)).flatten())
     }
@@ -144,11 +145,11 @@ impl<'a> Ledger<'a> {
         self.tally += batch.tally;
         if let Some(failed) = batch.failure {
             self.note(failed);
-            if self.search.fail_fast {
+            if self.campaign.fail_fast {
                 self.ending = self.ending.max(Some(Ending::FirstFailure));
             }
         }
-        self.search.observer.advanced(self.tally.seeds, self.tally.failed);
+        self.campaign.observer.advanced(self.tally.seeds, self.tally.failed);
     }
 
     /// Keeps a finding that matched none before it.
@@ -187,7 +188,7 @@ impl<'a> Ledger<'a> {
 
     /// The time that shrinking may have had by now, over all jobs.
     fn share(&self) -> Duration {
-        self.began.elapsed().mul_f64(SHRINK_SHARE * self.search.jobs.get() as f64)
+        self.began.elapsed().mul_f64(SHRINK_SHARE * self.campaign.jobs.get() as f64)
     }
 
     fn end_examination(&mut self, took: Duration) {
@@ -198,7 +199,7 @@ impl<'a> Ledger<'a> {
     /// The lowest positions, in smaller batches towards the end so that the jobs finish together.
     fn deal(&mut self, batch_size: u64) -> Option<Task> {
         let (start, end) = self.undealt.pop_first()?;
-        let fair_share = (end - start).div_ceil(self.search.jobs.get() as u64);
+        let fair_share = (end - start).div_ceil(self.campaign.jobs.get() as u64);
         let cut = start + batch_size.min(fair_share);
         self.undealt.extend((cut < end).then_some((cut, end)));
         Some(Task::Seeds(start..cut))
@@ -209,7 +210,7 @@ impl<'a> Ledger<'a> {
         let subject = match resumed {
             Some(finding) => Subject::Resumed(Box::new(finding)),
             None => {
-                let overtime = MOST_OVERTIME.mul_f64(self.search.jobs.get() as f64);
+                let overtime = MOST_OVERTIME.mul_f64(self.campaign.jobs.get() as f64);
                 let most = if self.shrinking > self.share() + overtime { 1 } else { MOST_EXAMINED };
                 let is_due =
                     |it: &Queue| !it.waiting.is_empty() && (has_time || it.examined < most);
@@ -222,7 +223,7 @@ impl<'a> Ledger<'a> {
                 }
             }
         };
-        let slice = self.search.time.filter(|_| has_seeds).map(|time| time.mul_f64(CASE_SHARE));
+        let slice = self.campaign.time.filter(|_| has_seeds).map(|time| time.mul_f64(CASE_SHARE));
         self.examining += 1;
         Some(Task::Examine {
             subject: Box::new(subject),
@@ -239,7 +240,7 @@ impl<'a> Ledger<'a> {
             likeness.1.clear();
         }
         let index = self.queues.iter().position(|it| it.symptom == likeness).unwrap_or_else(|| {
-            self.search.observer.found(failed.seed, failure);
+            self.campaign.observer.found(failed.seed, failure);
             let waiting = VecDeque::new();
             self.queues.push(Queue { symptom: likeness, waiting, examined: 0, dropped: None });
             self.queues.len() - 1
