@@ -212,6 +212,12 @@ pub(crate) fn gist(error: &SqlError) -> String {
     words.join(" ")
 }
 
+/// The view or trigger in which a name is missing after a rename, if that is the error.
+pub(crate) fn broken_by_rename(error: &SqlError) -> Option<&str> {
+    let object = error.message.split_once(" after rename: no such ")?.0;
+    object.strip_prefix("error in trigger ").or(object.strip_prefix("error in view "))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

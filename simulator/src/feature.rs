@@ -166,6 +166,7 @@ features! {
         RowidName "rowid-name" "`SET rowid` in an upsert, or on a table whose key has a name",
         UpsertSubquery "upsert-subquery" "Subqueries in DO UPDATE",
         RightJoin "right-join" "RIGHT and FULL joins",
+        NestedJoin "nested-join" "Joins in parentheses",
         JoinUsing "join-using" "Joins with USING, and NATURAL joins",
         RareConstraint "rare-constraint" "Rare forms of keys, constraints and defaults",
         RowValue "row-value" "Row values in IN and SET",

@@ -130,7 +130,7 @@ allowances! {
     IgnoredPragma "ignored-pragma": Skip Statement, Without(ExactTexts), Sqlite("pragma.html"),
         "A pragma about a setting gives no answer, as one that the target doesn't know, or its cache stays larger than was asked";
     SchemaText "schema-text": Skip Value, Without(ExactSchema), Sqlite("schematab.html"),
-        "The schema's SQL is spelled another way, or a sequence at 0 has no row";
+        "The schema's SQL is spelled another way, indexes are listed in another order, or a sequence at 0 has no row";
 
     // Replication.
     UnsafeStatement "unsafe-statement": Skip Transaction, Every, Manual("unsafe-statements.md"),

@@ -11,7 +11,7 @@ use super::violation::{Detail, Gap, Shown, Violation};
 use crate::allowance::Allowance;
 use crate::case::{FaultKind, JournalMode, Synchronous};
 use crate::content::{Audit, objects};
-use crate::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag};
+use crate::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag, broken_by_rename};
 use crate::history::{Inspection, Occasion, Operation, Outcome, Record, Sql};
 use crate::promise::Check;
 use crate::sql::{Kind, Token, TokenKind, switch, tokens};
@@ -57,6 +57,10 @@ pub(super) fn name(
         notes.gap.get_or_insert(Gap::ReferenceFailed { step: violation.step });
         return None;
     }
+    if is_botched_rename(schedule, &violation) {
+        notes.gap.get_or_insert(Gap::BotchedRename { step: violation.step });
+        return None;
+    }
     let has_loop = |shown: &Shown| shown.error().map(Diagnosis::of) == Some(Diagnosis::ColumnLoop);
     if violation.check == Check::Integrity && has_loop(&violation.actual) {
         notes.gap = Some(Gap::ColumnLoop);
@@ -78,6 +82,22 @@ pub(super) fn name(
         Some((bug, _)) => notes.allow_or(bug, || violation).err().map(|violation| *violation),
         None => Some(violation),
     }
+}
+
+/// After a mistake in a common table that nothing reads, SQLite renames nothing in those that follow
+/// it, and then refuses its own result.
+fn is_botched_rename(schedule: &Schedule, violation: &Violation) -> bool {
+    let has_several = |sql: &str| {
+        let words = Vec::from_iter(tokens(sql));
+        let begins_table = |it: &&[Token]| it[0].is_any(&["AS", "MATERIALIZED"]) && it[1].is("(");
+        words.iter().any(|it| it.is("WITH")) && words.windows(2).filter(begins_table).count() > 1
+    };
+    let object = violation.expected.error().and_then(broken_by_rename);
+    violation.actual == Shown::SUCCESS
+        && object.is_some_and(|name| {
+            let names_it = |sql: &&&str| tokens(sql).take(9).any(|it| it.unquoted() == name);
+            schedule.definitions.iter().filter(names_it).any(|sql| has_several(sql))
+        })
 }
 
 fn is_corrupt(shown: &Shown) -> bool {

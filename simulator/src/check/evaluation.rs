@@ -20,10 +20,15 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, violation: &Violati
     if sql.kind == Kind::Query && errors().any(|error| error.class == ErrorClass::Mismatch) {
         return tokens(&sql.text).any(|word| word.depth > 0 && word.is("LIMIT"));
     }
-    if !errors().any(|error| Diagnosis::of(error) == Diagnosis::FailedExpression) {
+    let failed = errors().filter(|it| Diagnosis::of(it) == Diagnosis::FailedExpression).count();
+    if failed == 0 {
         return false;
     }
     let words = Vec::from_iter(tokens(&sql.text));
+    // Of two expressions that fail, either may be evaluated first.
+    if failed == 2 && words.iter().filter(|it| may_fail(it)).count() > 1 {
+        return true;
+    }
     // A trigger may work out all its rows first, or write each as it comes, and so meet another failure.
     let is_of_values = |class| matches!(class, ErrorClass::Constraint | ErrorClass::Mismatch);
     if errors().any(|error| is_of_values(error.class)) && fires_failing_trigger(schedule, &words) {

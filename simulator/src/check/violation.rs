@@ -261,6 +261,10 @@ pub(super) enum Gap {
     ReferenceFailed {
         step: Option<usize>,
     },
+    /// The reference failed at a rename that is sound.
+    BotchedRename {
+        step: Option<usize>,
+    },
     /// A table can't be read, as a generated column is computed from itself.
     ColumnLoop,
     /// The reference can't read a table either, as when a column that was added fails on an old row.

@@ -50,6 +50,9 @@ pub(super) fn gap(gap: &Gap) -> String {
         Gap::ReferenceFailed { step } => {
             format!("a bug of the reference made it report damage in {}", place(*step))
         }
+        Gap::BotchedRename { step } => {
+            format!("the reference can't follow the rename in {} through a WITH", place(*step))
+        }
         Gap::ColumnLoop => {
             "a table can't be read, as a generated column is computed from itself".to_owned()
         }

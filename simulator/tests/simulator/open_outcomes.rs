@@ -342,3 +342,13 @@ fn a_trigger_that_may_fail_excuses_only_the_statements_that_can_fire_it() {
     let linked = with(&["ALTER TABLE o RENAME TO p", link]);
     assert_eq!(other_planner().replay(&linked).failure, None);
 }
+
+#[test]
+fn a_rename_that_the_reference_botches_is_inconclusive() {
+    let body = "VALUES ((WITH c0 AS (SELECT *), c1 AS (SELECT t.a FROM t) SELECT * FROM c1))";
+    let trigger = format!("CREATE TRIGGER g INSERT ON t BEGIN {body}; END");
+    let lines = ["CREATE TABLE t(a)", &trigger, "ALTER TABLE t RENAME TO f"];
+    let verdict = Simulator::new(Engine::default()).replay(&case(&lines));
+    assert_eq!(verdict.failure, None);
+    assert!(verdict.inconclusive.unwrap().contains("rename in step 3"));
+}

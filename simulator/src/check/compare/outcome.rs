@@ -143,8 +143,10 @@ fn masks(columns: &[String], computed: &[usize], dialect: Dialect) -> Vec<(Allow
     });
     let sequences =
         (columns == ["name", "seq"]).then_some((Allowance::SchemaText, Mask::UnusedSequences));
+    let indexes = (columns == ["seq", "name", "unique", "origin", "partial"])
+        .then_some((Allowance::SchemaText, Mask::Column(0)));
     let reals = computed.iter().map(|&it| (Allowance::ReturningLosesReal, Mask::WholeReals(it)));
-    by_name.chain(sequences).chain(reals).collect()
+    by_name.chain(sequences).chain(indexes).chain(reals).collect()
 }
 
 #[derive(Clone)]

@@ -60,8 +60,11 @@ impl Judge<'_> {
                         || sql.pragma().is_some_and(|it| self.is_foreign(&it, line.target)))
             }
             Allowance::SkippedExpression => {
+                let is_early = diagnosis == Some(Diagnosis::FailedExpression)
+                    && mismatch.violation.problem == Problem::ShouldHaveSucceeded;
                 (class == Some(ErrorClass::Sql) || sql.kind == Kind::Query)
                     && may_be_skipped(self.schedule, sql, &mismatch.violation)
+                    || is_early && self.reference.has_failing_constant(&sql.text)
             }
             Allowance::PlannerError => diagnosis == Some(Diagnosis::PlannerFailure),
             Allowance::FailedAlter => {

@@ -52,6 +52,10 @@ impl Reference {
         let answer = match kept {
             Some(Some((key, mut statement))) => {
                 let answer = run(statement.as_mut());
+                // One that has failed may still be active, as a COMMIT that a deferred key refuses is.
+                if answer.error.is_some() {
+                    let _ = statement.restart(&[]);
+                }
                 statements.borrow_mut().insert(key, statement);
                 answer
             }

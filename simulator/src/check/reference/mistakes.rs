@@ -15,7 +15,7 @@ use crate::diagnosis::Diagnosis::{
     MissingStoredTable, MissingTable, UnmatchedKey, UnsharedColumn,
 };
 use crate::diagnosis::is_bad_syntax;
-use crate::sql::{Token, quote_name, tokens};
+use crate::sql::{Token, TokenKind, quote_name, tokens};
 use crate::value::{ErrorClass, Row, SqlError, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,10 +92,7 @@ impl Reference {
 
     /// The definitions of the views that the SQL names, and of those that they name.
     fn views_read_by(&self, sql: &str) -> Vec<String> {
-        let mut unread = self.must(
-            "SELECT name, sql FROM sqlite_schema WHERE type = 'view' \
-            UNION ALL SELECT name, sql FROM sqlite_temp_schema WHERE type = 'view'",
-        );
+        let mut unread = self.objects("name, sql", "type = 'view'");
         let (mut texts, mut done) = (vec![sql.to_owned()], 0);
         while let Some(text) = texts.get(done).cloned() {
             let is_named = |view: &mut Row| {
@@ -113,6 +110,33 @@ impl Reference {
         texts.split_off(1)
     }
 
+    /// Rows of the schemas of all databases, TEMP and attached ones too.
+    fn objects(&self, columns: &str, condition: &str) -> Vec<Row> {
+        let databases = self.side_databases().map(|(name, _)| name).chain(["main".to_owned()]);
+        let read = |name: String| {
+            let schema = quote_name(&name);
+            self.must(&format!("SELECT {columns} FROM {schema}.sqlite_schema WHERE {condition}"))
+        };
+        databases.flat_map(read).collect()
+    }
+
+    /// Whether the SQL has a call on literals that fails by itself. One engine may work that out
+    /// beforehand, where another finds no row to need it.
+    pub fn has_failing_constant(&self, sql: &str) -> bool {
+        let words = Vec::from_iter(tokens(sql));
+        words.windows(2).enumerate().filter(|(_, it)| it[1].is("(")).any(|(at, call)| {
+            let Some(close) = words[at + 2..].iter().find(|it| it.depth <= call[1].depth) else {
+                return false;
+            };
+            let alone = format!("SELECT {}", &sql[call[0].start..close.span().end]);
+            tokens(&alone)
+                .skip(2)
+                .all(|it| !matches!(it.kind, TokenKind::Word | TokenKind::QuotedName))
+                && (self.answer(&alone, &[]).error)
+                    .is_some_and(|it| Diagnosis::of(&it) == Diagnosis::FailedExpression)
+        })
+    }
+
     fn refusal_without_keys(&self, sql: &str) -> Option<SqlError> {
         let has_keys = self.must("PRAGMA foreign_keys")[0][0] == Value::Integer(1);
         self.configure(SQLITE_DBCONFIG_ENABLE_FKEY, false);
@@ -125,8 +149,7 @@ impl Reference {
         match (one, other) {
             (MissingColumn(one), MissingColumn(other)) => {
                 let (one, other) = (Column::of(one), Column::of(other));
-                let stored = "SELECT sql FROM sqlite_schema WHERE type IN ('view', 'trigger')";
-                let stored = self.must(stored).concat();
+                let stored = self.objects("sql", "type IN ('view', 'trigger')").concat();
                 let texts = || stored.iter().filter_map(Value::as_str).chain([sql]);
                 let is_spelled = |column: Column| texts().any(|sql| column.stands_in(sql));
                 one.name != other.name || one != other && is_spelled(one) && is_spelled(other)
@@ -154,7 +177,7 @@ impl Reference {
     }
 
     fn is_true(&self, complaint: Diagnosis, sql: &str) -> bool {
-        let stored = self.must("SELECT sql FROM sqlite_schema").concat();
+        let stored = self.objects("sql", "TRUE").concat();
         let mentions =
             |text, name| tokens(text).any(|token| token.unquoted().eq_ignore_ascii_case(name));
         let is_stored =
@@ -168,8 +191,7 @@ impl Reference {
             }
             MissingColumn(spelling) | UnsharedColumn(spelling) => {
                 let name = Column::of(spelling).name;
-                let tables = "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view')";
-                let tables = self.must(tables).concat();
+                let tables = self.objects("name", "type IN ('table', 'view')").concat();
                 let lacks = |table| {
                     let select =
                         format!("SELECT t.{} FROM {} t", quote_name(name), quote_name(table));

@@ -234,7 +234,8 @@ impl Grammar<'_> {
         let is_cheap = self.cost.passes * 4 <= MOST_PASSES;
         let nests = when(self.queries_left > 0 && is_cheap && !self.level().is_indexed, 1);
         // SQLite's ALTER TABLE can't follow the names in a stored join in parentheses.
-        let may_nest_joins = !self.is_portable || self.place == Place::Statement;
+        let may_nest_joins = self.profile.allows(Feature::NestedJoin)
+            && (!self.is_portable || self.place == Place::Statement);
         let functions = when(is_cheap && self.place != Place::Definition, 1);
         self.rule(
             "source",

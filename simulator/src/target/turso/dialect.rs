@@ -18,11 +18,17 @@ const LOG: CommitLog = CommitLog {
     column: "change_txn_id",
     // For each row change: its time, type, table and rowid, and the time of the commit record that
     // closes its transaction. Also any commit record that came before its statement had ended.
+    // A row's delete with its insert right after is an update: Turso logs one so if it sets the key.
     digest: "\
-        SELECT r.change_time, r.change_type, lower(r.table_name), r.id, \
+        WITH halves AS (SELECT d.change_id FROM turso_cdc d JOIN turso_cdc i \
+        ON i.change_id = d.change_id + 1 WHERE d.change_type = -1 AND i.change_type = 1 \
+        AND i.id = d.id AND i.table_name = d.table_name AND i.change_time = d.change_time) \
+        SELECT r.change_time, CASE WHEN r.change_id IN (SELECT change_id FROM halves) THEN 0 \
+        ELSE r.change_type END, lower(r.table_name), r.id, \
         (SELECT c.change_time FROM turso_cdc c WHERE c.change_id > r.change_id AND c.change_type = 2 \
         AND c.change_txn_id = r.change_txn_id ORDER BY c.change_id LIMIT 1) \
         FROM turso_cdc r WHERE r.change_type <> 2 AND r.table_name NOT LIKE 'sqlite%' \
+        AND r.change_id - 1 NOT IN (SELECT change_id FROM halves) \
         UNION ALL SELECT c.change_time, 2, 'an early commit record', NULL, NULL \
         FROM turso_cdc c JOIN turso_cdc n ON n.change_id = c.change_id + 1 \
         WHERE c.change_type = 2 AND n.change_time = c.change_time",

@@ -48,6 +48,7 @@ impl Target for Turso {
                 Feature::ForeignKeyCheck,
                 Feature::GeneratedColumn,
                 Feature::RightJoin,
+                Feature::NestedJoin,
                 Feature::Vacuum,
                 Feature::AutoVacuum,
                 Feature::Tuning,

@@ -1,12 +1,12 @@
 //! Keeps the reference from two shortcuts with JSON that SQLite's documentation doesn't promise.
 //!
-//! In RETURNING, a column counts as JSON if it has just been given a JSON function's result, though
-//! it is text ever after. And the text that an edit returns is cached with the edit's own JSONB, whose
-//! bytes may not be those that the text would get.
+//! In RETURNING, a CHECK or a generated column, a column counts as JSON if it has just been given a
+//! JSON function's result, though it is text ever after. And the text that an edit returns is cached
+//! with the edit's own JSONB, whose bytes may not be those that the text would get.
 
 use super::subqueries::with_insertions;
 use crate::check::reference::returning::IDENTITY;
-use crate::sql::{JSON_EDITS, Token, tokens};
+use crate::sql::{JSON_EDITS, Kind, Token, TokenKind, tokens};
 
 const TAKING_VALUES: [&str; 4] =
     ["jsonb_array", "jsonb_group_array", "jsonb_group_object", "jsonb_object"];
@@ -19,7 +19,8 @@ pub(super) fn without_shortcuts(sql: &str) -> String {
     let words = Vec::from_iter(tokens(sql));
     let returning = words.iter().position(|it| it.depth == 0 && it.is("RETURNING"));
     let is_json = |word: &Token| begins(word, "json") || word.is("->");
-    let mut insertions = Vec::new();
+    let stored = &words[..returning.unwrap_or(words.len())];
+    let mut insertions = if Kind::of(sql) == Kind::Write { as_text(stored) } else { Vec::new() };
     for (place, pair) in
         words.windows(2).enumerate().filter(|(_, it)| is_json(&it[0]) && it[1].is("("))
     {
@@ -48,4 +49,25 @@ pub(super) fn without_shortcuts(sql: &str) -> String {
         }
     }
     with_insertions(sql, insertions)
+}
+
+/// What makes plain text of each JSON result that is no argument of another JSON function.
+fn as_text(words: &[Token]) -> Vec<(usize, String)> {
+    let (mut insertions, mut place) = (Vec::new(), 0);
+    while let [word, next, rest @ ..] = &words[place..] {
+        let length =
+            if next.is("(") { rest.iter().position(|it| it.depth <= next.depth) } else { None };
+        let end = length.map_or(next, |length| &rest[length]).span().end;
+        place += 1;
+        if word.is("->") && matches!(next.kind, TokenKind::String | TokenKind::Number) {
+            insertions.push((end, " || ''".to_owned()));
+        } else if let Some(length) = length.filter(|_| begins(word, "json")) {
+            let name = word.text.to_ascii_lowercase();
+            if !["_group_", "_each", "_tree"].iter().any(|it| name.contains(it)) {
+                insertions.extend([(word.start, format!("{IDENTITY}(")), (end, ")".to_owned())]);
+            }
+            place += length + 2;
+        }
+    }
+    insertions
 }
