@@ -76,7 +76,7 @@ def torn_header_sets_reserved_bytes() -> str:
 @bug("3.40.1 3.55.0", should_give="t", gives="no rows")
 def padded_commit_is_torn() -> str:
     """Without powersafe overwrite, a spare frame is to keep the next commit out of a commit's last
-    sector, but only a part of it is synced. If power loss takes the rest, the next commit is written
+    sector, but only a part of it is synced. If power loss takes the rest, the next commit goes
     into that sector after all, and a second power loss can destroy the first."""
     sector = 4096
     Connection("file:a.db?psow=0", WAL, "PRAGMA synchronous = full", "CREATE TABLE t(a)")

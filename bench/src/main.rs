@@ -1,4 +1,4 @@
-//! Measures the engine beside SQLite, and prints Markdown tables. `docs/speed.md` has the method.
+//! Measures the engine beside SQLite, and prints Markdown tables. `docs/measurements.md` has the method.
 
 mod capture;
 mod compare;

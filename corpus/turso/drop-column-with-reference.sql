@@ -1,4 +1,4 @@
--- note: Turso 0.8.3 refuses to drop a column that has its own REFERENCES clause.
+-- note: Turso 0.8.3 refuses to drop a column that has its own REFERENCES clause. translate/alter.rs:1064 refuses any column of a foreign key, though such a key goes with its column. See Turso's #9077.
 -- check: error
 -- seed: 111
 -- for sqlite3: .open case.db

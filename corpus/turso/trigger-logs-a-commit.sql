@@ -1,4 +1,4 @@
--- note: In Turso 0.8.3, a trigger's write logs a commit record in mid-statement.
+-- note: In Turso 0.8.3, a trigger's write logs a commit record in mid-statement. Triggers are compiled with the capture setting (translate/trigger_exec.rs:579), so each of their statements ends in emit_cdc_autocommit_commit. See Turso's #7878.
 -- check: cdc
 -- seed: 1000
 PRAGMA journal_mode = wal;

@@ -2,6 +2,12 @@
 //! a setting that lets power loss do what it did.
 //!
 //! A bug is named only if what sets it off has happened, and since the last audit that was sound.
+//!
+//! The reference is asked in ways that avoid its own bugs, so that other targets are held to the
+//! documentation. They must share only `fail-reuses-autoincrement`, and the two that the generator
+//! keeps from them: `update-changes-least-integer` and `merged-column-is-not-in-list`. For a sorted
+//! compound and a row subquery, both answers pass. The bugs that can't be avoided make a run
+//! inconclusive.
 
 use std::collections::BTreeSet;
 
@@ -57,6 +63,10 @@ pub(super) fn name(
         notes.gap.get_or_insert(Gap::ReferenceFailed { step: violation.step });
         return None;
     }
+    if violation.details.contains(&Detail::OrphanInReference) && !may_have_orphans(schedule) {
+        notes.gap.get_or_insert(Gap::MissedOrphan { step: violation.step });
+        return None;
+    }
     if is_botched_rename(schedule, &violation) {
         notes.gap.get_or_insert(Gap::BotchedRename { step: violation.step });
         return None;
@@ -82,6 +92,20 @@ pub(super) fn name(
         Some((bug, _)) => notes.allow_or(bug, || violation).err().map(|violation| *violation),
         None => Some(violation),
     }
+}
+
+/// Whether foreign keys were ever off or deferred, so that a row may rightly lack its parent.
+fn may_have_orphans(schedule: &Schedule) -> bool {
+    let loosens = |sql: &Sql| match sql.kind {
+        Kind::Pragma => {
+            tokens(&sql.text).any(|it| it.is_any(&["foreign_keys", "defer_foreign_keys"]))
+        }
+        kind => kind == Kind::Define && tokens(&sql.text).any(|it| it.is("DEFERRED")),
+    };
+    let settings = &schedule.history.settings;
+    !settings.foreign_keys
+        || settings.application.is_some()
+        || schedule.lines.iter().filter_map(|line| line.record.sql()).any(loosens)
 }
 
 /// After a mistake in a common table that nothing reads, SQLite renames nothing in those that follow

@@ -152,6 +152,8 @@ pub(super) enum Detail {
     },
     /// The settings let power loss do this.
     Risk(JournalMode, Synchronous),
+    /// The reference let the statement pass, and now has a row without its parent.
+    OrphanInReference,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -259,6 +261,10 @@ pub(super) enum Gap {
     SideDatabases,
     /// The reference, whose database is sound, reported damage.
     ReferenceFailed {
+        step: Option<usize>,
+    },
+    /// The reference let a write break a foreign key.
+    MissedOrphan {
         step: Option<usize>,
     },
     /// The reference failed at a rename that is sound.

@@ -50,6 +50,9 @@ pub(super) fn gap(gap: &Gap) -> String {
         Gap::ReferenceFailed { step } => {
             format!("a bug of the reference made it report damage in {}", place(*step))
         }
+        Gap::MissedOrphan { step } => {
+            format!("a bug of the reference let {} break a foreign key", place(*step))
+        }
         Gap::BotchedRename { step } => {
             format!("the reference can't follow the rename in {} through a WITH", place(*step))
         }
@@ -92,6 +95,7 @@ fn summary(violation: &Violation) -> String {
                 let side = if *side == Side::Source { "source" } else { "replica" };
                 format!("after SQLite has {verb} the {side}, {line}")
             }
+            Detail::OrphanInReference => format!("{line}, though it leaves a row without a parent"),
             Detail::OnReplica => format!("on the replica, {line}"),
             Detail::Entry { number, form, was_interrupted } => {
                 let when = if *was_interrupted { "after a fault during" } else { "after" };

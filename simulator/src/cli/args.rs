@@ -17,7 +17,7 @@ use crate::feature::Feature;
 const EXAMPLES: &str = "\
 Examples:
   shakedown run -- python manage.py migrate    your program, killed and cut off at every point
-  shakedown --seed 7                           one run, on Shakedown's own engine
+  shakedown --seed 43                          one run, on Shakedown's own engine
   shakedown --time 60 --target sqlite          a minute's campaign on the bundled SQLite
   shakedown --time 60 --target engine+sqlite   both on one file, in processes that get killed
   shakedown --seeds 0..1000 --plant ddl-commits --out out

@@ -1,4 +1,29 @@
 //! Decides what each connection does next, and keeps the guess at transactions and locks up to date.
+//!
+//! Drawn one by one, the steps that a bug needs would seldom meet. So it also writes:
+//!
+//! - Bound parameters, statements run again with other values, and another step after a busy error.
+//!   Programs use the API so.
+//! - Transactions with a theme: a migration, writes that spill, or a long read.
+//! - Savepoints with a few writes, undone at once and followed by a commit. The log and the cache
+//!   must forget just those writes.
+//! - A schema change right after one was rolled back. It reuses the names and the schema version of
+//!   the undone one.
+//! - A table with one row to a page. The few pages of a small table are soon written again, which
+//!   covers up a lost write.
+//! - Readers that read little at first, and everything before they end. They must go to the files
+//!   after those have moved on.
+//! - Crashes soon after faults and long transactions, and as the last step. The next checkpoint
+//!   would cover up a bad log.
+//! - A crash right after a failed sync, or after a shipment of commits that may be unsynced. The
+//!   next sync would make a false promise true.
+//! - In a few runs, a table of thousands of pages. Logs, free lists and sorts have a second level
+//!   of bookkeeping.
+//! - Kills of one process at any call, locks and barriers included, and more of them in the step
+//!   after one. Survivors see what it leaves of shared memory, and the next step may be their
+//!   recovery.
+//! - In some runs, a start by real SQLite. An engine that reads only its own files agrees with
+//!   itself. SQLite lays pages out in other ways, and leaves logs and hot journals.
 
 use std::fmt::Display;
 

@@ -6,6 +6,9 @@
 //! does no harm, as a statement that fails must fail on the reference too.
 //!
 //! The [`generator`] decides who does what, and the [`grammar`] grows each statement as a [`tree`].
+//!
+//! It takes no guidance from coverage: on an instrumented SQLite, mutating the inputs that reached
+//! new edges got no further than plain seeds did, and the instrumentation halves the rate.
 
 pub(crate) mod application;
 mod biases;

@@ -266,7 +266,18 @@ impl Profile {
         !self.banned.contains(&feature)
     }
 
-    /// Whether the target has the SQL that came with SQLite 3.`minor`.
+    /// Whether the target has the SQL that came with SQLite 3.`minor`. Where releases differ and the
+    /// documentation takes no side, the older one goes without that SQL too:
+    ///
+    /// - Before 3.55: `substr()` of an empty blob is NULL. `excluded.x` has no affinity or
+    ///   collation in a comparison. In a STRICT table, an upsert's conflict comes before its type
+    ///   error.
+    /// - Before 3.55: A numeric column makes an integer of -0.0. A view shows other types. A column
+    ///   can be renamed out of a stored NATURAL JOIN.
+    /// - Before 3.51: A generated column of a STRICT table isn't held to its type.
+    /// - Before 3.45: JSON functions refuse blobs, and `json_tree` numbers its rows in another way.
+    /// - Before 3.39: `quote()` of a number may be a number.
+    /// - Before 3.37: ADD COLUMN doesn't test its CHECK on the rows that are there.
     pub fn knows(&self, minor: u32) -> bool {
         knows(&self.capabilities, minor)
     }

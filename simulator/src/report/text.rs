@@ -14,10 +14,12 @@ const MAX_CAVEATS: usize = 40;
 const MAX_STEPS: usize = 30;
 
 /// The counters that a verdict mentions, and what it calls them.
-const HIGHLIGHTS: [(&str, &str, &str); 7] = [
+const HIGHLIGHTS: [(&str, &str, &str); 9] = [
     ("commits", "commit", ""),
     ("rollbacks", "rollback", ""),
+    ("ddl_rolled_back", "schema change", " rolled back"),
     ("rows_written", "row", " written"),
+    ("primary_key_changed", "key change", ""),
     ("statements_overlapped", "statement", " overlapped"),
     ("checkpoints", "checkpoint", ""),
     ("kills_beside_survivors", "kill", " beside survivors"),

@@ -20,6 +20,7 @@ mod processes;
 mod program;
 mod programs;
 mod properties;
+mod readme;
 mod real_files;
 mod replica;
 mod reports;

@@ -352,3 +352,17 @@ fn a_rename_that_the_reference_botches_is_inconclusive() {
     assert_eq!(verdict.failure, None);
     assert!(verdict.inconclusive.unwrap().contains("rename in step 3"));
 }
+
+#[test]
+fn an_orphan_that_the_reference_overlooks_is_inconclusive_only_where_none_may_be() {
+    let table = "CREATE TABLE t(d INTEGER PRIMARY KEY, a REFERENCES t, b AS (d - d + a) UNIQUE, \
+        c REFERENCES t(b))";
+    let upsert = "INSERT INTO t(a) VALUES (0), (0), (0) ON CONFLICT DO UPDATE SET c = 0, a = 0";
+    let verdict = |first| {
+        let mut case = case(&[first, table, "CREATE INDEX i ON t(c, b)", upsert]);
+        case.settings.foreign_keys = true;
+        Simulator::new(Engine::default()).replay(&case)
+    };
+    assert!(verdict("SELECT 0").inconclusive.unwrap().contains("break a foreign key"));
+    assert!(verdict("PRAGMA foreign_keys = 1").failure.is_some());
+}

@@ -220,7 +220,16 @@ impl Expr {
         })
     }
 
+    /// Whether a call keeps SQLite's parser from folding it away. One under COLLATE doesn't.
     pub fn has_call(&self) -> bool {
-        self.descendants().any(|node| matches!(node.kind, ExprKind::Function(_)))
+        let mut pending: SmallVec<[_; 8]> = smallvec![self];
+        while let Some(next) = pending.pop() {
+            match next.kind {
+                ExprKind::Function(_) => return true,
+                ExprKind::Collate { .. } => {}
+                _ => pending.extend(next.children()),
+            }
+        }
+        false
     }
 }

@@ -375,7 +375,7 @@ impl Parser<'_> {
 fn membership_in_list(negated: bool, mut operand: Box<Expr>, mut list: Vec<Expr>) -> ExprKind {
     match list.as_slice() {
         // SQLite drops the operand here, and with it any error in its names.
-        [] if !calls_function(&operand) => operand.kind = ExprKind::Literal(Value::Null),
+        [] if !operand.has_call() => operand.kind = ExprKind::Literal(Value::Null),
         // `x IN ((SELECT …))` looks at all the rows, not just the first.
         [Expr { kind: ExprKind::Subquery(_), .. }] => {
             if let ExprKind::Subquery(select) = list.remove(0).kind {
@@ -405,9 +405,5 @@ fn is_false_conjunction(left: &Expr, right: &Expr) -> bool {
         }
         _ => false,
     };
-    (is_false(left) || is_false(right)) && !calls_function(left) && !calls_function(right)
-}
-
-fn calls_function(expr: &Expr) -> bool {
-    expr.descendants().any(|expr| matches!(expr.kind, ExprKind::Function(_)))
+    (is_false(left) || is_false(right)) && !left.has_call() && !right.has_call()
 }

@@ -1,4 +1,11 @@
 //! Differences between two results that come of an order which the reference can't be made to try.
+//!
+//! - 1 and 1.0 in each other's places under an ORDER BY.
+//! - Which of equal groups a DISTINCT keeps.
+//! - A sum over a join that is rounded otherwise, by up to 1e-12 of its size, or is NULL for an
+//!   infinity.
+//!
+//! Under an ORDER BY, the last two let only rows that are alike there change places.
 
 use std::collections::BTreeSet;
 

@@ -46,7 +46,7 @@ impl Judge<'_> {
             Allowance::LockedError => {
                 record.before.has_open_query
                     && class == Some(ErrorClass::Sql)
-                    && sql.begins_with("VACUUM")
+                    && (sql.begins_with("VACUUM") || sql.begins_with("DETACH"))
             }
             Allowance::FullTable => {
                 class == Some(ErrorClass::Full)

@@ -6,7 +6,9 @@
 //! Two complaints about the same name must still be worded alike, unless the SQL spells that name
 //! in both ways, as `a` and `t.a`.
 
-use rusqlite::ffi::SQLITE_DBCONFIG_ENABLE_FKEY;
+use std::ffi::c_int;
+
+use rusqlite::ffi::{SQLITE_DBCONFIG_ENABLE_FKEY, SQLITE_DBCONFIG_ENABLE_TRIGGER};
 
 use super::Reference;
 use super::row_order::without_placing;
@@ -45,9 +47,12 @@ impl Reference {
     /// Whether `observed` names another mistake than `expected` does, and one that is really there.
     pub fn is_another_mistake(&self, sql: &str, expected: &SqlError, observed: &SqlError) -> bool {
         let complaint = Diagnosis::of(observed);
-        let is_behind_key = || {
-            matches!(Diagnosis::of(expected), UnmatchedKey { .. })
-                && self.refusal_without_keys(sql).as_ref() == Some(observed)
+        let is_behind_key_or_trigger = || {
+            let has_keys = self.must("PRAGMA foreign_keys")[0][0] == Value::Integer(1);
+            let switches =
+                [(SQLITE_DBCONFIG_ENABLE_FKEY, has_keys), (SQLITE_DBCONFIG_ENABLE_TRIGGER, true)];
+            let mut in_force = switches.into_iter().filter_map(|(it, is_on)| is_on.then_some(it));
+            in_force.any(|it| self.refusal_without(it, sql).as_ref() == Some(observed))
         };
         let is_behind_index = || {
             tokens(sql).any(|it| it.is("INDEXED"))
@@ -58,7 +63,7 @@ impl Reference {
                 || self.views_read_by(sql).iter().any(|view| self.is_in_a_part(observed, view))
         };
         expected.class == ErrorClass::Sql
-            && ((self.is_true(complaint, sql) || is_behind_key() || is_behind_index())
+            && ((self.is_true(complaint, sql) || is_behind_key_or_trigger() || is_behind_index())
                 && self.are_distinct(Diagnosis::of(expected), complaint, sql)
                 || is_in_a_part())
     }
@@ -137,11 +142,11 @@ impl Reference {
         })
     }
 
-    fn refusal_without_keys(&self, sql: &str) -> Option<SqlError> {
-        let has_keys = self.must("PRAGMA foreign_keys")[0][0] == Value::Integer(1);
-        self.configure(SQLITE_DBCONFIG_ENABLE_FKEY, false);
+    /// With an option switched off that is on.
+    fn refusal_without(&self, option: c_int, sql: &str) -> Option<SqlError> {
+        self.configure(option, false);
         let refusal = self.refusal(sql);
-        self.configure(SQLITE_DBCONFIG_ENABLE_FKEY, has_keys);
+        self.configure(option, true);
         refusal
     }
 

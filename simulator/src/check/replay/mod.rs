@@ -15,9 +15,10 @@ use super::notes::Notes;
 use super::open::{OpenTables, Openness};
 use super::reference::{Footprint, Image, Order, Reference};
 use super::schedule::{Line, LineId, Role, Schedule, Transaction, View};
-use super::violation::{Checked, Gap, Problem, Shown, Violation};
+use super::violation::{Checked, Detail, Gap, Problem, Shown, Violation};
 use crate::allowance::Allowance;
 use crate::coverage::Counter;
+use crate::diagnosis::{Constraint, Diagnosis};
 use crate::history::{Origin, Outcome, Sql};
 use crate::promise::Check;
 use crate::sql::{CAPTURE_PRAGMA, Kind, quote_name, tokens};
@@ -226,10 +227,22 @@ impl<'a> Replay<'a> {
                     && may_be_skipped(self.executor.schedule, sql, &violation);
                 let openness = openness.or(is_skipped.then_some(Openness::Evaluation));
                 let openness = openness.filter(|_| may_rest_on_rows(line, sql, &violation));
-                let violation = self.blame(line, sql, *violation).in_record(line.record);
+                let mut violation = self.blame(line, sql, *violation).in_record(line.record);
+                violation.details.extend(
+                    self.has_missed_orphan(&violation).then_some(Detail::OrphanInReference),
+                );
                 Err(Box::new(Mismatch { line: id, violation, openness }))
             }
         }
+    }
+
+    /// Whether the target found a foreign key broken, and the reference's rows bear that out.
+    fn has_missed_orphan(&self, violation: &Violation) -> bool {
+        let broken_key = Diagnosis::Violation(Constraint::ForeignKey);
+        let orphans = || self.executor.reference.ask("PRAGMA foreign_key_check", &[]);
+        violation.problem == Problem::ShouldHaveSucceeded
+            && violation.actual.error().map(Diagnosis::of) == Some(broken_key)
+            && orphans().is_ok_and(|it| !it.is_empty())
     }
 
     /// A statement must agree with its rewritten forms, unless their rows are open.
@@ -345,6 +358,8 @@ impl<'a> Replay<'a> {
             self.written.extend(writes.iter().cloned());
             self.open.spread(writes, line.record.step);
         }
+        let rowless = (*openness == Openness::Evaluation).then(|| without_rows(sql)).flatten();
+        let sql = rowless.as_ref().unwrap_or(sql);
         sql.kind != Kind::Write && self.execute(line, sql, Order::Natural).0.committed
     }
 
@@ -462,6 +477,15 @@ impl<'a> Replay<'a> {
         }
         Ok(())
     }
+}
+
+/// A CREATE TABLE AS that makes the same table, and evaluates nothing.
+fn without_rows(sql: &Sql) -> Option<Sql> {
+    let is_table = sql.begins_with("CREATE") && tokens(&sql.text).take(3).any(|it| it.is("TABLE"));
+    let keyword = tokens(&sql.text).find(|it| is_table && it.depth == 0 && it.is("AS"))?;
+    let (head, query) = sql.text.split_at(keyword.span().end);
+    let query = query.trim_end().trim_end_matches(';');
+    Some(Sql::new(&format!("{head} SELECT * FROM ({query}\n) LIMIT 0"), &sql.params))
 }
 
 /// Whether other rows in the database could lead to this violation.

@@ -3,6 +3,38 @@
 //! After each entry, the replica must hold what the source held at the same position of the log. The
 //! one excuse is a statement in that very transaction which was logged as text with a warning.
 //! [`statements`] sees to it that warnings are given when they are due, and only then.
+//!
+//! All that source and replica promise:
+//!
+//! - After each transaction or snapshot, the replica equals the source at that position. Rows,
+//!   rowids, the schema, `sqlite_sequence` and `user_version`, with no column masked. The only
+//!   excuse is a statement of that same transaction that was logged as text with a warning. The
+//!   replica is then given a snapshot, so the next transaction is judged by itself.
+//! - Each transaction takes effect once. After a crash or an I/O error, the replica is as it was
+//!   before the entry, or as it should be after it, however many faults follow each other. It is
+//!   then offered the entry again.
+//! - The replica is never ahead. After a crash, the source still has every transaction that it
+//!   shipped.
+//! - Neither side refuses without a reason. The reasons are a purge that reached the entry, a
+//!   warned statement in it, or an attempt to switch the log off. After such an attempt, the
+//!   promise above isn't checked either. In the end the source ships all that it has.
+//! - Every unsafe execution warns. `SHOW WARNINGS` is read after each statement. It must show each
+//!   statement that the log marks as unsafe. In `statement`, it must also show each write that
+//!   changed rows and plainly calls `random()`, `randomblob()`, `uuid()` or `sysdate()`, or is
+//!   `DELAYED`.
+//! - No false alarms. Only a write in `statement` format warns, and only if the log has its text. A
+//!   write that the check can prove safe, from its text and the schema, doesn't warn, and is logged
+//!   as text unless the format is `row`.
+//! - VACUUM changes no rowid in a database that has a change log or a replication log. The
+//!   reference leaves its tables as they are, and later reads are compared.
+//! - The replica takes no write of its own, and notices SQLite's. At the end, on copies, SQLite
+//!   deletes rows from the source or vacuums it, deletes rows from the replica, and reads the
+//!   replica. The replica must then catch up equal, or refuse if SQLite wrote.
+//! - The replica is sound. At the end it passes the `integrity` and `index` checks.
+//!
+//! A statement is held against the log if its transaction was acknowledged and shipped, and no
+//! schema change or `ROLLBACK TO` came after it in that transaction. The reference gets an empty
+//! `sqlite_binlog`, whose rows aren't compared.
 
 mod safety;
 mod statements;

@@ -14,6 +14,26 @@
 //! A statement may also be *portable*: it then stays clear of what SQLite's documentation calls
 //! indeterminate and no order of rows explains, such as the affinity of a compound's column. Only
 //! SQLite's own release is given any other.
+//!
+//! Nothing is aimed at one bug. Each of these is there because a whole kind of bug needs it:
+//!
+//! - In half of the runs about queries: up to three columns, two or three values, and conditions of
+//!   one comparison. Most planner bugs show on so little, and the less there is, the likelier do
+//!   the same few things meet.
+//! - A few values for each run, with their neighbours and their spellings in other types.
+//!   Conditions find rows, keys collide, and values are equal under only one collation or affinity.
+//! - Queries in which every loop has an index, with their columns, groups and order taken from
+//!   those. A planner skips sorts and rows only where it can prove an order.
+//! - Tests that a row of NULLs passes, after an outer join; an equality beside a test that tells
+//!   equal values apart. A planner may put one term for another only where nothing can tell.
+//! - Writes whose WHERE reads their own table, and the column that they set. The loop must not meet
+//!   its own changes.
+//! - Twin indexes; several versions of one row in one INSERT; stored values that come out of a CASE
+//!   or a subquery. A write carries state from one index, row or expression to the next.
+//! - Children that refer to their parent's first row; keys that are used again; tables that begin
+//!   with rows. Cascades, REPLACE and upserts do nothing until rows meet.
+//! - Definitions with one mistake; misspelt statements; rows of over 126 columns; the last rowids.
+//!   No ordinary schema leads to these branches.
 
 mod aggregate;
 mod alter;
@@ -78,6 +98,35 @@ pub(super) struct Grammar<'a> {
     /// The database of the view or trigger that is being made, whose objects alone it may name.
     home: Option<Home>,
     is_settled: bool,
+    /// What is open in each form that is not portable:
+    ///
+    /// - A compound, a VALUES or a list of rows after IN whose arms differ in affinity: which arm's
+    ///   affinity the column takes.
+    /// - A subquery in FROM that gives a column of an outer query's subquery: whether it keeps its
+    ///   affinity and collation.
+    /// - `group_concat` and its like without ORDER BY; LIMIT on a compound without ORDER BY;
+    ///   DISTINCT sorted by what it doesn't select: how a planner nests its loops, and what it
+    ///   sorts.
+    /// - A bare column of a group, or LIMIT without a total order, over a subquery, or a RIGHT or
+    ///   FULL JOIN: which arm's rows come first, and whether those without a match come last.
+    /// - A subquery in an upsert without a target, over several rows and keys: how often it is
+    ///   evaluated.
+    /// - A subquery that reads the table of its upsert, over several rows: whether it sees the rows
+    ///   that were just written.
+    /// - A VALUES of several rows, among a compound's arms or with CAST: whether it gives the
+    ///   column a collation or an affinity.
+    /// - The real -2^63, or text that reads as it; the bare name of a column that a RIGHT or FULL
+    ///   JOIN merges from two types: nothing, but the reference has bugs there.
+    /// - HAVING without GROUP BY beside a window: nothing, but the reference refuses some of those
+    ///   as having no aggregate.
+    /// - In an index or a generated column, JSONB made straight from the text that `json_set` or
+    ///   its like returns: its bytes, which SQLite may take from a cache.
+    /// - Years before 0000; `'localtime'` of an invalid time; `weekday` on a time with a zone and
+    ///   no date: the result.
+    /// - Joins in parentheses, or a second WITH, in a view or a trigger; `(t AS y)`: which names
+    ///   stay in sight, and whether ALTER TABLE can follow them.
+    /// - INDEXED BY on the right of a RIGHT or FULL JOIN; a VALUES of several rows as a row value;
+    ///   `(a, b) IN ()`: whether the statement is refused.
     is_portable: bool,
     may_return: bool,
     /// The table that the statement changes.

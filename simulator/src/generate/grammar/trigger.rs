@@ -68,8 +68,11 @@ impl Grammar<'_> {
         };
         let (head, each) = (self.creating("TRIGGER", home, name), self.maybe(10, " FOR EACH ROW"));
         let condition = Clause(" WHEN ", condition.as_slice());
+        // SQLite may move a trigger on a bare name to a TEMP table that is given that name later.
+        let may_move = home != table.home && self.profile.has(Feature::Alter);
+        let schema = if may_move { "main." } else { "" };
         format!(
-            "{head}{timing} {event} ON {}{each}{condition} BEGIN {}END",
+            "{head}{timing} {event} ON {schema}{}{each}{condition} BEGIN {}END",
             table.name,
             body.concat()
         )

@@ -130,15 +130,7 @@ fn the_example_fails_as_the_readme_shows_and_passes_when_mended() {
         )
         .unwrap();
     }
-    let printed = app.run(&[], 1).stdout;
-    let readme = std::fs::read_to_string(root.join("README.md")).unwrap();
-    let shown = readme
-        .lines()
-        .skip_while(|it| !it.starts_with("✗ resume"))
-        .take_while(|it| !it.is_empty() && *it != "```");
-    let shown = Vec::from_iter(shown);
-    assert!(shown.len() > 4);
-    assert_says(&printed, &shown);
+    crate::readme::Example::of("run ").is_in(&app.run(&[], 1).stdout);
     app.program.push("--mended");
     app.passes(&["--ack", "^saved"]);
 }

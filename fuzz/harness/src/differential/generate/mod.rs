@@ -5,6 +5,11 @@
 //!
 //! Every table, view and subquery in FROM has the columns `a`, `b` and `c`. So a statement stays
 //! valid whatever a mutation does to the others.
+//!
+//! Values that are equal and not the same, such as `1` and `1.0`, go through `plain()` wherever
+//! either may be kept. Left out, as SQL leaves them open: the affinity of a compound's column,
+//! times beyond the year 9999, a time with a zone and no date, and aggregates in an `IN` list of
+//! rows.
 
 mod change;
 mod expression;

@@ -6,6 +6,12 @@
 //!
 //! To order the rows that a statement reads, each of its tables is hidden behind a [stand-in](stand_in)
 //! of the same name. That takes the indexes away too, and reaches into any subquery.
+//!
+//! Between them, the orders put each of a table's first ten rows first, nest its joins' loops in
+//! other ways, shuffle the rows that reach each window and those of a table-valued function in a
+//! join, and move the rows of the compounds and groups that it reads as tables. Two are without
+//! optimisations. None changes which arm of a compound comes first, so of two equal values in
+//! different arms, a target must keep the one that SQLite keeps.
 
 mod json;
 mod stand_in;
