@@ -197,6 +197,11 @@ pub(crate) fn blames_vacuum_flag(report: &[Row]) -> bool {
     lines.any(|line| wordings.iter().any(|it| line.contains(it)))
 }
 
+/// Whether a JSON function has refused its argument.
+pub(crate) fn blames_json(error: &SqlError) -> bool {
+    ["malformed JSON", "JSON cannot hold"].iter().any(|it| error.message.contains(it))
+}
+
 /// An error's first clause, with `_` for each run of names and values. Errors of one kind share it.
 pub(crate) fn gist(error: &SqlError) -> String {
     let clause = error.message.split([':', ',']).next().unwrap_or_default();

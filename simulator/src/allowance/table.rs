@@ -75,10 +75,12 @@ allowances! {
         "A statement has several mistakes, and the target names another that the reference confirms";
     SkippedExpression "skipped-expression": Skip Statement, Without(SamePlans), Sqlite("optoverview.html"),
         "An expression fails under one plan, and another has no need to evaluate it";
+    MalformedJsonb "malformed-jsonb": Skip Statement, Without(SamePlans), Sqlite("json1.html#handling_of_malformed_jsonb"),
+        "A JSON function refuses a blob that only looks like JSONB, where the reference makes something of it";
     EqualValue "equal-value": Accept Value, Every, Sqlite("lang_select.html#removal_of_duplicate_rows_distinct_processing_"),
         "Of values that compare equal, such as 1 and 1.0, a rewritten form of a query keeps another, or DISTINCT that of another group";
     HalfReadQuery "half-read-query": Skip Statement, Every, Sqlite("isolation.html"),
-        "A query goes on after its connection has changed the database, or stops short of its error";
+        "A query goes on after its connection has changed the database or as the clock that it reads moves, or stops short of its error";
     EarlyDeferral "early-deferral": Accept Transaction, Every, Sqlite("pragma.html#pragma_defer_foreign_keys"),
         "defer_foreign_keys was set outside a transaction, and has lapsed before the next";
     FullTable "full-table": Accept Transaction, Every, Sqlite("lang_transaction.html#response_to_errors_within_a_transaction"),

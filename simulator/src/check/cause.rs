@@ -108,19 +108,15 @@ fn may_have_orphans(schedule: &Schedule) -> bool {
         || schedule.lines.iter().filter_map(|line| line.record.sql()).any(loosens)
 }
 
-/// After a mistake in a common table that nothing reads, SQLite renames nothing in those that follow
-/// it, and then refuses its own result.
+/// SQLite renames nothing in a common table that it never resolves, as after a mistake in another or
+/// in an expression that it has folded away, and then refuses its own result.
 fn is_botched_rename(schedule: &Schedule, violation: &Violation) -> bool {
-    let has_several = |sql: &str| {
-        let words = Vec::from_iter(tokens(sql));
-        let begins_table = |it: &&[Token]| it[0].is_any(&["AS", "MATERIALIZED"]) && it[1].is("(");
-        words.iter().any(|it| it.is("WITH")) && words.windows(2).filter(begins_table).count() > 1
-    };
+    let has_with = |sql: &&str| tokens(sql).any(|it| it.is("WITH"));
     let object = violation.expected.error().and_then(broken_by_rename);
     violation.actual == Shown::SUCCESS
         && object.is_some_and(|name| {
             let names_it = |sql: &&&str| tokens(sql).take(9).any(|it| it.unquoted() == name);
-            schedule.definitions.iter().filter(names_it).any(|sql| has_several(sql))
+            schedule.definitions.iter().filter(names_it).any(has_with)
         })
 }
 

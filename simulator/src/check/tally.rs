@@ -9,14 +9,14 @@ use crate::content::objects;
 use crate::coverage::{Counter, Coverage};
 use crate::diagnosis::{Constraint, Diagnosis};
 use crate::history::{History, Inspection, Occasion, Operation, Origin, Outcome, Record, Sql};
-use crate::sql::{Capture, HARNESS_FUNCTION, Kind, Pragma, Token, TokenKind, tokens};
+use crate::sql::{
+    Capture, DATE_FUNCTIONS, HARNESS_FUNCTION, Kind, Pragma, Token, TokenKind, tokens,
+};
 use crate::value::{ErrorClass, SqlError};
 use crate::world::Upkeep;
 
 const AGGREGATES: &[&str] =
     &["AVG", "COUNT", "GROUP_CONCAT", "MAX", "MIN", "STRING_AGG", "SUM", "TOTAL"];
-const DATE_FUNCTIONS: &[&str] =
-    &["DATE", "DATETIME", "JULIANDAY", "STRFTIME", "TIME", "TIMEDIFF", "UNIXEPOCH"];
 
 pub(super) fn count(schedule: &Schedule, coverage: &mut Coverage) {
     let mut syntax = Syntax::default();

@@ -23,6 +23,9 @@ pub(crate) use token::{Token, TokenKind, has_clause, tokens, tokens_if_with};
 /// A column of this name holds values that only the replica comparison looks at.
 pub(crate) const NOISE_COLUMN: &str = "shakedown_noise";
 
+pub(crate) const DATE_FUNCTIONS: &[&str] =
+    &["DATE", "DATETIME", "JULIANDAY", "STRFTIME", "TIME", "TIMEDIFF", "UNIXEPOCH"];
+
 /// A name as SQL spells it, whatever it holds.
 pub(crate) fn quote_name(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
@@ -37,6 +40,18 @@ pub(crate) fn begins_with(sql: &str, keyword: &str) -> bool {
 pub(crate) fn may_compile_to_nothing(sql: &str) -> bool {
     begins_with(sql, "REINDEX")
         || Pragma::parse(sql).is_some_and(|it| it.name == "foreign_key_check" && it.value.is_some())
+}
+
+/// Whether the SQL asks for the time, by name or by leaving out a date function's time value.
+pub(crate) fn reads_clock(sql: &str) -> bool {
+    let words = Vec::from_iter(tokens(sql));
+    words.iter().enumerate().any(|(at, word)| {
+        let close = at + 2 + usize::from(word.is("STRFTIME"));
+        word.is_any(&["CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP"])
+            || word.unquoted().eq_ignore_ascii_case("now")
+            || word.is_any(DATE_FUNCTIONS)
+                && words.get(close).is_some_and(|it| it.is(")") && words[at + 1].is("("))
+    })
 }
 
 /// Whether the statement makes a database beside the main one, or an object in the TEMP one.

@@ -195,6 +195,15 @@ fn open_sql(allowance: Allowance) -> Option<Example> {
                 beside: (skipping(ALWAYS), case(&[CREATE, FILL, ALWAYS])),
             }
         }
+        Allowance::MalformedJsonb => {
+            const MALFORMED: &str = "SELECT json_array(x'63636363636363')";
+            const SOUND: &str = "SELECT json_array(x'1331')";
+            let refusing = |sql| {
+                let flaw = failing(ErrorClass::Sql, "malformed JSON");
+                (answering_as(|it| it.shares_sqlite_bugs = false, sql, flaw), case(&[sql]))
+            };
+            Example { needed: refusing(MALFORMED), beside: refusing(SOUND) }
+        }
         Allowance::EqualValue => {
             const UNPLANNED: &str = "SELECT DISTINCT a FROM o WHERE CASE WHEN a THEN 1 END";
             let lines =

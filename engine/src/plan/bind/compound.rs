@@ -215,7 +215,11 @@ fn plan_compound(
     orders: &mut Collations,
 ) -> Result<Planned> {
     let mut collations = compound_collations(&cores);
-    let order = compound_order(&select.order_by, &cores, &collations, output, orders)?;
+    let sorting = match is_wrapped(select) {
+        true => cores[0].headings.iter().map(|it| it.value.collation.unwrap_or_default()).collect(),
+        false => collations.clone(),
+    };
+    let order = compound_order(&select.order_by, &cores, &sorting, output, orders)?;
     if compares_rows(select) {
         collations.iter_mut().for_each(|collation| *collation = orders.order(Some(*collation)));
     }

@@ -6,15 +6,18 @@ use crate::allowance::Allowance;
 use crate::check::compare::outcome::{self, Observed};
 use crate::check::evaluation::may_be_skipped;
 use crate::check::replay::Mismatch;
-use crate::check::schedule::Line;
+use crate::check::schedule::{Line, LineId};
 use crate::check::violation::Problem;
-use crate::diagnosis::Diagnosis;
+use crate::diagnosis::{Diagnosis, blames_json};
 use crate::history::{Outcome, Sql};
-use crate::sql::{CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, may_compile_to_nothing};
+use crate::sql::{
+    CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, TokenKind, may_compile_to_nothing,
+    tokens,
+};
 use crate::target::Capabilities;
 use crate::value::{ErrorClass, Value};
 
-const EXCUSES: [Allowance; 10] = [
+const EXCUSES: [Allowance; 11] = [
     Allowance::IoError,
     Allowance::LockedError,
     Allowance::FullTable,
@@ -25,6 +28,7 @@ const EXCUSES: [Allowance; 10] = [
     Allowance::FailedRollback,
     Allowance::FaultInVirtualTable,
     Allowance::SkippedExpression,
+    Allowance::MalformedJsonb,
 ];
 
 impl Judge<'_> {
@@ -66,6 +70,10 @@ impl Judge<'_> {
                     && may_be_skipped(self.schedule, sql, &mismatch.violation)
                     || is_early && self.reference.has_failing_constant(&sql.text)
             }
+            Allowance::MalformedJsonb => {
+                mismatch.violation.actual.error().is_some_and(blames_json)
+                    && self.has_seen_malformed_jsonb(mismatch.line)
+            }
             Allowance::PlannerError => diagnosis == Some(Diagnosis::PlannerFailure),
             Allowance::FailedAlter => {
                 line.after_failed_change && is_decided_by_compiling(line, sql)
@@ -84,6 +92,20 @@ impl Judge<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Whether a statement up to this one has had a blob that passes for JSONB only at first sight.
+    fn has_seen_malformed_jsonb(&self, line: LineId) -> bool {
+        let is_malformed = |blob: &str, params: &[Value]| {
+            let ask = format!("SELECT 1 WHERE json_valid({blob}, 4) AND NOT json_valid({blob}, 8)");
+            self.reference.ask(&ask, params).is_ok_and(|rows| !rows.is_empty())
+        };
+        self.schedule.lines[..=line].iter().filter_map(|it| it.record.sql()).any(|sql| {
+            let mut literals = tokens(&sql.text).filter(|it| it.kind == TokenKind::Blob);
+            let mut bound = sql.params.iter().filter(|it| matches!(it, Value::Blob(_)));
+            literals.any(|it| is_malformed(it.text, &[]))
+                || bound.any(|it| is_malformed("?1", std::slice::from_ref(it)))
+        })
     }
 
     /// Whether neither SQLite nor the target is known to have the pragma. SQLite ignores such a one.

@@ -17,7 +17,9 @@ use std::rc::Rc;
 use crate::case::{ConnectionId, JournalMode, Synchronous};
 use crate::content::objects;
 use crate::history::{History, Operation, Origin, Outcome, Record, Sql};
-use crate::sql::{Kind, NOISE_COLUMN, Pragma, begins_with, makes_side_database, tokens};
+use crate::sql::{
+    Kind, NOISE_COLUMN, Pragma, begins_with, makes_side_database, reads_clock, tokens,
+};
 use crate::target::Capabilities;
 use crate::world::Moment;
 use lane::Lane;
@@ -273,6 +275,8 @@ impl<'a> Schedule<'a> {
             _ if matches!(role, Role::Hindered(_)) || record.outcome == Outcome::Interrupted => {
                 lane.queries.clear();
             }
+            // The time may differ from one fetch to the next.
+            Operation::Start(slot, sql) if reads_clock(&sql.text) => _ = lane.queries.remove(slot),
             Operation::Start(slot, _) => drop(lane.queries.insert(*slot, id)),
             Operation::Continue(slot) => {
                 let Some(&start) = lane.queries.get(slot) else { return };
