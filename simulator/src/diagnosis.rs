@@ -13,6 +13,7 @@ pub(crate) enum Diagnosis<'a> {
     MissingColumn(&'a str),
     /// One that USING names, and that one side of the join lacks.
     UnsharedColumn(&'a str),
+    DuplicateColumn(&'a str),
     /// Several tables have the column, which is named without its table.
     AmbiguousColumn(&'a str),
     /// Likewise, one that USING names.
@@ -55,14 +56,13 @@ pub(crate) enum Constraint {
     Raise,
 }
 
-const OTHER_SCHEMA: [&str; 8] = [
+const OTHER_SCHEMA: [&str; 7] = [
     "no such index",
     "no such view",
     "no such trigger",
     "already exists",
     "has no column",
     "values were supplied",
-    "duplicate column",
     "there is already",
 ];
 
@@ -105,6 +105,9 @@ impl<'a> Diagnosis<'a> {
     pub fn of(error: &'a SqlError) -> Self {
         match (error.class, error.message.as_str()) {
             (_, "too many levels of trigger recursion") => Self::TriggerDepth,
+            (_, "malformed database schema (sqlite_master) - table x already exists") => {
+                Self::HalfLoadedSchema
+            }
             (ErrorClass::Sql, message)
                 if FAILED_EXPRESSIONS.iter().any(|it| message.contains(it)) =>
             {
@@ -122,9 +125,6 @@ impl<'a> Diagnosis<'a> {
                 Self::Violation(kind.map_or(Constraint::Raise, |(_, kind)| *kind))
             }
             (_, "internal query planner error") => Self::PlannerFailure,
-            (_, "malformed database schema (sqlite_master) - table x already exists") => {
-                Self::HalfLoadedSchema
-            }
             (_, "file is not a database") => Self::NoDatabase,
             (ErrorClass::Other, message)
                 if ["auto-vacuum", "reserved bytes"].iter().any(|it| message.contains(it)) =>
@@ -145,6 +145,7 @@ impl<'a> Diagnosis<'a> {
             .or_else(|| after("no such table: ").map(Self::MissingTable))
             .or_else(|| column().map(Self::MissingColumn))
             .or_else(|| unshared().map(Self::UnsharedColumn))
+            .or_else(|| after("duplicate column name: ").map(Self::DuplicateColumn))
             .or_else(|| {
                 after("ambiguous column name: ")?.rsplit('.').next().map(Self::AmbiguousColumn)
             })
@@ -166,8 +167,14 @@ impl<'a> Diagnosis<'a> {
 
     /// Whether it shows which objects the connection takes the database to have.
     pub fn is_about_schema(self) -> bool {
-        use Diagnosis::{MissingColumn, MissingStoredTable, MissingTable, OtherSchema};
-        matches!(self, MissingTable(_) | MissingStoredTable(_) | MissingColumn(_) | OtherSchema)
+        matches!(
+            self,
+            Self::MissingTable(_)
+                | Self::MissingStoredTable(_)
+                | Self::MissingColumn(_)
+                | Self::DuplicateColumn(_)
+                | Self::OtherSchema
+        )
     }
 }
 

@@ -163,6 +163,8 @@ allowances! {
         "A query through a partial index on `x = -0.0` gives a real for the integer 0 that the row holds";
     LeastInteger "update-changes-least-integer": Accept Value, LATEST_RELEASES, Bug("update-changes-least-integer.json"),
         "An UPDATE turns the real -2^63 in another column into an integer, and leaves the real in its index";
+    SharedExpression "any-column-takes-other-type": Skip Run, ALL_RELEASES, Bug("any-column-takes-other-type.json"),
+        "A generated ANY column is read from an index on another column with the same expression, and has that one's type";
     IndexLosesReal "index-case-loses-real": Accept Value, ALL_RELEASES, Bug("index-case-loses-real.json"),
         "An index on a CASE, or another expression that passes its operand on, gives an integer for a whole number from a generated REAL column";
     WindowSum "window-sum-stays-real": Accept Value, ALL_RELEASES, Bug("window-sum-stays-real.json"),

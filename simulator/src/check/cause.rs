@@ -27,7 +27,7 @@ use crate::world::Moment;
 type Marks = fn(&Context) -> bool;
 
 /// The bugs after which no replay can follow the target.
-const BUGS: [(Allowance, Marks); 17] = [
+const BUGS: [(Allowance, Marks); 18] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::ReusedJournal, reused_journal),
@@ -42,6 +42,7 @@ const BUGS: [(Allowance, Marks); 17] = [
     (Allowance::ReplacedParent, replaced_parent),
     (Allowance::QuotedText, quoted_text),
     (Allowance::LeastReal, least_real),
+    (Allowance::SharedExpression, shared_expression),
     (Allowance::KeptRows, kept_rows),
     (Allowance::SpilledSavepoint, spilled_savepoint),
     (Allowance::WalResetRace, wal_reset_race),
@@ -427,6 +428,24 @@ fn least_real(context: &Context) -> bool {
             .definitions
             .iter()
             .any(|sql| tokens(sql).any(|it| it.is("AS") || it.is("WHERE") || it.depth > 1))
+}
+
+/// The target disagrees with itself, and a generated ANY column has the expression of another column.
+fn shared_expression(context: &Context) -> bool {
+    let (mut all, mut of_any) = (Vec::new(), Vec::new());
+    for words in context.schedule.definitions.iter().map(|sql| Vec::from_iter(tokens(sql))) {
+        for at in (1..words.len()).filter(|&at| words[at - 1].is("AS") && words[at].is("(")) {
+            let inside = words[at + 1..].iter().take_while(|it| it.depth > words[at].depth);
+            let expression = Vec::from_iter(inside.map(|it| it.unquoted().to_ascii_lowercase()));
+            let is_of_column = |it: &&Token| it.depth > words[at].depth || !it.is(",");
+            if words[..at].iter().rev().take_while(is_of_column).any(|it| it.is("ANY")) {
+                of_any.push(expression.clone());
+            }
+            all.push(expression);
+        }
+    }
+    matches!(context.violation.check, Check::Index | Check::Equivalence)
+        && of_any.iter().any(|own| all.iter().filter(|it| *it == own).count() > 1)
 }
 
 /// A write failed inside a transaction, in one of the ways for which SQLite had no statement journal.

@@ -15,8 +15,9 @@ use crate::flawed::{
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 26] = [
+const BUNDLED: [(Allowance, &str); 27] = [
     (Allowance::LeastReal, "least-real-damages-index.json"),
+    (Allowance::SharedExpression, "any-column-takes-other-type.json"),
     (Allowance::IndexLosesReal, "index-case-loses-real.json"),
     (Allowance::WindowSum, "window-sum-stays-real.json"),
     (Allowance::QuotedText, "added-column-damages-index.json"),
@@ -94,6 +95,15 @@ pub fn example(bug: Allowance) -> Option<Example> {
         }
         Allowance::QuotedText => {
             (damaged(), changed(|it| it.steps[3] = Step::sql(0, "ALTER TABLE t ADD c")))
+        }
+        Allowance::SharedExpression => {
+            const UNSHARED: &str =
+                "CREATE TABLE t(c INT, a ANY AS (c * c), b REAL AS (c + c)) STRICT";
+            let inventing = |request: &Request| match request.sql.contains("INDEXED BY") {
+                true => request.run(&["SELECT 1, 2, 3"]),
+                false => request.obey(),
+            };
+            (flawed(inventing), changed(|it| it.steps[0] = Step::sql(0, UNSHARED)))
         }
         Allowance::LeastReal => {
             (damaged(), changed(|it| it.steps[1] = Step::sql(0, "INSERT INTO t VALUES ('-9')")))

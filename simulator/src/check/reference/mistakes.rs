@@ -13,8 +13,8 @@ use rusqlite::ffi::{SQLITE_DBCONFIG_ENABLE_FKEY, SQLITE_DBCONFIG_ENABLE_TRIGGER}
 use super::Reference;
 use super::row_order::without_placing;
 use crate::diagnosis::Diagnosis::{
-    self, AmbiguousColumn, AmbiguousUsing, JoinedColumn, MisplacedAggregate, MissingColumn,
-    MissingStoredTable, MissingTable, UnmatchedKey, UnsharedColumn,
+    self, AmbiguousColumn, AmbiguousUsing, DuplicateColumn, JoinedColumn, MisplacedAggregate,
+    MissingColumn, MissingStoredTable, MissingTable, UnmatchedKey, UnsharedColumn,
 };
 use crate::diagnosis::is_bad_syntax;
 use crate::sql::{Token, TokenKind, quote_name, tokens};
@@ -219,6 +219,17 @@ impl Reference {
                 let is_join = |word: Token| word.is("JOIN") || word.is(",");
                 (mentions(sql, name) || is_stored(name))
                     && tokens(sql).skip_while(|it| !it.is("FROM")).any(is_join)
+            }
+            DuplicateColumn(name) => {
+                let has_it = |table: &str| {
+                    let (name, table) = (quote_name(name), quote_name(table));
+                    self.refusal(&format!("SELECT t.{name} FROM {table} t")).is_none()
+                };
+                let words = Vec::from_iter(tokens(sql));
+                words.windows(2).any(|it| it[1].is("RENAME") && has_it(&it[0].unquoted()))
+                    && words
+                        .windows(2)
+                        .any(|it| it[0].is("TO") && it[1].unquoted().eq_ignore_ascii_case(name))
             }
             JoinedColumn(keyword) => is_stored(keyword),
             UnmatchedKey { child, .. } => {

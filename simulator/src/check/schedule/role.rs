@@ -79,7 +79,7 @@ impl Hindrance {
             ErrorClass::Locked if before.has_open_query || before.in_transaction && is_physical => {
                 Some(Self::OwnConnection)
             }
-            ErrorClass::Corrupt if after_fault && before.has_open_query => {
+            ErrorClass::Corrupt | ErrorClass::Sql if after_fault && before.has_open_query => {
                 let is_half_loaded = Diagnosis::of(error) == Diagnosis::HalfLoadedSchema;
                 is_half_loaded.then_some(Self::HalfLoadedSchema)
             }
