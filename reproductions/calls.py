@@ -1,9 +1,10 @@
 """Bugs that need a second connection, a statement that is kept, or a system call that fails."""
 
+import errno
 import time
 
 from bug import bug
-from library import Connection, before, failing
+from library import Connection, before, failing, name_of
 
 WAL = "PRAGMA journal_mode = wal"
 TRUNCATE = "PRAGMA journal_mode = truncate"
@@ -149,3 +150,28 @@ def wal_reset_race() -> str:
     checkpointer.close()
     db.close()
     return "there was no race" if rivals else Connection("a.db").run("SELECT count(*) FROM t")
+
+
+@bug("3.40.1 3.55.0", should_give="as before", gives="half undone")
+def failed_rollback_to_damages_file() -> str:
+    """ROLLBACK TO meets EIO halfway through the journal, and the transaction stays open. A query
+    then spills a page, and the journal is written on from where the reading stopped."""
+    rows = "WITH n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n LIMIT 200) SELECT i FROM n"
+    state = "SELECT sum(a), (SELECT * FROM pragma_integrity_check) FROM t"
+
+    def is_undone(nth: int) -> bool:
+        db = Connection(f"{nth}.db", "CREATE TABLE t(a, b)", "CREATE INDEX i ON t(a)")
+        earlier = db.run(f"INSERT INTO t SELECT i, zeroblob(500) FROM ({rows})", state)
+        db.run("PRAGMA cache_size = 1", "SAVEPOINT p", "UPDATE t SET a = -a")
+        reads = iter(range(1, 2**63))
+
+        def is_it(file: int, *_: object) -> bool:
+            return name_of(file).endswith("-journal") and next(reads) == nth
+
+        with before("pread", is_it, errno.EIO):
+            db.run("ROLLBACK TO p")
+        db.run("SELECT sum(length(b)) FROM t", "ROLLBACK")
+        db.close()
+        return Connection(f"{nth}.db").run(state) == earlier
+
+    return "as before" if all(map(is_undone, range(1, 30))) else "half undone"

@@ -85,15 +85,18 @@ class Connection:
 
 
 @contextmanager
-def before(call: str, hook: Callable[..., bool | None]) -> Iterator[None]:
-    """The hook gets the arguments of each such call of the Unix VFS. True makes the call fail."""
+def before(
+    call: str, hook: Callable[..., bool | None], error: int = errno.ESTALE
+) -> Iterator[None]:
+    """The hook gets the arguments of each such call of the Unix VFS. True makes the call fail.
+
+    The error is not EIO by default, which the VFS reports from a read as a damaged file system."""
     signature = ctypes.CFUNCTYPE(*SIGNATURES[call], use_errno=True)
     real = signature((call, libc))
 
     def hooked(*arguments: object) -> int:
         if hook(*arguments):
-            # The VFS would report EIO from a read as a damaged file system.
-            ctypes.set_errno(errno.ESTALE)
+            ctypes.set_errno(error)
             return -1
         return int(real(*arguments))
 

@@ -204,6 +204,12 @@ pub(crate) fn blames_vacuum_flag(report: &[Row]) -> bool {
     lines.any(|line| wordings.iter().any(|it| line.contains(it)))
 }
 
+/// Whether ALTER TABLE finds a clash between two keys of a table that CREATE TABLE has accepted.
+pub(crate) fn blames_stored_keys(error: &SqlError) -> bool {
+    error.message.starts_with("error in table ")
+        && error.message.ends_with(": conflicting ON CONFLICT clauses specified")
+}
+
 /// Whether a JSON function has refused its argument.
 pub(crate) fn blames_json(error: &SqlError) -> bool {
     ["malformed JSON", "JSON cannot hold"].iter().any(|it| error.message.contains(it))

@@ -76,7 +76,7 @@ allowances! {
     SkippedExpression "skipped-expression": Skip Statement, Without(SamePlans), Sqlite("optoverview.html"),
         "An expression fails under one plan, and another has no need to evaluate it";
     MalformedJsonb "malformed-jsonb": Skip Statement, Without(SamePlans), Sqlite("json1.html#handling_of_malformed_jsonb"),
-        "A JSON function refuses a blob that only looks like JSONB, where the reference makes something of it";
+        "A JSON function refuses a blob that only looks like JSONB, or JSONB cast to text, where the reference makes something of it";
     EqualValue "equal-value": Accept Value, Every, Sqlite("lang_select.html#removal_of_duplicate_rows_distinct_processing_"),
         "Of values that compare equal, such as 1 and 1.0, a rewritten form of a query keeps another, or DISTINCT that of another group";
     HalfReadQuery "half-read-query": Skip Statement, Every, Sqlite("isolation.html"),
@@ -197,6 +197,11 @@ allowances! {
             cure: "Use synchronous=FULL, or run PRAGMA wal_checkpoint(TRUNCATE) when the program starts",
         },
         "Repeating a commit that power loss took mends the WAL's checksums, and a later lost commit comes back";
+    HalfPlayedJournal "failed-rollback-to-damages-file": Skip Run, ALL_RELEASES, Loss {
+            case: "failed-rollback-to-damages-file.json",
+            cure: "Run ROLLBACK, and nothing before it, after a ROLLBACK TO has failed",
+        },
+        "ROLLBACK TO meets EIO halfway through the journal, a later statement writes on from there, and the transaction is only half undone";
     UnreadStatistics "unread-statistics-lose-commit": Skip Run, ALL_RELEASES, Loss {
             case: "unread-statistics-lose-commit.json",
             cure: "Check that a schema change is there after it has succeeded, or drop sqlite_stat1 and any sqlite_stat4 before it and run ANALYZE after",

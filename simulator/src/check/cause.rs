@@ -17,7 +17,9 @@ use super::violation::{Detail, Gap, Shown, Violation};
 use crate::allowance::Allowance;
 use crate::case::{FaultKind, JournalMode, Synchronous};
 use crate::content::{Audit, objects};
-use crate::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag, broken_by_rename};
+use crate::diagnosis::{
+    Constraint, Diagnosis, blames_stored_keys, blames_vacuum_flag, broken_by_rename,
+};
 use crate::history::{Inspection, Occasion, Operation, Outcome, Record, Sql};
 use crate::promise::Check;
 use crate::sql::{Kind, Token, TokenKind, switch, tokens};
@@ -27,12 +29,13 @@ use crate::world::Moment;
 type Marks = fn(&Context) -> bool;
 
 /// The bugs after which no replay can follow the target.
-const BUGS: [(Allowance, Marks); 18] = [
+const BUGS: [(Allowance, Marks); 19] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::ReusedJournal, reused_journal),
     (Allowance::TornJournal, torn_journal),
     (Allowance::PaddedCommit, padded_commit),
+    (Allowance::HalfPlayedJournal, half_played_journal),
     (Allowance::UnreadStatistics, unread_statistics),
     (Allowance::StaleDeferral, stale_deferral),
     (Allowance::OvertakenAlter, overtaken_alter),
@@ -68,8 +71,8 @@ pub(super) fn name(
         notes.gap.get_or_insert(Gap::MissedOrphan { step: violation.step });
         return None;
     }
-    if is_botched_rename(schedule, &violation) {
-        notes.gap.get_or_insert(Gap::BotchedRename { step: violation.step });
+    if is_botched_alter(schedule, &violation) {
+        notes.gap.get_or_insert(Gap::BotchedAlter { step: violation.step });
         return None;
     }
     let has_loop = |shown: &Shown| shown.error().map(Diagnosis::of) == Some(Diagnosis::ColumnLoop);
@@ -109,16 +112,16 @@ fn may_have_orphans(schedule: &Schedule) -> bool {
         || schedule.lines.iter().filter_map(|line| line.record.sql()).any(loosens)
 }
 
-/// SQLite renames nothing in a common table that it never resolves, as after a mistake in another or
-/// in an expression that it has folded away, and then refuses its own result.
-fn is_botched_rename(schedule: &Schedule, violation: &Violation) -> bool {
-    let has_with = |sql: &&str| tokens(sql).any(|it| it.is("WITH"));
-    let object = violation.expected.error().and_then(broken_by_rename);
+/// SQLite reads its schema anew for ALTER TABLE, and may refuse what is sound. It renames nothing in a
+/// common table that it never resolves, and it takes keys that differ only in a collation for one.
+fn is_botched_alter(schedule: &Schedule, violation: &Violation) -> bool {
+    let Some(error) = violation.expected.error() else { return false };
+    let has_with = |name: &str| {
+        let names_it = |sql: &&&str| tokens(sql).take(9).any(|it| it.unquoted() == name);
+        schedule.definitions.iter().filter(names_it).any(|sql| tokens(sql).any(|it| it.is("WITH")))
+    };
     violation.actual == Shown::SUCCESS
-        && object.is_some_and(|name| {
-            let names_it = |sql: &&&str| tokens(sql).take(9).any(|it| it.unquoted() == name);
-            schedule.definitions.iter().filter(names_it).any(has_with)
-        })
+        && (broken_by_rename(error).is_some_and(has_with) || blames_stored_keys(error))
 }
 
 fn is_corrupt(shown: &Shown) -> bool {
@@ -260,6 +263,18 @@ fn padded_commit(context: &Context) -> bool {
         && context.follows_power_loss()
         && lost_at > Moment(0)
         && context.lines_since(lost_at).any(|line| line.record.logged_at.is_some())
+}
+
+/// A ROLLBACK TO met EIO in a rollback journal, and its transaction went on.
+fn half_played_journal(context: &Context) -> bool {
+    let stops_halfway = |record: &Record| {
+        record.marks.read_corrupt
+            && record.error().is_some()
+            && record.after.in_transaction
+            && record.executed().is_some_and(|sql| sql.kind == Kind::Rollback)
+    };
+    context.schedule.laxest_before(context.violation.at).0 != JournalMode::Wal
+        && context.recent().any(stops_halfway)
 }
 
 /// A statement passed over a failed read, in a database that has statistics.

@@ -53,8 +53,8 @@ pub(super) fn gap(gap: &Gap) -> String {
         Gap::MissedOrphan { step } => {
             format!("a bug of the reference let {} break a foreign key", place(*step))
         }
-        Gap::BotchedRename { step } => {
-            format!("the reference can't follow the rename in {} through a WITH", place(*step))
+        Gap::BotchedAlter { step } => {
+            format!("a bug of the reference keeps it from the ALTER TABLE in {}", place(*step))
         }
         Gap::ColumnLoop => {
             "a table can't be read, as a generated column is computed from itself".to_owned()

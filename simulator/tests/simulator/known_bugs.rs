@@ -15,7 +15,7 @@ use crate::flawed::{
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 27] = [
+const BUNDLED: [(Allowance, &str); 28] = [
     (Allowance::LeastReal, "least-real-damages-index.json"),
     (Allowance::SharedExpression, "any-column-takes-other-type.json"),
     (Allowance::IndexLosesReal, "index-case-loses-real.json"),
@@ -36,6 +36,7 @@ const BUNDLED: [(Allowance, &str); 27] = [
     (Allowance::SkippedTimeout, "timeout-skipped-after-timeout.json"),
     (Allowance::FailedRelease, "failed-release-hides-rollback.json"),
     (Allowance::LostCommitReturns, "lost-commit-returns.json"),
+    (Allowance::HalfPlayedJournal, "failed-rollback-to-damages-file.json"),
     (Allowance::UnreadStatistics, "unread-statistics-lose-commit.json"),
     (Allowance::OvertakenAlter, "failed-alter-outlives-transaction.json"),
     (Allowance::StaleDeferral, "stale-deferral-keeps-row.json"),
@@ -186,6 +187,7 @@ pub fn example(bug: Allowance) -> Option<Example> {
             changed(|it| it.settings.synchronous = Synchronous::Extra),
         ),
         Allowance::ReusedJournal => (damaged(), changed(|it| it.steps[2].faults.clear())),
+        Allowance::HalfPlayedJournal => (damaged(), changed(|it| it.steps[6].faults.clear())),
         Allowance::PaddedCommit => (damaged(), changed(|it| drop(it.steps.remove(1)))),
         _ => unreachable!("{bug} has no bug beside it"),
     };
@@ -307,10 +309,27 @@ fn one_that_harms_data_fails_by_name_unless_the_case_was_generated() {
 }
 
 #[test]
+fn a_sound_alter_table_that_only_the_reference_refuses_is_inconclusive() {
+    const KEYS: &str = "CREATE TABLE t(a, b COLLATE NOCASE UNIQUE ON CONFLICT IGNORE, \
+        UNIQUE (b COLLATE BINARY) ON CONFLICT ABORT)";
+    const FOLDED: &str = "CREATE TRIGGER g DELETE ON t BEGIN \
+        SELECT (WITH c AS (SELECT * FROM t) SELECT *) IN (); END";
+    for lines in [
+        &[KEYS, "ALTER TABLE t DROP a"][..],
+        &["CREATE TABLE t(b)", FOLDED, "ALTER TABLE t RENAME TO u"],
+    ] {
+        let verdict = Simulator::new(Engine::default()).replay(&case(lines));
+        assert_eq!(verdict.failure, None);
+        assert!(verdict.inconclusive.is_some(), "{lines:?}");
+    }
+}
+
+#[test]
 fn the_cures_work() {
     const TRUNCATE: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
     type Cure = fn(&mut Case);
-    let cures: [(&str, Cure); 10] = [
+    let cures: [(&str, Cure); 11] = [
+        ("failed-rollback-to-damages-file", |it| it.steps.insert(7, Step::sql(0, "ROLLBACK"))),
         ("failed-release-hides-rollback", |it| it.steps[4] = Step::sql(0, "ROLLBACK")),
         ("lost-commit-returns", |it| it.steps.insert(6, Step::sql(0, TRUNCATE))),
         ("unread-statistics-lose-commit", |it| {

@@ -94,16 +94,19 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether a statement up to this one has had a blob that passes for JSONB only at first sight.
+    /// Whether a statement up to this one has had a blob that passes for JSONB only at first sight,
+    /// or JSONB that is cast to text, which then passes for JSON.
     fn has_seen_malformed_jsonb(&self, line: LineId) -> bool {
         let is_malformed = |blob: &str, params: &[Value]| {
             let ask = format!("SELECT 1 WHERE json_valid({blob}, 4) AND NOT json_valid({blob}, 8)");
             self.reference.ask(&ask, params).is_ok_and(|rows| !rows.is_empty())
         };
         self.schedule.lines[..=line].iter().filter_map(|it| it.record.sql()).any(|sql| {
-            let mut literals = tokens(&sql.text).filter(|it| it.kind == TokenKind::Blob);
+            let words = Vec::from_iter(tokens(&sql.text));
+            let mut literals = words.iter().filter(|it| it.kind == TokenKind::Blob);
             let mut bound = sql.params.iter().filter(|it| matches!(it, Value::Blob(_)));
-            literals.any(|it| is_malformed(it.text, &[]))
+            words.windows(3).any(|it| it[0].is("CAST") && it[2].text.starts_with("jsonb"))
+                || literals.any(|it| is_malformed(it.text, &[]))
                 || bound.any(|it| is_malformed("?1", std::slice::from_ref(it)))
         })
     }

@@ -85,6 +85,24 @@ pub(super) fn check_aliased_aggregates<'e>(
     Ok(())
 }
 
+/// Rows are chosen and grouped before a window function has a value.
+pub(super) fn check_aliased_windows(
+    query: &Query,
+    is_column: impl Fn(&ColumnName) -> bool,
+) -> Result<()> {
+    let has_window =
+        |node: &Expr| matches!(&node.kind, ExprKind::Function(call) if call.over.is_some());
+    let clauses = query.having.iter().chain(&query.filter).chain(&query.group_by);
+    for node in clauses.flat_map(Expr::descendants) {
+        if let Some(name) = node.as_name()
+            && aliased(query, node, &is_column).is_some_and(|it| it.descendants().any(has_window))
+        {
+            return Err(Error::sql(format!("misuse of aliased window function {name}")));
+        }
+    }
+    Ok(())
+}
+
 /// Left of a RIGHT or FULL join, `*` shows a merged column as its bare name would.
 /// `sources` has each one's columns, and those of them that are merged with an earlier one's.
 pub(super) fn check_merged_columns<'a>(

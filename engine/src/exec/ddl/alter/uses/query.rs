@@ -1,6 +1,8 @@
 //! The uses of names in a SELECT, and the names of its columns.
 
-use super::checks::{check_aliased_aggregates, check_grouping, check_merged_columns, has};
+use super::checks::{
+    check_aliased_aggregates, check_aliased_windows, check_grouping, check_merged_columns, has,
+};
 use super::scope::{Scope, Source};
 use super::{Finder, Pass, Use};
 use crate::limits::MAX_EXPANDED_DEPTH;
@@ -260,6 +262,7 @@ impl Finder<'_> {
             check_grouping(query, self.depth == 1, |name| scope.has_column(name))?;
             let having = query.having.iter().filter(|_| self.is_in_read_view());
             check_aliased_aggregates(query, having, |name| scope.has_column(name))?;
+            check_aliased_windows(query, |name| scope.has_column(name))?;
         }
         self.expressions(query.having.iter().chain(&query.filter))?;
         self.join_conditions(&query.from)?;
