@@ -175,3 +175,11 @@ def failed_rollback_to_damages_file() -> str:
         return Connection(f"{nth}.db").run(state) == earlier
 
     return "as before" if all(map(is_undone, range(1, 30))) else "half undone"
+
+
+@bug("3.55.0", should_give="error: no such table: v", gives="2")
+def dropped_view_is_counted() -> str:
+    """count(*) of a compound view that reads no table never looks at the schema's version."""
+    db = Connection("a.db", "CREATE VIEW v AS VALUES (0), (0)")
+    Connection("a.db", "DROP VIEW v")
+    return db.run("SELECT count(*) FROM v")

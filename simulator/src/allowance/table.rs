@@ -165,6 +165,8 @@ allowances! {
         "An UPDATE turns the real -2^63 in another column into an integer, and leaves the real in its index";
     SharedExpression "any-column-takes-other-type": Skip Run, ALL_RELEASES, Bug("any-column-takes-other-type.json"),
         "A generated ANY column is read from an index on another column with the same expression, and has that one's type";
+    CountedView "dropped-view-is-counted": Skip Run, LATER_RELEASES, Bug("dropped-view-is-counted.json"),
+        "count(*) of a compound view that reads no table doesn't notice that another connection has dropped the view";
     IndexLosesReal "index-case-loses-real": Accept Value, ALL_RELEASES, Bug("index-case-loses-real.json"),
         "An index on a CASE, or another expression that passes its operand on, gives an integer for a whole number from a generated REAL column";
     WindowSum "window-sum-stays-real": Accept Value, ALL_RELEASES, Bug("window-sum-stays-real.json"),

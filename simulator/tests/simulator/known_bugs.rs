@@ -15,9 +15,10 @@ use crate::flawed::{
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 28] = [
+const BUNDLED: [(Allowance, &str); 29] = [
     (Allowance::LeastReal, "least-real-damages-index.json"),
     (Allowance::SharedExpression, "any-column-takes-other-type.json"),
+    (Allowance::CountedView, "dropped-view-is-counted.json"),
     (Allowance::IndexLosesReal, "index-case-loses-real.json"),
     (Allowance::WindowSum, "window-sum-stays-real.json"),
     (Allowance::QuotedText, "added-column-damages-index.json"),
@@ -106,6 +107,10 @@ pub fn example(bug: Allowance) -> Option<Example> {
             };
             (flawed(inventing), changed(|it| it.steps[0] = Step::sql(0, UNSHARED)))
         }
+        Allowance::CountedView => (
+            answering("SELECT * FROM v", instead(&["VALUES (0), (0)"])),
+            changed(|it| it.steps[2] = Step::sql(0, "SELECT * FROM v")),
+        ),
         Allowance::LeastReal => {
             (damaged(), changed(|it| it.steps[1] = Step::sql(0, "INSERT INTO t VALUES ('-9')")))
         }

@@ -1,25 +1,14 @@
-//! Names the cause of a run's first violation, where the history shows it: a known bug of SQLite's, or
-//! a setting that lets power loss do what it did.
-//!
-//! A bug is named only if what sets it off has happened, and since the last audit that was sound.
-//!
-//! The reference is asked in ways that avoid its own bugs, so that other targets are held to the
-//! documentation. They must share only `fail-reuses-autoincrement`, and the two that the generator
-//! keeps from them: `update-changes-least-integer` and `merged-column-is-not-in-list`. For a sorted
-//! compound and a row subquery, both answers pass. The bugs that can't be avoided make a run
-//! inconclusive.
+//! How each of SQLite's known bugs shows in a history.
 
 use std::collections::BTreeSet;
 
-use super::notes::Notes;
-use super::schedule::{Line, Schedule};
-use super::violation::{Detail, Gap, Shown, Violation};
+use super::context::Context;
 use crate::allowance::Allowance;
-use crate::case::{FaultKind, JournalMode, Synchronous};
-use crate::content::{Audit, objects};
-use crate::diagnosis::{
-    Constraint, Diagnosis, blames_stored_keys, blames_vacuum_flag, broken_by_rename,
-};
+use crate::case::{JournalMode, Synchronous};
+use crate::check::schedule::Line;
+use crate::check::violation::{Shown, Violation};
+use crate::content::objects;
+use crate::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag};
 use crate::history::{Inspection, Occasion, Operation, Outcome, Record, Sql};
 use crate::promise::Check;
 use crate::sql::{Kind, Token, TokenKind, switch, tokens};
@@ -29,7 +18,7 @@ use crate::world::Moment;
 type Marks = fn(&Context) -> bool;
 
 /// The bugs after which no replay can follow the target.
-const BUGS: [(Allowance, Marks); 19] = [
+pub(super) const BUGS: [(Allowance, Marks); 20] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::ReusedJournal, reused_journal),
@@ -46,152 +35,11 @@ const BUGS: [(Allowance, Marks); 19] = [
     (Allowance::QuotedText, quoted_text),
     (Allowance::LeastReal, least_real),
     (Allowance::SharedExpression, shared_expression),
+    (Allowance::CountedView, counted_view),
     (Allowance::KeptRows, kept_rows),
     (Allowance::SpilledSavepoint, spilled_savepoint),
     (Allowance::WalResetRace, wal_reset_race),
 ];
-
-/// The violation with its cause, or none if it is a known bug that the run puts up with.
-pub(super) fn name(
-    schedule: &Schedule,
-    violation: Violation,
-    notes: &mut Notes,
-) -> Option<Violation> {
-    if violation.named.is_some() {
-        return Some(violation);
-    }
-    if is_corrupt(&violation.expected)
-        && !is_corrupt(&violation.actual)
-        && !schedule.may_do_damage()
-    {
-        notes.gap.get_or_insert(Gap::ReferenceFailed { step: violation.step });
-        return None;
-    }
-    if violation.details.contains(&Detail::OrphanInReference) && !may_have_orphans(schedule) {
-        notes.gap.get_or_insert(Gap::MissedOrphan { step: violation.step });
-        return None;
-    }
-    if is_botched_alter(schedule, &violation) {
-        notes.gap.get_or_insert(Gap::BotchedAlter { step: violation.step });
-        return None;
-    }
-    let has_loop = |shown: &Shown| shown.error().map(Diagnosis::of) == Some(Diagnosis::ColumnLoop);
-    if violation.check == Check::Integrity && has_loop(&violation.actual) {
-        notes.gap = Some(Gap::ColumnLoop);
-        return None;
-    }
-    let is_shared = |error| notes.gap == Some(Gap::Unreadable(SqlError::clone(error)));
-    if violation.check == Check::Integrity && violation.actual.error().is_some_and(is_shared) {
-        return None;
-    }
-    let context = Context { schedule, violation: &violation };
-    let (mode, synchronous) = schedule.laxest_before(violation.at);
-    // SQLite's page on `PRAGMA synchronous` allows for damage with these.
-    let risks_damage = synchronous == Synchronous::Off
-        || synchronous == Synchronous::Normal && mode != JournalMode::Wal;
-    if risks_damage && context.inspections().any(|it| it.occasion == Occasion::PowerLoss) {
-        return Some(violation.with(Detail::Risk(mode, synchronous)));
-    }
-    match BUGS.into_iter().find(|(bug, has_marks)| notes.applies(*bug) && has_marks(&context)) {
-        Some((bug, _)) => notes.allow_or(bug, || violation).err().map(|violation| *violation),
-        None => Some(violation),
-    }
-}
-
-/// Whether foreign keys were ever off or deferred, so that a row may rightly lack its parent.
-fn may_have_orphans(schedule: &Schedule) -> bool {
-    let loosens = |sql: &Sql| match sql.kind {
-        Kind::Pragma => {
-            tokens(&sql.text).any(|it| it.is_any(&["foreign_keys", "defer_foreign_keys"]))
-        }
-        kind => kind == Kind::Define && tokens(&sql.text).any(|it| it.is("DEFERRED")),
-    };
-    let settings = &schedule.history.settings;
-    !settings.foreign_keys
-        || settings.application.is_some()
-        || schedule.lines.iter().filter_map(|line| line.record.sql()).any(loosens)
-}
-
-/// SQLite reads its schema anew for ALTER TABLE, and may refuse what is sound. It renames nothing in a
-/// common table that it never resolves, and it takes keys that differ only in a collation for one.
-fn is_botched_alter(schedule: &Schedule, violation: &Violation) -> bool {
-    let Some(error) = violation.expected.error() else { return false };
-    let has_with = |name: &str| {
-        let names_it = |sql: &&&str| tokens(sql).take(9).any(|it| it.unquoted() == name);
-        schedule.definitions.iter().filter(names_it).any(|sql| tokens(sql).any(|it| it.is("WITH")))
-    };
-    violation.actual == Shown::SUCCESS
-        && (broken_by_rename(error).is_some_and(has_with) || blames_stored_keys(error))
-}
-
-fn is_corrupt(shown: &Shown) -> bool {
-    shown.error().is_some_and(|it| it.class == ErrorClass::Corrupt)
-}
-
-struct Context<'a> {
-    schedule: &'a Schedule<'a>,
-    violation: &'a Violation,
-}
-
-impl Context<'_> {
-    /// Up to the violation, and with the one that made it.
-    fn inspections(&self) -> impl DoubleEndedIterator<Item = &Inspection> {
-        self.schedule.history.inspections.iter().filter(|it| it.at <= self.violation.at)
-    }
-
-    /// The last inspection before the violation that `counts`.
-    fn last(&self, counts: impl Fn(&Inspection) -> bool) -> Moment {
-        self.inspections()
-            .rfind(|it| it.at < self.violation.at && counts(it))
-            .map_or(Moment(0), |it| it.at)
-    }
-
-    /// SQLite's own, as another engine beside it sets off none of its bugs alone.
-    fn lines_since(&self, moment: Moment) -> impl DoubleEndedIterator<Item = &Line<'_>> + Clone {
-        self.all_since(moment).filter(|line| line.target.shares_sqlite_bugs)
-    }
-
-    fn all_since(&self, moment: Moment) -> impl DoubleEndedIterator<Item = &Line<'_>> + Clone {
-        let lines = self.schedule.lines.iter();
-        lines.filter(move |it| moment < it.record.start && it.record.start < self.violation.at)
-    }
-
-    /// Since the last audit of the files, which found nothing wrong.
-    fn recent(&self) -> impl DoubleEndedIterator<Item = &Record> + Clone {
-        self.lines_since(self.last(|it| it.occasion != Occasion::Live)).map(|line| line.record)
-    }
-
-    /// The same, of every engine.
-    fn recent_of_all(&self) -> impl Iterator<Item = &Record> {
-        self.all_since(self.last(|it| it.occasion != Occasion::Live)).map(|line| line.record)
-    }
-
-    fn follows_power_loss(&self) -> bool {
-        self.violation.details.contains(&Detail::After(Occasion::PowerLoss))
-    }
-
-    fn is_about_answers(&self) -> bool {
-        matches!(
-            self.violation.check,
-            Check::Result | Check::Error | Check::Schema | Check::Durability
-        )
-    }
-
-    /// The last statement, if it is a write that reports damage which no audit finds.
-    fn write_that_feigns_damage(&self) -> Option<&Sql> {
-        let mut audits = self.schedule.history.inspections.iter().flat_map(|it| &it.by_sqlite);
-        let last = self.recent().next_back()?.executed().filter(|sql| sql.kind == Kind::Write);
-        last.filter(|_| is_corrupt(&self.violation.actual) && audits.all(Audit::is_sound))
-    }
-
-    fn is_wal(&self) -> bool {
-        self.schedule.history.settings.journal_mode == JournalMode::Wal
-    }
-
-    fn was_torn(&self) -> bool {
-        self.schedule.history.faults.contains_key(&FaultKind::TornWrite)
-    }
-}
 
 /// A torn write has left an empty database, whose header then makes trouble.
 fn torn_header(context: &Context) -> bool {
@@ -461,6 +309,22 @@ fn shared_expression(context: &Context) -> bool {
     }
     matches!(context.violation.check, Check::Index | Check::Equivalence)
         && of_any.iter().any(|own| all.iter().filter(|it| *it == own).count() > 1)
+}
+
+/// A query has counted the rows of a view that another connection had dropped.
+fn counted_view(context: &Context) -> bool {
+    let Violation { sql: Some(query), conn, actual, .. } = context.violation else { return false };
+    let drops_it = |line: &Line| {
+        let words = Vec::from_iter(line.record.executed().iter().flat_map(|it| tokens(&it.text)));
+        let is_read = |name: &Token| tokens(query).any(|it| it.unquoted() == name.unquoted());
+        Some(line.record.conn) != *conn
+            && matches!(&words[..], [drop, view, ..] if drop.is("DROP") && view.is("VIEW"))
+            && words.iter().rfind(|it| !it.is(";")).is_some_and(is_read)
+    };
+    context.is_about_answers()
+        && actual.error().is_none()
+        && tokens(query).take(2).any(|it| it.is("count"))
+        && context.all_since(Moment(0)).any(drops_it)
 }
 
 /// A write failed inside a transaction, in one of the ways for which SQLite had no statement journal.

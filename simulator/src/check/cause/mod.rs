@@ -1,0 +1,98 @@
+//! Names the cause of a run's first violation, where the history shows it: a known bug of SQLite's, or
+//! a setting that lets power loss do what it did.
+//!
+//! A bug is named only if what sets it off has happened, and since the last audit that was sound.
+//!
+//! The reference is asked in ways that avoid its own bugs, so that other targets are held to the
+//! documentation. They must share only `fail-reuses-autoincrement`, and the two that the generator
+//! keeps from them: `update-changes-least-integer` and `merged-column-is-not-in-list`. For a sorted
+//! compound and a row subquery, both answers pass. The bugs that can't be avoided make a run
+//! inconclusive.
+
+mod context;
+mod marks;
+
+use super::notes::Notes;
+use super::schedule::Schedule;
+use super::violation::{Detail, Gap, Shown, Violation};
+use crate::case::{JournalMode, Synchronous};
+use crate::diagnosis::{Diagnosis, blames_stored_keys, broken_by_rename};
+use crate::history::{Occasion, Sql};
+use crate::promise::Check;
+use crate::sql::{Kind, tokens};
+use crate::value::SqlError;
+use context::{Context, is_corrupt};
+use marks::BUGS;
+
+/// The violation with its cause, or none if it is a known bug that the run puts up with.
+pub(super) fn name(
+    schedule: &Schedule,
+    violation: Violation,
+    notes: &mut Notes,
+) -> Option<Violation> {
+    if violation.named.is_some() {
+        return Some(violation);
+    }
+    if is_corrupt(&violation.expected)
+        && !is_corrupt(&violation.actual)
+        && !schedule.may_do_damage()
+    {
+        notes.gap.get_or_insert(Gap::ReferenceFailed { step: violation.step });
+        return None;
+    }
+    if violation.details.contains(&Detail::OrphanInReference) && !may_have_orphans(schedule) {
+        notes.gap.get_or_insert(Gap::MissedOrphan { step: violation.step });
+        return None;
+    }
+    if is_botched_alter(schedule, &violation) {
+        notes.gap.get_or_insert(Gap::BotchedAlter { step: violation.step });
+        return None;
+    }
+    let has_loop = |shown: &Shown| shown.error().map(Diagnosis::of) == Some(Diagnosis::ColumnLoop);
+    if violation.check == Check::Integrity && has_loop(&violation.actual) {
+        notes.gap = Some(Gap::ColumnLoop);
+        return None;
+    }
+    let is_shared = |error| notes.gap == Some(Gap::Unreadable(SqlError::clone(error)));
+    if violation.check == Check::Integrity && violation.actual.error().is_some_and(is_shared) {
+        return None;
+    }
+    let context = Context { schedule, violation: &violation };
+    let (mode, synchronous) = schedule.laxest_before(violation.at);
+    // SQLite's page on `PRAGMA synchronous` allows for damage with these.
+    let risks_damage = synchronous == Synchronous::Off
+        || synchronous == Synchronous::Normal && mode != JournalMode::Wal;
+    if risks_damage && context.inspections().any(|it| it.occasion == Occasion::PowerLoss) {
+        return Some(violation.with(Detail::Risk(mode, synchronous)));
+    }
+    match BUGS.into_iter().find(|(bug, has_marks)| notes.applies(*bug) && has_marks(&context)) {
+        Some((bug, _)) => notes.allow_or(bug, || violation).err().map(|violation| *violation),
+        None => Some(violation),
+    }
+}
+
+/// Whether foreign keys were ever off or deferred, so that a row may rightly lack its parent.
+fn may_have_orphans(schedule: &Schedule) -> bool {
+    let loosens = |sql: &Sql| match sql.kind {
+        Kind::Pragma => {
+            tokens(&sql.text).any(|it| it.is_any(&["foreign_keys", "defer_foreign_keys"]))
+        }
+        kind => kind == Kind::Define && tokens(&sql.text).any(|it| it.is("DEFERRED")),
+    };
+    let settings = &schedule.history.settings;
+    !settings.foreign_keys
+        || settings.application.is_some()
+        || schedule.lines.iter().filter_map(|line| line.record.sql()).any(loosens)
+}
+
+/// SQLite reads its schema anew for ALTER TABLE, and may refuse what is sound. It renames nothing in a
+/// common table that it never resolves, and it takes keys that differ only in a collation for one.
+fn is_botched_alter(schedule: &Schedule, violation: &Violation) -> bool {
+    let Some(error) = violation.expected.error() else { return false };
+    let has_with = |name: &str| {
+        let names_it = |sql: &&&str| tokens(sql).take(9).any(|it| it.unquoted() == name);
+        schedule.definitions.iter().filter(names_it).any(|sql| tokens(sql).any(|it| it.is("WITH")))
+    };
+    violation.actual == Shown::SUCCESS
+        && (broken_by_rename(error).is_some_and(has_with) || blames_stored_keys(error))
+}
