@@ -363,6 +363,12 @@ fn an_orphan_that_the_reference_overlooks_is_inconclusive_only_where_none_may_be
         case.settings.foreign_keys = true;
         Simulator::new(Engine::default()).replay(&case)
     };
-    assert!(verdict("SELECT 0").inconclusive.unwrap().contains("break a foreign key"));
-    assert!(verdict("PRAGMA foreign_keys = 1").failure.is_some());
+    assert!(
+        verdict("PRAGMA foreign_keys = 1").inconclusive.unwrap().contains("break a foreign key")
+    );
+    assert!(
+        verdict("CREATE TABLE o(a UNIQUE REFERENCES o(a) DEFERRABLE INITIALLY DEFERRED)")
+            .failure
+            .is_some()
+    );
 }

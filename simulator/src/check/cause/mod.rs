@@ -19,7 +19,7 @@ use crate::case::{JournalMode, Synchronous};
 use crate::diagnosis::{Diagnosis, blames_stored_keys, broken_by_rename};
 use crate::history::{Occasion, Sql};
 use crate::promise::Check;
-use crate::sql::{Kind, tokens};
+use crate::sql::{Kind, Pragma, switch, tokens};
 use crate::value::SqlError;
 use context::{Context, is_corrupt};
 use marks::BUGS;
@@ -73,11 +73,13 @@ pub(super) fn name(
 
 /// Whether foreign keys were ever off or deferred, so that a row may rightly lack its parent.
 fn may_have_orphans(schedule: &Schedule) -> bool {
-    let loosens = |sql: &Sql| match sql.kind {
-        Kind::Pragma => {
-            tokens(&sql.text).any(|it| it.is_any(&["foreign_keys", "defer_foreign_keys"]))
-        }
-        kind => kind == Kind::Define && tokens(&sql.text).any(|it| it.is("DEFERRED")),
+    let loosens = |sql: &Sql| match sql.pragma() {
+        Some(Pragma { name, value: Some(value), .. }) => match name.as_str() {
+            "foreign_keys" => switch(&value) != Some(true),
+            "defer_foreign_keys" => switch(&value) != Some(false),
+            _ => false,
+        },
+        _ => sql.kind == Kind::Define && tokens(&sql.text).any(|it| it.is("DEFERRED")),
     };
     let settings = &schedule.history.settings;
     !settings.foreign_keys
