@@ -210,6 +210,10 @@ pub(crate) fn blames_stored_keys(error: &SqlError) -> bool {
         && error.message.ends_with(": conflicting ON CONFLICT clauses specified")
 }
 
+pub(crate) fn blames_group_number(error: &SqlError) -> bool {
+    error.message.contains(" GROUP BY term out of range")
+}
+
 /// Whether a JSON function has refused its argument.
 pub(crate) fn blames_json(error: &SqlError) -> bool {
     ["malformed JSON", "JSON cannot hold"].iter().any(|it| error.message.contains(it))

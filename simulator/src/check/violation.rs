@@ -267,8 +267,8 @@ pub(super) enum Gap {
     MissedOrphan {
         step: Option<usize>,
     },
-    /// The reference failed at an ALTER TABLE that is sound.
-    BotchedAlter {
+    /// The reference refused a statement that is sound.
+    WrongRefusal {
         step: Option<usize>,
     },
     /// A table can't be read, as a generated column is computed from itself.

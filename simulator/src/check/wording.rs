@@ -53,8 +53,8 @@ pub(super) fn gap(gap: &Gap) -> String {
         Gap::MissedOrphan { step } => {
             format!("a bug of the reference let {} break a foreign key", place(*step))
         }
-        Gap::BotchedAlter { step } => {
-            format!("a bug of the reference keeps it from the ALTER TABLE in {}", place(*step))
+        Gap::WrongRefusal { step } => {
+            format!("a bug of the reference makes it refuse {}", place(*step))
         }
         Gap::ColumnLoop => {
             "a table can't be read, as a generated column is computed from itself".to_owned()

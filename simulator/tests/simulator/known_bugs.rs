@@ -314,7 +314,7 @@ fn one_that_harms_data_fails_by_name_unless_the_case_was_generated() {
 }
 
 #[test]
-fn a_sound_alter_table_that_only_the_reference_refuses_is_inconclusive() {
+fn a_sound_statement_that_only_the_reference_refuses_is_inconclusive() {
     const KEYS: &str = "CREATE TABLE t(a, b COLLATE NOCASE UNIQUE ON CONFLICT IGNORE, \
         UNIQUE (b COLLATE BINARY) ON CONFLICT ABORT)";
     const FOLDED: &str = "CREATE TRIGGER g DELETE ON t BEGIN \
@@ -322,6 +322,7 @@ fn a_sound_alter_table_that_only_the_reference_refuses_is_inconclusive() {
     for lines in [
         &[KEYS, "ALTER TABLE t DROP a"][..],
         &["CREATE TABLE t(b)", FOLDED, "ALTER TABLE t RENAME TO u"],
+        &["SELECT 0, max(0) OVER () GROUP BY 1"],
     ] {
         let verdict = Simulator::new(Engine::default()).replay(&case(lines));
         assert_eq!(verdict.failure, None);

@@ -16,7 +16,7 @@ use super::notes::Notes;
 use super::schedule::Schedule;
 use super::violation::{Detail, Gap, Shown, Violation};
 use crate::case::{JournalMode, Synchronous};
-use crate::diagnosis::{Diagnosis, blames_stored_keys, broken_by_rename};
+use crate::diagnosis::{Diagnosis, blames_group_number, blames_stored_keys, broken_by_rename};
 use crate::history::{Occasion, Sql};
 use crate::promise::Check;
 use crate::sql::{Kind, Pragma, switch, tokens};
@@ -44,8 +44,8 @@ pub(super) fn name(
         notes.gap.get_or_insert(Gap::MissedOrphan { step: violation.step });
         return None;
     }
-    if is_botched_alter(schedule, &violation) {
-        notes.gap.get_or_insert(Gap::BotchedAlter { step: violation.step });
+    if is_botched_alter(schedule, &violation) || is_regrouped(&violation) {
+        notes.gap.get_or_insert(Gap::WrongRefusal { step: violation.step });
         return None;
     }
     let has_loop = |shown: &Shown| shown.error().map(Diagnosis::of) == Some(Diagnosis::ColumnLoop);
@@ -97,4 +97,12 @@ fn is_botched_alter(schedule: &Schedule, violation: &Violation) -> bool {
     };
     violation.actual == Shown::SUCCESS
         && (broken_by_rename(error).is_some_and(has_with) || blames_stored_keys(error))
+}
+
+/// For a window function, SQLite reads GROUP BY twice. An integer in the column that a term stood
+/// for is then taken for a column's number in its turn.
+fn is_regrouped(violation: &Violation) -> bool {
+    violation.expected.error().is_some_and(blames_group_number)
+        && violation.actual.error().is_none()
+        && violation.sql.as_ref().is_some_and(|sql| tokens(sql).any(|it| it.is("OVER")))
 }
