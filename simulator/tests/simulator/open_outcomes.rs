@@ -350,7 +350,7 @@ fn a_rename_that_the_reference_botches_is_inconclusive() {
     let lines = ["CREATE TABLE t(a)", &trigger, "ALTER TABLE t RENAME TO f"];
     let verdict = Simulator::new(Engine::default()).replay(&case(&lines));
     assert_eq!(verdict.failure, None);
-    assert!(verdict.inconclusive.unwrap().contains("rename in step 3"));
+    assert!(verdict.inconclusive.unwrap().contains("refuse step 3"));
 }
 
 #[test]
