@@ -46,6 +46,9 @@ impl Tally {
 }
 
 fn main() {
+    // On plain SQLite, ATTACH makes real files.
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    std::env::set_current_dir(&folder).expect("a folder that was just made");
     let (options, simulator) = (Options::parse(), Simulator::new(Engine::default()));
     let simulate = |seed, recipe: &Recipe| simulator.run_seed(seed, recipe).1.statements;
     let beside_sqlite = |seeds, recipe: &Recipe| {
