@@ -73,6 +73,20 @@ impl Allowance {
         self.rows_left.get().checked_sub(1).map(|left| self.rows_left.set(left)).is_some()
     }
 
+    /// Gives `work` so many turns of loops at most. `None` if it was stopped for that alone.
+    pub(crate) fn within<T>(
+        &self,
+        rows: u64,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Option<Result<T>> {
+        let withheld = self.rows_left.get().saturating_sub(rows);
+        self.rows_left.set(self.rows_left.get() - withheld);
+        let outcome = work();
+        let left = self.rows_left.replace(self.rows_left.get().saturating_add(withheld));
+        let is_stopped = outcome.as_ref().is_err_and(|error| error.code() == ErrorCode::Interrupt);
+        (!is_stopped || left > 0 || withheld == 0).then_some(outcome)
+    }
+
     #[inline]
     pub(crate) fn length_limit(&self) -> LengthLimit {
         LengthLimit(self.max_length)

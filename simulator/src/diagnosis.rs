@@ -66,10 +66,10 @@ const OTHER_SCHEMA: [&str; 7] = [
     "there is already",
 ];
 
-const FAILED_EXPRESSIONS: [&str; 11] = [
+const REFUSED_JSON: [&str; 2] = ["malformed JSON", "JSON cannot hold"];
+
+const FAILED_EXPRESSIONS: [&str; 9] = [
     "integer overflow",
-    "malformed JSON",
-    "JSON cannot hold",
     "JSON path",
     "not an array element",
     "labels must be TEXT",
@@ -109,7 +109,10 @@ impl<'a> Diagnosis<'a> {
                 Self::HalfLoadedSchema
             }
             (ErrorClass::Sql, message)
-                if FAILED_EXPRESSIONS.iter().any(|it| message.contains(it)) =>
+                if FAILED_EXPRESSIONS
+                    .iter()
+                    .chain(&REFUSED_JSON)
+                    .any(|it| message.contains(it)) =>
             {
                 Self::FailedExpression
             }
@@ -216,7 +219,7 @@ pub(crate) fn blames_group_number(error: &SqlError) -> bool {
 
 /// Whether a JSON function has refused its argument.
 pub(crate) fn blames_json(error: &SqlError) -> bool {
-    ["malformed JSON", "JSON cannot hold"].iter().any(|it| error.message.contains(it))
+    REFUSED_JSON.iter().any(|it| error.message.contains(it))
 }
 
 /// An error's first clause, with `_` for each run of names and values. Errors of one kind share it.

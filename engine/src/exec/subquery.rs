@@ -185,8 +185,8 @@ impl Frame {
         work: impl FnOnce(&mut StoredRows, &Context<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut set = self.take_set(subquery, context)?;
-        work(&mut set.rows, context)?;
+        let result = work(&mut set.rows, context);
         self.slot(subquery).set = Some(set);
-        Ok(())
+        result
     }
 }

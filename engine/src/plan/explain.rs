@@ -78,6 +78,16 @@ impl Explainer {
             Node::Merge(merge) => self.section("MERGE (UNION ALL)", |it| {
                 merge.terms.iter().for_each(|term| it.node(term))
             }),
+            Node::Race(race) => {
+                self.node(&race.plans[0]);
+                self.section("OR, IF THAT TAKES LONG", |explainer| explainer.node(&race.plans[1]));
+            }
+            Node::Compound(compound) if !compound.order.is_empty() => {
+                let operator = compound.terms.last().map_or("", |term| term.0.name());
+                self.section(format!("MERGE ({operator})"), |explainer| {
+                    compound.terms.iter().for_each(|(_, term)| explainer.node(term))
+                })
+            }
             Node::Compound(compound) => {
                 self.compound((compound.terms.iter()).map(|(operator, term)| {
                     (format!("{} USING TEMP B-TREE", operator.name()), term)

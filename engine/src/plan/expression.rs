@@ -348,6 +348,9 @@ impl Expr {
         let Self::Apply(operator, operands) = self else { return &[] };
         match operator {
             Operator::Compare(Comparison::IsNot, _) if operands[1] == Self::NULL => &operands[..1],
+            Operator::Compare(Comparison::Is, _) if matches!(&operands[1], Self::Constant(value) if !value.is_null()) => {
+                &operands[..1]
+            }
             Operator::Compare(Comparison::Is | Comparison::IsNot, _) => &[],
             Operator::Compare(..) | Operator::Between(..) | Operator::InSelect(_) => operands,
             Operator::InList(..) => &operands[..1],

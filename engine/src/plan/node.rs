@@ -33,6 +33,7 @@ pub(crate) enum Node {
     /// The rows of one node after those of another.
     Chain(ChainKind, Arc<[Node]>),
     Merge(Arc<Merge>),
+    Race(Arc<Race>),
     Filter(Arc<Filter>),
     LeftJoin(Arc<LeftJoin>),
     RightJoin(Arc<RightJoin>),
@@ -320,6 +321,18 @@ pub(crate) struct Compound {
     pub terms: Vec<(CompoundOperator, Node)>,
     pub output: Registers,
     pub collations: Vec<Collation>,
+    /// If each term is in one order already: its keys, which have all columns by those collations.
+    pub order: Vec<SortKey>,
+}
+
+/// Two plans of one query, of which only the data can tell the quicker. They take turns, with more
+/// work allowed each time, and the rows are those of the first to have enough.
+#[derive(Debug)]
+pub(crate) struct Race {
+    /// The favourite first.
+    pub plans: [Node; 2],
+    /// See [`Limit::wanted`]; with where both plans leave their rows. Without it, one row is enough.
+    pub wanted: Option<(Register, Registers)>,
 }
 
 /// The UNION ALL of terms that are each in order, in that order. Among equals the first term leads.
@@ -380,6 +393,17 @@ impl Node {
 
     pub(super) fn on_own_stack(self) -> Self {
         Self::Deep(Arc::new(Deep(self)))
+    }
+
+    /// Its rows if the `conditions` hold, which are tested once, before any is read.
+    pub(super) fn provided(self, conditions: Vec<Expr>) -> Self {
+        Self::Loops([Self::Loops(Arc::default()).filtered(conditions), self].into())
+    }
+
+    #[inline]
+    pub(super) fn raced(self, rival: Option<Self>, wanted: Option<(Register, Registers)>) -> Self {
+        let Some(rival) = rival else { return self };
+        Self::Race(Arc::new(Race { plans: [self, rival], wanted }))
     }
 
     pub(super) fn filtered(self, conditions: Vec<Expr>) -> Self {

@@ -131,6 +131,34 @@ fn plans_follow_the_statistics_and_what_conditions_imply() {
     assert_plans(&connection, &cases);
 }
 
+#[test]
+fn the_first_rows_take_little_work_wherever_the_data_has_them() {
+    let connection = connect(
+        "CREATE TABLE t(id INTEGER PRIMARY KEY, owner, time, kind INTEGER);
+         INSERT INTO t SELECT value, iif(value < 4, 'few', 'many'), value, value % 2
+             FROM generate_series(1, 20000);
+         CREATE INDEX by_owner ON t(owner);
+         CREATE INDEX by_time ON t(time);
+         CREATE INDEX by_kind ON t(kind, time);",
+    );
+    for (query, first) in [
+        ("id FROM t WHERE owner = 'few' ORDER BY time DESC LIMIT 5", 3),
+        ("id FROM t WHERE owner = 'many' ORDER BY time DESC LIMIT 5", 20000),
+        ("max(time) FROM t WHERE owner = 'many'", 20000),
+        ("min(time) FROM t INDEXED BY by_kind WHERE kind IN (0, 1)", 1),
+        ("id FROM t EXCEPT SELECT time FROM t WHERE time <> 7 ORDER BY 1 LIMIT 1", 7),
+        ("count(*) FROM t WHERE kind = 1 AND kind < 1", 0),
+    ] {
+        connection.set_work_limit(Some(500));
+        let found = run(&connection, &format!("SELECT {query}"));
+        assert_eq!(found.map(|it| it[0].clone()), Ok(Value::Integer(first)), "{query}");
+    }
+    connection.set_work_limit(Some(5000));
+    let slow = "SELECT id FROM t WHERE owner = 'many' AND +id < 0 ORDER BY time LIMIT 1";
+    assert_eq!(run(&connection, slow).unwrap_err().code(), ErrorCode::Interrupt);
+    assert_eq!(connection.work_left(), 0);
+}
+
 fn listed(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
     (1..=count).map(item).collect::<Vec<_>>().join(separator)
 }

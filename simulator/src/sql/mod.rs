@@ -42,15 +42,22 @@ pub(crate) fn may_compile_to_nothing(sql: &str) -> bool {
         || Pragma::parse(sql).is_some_and(|it| it.name == "foreign_key_check" && it.value.is_some())
 }
 
-/// Whether the SQL asks for the time, by name or by leaving out a date function's time value.
-pub(crate) fn reads_clock(sql: &str) -> bool {
+/// Whether the SQL asks for the time: by a keyword, by leaving out a date function's time value, or by
+/// giving it `now`, which `is_given_now` tells of its parameters.
+pub(crate) fn reads_clock(sql: &str, is_given_now: bool) -> bool {
     let words = Vec::from_iter(tokens(sql));
+    let says_now = |word: &Token| match word.kind {
+        TokenKind::Parameter => is_given_now,
+        TokenKind::String | TokenKind::QuotedName => word.unquoted().eq_ignore_ascii_case("now"),
+        _ => false,
+    };
     words.iter().enumerate().any(|(at, word)| {
-        let close = at + 2 + usize::from(word.is("STRFTIME"));
+        let is_call = word.is_any(DATE_FUNCTIONS) && words.get(at + 1).is_some_and(|it| it.is("("));
+        let arguments = || words[at + 2..].iter().take_while(|it| it.depth > word.depth);
         word.is_any(&["CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP"])
-            || word.unquoted().eq_ignore_ascii_case("now")
-            || word.is_any(DATE_FUNCTIONS)
-                && words.get(close).is_some_and(|it| it.is(")") && words[at + 1].is("("))
+            || is_call
+                && (arguments().count() == usize::from(word.is("STRFTIME"))
+                    || arguments().any(says_now))
     })
 }
 

@@ -319,14 +319,17 @@ fn a_sound_statement_that_only_the_reference_refuses_is_inconclusive() {
         UNIQUE (b COLLATE BINARY) ON CONFLICT ABORT)";
     const FOLDED: &str = "CREATE TRIGGER g DELETE ON t BEGIN \
         SELECT (WITH c AS (SELECT * FROM t) SELECT *) IN (); END";
+    const UNREAD: &str = "CREATE TRIGGER g INSERT ON t BEGIN \
+        VALUES ((WITH c0 AS (SELECT *), c1 AS (SELECT t.a FROM t) SELECT * FROM c1)); END";
     for lines in [
-        &[KEYS, "ALTER TABLE t DROP a"][..],
+        &["CREATE TABLE t(a)", UNREAD, "ALTER TABLE t RENAME TO f"][..],
+        &[KEYS, "ALTER TABLE t DROP a"],
         &["CREATE TABLE t(b)", FOLDED, "ALTER TABLE t RENAME TO u"],
         &["SELECT 0, max(0) OVER () GROUP BY 1"],
     ] {
         let verdict = Simulator::new(Engine::default()).replay(&case(lines));
         assert_eq!(verdict.failure, None);
-        assert!(verdict.inconclusive.is_some(), "{lines:?}");
+        assert!(verdict.inconclusive.unwrap().contains("refuse step"), "{lines:?}");
     }
 }
 

@@ -344,16 +344,6 @@ fn a_trigger_that_may_fail_excuses_only_the_statements_that_can_fire_it() {
 }
 
 #[test]
-fn a_rename_that_the_reference_botches_is_inconclusive() {
-    let body = "VALUES ((WITH c0 AS (SELECT *), c1 AS (SELECT t.a FROM t) SELECT * FROM c1))";
-    let trigger = format!("CREATE TRIGGER g INSERT ON t BEGIN {body}; END");
-    let lines = ["CREATE TABLE t(a)", &trigger, "ALTER TABLE t RENAME TO f"];
-    let verdict = Simulator::new(Engine::default()).replay(&case(&lines));
-    assert_eq!(verdict.failure, None);
-    assert!(verdict.inconclusive.unwrap().contains("refuse step 3"));
-}
-
-#[test]
 fn an_orphan_that_the_reference_overlooks_is_inconclusive_only_where_none_may_be() {
     let table = "CREATE TABLE t(d INTEGER PRIMARY KEY, a REFERENCES t, b AS (d - d + a) UNIQUE, \
         c REFERENCES t(b))";

@@ -1,16 +1,13 @@
-//! Compounds and recursive common tables.
+//! UNION ALL, UNION, INTERSECT and EXCEPT.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 use super::Rows;
-use super::sort::make_sort_key;
+use super::merge::Heads;
 use super::watch::NumberKinds;
 use crate::Result;
-use crate::exec::held::SeenKeys;
 use crate::exec::{Context, Frame, Sorter};
-use crate::plan::node::{Compound, Node, Recursion};
+use crate::plan::node::{Compound, Node};
 use crate::sql::ast::CompoundOperator;
 use crate::storage::varint;
 use crate::value::key;
@@ -88,10 +85,23 @@ impl Equals {
     }
 }
 
+/// The terms that have every row of the result, so that it ends where one of them does.
+fn bounding_terms(terms: &[(CompoundOperator, Node)]) -> impl Iterator<Item = usize> {
+    use CompoundOperator::{Except, Intersect};
+    let last_union = terms.iter().rposition(|term| !matches!(term.0, Intersect | Except));
+    let last_union = last_union.unwrap_or(0);
+    (last_union..terms.len()).filter(|&number| number == 0 || terms[number].0 == Intersect)
+}
+
 pub(super) fn open(plan: &Arc<Compound>) -> Box<dyn Rows> {
+    let terms = plan.terms.iter().map(|(_, term)| super::open(term)).collect();
+    if !plan.order.is_empty() {
+        let (heads, kinds) = (Heads::new(terms), NumberKinds::default());
+        return Box::new(MergingRun { plan: plan.clone(), heads, kinds });
+    }
     Box::new(CompoundRun {
         plan: plan.clone(),
-        terms: plan.terms.iter().map(|(_, term)| super::open(term)).collect(),
+        terms,
         sorter: Sorter::new(),
         is_filled: false,
         equals: Equals::default(),
@@ -103,18 +113,16 @@ impl CompoundRun {
         let Compound { output, collations, .. } = &*self.plan;
         self.sorter.restart(None);
         self.equals = Equals::default();
-        // An INTERSECT with nothing needs none of the terms before it.
-        let (last, mut first_row) = (self.terms.len() - 1, None);
-        if self.plan.terms[last].0 == CompoundOperator::Intersect {
-            self.terms[last].rewind();
-            if !self.terms[last].next(frame, context)? {
+        let mut first_rows = vec![None; self.terms.len()];
+        for number in bounding_terms(&self.plan.terms) {
+            self.terms[number].rewind();
+            if !self.terms[number].next(frame, context)? {
                 return Ok(());
             }
-            first_row = Some(frame[*output].to_vec());
+            first_rows[number] = Some(frame[*output].to_vec());
         }
         let (mut key, mut kinds) = (Vec::new(), NumberKinds::default());
-        for (number, term) in self.terms.iter_mut().enumerate() {
-            let mut at_hand = first_row.take_if(|_| number == last);
+        for (number, (term, mut at_hand)) in self.terms.iter_mut().zip(first_rows).enumerate() {
             if at_hand.is_none() {
                 term.rewind();
             }
@@ -168,102 +176,50 @@ impl Rows for CompoundRun {
     }
 }
 
-/// Ordered by key, and among equals by when they were queued.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Queued {
-    key: key::Ordered,
-    number: u64,
-    record: Vec<u8>,
-}
-
-struct RecursionRun {
-    plan: Arc<Recursion>,
-    initial: Box<dyn Rows>,
-    step: Box<dyn Rows>,
-    is_started: bool,
-    seen: SeenKeys,
+/// The same for terms that are in order, which needs no more of them than the rows asked for.
+struct MergingRun {
+    plan: Arc<Compound>,
+    heads: Heads,
     kinds: NumberKinds,
-    /// The waiting records, without an ORDER BY.
-    queue: VecDeque<Vec<u8>>,
-    /// With one.
-    ordered: BinaryHeap<Reverse<Queued>>,
-    queued_count: u64,
-    /// Buffers to use again.
-    key: Vec<u8>,
-    record: Vec<u8>,
 }
 
-pub(super) fn open_recursion(plan: &Arc<Recursion>) -> Box<dyn Rows> {
-    Box::new(RecursionRun {
-        plan: plan.clone(),
-        initial: super::open(&plan.initial),
-        step: super::open(&plan.step),
-        is_started: false,
-        seen: SeenKeys::default(),
-        kinds: NumberKinds::default(),
-        queue: VecDeque::new(),
-        ordered: BinaryHeap::new(),
-        queued_count: 0,
-        key: Vec::new(),
-        record: Vec::new(),
-    })
-}
+impl Rows for MergingRun {
+    fn rewind(&mut self) {
+        self.heads.rewind();
+    }
 
-impl RecursionRun {
-    fn enqueue(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<()> {
-        let Recursion { output, distinct, order, .. } = &*self.plan;
-        if let Some(collations) = distinct {
-            self.kinds.see_row(output.iter(), frame, context);
-            self.key.clear();
-            frame.append_key(output.iter().zip(collations.iter().copied()), &mut self.key);
-            if !self.seen.insert(context.pager, &self.key)? {
-                return Ok(());
+    fn next(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool> {
+        let Compound { terms, output, order, .. } = &*self.plan;
+        let mut advance = |heads: &mut Heads, number, frame: &mut Frame| -> Result<bool> {
+            let has_row = heads.advance(number, (order, *output), frame, context)?;
+            if has_row {
+                self.kinds.see_row(output.iter(), frame, context);
+            }
+            Ok(has_row)
+        };
+        let is_bounding = |number| bounding_terms(terms).any(|it| it == number);
+        let mut is_over = false;
+        for number in self.heads.take_due() {
+            is_over = is_over || (!advance(&mut self.heads, number, frame)? && is_bounding(number));
+        }
+        while !is_over {
+            let (mut equals, mut next) = (Equals::default(), self.heads.pop());
+            if next.is_none() {
+                break;
+            }
+            while let Some(head) = next {
+                equals.add(head.term, &head.record, terms);
+                is_over |= !advance(&mut self.heads, head.term, frame)? && is_bounding(head.term);
+                next = self.heads.pop_equal(&head);
+            }
+            equals.skip_to(terms.len(), terms);
+            if !equals.kept.is_empty() {
+                if is_over {
+                    self.heads.clear();
+                }
+                return frame.restore(output.iter(), &equals.kept).map(|()| true);
             }
         }
-        let mut record = std::mem::take(&mut self.record);
-        record.clear();
-        frame.save(output.iter(), &mut record);
-        if order.is_empty() {
-            self.queue.push_back(record);
-        } else {
-            make_sort_key(order, &mut self.key, frame, context)?;
-            self.ordered.push(Reverse(Queued {
-                key: key::Ordered(self.key.clone()),
-                number: self.queued_count,
-                record,
-            }));
-            self.queued_count += 1;
-        }
-        Ok(())
-    }
-}
-
-impl Rows for RecursionRun {
-    fn rewind(&mut self) {
-        self.initial.rewind();
-        self.is_started = false;
-        self.seen.clear();
-        self.queue.clear();
-        self.ordered.clear();
-    }
-
-    /// The step for a row runs only when the next is asked for, so that a LIMIT can end it all.
-    fn next(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool> {
-        context.check_interrupt()?;
-        let was_started = std::mem::replace(&mut self.is_started, true);
-        self.step.rewind();
-        while if was_started { &mut self.step } else { &mut self.initial }.next(frame, context)? {
-            self.enqueue(frame, context)?;
-        }
-        let next = self
-            .queue
-            .pop_front()
-            .or_else(|| self.ordered.pop().map(|Reverse(entry)| entry.record));
-        let Some(record) = next else { return Ok(false) };
-        let Recursion { current, output, .. } = *self.plan;
-        frame.restore(current.iter(), &record)?;
-        current.iter().zip(output.iter()).for_each(|(from, to)| frame.copy(from, to));
-        self.record = record;
-        Ok(true)
+        Ok(false)
     }
 }

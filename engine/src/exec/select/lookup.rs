@@ -214,10 +214,11 @@ impl Rows for CommonRun {
                 .for_each(|(from, to)| frame.copy(from, to));
             return Ok(has_row);
         }
+        // A race goes on after an interrupt, so none may come while the rows are out of their slot.
+        context.check_interrupt()?;
         let mut rows = take_common_rows(&self.plan, frame, context)?;
         let has_row = self.position < rows.len();
         if has_row {
-            context.check_interrupt()?;
             frame.restore(self.output.iter(), rows.get(self.position)?)?;
             self.position += 1;
         }

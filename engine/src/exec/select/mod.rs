@@ -10,6 +10,8 @@ mod join;
 mod lookup;
 mod merge;
 mod probe;
+mod race;
+mod recursion;
 mod rowid_walk;
 mod scan;
 mod sort;
@@ -47,6 +49,7 @@ pub(super) fn open(node: &Node) -> Box<dyn Rows> {
         Node::Loops(loops) => join::open_loops(loops),
         Node::Chain(_, terms) => compound::open_chain(terms),
         Node::Merge(plan) => merge::open(plan),
+        Node::Race(plan) => race::open(plan),
         Node::Filter(plan) => stages::open_filter(plan),
         Node::LeftJoin(plan) => join::open_left(plan),
         Node::RightJoin(plan) => join::open_right(plan),
@@ -58,7 +61,7 @@ pub(super) fn open(node: &Node) -> Box<dyn Rows> {
         Node::Window(plan) => window::open(plan),
         Node::Limit(plan) => stages::open_limit(plan),
         Node::Compound(plan) => compound::open(plan),
-        Node::Recursion(plan) => compound::open_recursion(plan),
+        Node::Recursion(plan) => recursion::open(plan),
         Node::Common(plan, output) => lookup::open_common(plan, *output),
         Node::Named(named) => open(&named.1),
         Node::Deep(plan) => deep::open(plan),

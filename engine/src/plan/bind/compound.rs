@@ -35,6 +35,19 @@ fn is_wrapped(select: &ast::Select) -> bool {
         && compares_rows(select)
 }
 
+fn are_queries(cores: &[Core]) -> bool {
+    cores.iter().all(|core| matches!(core.rows, Rows::Query(_)))
+}
+
+/// The terms that are no VALUES.
+fn queries(select: &ast::Select, cores: Vec<Core>) -> Vec<(CompoundOperator, Query)> {
+    let query = |(operator, core): (_, Core)| match core.rows {
+        Rows::Query(query) => Some((operator, *query)),
+        Rows::Values(_) => None,
+    };
+    operators(select).zip(cores).filter_map(query).collect()
+}
+
 fn unequal_widths(operator: CompoundOperator, right: &SelectCore) -> Error {
     if matches!(right, SelectCore::Values(_)) {
         return Error::sql("all VALUES must have the same number of terms");
@@ -150,20 +163,17 @@ impl Binder<'_> {
         }
         let shape = self.shape_of_compound(select, &cores, recursion.is_some());
         let is_plain = limit.is_none() && recursion.is_none() && select.order_by.is_empty();
-        if is_plain && cores.iter().all(|core| matches!(core.rows, Rows::Query(_))) {
+        if is_plain && are_queries(&cores) {
             let collations = compares_rows(select).then(|| {
                 let collations = compound_collations(&cores).into_iter();
                 collations.map(|collation| self.collations.order(Some(collation))).collect()
             });
             let ignores_values = collations.is_none() && matches!(purpose, Purpose::Existence);
-            let terms = operators(select).zip(cores).filter_map(|(operator, core)| {
-                let Rows::Query(mut query) = core.rows else { return None };
-                if ignores_values {
-                    query.columns.fill(Expr::NULL);
-                }
-                Some((operator, *query))
-            });
-            let body = Body::Compound(CompoundQuery { terms: terms.collect(), collations });
+            let mut terms = queries(select, cores);
+            for (_, query) in terms.iter_mut().filter(|_| ignores_values) {
+                query.columns.fill(Expr::NULL);
+            }
+            let body = Body::Compound(CompoundQuery::new(terms, collations));
             return Ok(BoundSelect { body, columns, shape });
         }
         let output = self.allocate(columns.len());
@@ -215,20 +225,29 @@ fn plan_compound(
     orders: &mut Collations,
 ) -> Result<Planned> {
     let mut collations = compound_collations(&cores);
-    let sorting = match is_wrapped(select) {
-        true => cores[0].headings.iter().map(|it| it.value.collation.unwrap_or_default()).collect(),
-        false => collations.clone(),
-    };
-    let order = compound_order(&select.order_by, &cores, &sorting, output, orders)?;
+    let of_first = || cores[0].headings.iter().map(|it| it.value.collation.unwrap_or_default());
+    let wrapping = is_wrapped(select).then(|| Vec::from_iter(of_first()));
+    let sorting = wrapping.as_ref().unwrap_or(&collations);
+    let order = compound_order(&select.order_by, &cores, sorting, output, orders)?;
     if compares_rows(select) {
         collations.iter_mut().for_each(|collation| *collation = orders.order(Some(*collation)));
     }
     let first_operator = operators(select).nth(1);
-    let takes_first_rows = recursion.is_none()
-        && !order.is_empty()
-        && !is_wrapped(select)
+    let may_sort_terms = recursion.is_none() && !order.is_empty() && wrapping.is_none();
+    let takes_first_rows = may_sort_terms
+        && wanted.is_some()
         && matches!(first_operator, Some(CompoundOperator::Union | CompoundOperator::UnionAll))
         && operators(select).skip(1).all(|operator| Some(operator) == first_operator);
+    let sorted = |node, order| {
+        let sort = Sort::new(node, order, output.iter().collect(), "ORDER BY");
+        Node::Sort(Arc::new(Sort { wanted, ..sort }))
+    };
+    if may_sort_terms && !takes_first_rows && compares_rows(select) && are_queries(&cores) {
+        let mut compound = CompoundQuery::new(queries(select, cores), Some(collations));
+        let is_sorted = compound.adopt_order(&order, output, wanted.is_some()) == order.len();
+        let Planned { node, rows } = compound.plan(output)?;
+        return Ok(Planned { node: if is_sorted { node } else { sorted(node, order) }, rows });
+    }
     let (mut terms, mut rows) = (Vec::new(), 0.0);
     for (operator, mut core) in operators(select).zip(cores) {
         if let Rows::Query(query) = &mut core.rows
@@ -261,10 +280,6 @@ fn plan_compound(
         let recursion = Recursion { initial, step, current, output, distinct, order };
         return Ok(Planned { node: Node::Recursion(Arc::new(recursion)), rows: rows * 1000.0 });
     }
-    let mut node = combine(terms, output, &collations);
-    if !order.is_empty() {
-        let carried = output.iter().collect();
-        node = Node::Sort(Arc::new(Sort { wanted, ..Sort::new(node, order, carried, "ORDER BY") }));
-    }
-    Ok(Planned { node, rows })
+    let node = combine(terms, output, &collations);
+    Ok(Planned { node: if order.is_empty() { node } else { sorted(node, order) }, rows })
 }

@@ -110,9 +110,14 @@ impl<'a> Request<'a, '_> {
             if !tree.conditions.is_empty() && !tree.conditions.iter().all(is_met) {
                 return;
             }
-            match constraints.iter().any(|constraint| constraint.suits(&tree.keys[0])) {
-                true => self.consider(Search::new(tree, 0, constraints), order, &mut best),
-                false => others.push(tree),
+            if !constraints.iter().any(|constraint| constraint.suits(&tree.keys[0])) {
+                return others.push(tree);
+            }
+            let search = Search::new(tree, 0, constraints);
+            let is_range = search.equal.is_empty();
+            self.consider(search, order, &mut best);
+            if is_range && let Some(skipped) = tree.skippable_columns(constraints) {
+                self.consider(Search::new(tree, skipped, constraints), order, &mut best);
             }
         };
         own.into_iter().for_each(&mut visit);

@@ -83,7 +83,7 @@ impl Source {
                 unreachable!("its rows are planned with its conditions")
             }
             SourceKind::Derived(derived) => derived.node(conditions),
-            SourceKind::Group(join) => Ok(plan_join(join, demand)?.0.node),
+            SourceKind::Group(join) => Ok(plan_join(join, demand)?.node),
             SourceKind::RightJoin(both) => both.plan(demand),
         }
     }
@@ -134,8 +134,8 @@ impl RightJoin {
         // A function on the right may read the left side.
         self.right.add_reads(&mut needed);
         let demand = Demand { needed: &needed, ..demand };
-        let left = plan_join(&mut self.left, demand)?.0.node;
-        let input = plan_join(&mut self.right, demand)?.0.node;
+        let left = plan_join(&mut self.left, demand)?.node;
+        let input = plan_join(&mut self.right, demand)?.node;
         let is_own = |register| self.right.owns(register);
         let sides = Sides::Sources(&self.right.sources);
         let sorted = Conditions::sort(&self.conditions.iter().collect::<Vec<_>>(), sides);

@@ -222,7 +222,7 @@ impl<'a> Constraint<'a> {
 
     fn compares_like(&self, key: &Key) -> bool {
         match self.test {
-            Test::Compare(Comparison::Is, Expr::Constant(Value::Null)) => true,
+            _ if self.seeks_null() => true,
             Test::NotNull => key.collation.is_some(),
             _ => {
                 self.rule.keeps_values_of(key.affinity)
@@ -272,6 +272,10 @@ impl<'a> Constraint<'a> {
     /// Whether it only sweeps up the blobs that a column of texts may hold.
     pub(super) fn seeks_blobs_in_text(&self) -> bool {
         matches!(self.test, Test::Compare(_, Expr::Constant(Value::Blob(least))) if least.is_empty())
+    }
+
+    pub(super) fn seeks_null(&self) -> bool {
+        matches!(self.test, Test::Compare(Comparison::Is, Expr::Constant(Value::Null)))
     }
 
     pub(super) fn finds_null(&self) -> bool {

@@ -14,7 +14,7 @@ use super::order::Estimate;
 use super::{Join, Joining, Planned, Query, SourceKind};
 use crate::Result;
 use crate::plan::hazard::Shape;
-use crate::plan::node::{ChainKind, Merge, Node, SortKey};
+use crate::plan::node::Node;
 use crate::plan::register::RegisterSet;
 use crate::plan::{Expr, Register, Registers};
 
@@ -28,8 +28,6 @@ pub(in crate::plan) struct Derived {
     pub(super) outer: Vec<Register>,
     name: String,
     content: Content,
-    /// The order that its terms have been given.
-    order: Vec<SortKey>,
 }
 
 pub(in crate::plan) enum Content {
@@ -44,7 +42,7 @@ impl Derived {
         outer: Vec<Register>,
         content: Content,
     ) -> Self {
-        Self { output, shape, outer, name: name.into(), content, order: Vec::new() }
+        Self { output, shape, outer, name: name.into(), content }
     }
 
     /// Its rows, perhaps without some that fail the `conditions`.
@@ -56,20 +54,7 @@ impl Derived {
             Content::Planned(planned) => planned.node.clone(),
             Content::Pending(compound) => {
                 conditions.into_iter().for_each(|term| compound.push_down(term, self.output));
-                let (terms, collations) =
-                    (std::mem::take(&mut compound.terms), compound.collations.take());
-                let Planned { mut node, rows } =
-                    CompoundQuery { terms, collations }.plan(self.output)?;
-                if let Node::Chain(ChainKind::UnionAll, terms) = &node
-                    && !self.order.is_empty()
-                {
-                    let keys = self.order.clone();
-                    node = Node::Merge(Arc::new(Merge {
-                        terms: terms.to_vec(),
-                        output: self.output,
-                        keys,
-                    }));
-                }
+                let Planned { node, rows } = std::mem::take(compound).plan(self.output)?;
                 self.content = Content::Planned(Planned { node: node.clone(), rows });
                 node
             }
@@ -108,38 +93,6 @@ impl Derived {
             (all_cost + RESTART_COST + cost + rows, all_rows + query.rows_after_grouping(rows))
         })
     }
-
-    /// Tells it that only its first rows will be read, and gives it as much of their `order` as its
-    /// tables' trees may help with. Returns how many keys that is.
-    fn stop_early(&mut self, order: &[SortKey]) -> usize {
-        let Content::Pending(CompoundQuery { terms, collations: None }) = &mut self.content else {
-            return 0;
-        };
-        let column_of = |key: &SortKey| match key.expr {
-            Expr::Register(register) => self.output.column_of(register),
-            _ => None,
-        };
-        let keys = Vec::from_iter(order.iter().map_while(|key| Some((key, column_of(key)?))));
-        let own = |query: &Query, &(key, column): &(&SortKey, usize)| {
-            (SortKey { expr: query.columns[column].clone(), ..key.clone() }, Some(column))
-        };
-        let may_give = |query: &Query| {
-            let first = keys.first().map(|key| own(query, key).0);
-            query.windows.is_empty()
-                && first.is_some_and(|key| query.join.tables().any(|it| it.has_key_column(&key)))
-        };
-        if !order.is_empty() && !terms.iter().all(|(_, query)| may_give(query)) {
-            return 0;
-        }
-        for (_, query) in terms {
-            // Its own order still settles ties.
-            let leading = Vec::from_iter(keys.iter().map(|key| own(query, key)));
-            query.order.splice(..0, leading);
-            query.stops_early = true;
-        }
-        self.order = order[..keys.len()].to_vec();
-        keys.len()
-    }
 }
 
 impl Join {
@@ -154,13 +107,16 @@ impl Join {
         let is_alone = self.sources.len() == 1;
         for source in &mut self.sources {
             let SourceKind::Derived(derived) = &mut source.kind else { continue };
-            if is_alone && demand.stops_early {
-                ordered_keys = derived.stop_early(demand.order);
-            }
             let Content::Pending(compound) = &mut derived.content else { continue };
+            if is_alone && demand.stops_early {
+                ordered_keys = compound.adopt_order(demand.order, derived.output, true);
+            }
             if compound.collations.is_none() {
                 for (_, query) in &mut compound.terms {
                     query.drop_unread_columns(derived.output, &needed);
+                    if is_alone && demand.is_distinct && self.terms.is_empty() {
+                        query.drop_repeats();
+                    }
                 }
             }
             if (is_alone && !demand.repeats) || !compound.queries().all(Query::may_run_again) {
@@ -190,7 +146,7 @@ impl Query {
     }
 
     /// Whether it reads only tables, and gives the same rows each time.
-    fn may_run_again(&self) -> bool {
+    pub(super) fn may_run_again(&self) -> bool {
         let grouping = self.grouping.iter().flat_map(|it| {
             let keys = it.keys.iter().map(|key| &key.expr);
             keys.chain(&it.having).chain(it.calls.iter().flat_map(|call| call.exprs()))
@@ -200,8 +156,8 @@ impl Query {
             _ => &[],
         });
         let windows = self.windows.iter().flat_map(|window| window.exprs());
-        let mut exprs =
-            self.columns.iter().chain(&self.join.terms).chain(on).chain(grouping).chain(windows);
+        let results = self.columns.iter().chain(self.order.iter().map(|(key, _)| &key.expr));
+        let mut exprs = results.chain(&self.join.terms).chain(on).chain(grouping).chain(windows);
         self.join.tables().count() == self.join.sources.len() && !exprs.any(Expr::is_volatile)
     }
 

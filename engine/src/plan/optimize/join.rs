@@ -9,9 +9,9 @@ use super::constraint::Sides;
 use super::lone::plan_lone_table;
 use super::order::{Estimate, Order, Sources, Step};
 use super::search::WantedOrder;
-use super::{Join, Joining, Planned, Source, SourceKind, TableSource};
+use super::{Join, Joining, Source, SourceKind, TableSource};
 use crate::plan::Expr;
-use crate::plan::node::SortKey;
+use crate::plan::node::{Node, SortKey};
 use crate::plan::register::RegisterSet;
 use crate::{Error, Result};
 
@@ -22,6 +22,8 @@ const SORT_COST: f64 = 6.0;
 /// What is left of the cost of loops whose first rows are enough. It isn't less, so that no scan in
 /// the order of a LIMIT takes the place of a search.
 const EARLY_STOP_SHARE: f64 = 0.25;
+/// Loops that need a sort are no rival of those that don't, unless they cost less than this share.
+const RIVAL_SHARE: f64 = 0.99;
 
 /// What the rest of a query asks of its join.
 #[derive(Clone, Copy)]
@@ -33,11 +35,38 @@ pub(super) struct Demand<'a> {
     pub repeats: bool,
     /// Whether a row that comes again makes no difference.
     pub is_distinct: bool,
+    /// Whether it can use a [rival](Joined::rival), which starts over after part of its work.
+    pub may_race: bool,
+}
+
+/// The plan of a join.
+pub(super) struct Joined {
+    pub node: Node,
+    /// A guess.
+    pub rows: f64,
+    /// How many keys of the demanded order its rows come in.
+    pub ordered_keys: usize,
+    /// If one plan gives that order and another has fewer rows to sort: the one that seems worse.
+    pub rival: Option<Box<Joined>>,
+}
+
+impl Joined {
+    fn provided(self, conditions: Vec<Expr>) -> Self {
+        let rival = self.rival.map(|rival| Box::new(rival.provided(conditions.clone())));
+        Self { node: self.node.provided(conditions), rival, ..self }
+    }
 }
 
 impl<'a> Demand<'a> {
     pub(super) fn of(needed: &'a RegisterSet) -> Self {
-        Self { needed, order: &[], stops_early: false, repeats: false, is_distinct: false }
+        Self {
+            needed,
+            order: &[],
+            stops_early: false,
+            repeats: false,
+            is_distinct: false,
+            may_race: false,
+        }
     }
 
     fn runs(self) -> f64 {
@@ -60,29 +89,37 @@ pub(super) fn no_solution() -> Error {
     Error::sql("no query solution")
 }
 
-/// The plan, and how many keys of the demanded order its rows come in.
-pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<(Planned, usize)> {
+pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<Joined> {
     if join.lone_table().is_none() {
         join.tighten_outer_joins();
         join.settle_arguments()?;
         join.drop_idle_left_joins(demand);
     }
     join.add_implied_conditions();
-    if !demand.repeats
-        && let Some(table) = join.lone_table()
-    {
-        return plan_lone_table(table, &join.terms, demand);
-    }
+    let preconditions = join.preconditions();
+    let joined = match join.lone_table().filter(|_| !demand.repeats) {
+        Some(table) => plan_lone_table(table, &join.terms, demand)?,
+        None => plan_loops(join, demand)?,
+    };
+    Ok(if preconditions.is_empty() { joined } else { joined.provided(preconditions) })
+}
+
+fn plan_loops(join: &mut Join, demand: Demand<'_>) -> Result<Joined> {
     let ordered_in_subquery = join.plan_subqueries(demand)?;
     let planner = Planner::new(join, &[], demand);
-    let (order, ordered_keys) = planner.choose_order().ok_or_else(no_solution)?;
-    let steps = planner.prepare_steps(&order.steps, ordered_keys > 0);
+    let (best, rival) = planner.choose_order().ok_or_else(no_solution)?;
+    let prepare = |(order, ordered_keys): (Order, usize)| {
+        let rows = (order.rows / demand.runs()).max(1.0);
+        (planner.prepare_steps(&order.steps, ordered_keys > 0), rows, ordered_keys)
+    };
+    let (best, rival) = (prepare(best), rival.map(prepare));
     drop(planner);
-    let rows = (order.rows / demand.runs()).max(1.0);
-    Ok((
-        Planned { node: assemble(join, steps, demand)?, rows },
-        ordered_keys.max(ordered_in_subquery),
-    ))
+    let mut build = |(steps, rows, ordered_keys): (_, f64, usize), rival| -> Result<Joined> {
+        let ordered_keys = ordered_keys.max(ordered_in_subquery);
+        Ok(Joined { node: assemble(join, steps, demand)?, rows, ordered_keys, rival })
+    };
+    let rival = rival.map(|rival| build(rival, None).map(Box::new)).transpose()?;
+    build(best, rival)
 }
 
 /// Guesses at the cost and the rows of a join of tables, if it had `more` conditions.
@@ -91,9 +128,12 @@ pub(super) fn estimate_join(
     more: &[Expr],
     needed: &RegisterSet,
 ) -> Option<(f64, f64)> {
-    let (order, _) = Planner::new(join, more, Demand::of(needed)).choose_order()?;
+    let ((order, _), _) = Planner::new(join, more, Demand::of(needed)).choose_order()?;
     Some((order.cost, order.rows))
 }
+
+/// An order of loops, and how many keys of the demanded order its rows come in.
+type Choice = (Order, usize);
 
 struct Planner<'a> {
     sources: &'a [Source],
@@ -136,9 +176,9 @@ impl<'a> Planner<'a> {
         Self { sources, terms, neighbours, all_needed, demand }
     }
 
-    /// The cheapest order of loops, and how many keys of the demanded order its rows come in.
+    /// The cheapest order of loops, and its rival.
     #[inline(never)]
-    fn choose_order(&self) -> Option<(Order, usize)> {
+    fn choose_order(&self) -> Option<(Choice, Option<Choice>)> {
         let (count, demand) = (self.sources.len(), self.demand);
         let mut known = SmallVec::<[(usize, Sources, Option<Estimate>); 6]>::new();
         let mut estimate = |source: usize, outside: Sources| {
@@ -151,19 +191,26 @@ impl<'a> Planner<'a> {
             known[place].2
         };
         let unsorted = Order::empty(demand.runs()).complete(count, &mut estimate)?;
-        let mut least_cost = demand.cost_with_sort(unsorted.cost, unsorted.rows);
-        let mut best = (unsorted, if count == 0 { demand.order.len() } else { 0 });
+        let mut sorted: Option<Choice> = None;
         for first in 0..count {
             let Some((outermost, ordered_keys)) = self.estimate_in_order(first) else { continue };
             let start = Order::empty(demand.runs()).with(first, outermost);
             if let Some(order) = start.complete(count, &mut estimate)
-                && demand.cost_in_order(order.cost) <= least_cost
+                && sorted.as_ref().is_none_or(|(best, _)| order.cost <= best.cost)
             {
-                least_cost = demand.cost_in_order(order.cost);
-                best = (order, ordered_keys);
+                sorted = Some((order, ordered_keys));
             }
         }
-        Some(best)
+        let Some(sorted) = sorted else {
+            return Some(((unsorted, if count == 0 { demand.order.len() } else { 0 }), None));
+        };
+        let (cost, rows) = (unsorted.cost, unsorted.rows);
+        Some(if demand.cost_in_order(sorted.0.cost) > demand.cost_with_sort(cost, rows) {
+            ((unsorted, 0), demand.may_race.then_some(sorted))
+        } else {
+            let is_open = demand.may_race && cost < sorted.0.cost * RIVAL_SHARE;
+            (sorted, is_open.then_some((unsorted, 0)))
+        })
     }
 
     /// A source as the outermost loop, if it can give the demanded order, with how many of its keys.

@@ -1,12 +1,12 @@
 //! The commonest join: one table, read once, with conditions on its rows alone. It has no order of
 //! loops to search for, and nothing to keep in memory.
 
-use super::access::Request;
+use super::access::{Access, Request};
 use super::conditions::Terms;
 use super::constraint::Sides;
-use super::join::{Demand, no_solution};
+use super::join::{Demand, Joined, no_solution};
 use super::search::WantedOrder;
-use super::{Join, Planned, Source, SourceKind, TableSource};
+use super::{Join, Source, SourceKind, TableSource};
 use crate::Result;
 use crate::plan::Expr;
 use crate::plan::expression::{Comparison, Operator};
@@ -23,40 +23,44 @@ impl Join {
     }
 }
 
-/// The plan, and how many keys of the demanded order its rows come in.
 pub(super) fn plan_lone_table(
     table: &TableSource,
     conditions: &[Expr],
     demand: Demand<'_>,
-) -> Result<(Planned, usize)> {
-    let (planned, ordered_keys) = plan_search(table, conditions, demand)?;
+) -> Result<Joined> {
+    let joined = plan_search(table, conditions, demand)?;
     let first = demand.order.first().filter(|first| first.nulls_first == first.descending);
-    let (Some(first), 0, true) = (first, ordered_keys, demand.stops_early) else {
-        return Ok((planned, ordered_keys));
+    let (Some(first), 0, true) = (first, joined.ordered_keys, demand.stops_early) else {
+        return Ok(joined);
     };
+    let may_race = demand.may_race;
     let in_tree = [SortKey { nulls_first: !first.descending, ..first.clone() }];
-    let demand = Demand { order: &in_tree, ..demand };
+    let demand = Demand { order: &in_tree, may_race: false, ..demand };
     // A tree has its NULLs at the other end, so they get a search of their own.
     let part = |comparison| {
         let test =
             Operator::Compare(comparison, Rule::default()).of([first.expr.clone(), Expr::NULL]);
         plan_search(table, &[conditions, &[test]].concat(), demand)
     };
-    let ((nulls, _), (others, 1)) = (part(Comparison::Is)?, part(Comparison::IsNot)?) else {
-        return Ok((planned, 0));
-    };
+    let (nulls, others) = (part(Comparison::Is)?, part(Comparison::IsNot)?);
+    if others.ordered_keys == 0 {
+        return Ok(joined);
+    }
     let parts =
         if first.nulls_first { [nulls.node, others.node] } else { [others.node, nulls.node] };
-    Ok((Planned { node: Node::Chain(ChainKind::Searches, parts.into()), ..planned }, 1))
+    let (node, rows) = (Node::Chain(ChainKind::Searches, parts.into()), joined.rows);
+    let is_open = may_race && !conditions.is_empty();
+    let rival = is_open.then(|| Box::new(Joined { rival: None, ..joined }));
+    Ok(Joined { node, rows, ordered_keys: 1, rival })
 }
 
-/// One way through the table, and how many keys of the demanded order its rows come in.
+/// One way through the table.
 #[inline(never)]
 pub(super) fn plan_search(
     table: &TableSource,
     conditions: &[Expr],
     demand: Demand<'_>,
-) -> Result<(Planned, usize)> {
+) -> Result<Joined> {
     let (mut terms, mut needed) = (Terms::new(), demand.needed.clone());
     conditions.iter().for_each(|term| terms.push(term));
     needed.add_reads(conditions);
@@ -64,20 +68,27 @@ pub(super) fn plan_search(
         Request { table, terms: &terms, sides: Sides::Table(table.registers), needed: &needed };
     let mut cheapest = request.cheapest(None);
     let access = cheapest.as_mut().ok_or_else(no_solution)?;
-    let mut rows = access.rows_after(conditions.iter()).max(1.0);
 
     let order =
         WantedOrder { keys: demand.order, is_alone: true, accepts_part: demand.stops_early };
     let is_sorted = order.keys.is_empty()
         || (access.more.is_empty()
             && access.search.adopt_order(WantedOrder { accepts_part: false, ..order }));
-    if !is_sorted
-        && let Some(ordered) = request.cheapest(Some(order))
-        && demand.cost_in_order(ordered.cost) <= demand.cost_with_sort(access.cost, rows)
-    {
-        rows = ordered.rows_after(conditions.iter()).max(1.0);
-        *access = ordered;
+    let plan = |access: &Access<'_>| Joined {
+        node: table.node(access, &terms, demand.needed, order.keys.is_empty()),
+        rows: access.rows_after(conditions.iter()).max(1.0),
+        ordered_keys: access.search.ordered_keys,
+        rival: None,
+    };
+    if !is_sorted && let Some(ordered) = request.cheapest(Some(order)) {
+        let rows = access.rows_after(conditions.iter()).max(1.0);
+        let (best, rival) =
+            match demand.cost_in_order(ordered.cost) <= demand.cost_with_sort(access.cost, rows) {
+                true => (&ordered, (access.rows < ordered.rows).then_some(&*access)),
+                false => (&*access, Some(&ordered)),
+            };
+        let rival = rival.filter(|_| demand.may_race).map(|rival| Box::new(plan(rival)));
+        return Ok(Joined { rival, ..plan(best) });
     }
-    let node = table.node(access, &terms, demand.needed, order.keys.is_empty());
-    Ok((Planned { node, rows }, access.search.ordered_keys))
+    Ok(plan(access))
 }

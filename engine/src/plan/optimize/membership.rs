@@ -22,7 +22,7 @@ impl Query {
         self.distinct.as_ref().is_none_or(|it| it[0] == rule.collation).then_some(())?;
         let needed = &RegisterSet::default();
         let demand = Demand::of(needed);
-        let plan = |terms: &[Expr]| Some(plan_search(table, terms, demand).ok()?.0.node);
+        let plan = |terms: &[Expr]| Some(plan_search(table, terms, demand).ok()?.node);
         let search = |comparison, value| {
             let node = plan(&[Operator::Compare(comparison, rule).of([column.clone(), value])])?;
             matches!(&node, Node::Scan(scan) if matches!(&scan.equal[..], [Probe { values: ProbeValues::Equal(_) | ProbeValues::Is(_), .. }])).then_some(node)

@@ -5,7 +5,9 @@
 //! the most choice. `access` finds the cheapest `search` in one table, given the tables whose rows are
 //! already at hand; `order` looks for the order of loops in which those costs add up to the least,
 //! which `lone` can skip; `assemble` and `scan` turn the choice into nodes; and `query` puts grouping,
-//! windows, DISTINCT and sorting on top, leaving out each sort that the loops make needless.
+//! windows, DISTINCT and sorting on top, leaving out each sort that the loops make needless. Where only
+//! the first rows are wanted, the best plan with a sort and the best without are both kept, to
+//! [race](super::node::Race).
 
 mod access;
 mod assemble;
@@ -15,12 +17,14 @@ mod constraint;
 mod derived;
 mod distinct;
 mod function;
+mod group;
 mod infer;
 mod join;
 mod lone;
 mod membership;
 mod order;
 mod outer;
+mod precondition;
 mod push_down;
 mod query;
 mod scan;

@@ -6,9 +6,8 @@ use super::access::Request;
 use super::constraint::Sides;
 use super::join::Demand;
 use super::{Join, Joining, RightJoin, Source, SourceKind};
-use crate::Value;
 use crate::limits::MAX_JOIN_TABLES;
-use crate::plan::expression::{Comparison, Operator};
+use crate::plan::expression::Operator;
 use crate::plan::{Expr, Register};
 
 /// Whether the conditions can hold only if one of those registers isn't NULL.
@@ -19,15 +18,10 @@ fn requires_any(terms: &[Expr], is_among: impl Fn(Register) -> bool) -> bool {
 
 fn fails_with_nulls(term: &Expr, is_null: &dyn Fn(&Expr) -> bool) -> bool {
     let Expr::Apply(operator, operands) = term else { return is_null(term) };
-    let required = match (operator, &operands[..]) {
-        (Operator::And, _) => return operands.iter().any(|it| fails_with_nulls(it, is_null)),
-        (Operator::Or, _) => return operands.iter().all(|it| fails_with_nulls(it, is_null)),
-        (Operator::Compare(Comparison::Is, _), [_, Expr::Constant(value)])
-            if *value != Value::Null =>
-        {
-            &operands[..1]
-        }
-        (Operator::Call(call), _) if call.is_pattern_match() => operands,
+    let required = match operator {
+        Operator::And => return operands.iter().any(|it| fails_with_nulls(it, is_null)),
+        Operator::Or => return operands.iter().all(|it| fails_with_nulls(it, is_null)),
+        Operator::Call(call) if call.is_pattern_match() => operands,
         _ => term.non_null_operands(),
     };
     term.is_null_if(is_null) || required.iter().any(|operand| operand.is_null_if(is_null))

@@ -80,7 +80,7 @@ impl CompoundQuery {
 
 impl Query {
     /// Whether it is a table's column that can't hold both an integer and a real of one value.
-    fn equal_values_are_same(&self, column: usize) -> bool {
+    pub(super) fn equal_values_are_same(&self, column: usize) -> bool {
         let Expr::Register(register) = self.columns[column] else { return false };
         let affinity = self.join.affinity_of(register);
         matches!(affinity, Some(Affinity::Text | Affinity::Integer | Affinity::Numeric))

@@ -11,6 +11,8 @@ use crate::plan::node::SortKey;
 const EQUAL_ROWS: f64 = 10.0;
 /// The same for a constant, which is more often a status or a kind than a key.
 const CONSTANT_ROWS: f64 = 50.0;
+/// NULL tends to be commoner than any value.
+const NULL_FACTOR: f64 = 4.0;
 /// The share of rows beyond one bound. It is low, since a needless search costs a few times as much
 /// as a scan, and a needless scan any number of times as much as a search.
 const HALF_OPEN_SHARE: f64 = 1.0 / 20.0;
@@ -140,7 +142,12 @@ impl<'a> Search<'a> {
     /// A guess, for a table of so many rows.
     pub(super) fn rows(&self, table_rows: f64) -> f64 {
         let share = if self.tree.conditions.is_empty() { 1.0 } else { 0.5 };
-        let per_seek = match (self.equal.len(), self.tree.rows_per_value(self.equal.len())) {
+        // An equality that holds for all of a partial index narrows nothing.
+        let is_given = |it: &&Constraint<'_>| {
+            it.whole_term.is_some_and(|it| self.tree.conditions.contains(it))
+        };
+        let columns = self.equal.len() - self.equal.iter().filter(is_given).count();
+        let mut per_seek = match (columns, self.tree.rows_per_value(self.equal.len())) {
             _ if self.is_unique() => return self.seeks,
             (0, known) => known.filter(|_| share < 1.0).unwrap_or(table_rows * share),
             (_, Some(known)) => known,
@@ -149,6 +156,10 @@ impl<'a> Search<'a> {
             }
             (columns, None) => 1.0 + EQUAL_ROWS.min(table_rows / 8.0) * share / columns as f64,
         };
+        if self.equal.iter().any(Constraint::seeks_null) {
+            per_seek *= NULL_FACTOR;
+        }
+        per_seek = per_seek.min(table_rows / self.seeks);
         let in_range = match (self.lower.filter(Constraint::is_lower_bound), &self.upper) {
             (Some(_), Some(_)) => CLOSED_SHARE,
             (Some(lower), None) if lower.seeks_blobs_in_text() => 1.0 / 4096.0,
@@ -156,7 +167,9 @@ impl<'a> Search<'a> {
             (None, None) => 1.0,
             _ => HALF_OPEN_SHARE,
         };
-        self.seeks * (per_seek * in_range).max(1.1)
+        // A range is taken to hold one value at least.
+        let of_one_value = (in_range < 0.5).then(|| self.tree.rows_per_value(self.equal.len() + 1));
+        self.seeks * (per_seek * in_range).max(of_one_value.flatten().unwrap_or(0.0)).max(1.1)
     }
 
     /// Turns the search so that it gives the wanted order or enough of it, if it can.

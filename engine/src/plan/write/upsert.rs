@@ -18,8 +18,26 @@ pub(super) struct Clause<'c> {
     pub insert: &'c ast::Insert,
 }
 
+/// An expression as it is matched with those of an index. `likely(a)` is bound as `a` is, and `ifnull`
+/// as `coalesce`, so the names of its functions count too.
+#[derive(PartialEq)]
+struct Spelled {
+    bound: Expr,
+    functions: Vec<String>,
+}
+
+impl Spelled {
+    fn new(bound: Expr, written: &ast::Expr) -> Self {
+        let name = |part: &ast::Expr| match &part.kind {
+            ExprKind::Function(call) => Some(call.name.text.as_str().to_ascii_lowercase()),
+            _ => None,
+        };
+        Self { bound, functions: written.descendants().filter_map(name).collect() }
+    }
+}
+
 /// A term of a conflict target, without its COLLATE, and that collation.
-type Term<'t> = (Expr, Option<&'t Name>);
+type Term<'t> = (Spelled, Option<&'t Name>);
 
 impl Planner<'_> {
     pub(super) fn upsert_clauses<'c>(
@@ -53,9 +71,11 @@ impl Planner<'_> {
         let mut terms = Vec::new();
         for term in &upsert.target {
             let (expr, collation) = term.expr.without_collation();
-            terms.push((self.binder.expression(expr)?, collation));
+            terms.push((Spelled::new(self.binder.expression(expr)?, expr), collation));
         }
-        let filter = upsert.target_filter.as_ref().map(|filter| self.binder.expression(filter));
+        let filter = upsert.target_filter.as_ref();
+        let filter =
+            filter.map(|it| self.binder.expression(it).map(|bound| Spelled::new(bound, it)));
         let filter = filter.transpose()?;
         self.binder.pop_rows();
 
@@ -70,7 +90,7 @@ impl Planner<'_> {
         }
         if let ([(term, None)], [written]) = (&terms[..], &upsert.target[..])
             && matches!(written.expr.kind, ExprKind::Column(_))
-            && *term == Expr::Register(slots.get(table.columns.len()))
+            && term.bound == Expr::Register(slots.get(table.columns.len()))
         {
             return Ok(Some(UniqueKey::Rowid));
         }
@@ -89,10 +109,13 @@ impl Planner<'_> {
         index: &Index,
         slots: Registers,
         terms: &[Term<'_>],
-        filter: Option<&Expr>,
+        filter: Option<&Spelled>,
     ) -> Result<bool> {
         let place = self.binder.place;
-        let mut bind = |expr| bind_for_row(&mut self.binder, table, slots, place, expr);
+        let mut bind = |expr| {
+            bind_for_row(&mut self.binder, table, slots, place, expr)
+                .map(|it| Spelled::new(it, expr))
+        };
         let own_filter = index.filter.as_ref().map(&mut bind).transpose()?;
         if terms.len() != index.key_length || own_filter.is_some_and(|own| Some(&own) != filter) {
             return Ok(false);
@@ -102,13 +125,14 @@ impl Planner<'_> {
             // As in SQLite, no term matches an index's INTEGER PRIMARY KEY column: terms read the rowid.
             match &field.source {
                 IndexSource::Column(column) => {
-                    fields.push((Expr::Register(slots.get(*column)), field))
+                    let bound = Expr::Register(slots.get(*column));
+                    fields.push((Spelled { bound, functions: Vec::new() }, field));
                 }
                 IndexSource::Expr(expr) => fields.push((bind(expr)?, field)),
                 IndexSource::Rowid => return Ok(false),
             }
         }
-        let matches = |(term, collation): &Term<'_>, (value, field): &(Expr, &IndexColumn)| {
+        let matches = |(term, collation): &Term<'_>, (value, field): &(Spelled, &IndexColumn)| {
             term == value && collation.is_none_or(|name| name.is(&field.collation_name))
         };
         Ok(fields.iter().all(|field| terms.iter().any(|term| matches(term, field)))

@@ -18,7 +18,10 @@ impl Store {
             return Ok(attachment);
         }
         let is_current = match &shared.log {
-            Some(log) => log.index().is_some_and(|index| index.end() == shared.log_end),
+            Some(log) => log
+                .index()
+                .zip(shared.log_end.as_ref())
+                .is_some_and(|(index, end)| index.still_ends_at(end)),
             None => {
                 let header = shared.header.clone();
                 drop(shared);

@@ -108,6 +108,14 @@ impl SharedIndex {
         decode(copy(0), copy(END_WORDS))
     }
 
+    /// Whether no other end has been announced since this one.
+    #[inline]
+    pub(crate) fn still_ends_at(&self, end: &LogEnd) -> bool {
+        let word = |place: usize| self.word(END_WORDS + place).load(SeqCst);
+        (word(2), word(4), Checksum(word(6), word(7)))
+            == (end.commit_count, end.frame_count, end.checksum)
+    }
+
     /// The first half of writing the end. Until the second, [`Self::end`] gives none.
     pub(crate) fn announce(&self, end: &LogEnd) {
         self.write_copy(END_WORDS, end);

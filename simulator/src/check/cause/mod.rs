@@ -19,7 +19,7 @@ use crate::case::{JournalMode, Synchronous};
 use crate::diagnosis::{Diagnosis, blames_group_number, blames_stored_keys, broken_by_rename};
 use crate::history::{Occasion, Sql};
 use crate::promise::Check;
-use crate::sql::{Kind, Pragma, switch, tokens};
+use crate::sql::{Kind, Pragma, Token, switch, tokens};
 use crate::value::SqlError;
 use context::{Context, is_corrupt};
 use marks::BUGS;
@@ -104,5 +104,40 @@ fn is_botched_alter(schedule: &Schedule, violation: &Violation) -> bool {
 fn is_regrouped(violation: &Violation) -> bool {
     violation.expected.error().is_some_and(blames_group_number)
         && violation.actual.error().is_none()
-        && violation.sql.as_ref().is_some_and(|sql| tokens(sql).any(|it| it.is("OVER")))
+        && violation.sql.as_ref().is_some_and(|sql| {
+            tokens(sql).any(|it| it.is("OVER")) && !groups_by_missing_column(sql)
+        })
+}
+
+/// Whether a term of GROUP BY is a number that its SELECT has no column for.
+fn groups_by_missing_column(sql: &str) -> bool {
+    const ENDS: &[&str] =
+        &["HAVING", "WINDOW", "ORDER", "LIMIT", "UNION", "EXCEPT", "INTERSECT", ";"];
+    let words = Vec::from_iter(tokens(sql));
+    (0..words.len()).filter(|&at| words[at].is("SELECT")).any(|at| {
+        let depth = words[at].depth;
+        let own = words[at..].iter().take_while(|it| it.depth >= depth).filter(|it| it.depth == depth);
+        let own = Vec::from_iter(own.take_while(|it| !it.is_any(ENDS)));
+        let Some(group) = own.iter().position(|it| it.is("GROUP")) else { return false };
+        let list = own[..group].split(|it| it.is("FROM") || it.is("WHERE")).next().unwrap_or_default();
+        let columns = Vec::from_iter(list.split(|it| it.is(",")));
+        let is_missing = |term: &[&Token]| {
+            matches!(term, [only] if only.text.parse::<u16>().is_ok_and(|it| it == 0 || usize::from(it) > columns.len()))
+        };
+        !columns.iter().any(|column| column.last().is_some_and(|it| it.is("*")))
+            && own[group..].split(|it| it.is("BY") || it.is(",")).any(is_missing)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_group_number_is_held_to_the_width_of_its_own_select() {
+        assert!(groups_by_missing_column("SELECT a, max(b, c) OVER () FROM t, u GROUP BY 1, 3"));
+        assert!(groups_by_missing_column("SELECT 1, 2, (SELECT a FROM t GROUP BY 2 LIMIT 1)"));
+        assert!(!groups_by_missing_column("SELECT 7, rank() OVER () FROM t GROUP BY 1 ORDER BY 9"));
+        assert!(!groups_by_missing_column("SELECT t.* FROM t GROUP BY 3"));
+    }
 }

@@ -6,14 +6,11 @@ use crate::allowance::Allowance;
 use crate::check::compare::outcome::{self, Observed};
 use crate::check::evaluation::may_be_skipped;
 use crate::check::replay::Mismatch;
-use crate::check::schedule::{Line, LineId};
+use crate::check::schedule::Line;
 use crate::check::violation::Problem;
 use crate::diagnosis::{Diagnosis, blames_json};
 use crate::history::{Outcome, Sql};
-use crate::sql::{
-    CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, TokenKind, may_compile_to_nothing,
-    tokens,
-};
+use crate::sql::{CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, may_compile_to_nothing};
 use crate::target::Capabilities;
 use crate::value::{ErrorClass, Value};
 
@@ -72,7 +69,7 @@ impl Judge<'_> {
             }
             Allowance::MalformedJsonb => {
                 mismatch.violation.actual.error().is_some_and(blames_json)
-                    && self.has_seen_malformed_jsonb(mismatch.line)
+                    && self.reference.meets_malformed_jsonb(&sql.text, &sql.params)
             }
             Allowance::PlannerError => diagnosis == Some(Diagnosis::PlannerFailure),
             Allowance::FailedAlter => {
@@ -92,23 +89,6 @@ impl Judge<'_> {
             }
             _ => false,
         }
-    }
-
-    /// Whether a statement up to this one has had a blob that passes for JSONB only at first sight,
-    /// or JSONB that is cast to text, which then passes for JSON.
-    fn has_seen_malformed_jsonb(&self, line: LineId) -> bool {
-        let is_malformed = |blob: &str, params: &[Value]| {
-            let ask = format!("SELECT 1 WHERE json_valid({blob}, 4) AND NOT json_valid({blob}, 8)");
-            self.reference.ask(&ask, params).is_ok_and(|rows| !rows.is_empty())
-        };
-        self.schedule.lines[..=line].iter().filter_map(|it| it.record.sql()).any(|sql| {
-            let words = Vec::from_iter(tokens(&sql.text));
-            let mut literals = words.iter().filter(|it| it.kind == TokenKind::Blob);
-            let mut bound = sql.params.iter().filter(|it| matches!(it, Value::Blob(_)));
-            words.windows(3).any(|it| it[0].is("CAST") && it[2].text.starts_with("jsonb"))
-                || literals.any(|it| is_malformed(it.text, &[]))
-                || bound.any(|it| is_malformed("?1", std::slice::from_ref(it)))
-        })
     }
 
     /// Whether neither SQLite nor the target is known to have the pragma. SQLite ignores such a one.

@@ -116,7 +116,7 @@ impl Reference {
     }
 
     /// Rows of the schemas of all databases, TEMP and attached ones too.
-    fn objects(&self, columns: &str, condition: &str) -> Vec<Row> {
+    pub(super) fn objects(&self, columns: &str, condition: &str) -> Vec<Row> {
         let databases = self.side_databases().map(|(name, _)| name).chain(["main".to_owned()]);
         let read = |name: String| {
             let schema = quote_name(&name);
@@ -181,6 +181,11 @@ impl Reference {
         })
     }
 
+    fn has_column(&self, table: &str, name: &str) -> bool {
+        let (name, table) = (quote_name(name), quote_name(table));
+        self.refusal(&format!("SELECT t.{name} FROM {table} t")).is_none()
+    }
+
     fn is_true(&self, complaint: Diagnosis, sql: &str) -> bool {
         let stored = self.objects("sql", "TRUE").concat();
         let mentions =
@@ -197,17 +202,12 @@ impl Reference {
             MissingColumn(spelling) | UnsharedColumn(spelling) => {
                 let name = Column::of(spelling).name;
                 let tables = self.objects("name", "type IN ('table', 'view')").concat();
-                let lacks = |table| {
-                    let select =
-                        format!("SELECT t.{} FROM {} t", quote_name(name), quote_name(table));
-                    self.refusal(&select).is_some()
-                };
                 let tables = || tables.iter().filter_map(Value::as_str);
                 let reads_none = !tables().any(|table| mentions(sql, table));
                 // What ALTER TABLE takes away is missing only while it runs.
                 let is_taken = mentions(sql, name) && tokens(sql).take(1).any(|it| it.is("ALTER"));
                 (mentions(sql, name) || is_stored(name))
-                    && (is_taken || reads_none || tables().any(lacks))
+                    && (is_taken || reads_none || tables().any(|it| !self.has_column(it, name)))
             }
             // SQLite goes on after this mistake, and a later message takes the place of its own.
             MisplacedAggregate(name) => {
@@ -221,12 +221,10 @@ impl Reference {
                     && tokens(sql).skip_while(|it| !it.is("FROM")).any(is_join)
             }
             DuplicateColumn(name) => {
-                let has_it = |table: &str| {
-                    let (name, table) = (quote_name(name), quote_name(table));
-                    self.refusal(&format!("SELECT t.{name} FROM {table} t")).is_none()
-                };
                 let words = Vec::from_iter(tokens(sql));
-                words.windows(2).any(|it| it[1].is("RENAME") && has_it(&it[0].unquoted()))
+                words
+                    .windows(2)
+                    .any(|it| it[1].is("RENAME") && self.has_column(&it[0].unquoted(), name))
                     && words
                         .windows(2)
                         .any(|it| it[0].is("TO") && it[1].unquoted().eq_ignore_ascii_case(name))

@@ -10,6 +10,7 @@ mod file;
 mod footprint;
 mod functions;
 mod hooks;
+mod jsonb;
 mod mistakes;
 mod returning;
 mod row_order;

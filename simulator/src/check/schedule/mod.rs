@@ -21,6 +21,7 @@ use crate::sql::{
     Kind, NOISE_COLUMN, Pragma, begins_with, makes_side_database, reads_clock, tokens,
 };
 use crate::target::Capabilities;
+use crate::value::Value;
 use crate::world::Moment;
 use lane::Lane;
 pub(super) use lane::may_write;
@@ -265,6 +266,21 @@ impl<'a> Schedule<'a> {
         lane.end(record);
     }
 
+    /// Whether a query does, or any view in a run where it names one.
+    fn may_read_clock(&self, sql: &Sql) -> bool {
+        let is_now = |it: &Value| it.as_str().is_some_and(|it| it.eq_ignore_ascii_case("now"));
+        let views =
+            || self.definitions.iter().filter(|it| tokens(it).take(3).any(|it| it.is("VIEW")));
+        let is_named = |view: &&str| {
+            let name = tokens(view).take_while(|it| !it.is("AS") && !it.is("(")).last();
+            name.is_some_and(|name| {
+                tokens(&sql.text).any(|it| it.unquoted().eq_ignore_ascii_case(&name.unquoted()))
+            })
+        };
+        reads_clock(&sql.text, sql.params.iter().any(is_now))
+            || views().any(|view| reads_clock(view, false)) && views().any(is_named)
+    }
+
     /// Adds the rows of a later fetch to the line that started the query. Once the connection has
     /// changed something, SQLite leaves open what its half-read queries see.
     fn follow_queries(&mut self, lane: &mut Lane, id: LineId) {
@@ -276,7 +292,9 @@ impl<'a> Schedule<'a> {
                 lane.queries.clear();
             }
             // The time may differ from one fetch to the next.
-            Operation::Start(slot, sql) if reads_clock(&sql.text) => _ = lane.queries.remove(slot),
+            Operation::Start(slot, sql) if self.may_read_clock(sql) => {
+                _ = lane.queries.remove(slot)
+            }
             Operation::Start(slot, _) => drop(lane.queries.insert(*slot, id)),
             Operation::Continue(slot) => {
                 let Some(&start) = lane.queries.get(slot) else { return };

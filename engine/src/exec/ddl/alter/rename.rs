@@ -17,7 +17,12 @@ pub(super) fn table(context: &mut Context<'_>, old: &str, new: &str) -> Result<(
         Use::Table(name) if name.is(old) => Ok(Some((name.span, quote_name(new)))),
         _ => Ok(None),
     };
-    draft.edit(context, |entry| may_use(entry, old), renamed)?;
+    // SQLite checks a TEMP trigger on the table before it edits it, in the words of its later check.
+    let altered = context.database;
+    let when = |database, entry: &Entry| {
+        if database != altered && entry.table.eq_ignore_ascii_case(old) { WHEN } else { "" }
+    };
+    draft.edit(context, |entry| may_use(entry, old), when, renamed)?;
     let temp = context.environment(context.schema).catalog.schema(DatabaseId::TEMP);
     let triggers = draft.temp.iter_mut().flat_map(|temp| &mut temp.entries).filter(|entry| {
         entry.kind == ObjectKind::Trigger && temp.target_of(&entry.name) == context.database
@@ -59,7 +64,7 @@ pub(super) fn column(
         }
         _ => Ok(None),
     };
-    draft.edit(context, |entry| may_use(entry, table), renamed)?;
+    draft.edit(context, |entry| may_use(entry, table), |_, _| "", renamed)?;
     draft.install(context, WHEN)?;
     draft.verify(context, WHEN, Quotes::NameColumns)
 }

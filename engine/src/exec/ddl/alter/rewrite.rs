@@ -43,11 +43,12 @@ impl Draft {
     }
 
     /// Edits the SQL of the chosen rows, as `edit` says for each use of a name in them. Fails if
-    /// one of them names something that doesn't exist.
+    /// one of them names something that doesn't exist, with its `when` in the error.
     pub(super) fn edit(
         &mut self,
         context: &Context<'_>,
         is_chosen: impl Fn(&Entry) -> bool,
+        when: impl Fn(DatabaseId, &Entry) -> &'static str,
         edit: impl Fn(&Entry, &Use) -> Result<Option<Edit>>,
     ) -> Result<()> {
         let mut finder =
@@ -61,7 +62,7 @@ impl Draft {
         let entries = own.chain(temp.map(|entry| (DatabaseId::TEMP, entry)));
         for (database, entry) in entries.filter(|(_, entry)| is_chosen(entry)) {
             let uses = uses_in(&mut finder, (database, entry), sql::parse_with_all_names)
-                .map_err(|error| error_in(entry, "", &error))?;
+                .map_err(|error| error_in(entry, when(database, entry), &error))?;
             let edits = uses.iter().filter_map(|found| edit(entry, found).transpose());
             let edits = edits.collect::<Result<_>>()?;
             apply_edits(entry, edits);
@@ -78,7 +79,7 @@ impl Draft {
             }
             _ => Ok(None),
         };
-        self.edit(context, |_| true, requoted)
+        self.edit(context, |_| true, |_, _| "", requoted)
     }
 
     /// A table's SQL, to be edited, and what it says.

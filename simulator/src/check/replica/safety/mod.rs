@@ -8,7 +8,9 @@ mod select;
 mod table;
 
 use crate::content::{self, Object};
-use crate::sql::{HARNESS_COLLATION, Token, TokenKind, UNDECLARED_FUNCTION, tokens};
+use crate::sql::{
+    DATE_FUNCTIONS, HARNESS_COLLATION, Token, TokenKind, UNDECLARED_FUNCTION, tokens,
+};
 use crate::value::Row;
 use table::Table;
 
@@ -28,9 +30,6 @@ const REFUSED_WORDS: [&str; 13] = [
     "uuid",
     "with",
 ];
-
-const DATE_FUNCTIONS: [&str; 6] =
-    ["date", "datetime", "julianday", "strftime", "time", "unixepoch"];
 
 /// Triggers that nest deeper may well be going round in a circle.
 const MAX_TRIGGER_DEPTH: usize = 3;
@@ -143,7 +142,7 @@ impl Prover<'_> {
             let is_view = |it: &Object| it.kind == "view" && it.name.eq_ignore_ascii_case(&name);
             if word.is("SELECT") && word.depth > 0 {
                 self.is_safe_subquery(&words[..index - 1], inside(&words[index - 1..]))
-            } else if is_call && DATE_FUNCTIONS.contains(&name.as_str()) {
+            } else if is_call && word.is_any(DATE_FUNCTIONS) {
                 has_harmless_modifiers(inside(&words[index + 1..]))
             } else {
                 !REFUSED_WORDS.contains(&name.as_str())

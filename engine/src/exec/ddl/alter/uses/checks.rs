@@ -67,22 +67,32 @@ fn aliased<'q>(
     })
 }
 
+/// Refuses a name among the `nodes` that stands for a result column with a call of some `kind`.
+fn refuse_aliased<'e>(
+    query: &Query,
+    nodes: impl Iterator<Item = &'e Expr>,
+    is_column: impl Fn(&ColumnName) -> bool,
+    (kind, is_call): (&str, fn(&Expr) -> bool),
+) -> Result<()> {
+    for node in nodes {
+        if let Some(name) = node.as_name()
+            && aliased(query, node, &is_column).is_some_and(|it| it.descendants().any(is_call))
+        {
+            return Err(Error::sql(format!("misuse of aliased {kind} {name}")));
+        }
+    }
+    Ok(())
+}
+
 /// An aggregate in one of the `clauses` can't take another by its alias.
 pub(super) fn check_aliased_aggregates<'e>(
     query: &Query,
     clauses: impl Iterator<Item = &'e Expr>,
     is_column: impl Fn(&ColumnName) -> bool,
 ) -> Result<()> {
-    let is_call = |node: &&Expr| is_aggregate(node) == Some(true);
-    for node in clauses.flat_map(Expr::descendants).filter(is_call).flat_map(Expr::descendants) {
-        if let Some(name) = node.as_name()
-            && aliased(query, node, &is_column)
-                .is_some_and(|it| it.descendants().any(|it| is_call(&it)))
-        {
-            return Err(Error::sql(format!("misuse of aliased aggregate {name}")));
-        }
-    }
-    Ok(())
+    let is_call = |node: &Expr| is_aggregate(node) == Some(true);
+    let calls = clauses.flat_map(Expr::descendants).filter(|node| is_call(node));
+    refuse_aliased(query, calls.flat_map(Expr::descendants), is_column, ("aggregate", is_call))
 }
 
 /// Rows are chosen and grouped before a window function has a value.
@@ -90,17 +100,11 @@ pub(super) fn check_aliased_windows(
     query: &Query,
     is_column: impl Fn(&ColumnName) -> bool,
 ) -> Result<()> {
-    let has_window =
+    let is_call =
         |node: &Expr| matches!(&node.kind, ExprKind::Function(call) if call.over.is_some());
     let clauses = query.having.iter().chain(&query.filter).chain(&query.group_by);
-    for node in clauses.flat_map(Expr::descendants) {
-        if let Some(name) = node.as_name()
-            && aliased(query, node, &is_column).is_some_and(|it| it.descendants().any(has_window))
-        {
-            return Err(Error::sql(format!("misuse of aliased window function {name}")));
-        }
-    }
-    Ok(())
+    let nodes = clauses.flat_map(Expr::descendants);
+    refuse_aliased(query, nodes, is_column, ("window function", is_call))
 }
 
 /// Left of a RIGHT or FULL join, `*` shows a merged column as its bare name would.
