@@ -213,6 +213,11 @@ pub(crate) fn blames_stored_keys(error: &SqlError) -> bool {
         && error.message.ends_with(": conflicting ON CONFLICT clauses specified")
 }
 
+/// Whether it has only its code's words, as when an added column's CHECK fails to be worked out.
+pub(crate) fn names_nothing(error: &SqlError) -> bool {
+    error.message == "SQL logic error"
+}
+
 pub(crate) fn blames_group_number(error: &SqlError) -> bool {
     error.message.contains(" GROUP BY term out of range")
 }

@@ -91,6 +91,7 @@ impl<'a> Context<'a> {
             functions: self.functions,
             pragmas: self.pragmas,
             settings: self.settings.plan,
+            trees: None,
         }
     }
 

@@ -17,7 +17,9 @@ mod usage;
 pub(crate) mod window;
 pub(crate) mod write;
 
-pub(crate) use bind::{Binder, Environment, NamedRow, Place, PlanSettings, RowRole, RowShape};
+pub(crate) use bind::{
+    Binder, Environment, NamedRow, Place, PlanSettings, RowRole, RowShape, TreeCache,
+};
 
 pub(crate) use expression::Expr;
 pub(crate) use hazard::hazards_of_table_from;

@@ -84,8 +84,8 @@ pub(crate) struct Scan {
     /// The values of the leading key columns.
     pub equal: Vec<Probe>,
     /// The range of the next key column's values.
-    pub lower: Option<Bound>,
-    pub upper: Option<Bound>,
+    pub lower: Option<Box<Bound>>,
+    pub upper: Option<Box<Bound>>,
     /// Whether that range leaves out NULL, even if it has no bound.
     pub skips_nulls: bool,
     /// If one row is enough for each value of some leading key columns: how many those are.
@@ -393,11 +393,6 @@ impl Node {
 
     pub(super) fn on_own_stack(self) -> Self {
         Self::Deep(Arc::new(Deep(self)))
-    }
-
-    /// Its rows if the `conditions` hold, which are tested once, before any is read.
-    pub(super) fn provided(self, conditions: Vec<Expr>) -> Self {
-        Self::Loops([Self::Loops(Arc::default()).filtered(conditions), self].into())
     }
 
     #[inline]

@@ -91,8 +91,34 @@ impl FrameSize {
 #[derive(Clone, Debug, Default)]
 pub(super) struct RegisterSet {
     first: u64,
-    /// Sorted.
-    rest: Vec<Register>,
+    rest: Option<Box<Far>>,
+}
+
+/// The registers beyond those, sorted. All that touches them is kept out of line.
+#[derive(Debug, Default)]
+struct Far(Vec<Register>);
+
+impl Clone for Far {
+    #[cold]
+    #[inline(never)]
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl Far {
+    #[cold]
+    #[inline(never)]
+    fn within(&self, row: Registers) -> &[Register] {
+        let place = |position| self.0.partition_point(|register| register.0 < position);
+        &self.0[place(row.start)..place(row.end)]
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn remove_all(&mut self, other: &Self) {
+        self.0.retain(|register| other.0.binary_search(register).is_err());
+    }
 }
 
 /// The bit of a position, or none if it is too far.
@@ -110,14 +136,17 @@ impl RegisterSet {
         }
     }
 
+    #[cold]
+    #[inline(never)]
     fn insert_far(&mut self, register: Register) {
-        if let Err(position) = self.rest.binary_search(&register) {
-            self.rest.insert(position, register);
+        let Far(rest) = &mut **self.rest.get_or_insert_default();
+        if let Err(position) = rest.binary_search(&register) {
+            rest.insert(position, register);
         }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.first == 0 && self.rest.is_empty()
+        self.first == 0 && self.rest.as_ref().is_none_or(|rest| rest.0.is_empty())
     }
 
     /// Adds those that the expressions read.
@@ -132,24 +161,25 @@ impl RegisterSet {
 
     #[inline]
     pub(super) fn iter(&self) -> impl Iterator<Item = Register> + Clone {
-        Members { first: self.first, rest: self.rest.iter() }
+        Members {
+            first: self.first,
+            rest: self.rest.as_ref().map_or(&[][..], |rest| &rest.0).iter(),
+        }
     }
 
     /// Those among `row`.
     #[inline]
     pub(super) fn within(&self, row: Registers) -> impl Iterator<Item = Register> + Clone {
         let below = |position: usize| bit(position).wrapping_sub(1);
-        let place = |position| self.rest.partition_point(|register| register.0 < position);
-        let rest =
-            if self.rest.is_empty() { &[] } else { &self.rest[place(row.start)..place(row.end)] };
+        let rest = self.rest.as_ref().map_or(&[][..], |rest| rest.within(row));
         let first = self.first & below(row.end) & !below(row.start);
         Members { first, rest: rest.iter() }
     }
 
     pub(super) fn remove_all(&mut self, other: &Self) {
         self.first &= !other.first;
-        if !other.rest.is_empty() {
-            self.rest.retain(|register| other.rest.binary_search(register).is_err());
+        if let (Some(rest), Some(other)) = (&mut self.rest, &other.rest) {
+            rest.remove_all(other);
         }
     }
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::schedule::Schedule;
 use super::violation::{Shown, Violation};
-use crate::diagnosis::Diagnosis;
+use crate::diagnosis::{Diagnosis, names_nothing};
 use crate::history::Sql;
 use crate::sql::{Kind, Token, TokenKind, tokens};
-use crate::value::ErrorClass;
+use crate::value::{ErrorClass, SqlError};
 
 /// From any of these words on, a statement only says which rows it is about.
 const CHOOSING: [&str; 4] = ["FROM", "WHERE", "LIMIT", "ON"];
@@ -20,7 +20,11 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, violation: &Violati
     if sql.kind == Kind::Query && errors().any(|error| error.class == ErrorClass::Mismatch) {
         return tokens(&sql.text).any(|word| word.depth > 0 && word.is("LIMIT"));
     }
-    let failed = errors().filter(|it| Diagnosis::of(it) == Diagnosis::FailedExpression).count();
+    let is_of_expression = |error: &&SqlError| {
+        Diagnosis::of(error) == Diagnosis::FailedExpression
+            || sql.begins_with("ALTER") && names_nothing(error)
+    };
+    let failed = errors().filter(is_of_expression).count();
     if failed == 0 {
         return false;
     }

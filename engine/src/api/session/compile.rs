@@ -205,19 +205,21 @@ impl Session {
             _ => {
                 let schema = self.schema_to_compile_against()?;
                 self.usage.take();
-                let compiled = self.compile_against(&schema, statement, text);
+                let mut compiled = self.compile_against(&schema, statement, text);
                 let usage = self.usage.take();
                 if usage.goes_beyond_main() && self.others.is_empty() {
                     self.open_temp()?;
                     return self.compile(statement, text);
                 }
-                let mut compiled = Compiled { usage, ..compiled? };
-                if usage.goes_beyond_main() {
-                    self.others[0].is_listed |= usage.names(TEMP);
-                    compiled.hazards.certain |= UnsafeReason::OtherDatabase;
+                if let Ok(compiled) = &mut compiled {
+                    if usage.goes_beyond_main() {
+                        self.others[0].is_listed |= usage.names(TEMP);
+                        compiled.hazards.certain |= UnsafeReason::OtherDatabase;
+                    }
+                    compiled.usage = usage;
+                    compiled.basis = Some(Basis { schema, settings: self.settings() });
                 }
-                compiled.basis = Some(Basis { schema, settings: self.settings() });
-                Ok(compiled)
+                compiled
             }
         }
     }
@@ -243,6 +245,7 @@ impl Session {
             functions: &self.functions,
             pragmas: &self.options,
             settings: self.options.query.plan,
+            trees: Some(&self.trees),
         };
         Ok(match statement {
             Statement::Select(select) => {

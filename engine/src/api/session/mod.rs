@@ -25,7 +25,7 @@ use crate::exec::{Context, Counters, OpenDatabase, WriteState, ddl, pragma};
 use crate::function::Functions;
 use crate::io::{Io, OsIo};
 use crate::limits::Allowance;
-use crate::plan::Usage;
+use crate::plan::{TreeCache, Usage};
 use crate::storage::{Pager, Store, TransactionState};
 use crate::unsafety::{Encounters, Reasons};
 use crate::value::RegisteredCollations;
@@ -48,6 +48,7 @@ pub(super) struct Session {
     catalog_epoch: u64,
     /// What the statement that is being compiled needs.
     usage: Cell<Usage>,
+    trees: TreeCache,
     pub(super) may_attach_files: bool,
     /// The transaction that BEGIN or SAVEPOINT has opened.
     explicit: Option<Explicit>,
@@ -83,6 +84,7 @@ impl Session {
             catalog: Vec::new(),
             catalog_epoch: 0,
             usage: Cell::default(),
+            trees: TreeCache::default(),
             may_attach_files: true,
             explicit: None,
             open_readers: 0,

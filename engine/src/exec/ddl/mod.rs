@@ -64,9 +64,9 @@ pub(crate) fn plan(
             vec![(alter.database(), Action::Alter(alter))]
         }
         Statement::Reindex(name) => {
-            each(reindex::plan(environment, name.as_ref())?, Action::Reindex)
+            each(reindex::plan(environment, name.as_deref())?, Action::Reindex)
         }
-        Statement::Analyze(name) => each(analyze::plan(catalog, name.as_ref())?, Action::Analyze),
+        Statement::Analyze(name) => each(analyze::plan(catalog, name.as_deref())?, Action::Analyze),
         _ => unreachable!("only statements about the schema are planned here"),
     };
     actions.iter().for_each(|&(database, _)| environment.need(database, TransactionState::Write));

@@ -42,7 +42,7 @@ struct Limit {
 impl Limit {
     /// `None` if no value is within the bound.
     fn of(
-        bound: &Option<Bound>,
+        bound: &Option<Box<Bound>>,
         frame: &mut Frame,
         context: &mut Context<'_>,
     ) -> Result<Option<Self>> {

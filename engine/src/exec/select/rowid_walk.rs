@@ -60,7 +60,7 @@ impl RowidWalk {
             self.pending.fill(probe, order, frame, context)?;
             return self.seek_pending(cursor, context.pager_of(plan.table.database));
         }
-        let mut limit = |bound: &Option<Bound>, is_lower, open: i64| match bound {
+        let mut limit = |bound: &Option<Box<Bound>>, is_lower, open: i64| match bound {
             Some(bound) => rowid_bound(bound, is_lower, frame, context),
             None => Ok(Some(open.into())),
         };

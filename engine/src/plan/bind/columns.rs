@@ -225,8 +225,9 @@ impl Binder<'_> {
                 return Err(Error::sql("too many columns in result set"));
             }
         }
-        self.scope().aliases = aliases;
-        self.scope().truth_aliases = truths;
+        if !aliases.is_empty() {
+            (self.scope().aliases, self.scope().truth_aliases) = (aliases, truths);
+        }
         Ok(headings)
     }
 

@@ -183,7 +183,17 @@ impl Binder<'_> {
         if !matches!((&left.kind, &right.kind), (ExprKind::Row(_), ExprKind::Row(_))) {
             return self.expression(expr);
         }
-        let (mut pending, mut tests) = (vec![(&**left, &**right)], Vec::new());
+        self.equal_rows(comparison, left, right)
+    }
+
+    #[inline(never)]
+    fn equal_rows(
+        &mut self,
+        comparison: Comparison,
+        left: &ast::Expr,
+        right: &ast::Expr,
+    ) -> Result<Expr> {
+        let (mut pending, mut tests) = (vec![(left, right)], Vec::new());
         while let Some((left, right)) = pending.pop() {
             match (&left.kind, &right.kind) {
                 (ExprKind::Row(left), ExprKind::Row(right)) if left.len() == right.len() => {

@@ -2,23 +2,19 @@
 
 use std::sync::Arc;
 
+use super::Binder;
 use super::columns::Naming;
 use super::select::{Body, BoundSelect, Purpose};
 use super::table::{Columns, ScopeTable};
-use super::{Binder, Place};
-use crate::catalog::{Index, IndexSource, Relation, Table};
+use super::trees::no_such_index;
+use crate::Result;
+use crate::catalog::{Relation, Table};
 use crate::plan::optimize::{
-    CompoundQuery, Content, Derived, Join, Key, Source, SourceKind, TableSource, Tree,
+    CompoundQuery, Content, Derived, Join, Source, SourceKind, TableSource,
 };
-use crate::plan::{Expr, Register, Registers};
+use crate::plan::{Expr, Register};
 use crate::sql::ast::{self, IndexHint};
 use crate::storage::TransactionState;
-use crate::value::Affinity;
-use crate::{Error, Result};
-
-fn no_such_index(name: &ast::Name) -> Error {
-    Error::sql(format!("no such index: {name}"))
-}
 
 fn single(source: Source) -> Join {
     Join { sources: vec![source], terms: Vec::new() }
@@ -124,77 +120,15 @@ impl Binder<'_> {
         }
         let registers = self.allocate(table.columns.len() + 1);
         let names = ScopeTable::new(label, Columns::Table(table.clone(), registers));
-        // Trees are large, so each is filled where it will stay.
-        let mut source = Box::new(TableSource {
+        let source = Box::new(TableSource {
             label: names.name.clone(),
             table: table.clone(),
             registers,
-            virtual_columns: Vec::new(),
-            own: Tree::default(),
-            indexes: Vec::with_capacity(table.indexes.len()),
+            trees: self.trees(table, registers, hint)?,
+            virtual_columns: self.generated_columns(table, registers, false)?,
             is_forced: matches!(hint, IndexHint::IndexedBy(_)),
             may_hash: matches!(hint, IndexHint::None) && self.environment.settings.automatic_index,
         });
-        match table.indexes.iter().find(|index| index.is_table) {
-            Some(index) => self.fill_tree(&mut source.own, (table, registers), index)?,
-            None => source.own.keys.push(Key::of_rowid(registers.get(table.columns.len()))),
-        }
-        let mut add = |index| {
-            let place = source.indexes.len();
-            source.indexes.resize_with(place + 1, Tree::default);
-            let filled = self.fill_tree(&mut source.indexes[place], (table, registers), index);
-            filled.inspect_err(|_| drop(source.indexes.pop()))
-        };
-        match hint {
-            IndexHint::NotIndexed => {}
-            IndexHint::IndexedBy(name) => {
-                add(table.index(&name.text).ok_or_else(|| no_such_index(name))?)?;
-            }
-            // An index whose expressions need a missing function is of no use, and no obstacle.
-            IndexHint::None => {
-                table.indexes.iter().filter(|index| !index.is_table).for_each(|it| drop(add(it)));
-            }
-        }
-        source.virtual_columns = self.generated_columns(table, registers, false)?;
         Ok((source, names))
-    }
-
-    /// Makes an empty tree that of an index, in terms of the registers of one use of its table.
-    fn fill_tree(
-        &self,
-        tree: &mut Tree,
-        (table, registers): (&Arc<Table>, Registers),
-        index: &Arc<Index>,
-    ) -> Result<()> {
-        let bind = |expr: &ast::Expr| {
-            let mut binder = Binder::new(self.environment);
-            let names = ScopeTable::new(&table.name, Columns::Table(table.clone(), registers));
-            binder.open_scope(vec![names], false);
-            binder.place = Place::PartialIndex;
-            binder.typed(expr)
-        };
-        let (rowid, encoding) = (registers.get(table.columns.len()), self.encoding());
-        for column in &index.columns[..index.order.columns.len()] {
-            let (expr, affinity) = match (&column.source, column.column()) {
-                (IndexSource::Expr(expr), _) => bind(expr).map(|it| (it.expr, it.affinity))?,
-                (_, Some(position)) if table.rowid_alias != Some(position) => (
-                    Expr::Register(registers.get(position)),
-                    Some(table.columns[position].affinity),
-                ),
-                _ => (Expr::Register(rowid), Some(Affinity::Integer)),
-            };
-            let is_rowid = matches!(expr, Expr::Register(register) if register == rowid);
-            tree.keys.push(Key {
-                expr,
-                affinity: affinity.unwrap_or(Affinity::Blob),
-                collation: (!is_rowid).then_some(column.collation.in_file(encoding)),
-                descending: column.descending,
-            });
-        }
-        if let Some(filter) = &index.filter {
-            bind(filter)?.expr.split_into(&mut tree.conditions);
-        }
-        tree.index = Some(index.clone());
-        Ok(())
     }
 }

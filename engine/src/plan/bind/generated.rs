@@ -15,6 +15,7 @@ impl Binder<'_> {
     ///
     /// Without `with_stored`, only the VIRTUAL ones, for reading: one that calls a function which
     /// the connection lacks then fails only when it is worked out.
+    #[inline]
     pub(crate) fn generated_columns(
         &self,
         table: &Arc<Table>,
@@ -24,6 +25,16 @@ impl Binder<'_> {
         if !table.has_generated_column() {
             return Ok(Vec::new());
         }
+        self.bind_generated(table, registers, with_stored)
+    }
+
+    #[inline(never)]
+    fn bind_generated(
+        &self,
+        table: &Arc<Table>,
+        registers: Registers,
+        with_stored: bool,
+    ) -> Result<Vec<Computed>> {
         let mut all = Vec::new();
         for position in table.generation_order(with_stored)? {
             let column = &table.columns[position];

@@ -21,13 +21,18 @@ impl Binder<'_> {
     /// Passes on what has been bound, unless it is a whole plan and holds a placeholder.
     #[inline]
     pub(super) fn validated<T>(&mut self, bound: T) -> Result<T> {
-        if self.query_depth > 0 || self.expression_depth > 0 {
-            return Ok(bound);
+        if self.query_depth == 0 && self.expression_depth == 0 {
+            if !self.invalid.is_empty() {
+                self.refuse_placeholders()?;
+            }
+            self.check_collations()?;
         }
+        Ok(bound)
+    }
+
+    #[cold]
+    fn refuse_placeholders(&mut self) -> Result<()> {
         let kept = self.invalid.drain(..).find_map(|error| Weak::upgrade(&error));
-        match kept {
-            Some(error) => Err(Error::clone(&error)),
-            None => self.check_collations().map(|()| bound),
-        }
+        kept.map_or(Ok(()), |error| Err(Error::clone(&error)))
     }
 }

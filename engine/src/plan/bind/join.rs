@@ -50,7 +50,6 @@ fn shared_columns(
 
 /// The equality of one column of USING or NATURAL. Its left side is the first table with that
 /// column; or, where a RIGHT or FULL join may have left that one out, the first with a value.
-#[inline(never)]
 fn equality_of(
     name: &str,
     left: &[ScopeTable],
@@ -98,15 +97,29 @@ impl Binder<'_> {
                 join = Join { sources: vec![join.into_source()], terms: Vec::new() };
             }
             spare -= join.sources.len() - 1;
-            (table.join, table.using) = (term.join, shared_columns(term, &tables, &table)?);
-            let equality = |name: &CompactString| {
-                equality_of(name, &tables, &table, right_joins > 0, &self.collations)
+            table.join = term.join;
+            let conditions = match term.natural || !term.using.is_empty() {
+                true => self.equate_shared_columns(term, (&tables, &mut table), right_joins > 0)?,
+                false => Vec::new(),
             };
-            let conditions = table.using.iter().map(equality).collect::<Result<_>>()?;
             tables.push(table);
             items.push(Item { syntax: term, tables: join, conditions });
         }
         Ok((items, tables))
+    }
+
+    /// The conditions of USING or NATURAL.
+    #[inline(never)]
+    fn equate_shared_columns(
+        &self,
+        term: &FromTerm,
+        (left, right): (&[ScopeTable], &mut ScopeTable),
+        has_right_join: bool,
+    ) -> Result<Vec<Expr>> {
+        right.using = shared_columns(term, left, right)?;
+        let equality =
+            |name: &CompactString| equality_of(name, left, right, has_right_join, &self.collations);
+        right.using.iter().map(equality).collect()
     }
 
     fn join_term(&mut self, term: &FromTerm, room: usize) -> Result<(Join, ScopeTable)> {

@@ -22,6 +22,7 @@ mod select;
 mod shape;
 mod subtype;
 mod table;
+mod trees;
 mod values;
 mod window;
 
@@ -44,6 +45,7 @@ use collation::Collations;
 use columns::Naming;
 use scope::{Reference, Scope};
 use table::ScopeTable;
+pub(crate) use trees::TreeCache;
 
 /// What the meaning of a statement depends on.
 #[derive(Clone, Copy)]
@@ -56,6 +58,7 @@ pub(crate) struct Environment<'a> {
     pub functions: &'a Functions,
     pub pragmas: &'a dyn PragmaFunctions,
     pub settings: PlanSettings,
+    pub trees: Option<&'a TreeCache>,
 }
 
 impl Environment<'_> {
@@ -342,10 +345,10 @@ impl<'a> Binder<'a> {
         let label = alias.map_or(table.name.as_str(), |alias| &alias.text);
         let (source, names) = self.table_source(table, label, hint)?;
         let mut query = Query {
-            columns: source.own.keys.iter().map(|key| key.expr.clone()).collect(),
+            columns: source.trees.own.keys.iter().map(|key| key.expr.clone()).collect(),
             ..Query::default()
         };
-        let order = source.row_key().map(|key| (key, None)).collect();
+        let order = source.row_key().collect();
         let output = match table.without_rowid {
             true => self.allocate(query.columns.len()),
             false => source.registers.last(),
@@ -358,8 +361,7 @@ impl<'a> Binder<'a> {
         }
         // The statement doesn't ask for an order, so the survey isn't told of one.
         let shape = self.survey.query(&query, &[]);
-        query.order = order;
-        let root = optimize::plan_query(&mut query, output, None)?.node;
+        let root = optimize::plan_keys(&mut query, order, output)?;
         self.validated(Select { columns: Vec::new(), output, root, shape })
     }
 

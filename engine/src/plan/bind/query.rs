@@ -95,15 +95,16 @@ fn picked(heading: &Heading, term: &ast::Expr, collations: &mut Collations) -> R
 }
 
 fn has_window(query: &ast::Query, ordering: Ordering<'_>) -> bool {
-    let results = query.columns.iter().filter_map(|column| match column {
-        ast::ResultColumn::Expr { expr, .. } => Some(expr),
-        _ => None,
-    });
+    let is_in = |expr: &ast::Expr| !matches!(expr.kind, ExprKind::Column(_)) && calls_window(expr);
     let terms = if let Ordering::Own(terms) = ordering { terms } else { &[] };
-    let exprs = results.chain(terms.iter().map(|term| &term.expr));
-    let mut parts =
-        exprs.filter(|it| !matches!(it.kind, ExprKind::Column(_))).flat_map(ast::Expr::descendants);
-    parts.any(|part| matches!(&part.kind, ExprKind::Function(call) if call.over.is_some()))
+    query.columns.iter().any(|it| matches!(it, ast::ResultColumn::Expr { expr, .. } if is_in(expr)))
+        || terms.iter().any(|term| is_in(&term.expr))
+}
+
+#[inline(never)]
+fn calls_window(expr: &ast::Expr) -> bool {
+    expr.descendants()
+        .any(|part| matches!(&part.kind, ExprKind::Function(call) if call.over.is_some()))
 }
 
 pub(super) fn check_term_count(count: usize, clause: &str) -> Result<()> {
@@ -159,15 +160,18 @@ impl Binder<'_> {
         ordering: Ordering<'_>,
         naming: Naming,
     ) -> Result<Core> {
-        let named_windows = named_windows(&syntax.windows)?;
-        if !named_windows.is_empty() {
+        let mut named = None;
+        if !syntax.windows.is_empty() {
+            named = Some(named_windows(&syntax.windows)?);
             self.check_window_tables(&syntax.windows)?;
         }
         let mark = self.references.len();
         let (items, tables) = self.join_items(&syntax.from, true)?;
         self.open_scope(tables, true);
         self.scope().aggregate_use = AggregateUse::Allowed;
-        self.scope().named_windows = named_windows;
+        if let Some(named) = named {
+            self.scope().named_windows = named;
+        }
         self.scope().allows_windows = true;
         let has_window = has_window(syntax, ordering);
         self.scope().is_above_window = has_window;
@@ -190,7 +194,9 @@ impl Binder<'_> {
         query.join = self.assemble_join(items)?;
         if let Some(filter) = filter {
             let of_joins = std::mem::replace(&mut query.join.terms, filter);
-            of_joins.into_iter().rev().for_each(|term| query.join.terms.insert(0, term));
+            if !of_joins.is_empty() {
+                query.join.terms.splice(..0, of_joins);
+            }
         }
 
         self.scope().aggregate_use =
@@ -200,6 +206,7 @@ impl Binder<'_> {
         self.scope().allows_windows = matches!(ordering, Ordering::Own(_));
         self.scope().is_above_window = has_window;
         match ordering {
+            Ordering::Own([]) => {}
             Ordering::Own(terms) => query.order = self.order_by(terms, &headings)?,
             Ordering::OfCompound(terms) => {
                 order_matches = self.match_order_terms(terms, &headings)?
@@ -216,7 +223,7 @@ impl Binder<'_> {
         if is_aggregate {
             query.grouping = Some(self.grouping(syntax, having, &headings)?);
         }
-        query.windows = std::mem::take(&mut self.scope().windows);
+        std::mem::swap(&mut query.windows, &mut self.scope().windows);
         self.close_scope();
 
         let outer = &self.references[mark..];

@@ -41,6 +41,7 @@ fn completed(defined: &[(Name, ast::Window)], window: &ast::Window) -> Result<as
 }
 
 /// The windows of a WINDOW clause, each whole. As in SQLite, a base of the first is disregarded.
+#[inline(never)]
 pub(super) fn named_windows(clause: &[(Name, ast::Window)]) -> Result<Vec<(Name, ast::Window)>> {
     let mut defined = Vec::new();
     for (name, window) in clause {

@@ -114,9 +114,9 @@ impl<'q> Agreement<'q> {
             self.terms.extend(conditions);
         }
         let is_settled = match &source.kind {
-            SourceKind::Table(table) => {
-                std::iter::once(&table.own).chain(&table.indexes).any(|it| self.has_key(table, it))
-            }
+            SourceKind::Table(table) => std::iter::once(&table.trees.own)
+                .chain(&table.trees.indexes)
+                .any(|it| self.has_key(table, it)),
             SourceKind::Derived(derived) => self.has_derived_key(&derived.shape, derived.output),
             SourceKind::Function(function) => self.has_function_key(function),
             SourceKind::Group(join) => self.settle(join),

@@ -1,7 +1,5 @@
 //! The cheapest way to read one table. The unit of cost is stepping over one row of a table.
 
-use smallvec::SmallVec;
-
 use super::constraint::{Constraint, Constraints, Sides, implies, selectivity};
 use super::search::{Search, WantedOrder};
 use super::{TableSource, Tree};
@@ -79,7 +77,7 @@ impl TableSource {
 
     /// The trees that may be read.
     pub(super) fn trees(&self) -> impl Iterator<Item = &Tree> {
-        (!self.is_forced).then_some(&self.own).into_iter().chain(&self.indexes)
+        (!self.is_forced).then_some(&self.trees.own).into_iter().chain(&self.trees.indexes)
     }
 }
 
@@ -104,32 +102,14 @@ impl<'a> Request<'a, '_> {
         let mut best: Option<Access<'a>> = None;
         // The trees in which something can be sought come first, and mostly settle it.
         let constraints = &constraints[..];
-        let mut others = SmallVec::<[&Tree; 8]>::new();
-        let own = (!self.table.is_forced).then_some(&self.table.own);
-        let mut visit = |tree: &'a Tree| {
-            if !tree.conditions.is_empty() && !tree.conditions.iter().all(is_met) {
-                return;
-            }
-            if !constraints.iter().any(|constraint| constraint.suits(&tree.keys[0])) {
-                return others.push(tree);
-            }
-            let search = Search::new(tree, 0, constraints);
-            let is_range = search.equal.is_empty();
-            self.consider(search, order, &mut best);
-            if is_range && let Some(skipped) = tree.skippable_columns(constraints) {
-                self.consider(Search::new(tree, skipped, constraints), order, &mut best);
-            }
-        };
-        own.into_iter().for_each(&mut visit);
-        self.table.indexes.iter().for_each(visit);
-        for tree in others {
-            if let Some(skipped) = tree.skippable_columns(constraints) {
-                self.consider(Search::new(tree, skipped, constraints), order, &mut best);
-            }
-            // Only a partial index can be read whole for so little.
-            let least_cost = if tree.conditions.is_empty() { self.table.rows() / 2.0 } else { 0.0 };
-            if best.as_ref().is_none_or(|best| best.cost >= least_cost) {
-                self.consider(Search::whole(tree), order, &mut best);
+        let is_usable =
+            |tree: &&Tree| tree.conditions.is_empty() || tree.conditions.iter().all(is_met);
+        for is_sought in [true, false] {
+            for tree in self.table.trees().filter(is_usable) {
+                if constraints.iter().any(|constraint| constraint.suits(&tree.keys[0])) == is_sought
+                {
+                    self.consider_tree((tree, is_sought), constraints, order, &mut best);
+                }
             }
         }
         for term in terms.iter().filter(|_| order.is_none()) {
@@ -141,6 +121,32 @@ impl<'a> Request<'a, '_> {
             }
         }
         best
+    }
+
+    /// `is_sought` tells whether a constraint suits the tree's first key.
+    fn consider_tree(
+        self,
+        (tree, is_sought): (&'a Tree, bool),
+        constraints: &[Constraint<'a>],
+        order: Option<WantedOrder<'_>>,
+        best: &mut Option<Access<'a>>,
+    ) {
+        if is_sought {
+            let search = Search::new(tree, 0, constraints);
+            let is_range = search.equal.is_empty();
+            self.consider(search, order, best);
+            if !is_range {
+                return;
+            }
+        }
+        if let Some(skipped) = tree.skippable_columns(constraints) {
+            self.consider(Search::new(tree, skipped, constraints), order, best);
+        }
+        // Only a partial index can be read whole for so little.
+        let least_cost = if tree.conditions.is_empty() { self.table.rows() / 2.0 } else { 0.0 };
+        if !is_sought && best.as_ref().is_none_or(|best| best.cost >= least_cost) {
+            self.consider(Search::whole(tree), order, best);
+        }
     }
 
     /// Makes the search the best access, if it gives the order and is cheaper.
@@ -179,6 +185,7 @@ impl<'a> Request<'a, '_> {
     }
 
     /// One search for each branch of an OR.
+    #[inline(never)]
     fn union(self, branches: &'a [Expr], around: &[Constraint<'a>]) -> Option<Access<'a>> {
         let (mut searches, mut cost, mut rows) = (Vec::new(), 0.0, 0.0);
         for branch in branches {

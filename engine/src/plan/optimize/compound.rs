@@ -65,8 +65,9 @@ impl CompoundQuery {
         let is_mergeable = match self.terms.last() {
             _ if self.collations.is_none() => order.is_empty() || sorted == 0,
             Some((CompoundOperator::UnionAll, _)) | None => false,
-            // One sort costs no more than that of all terms together.
-            Some(_) => sorted <= 1,
+            // One sort costs no more than that of all terms together. An order would turn groups
+            // round, and so change which of equal rows is kept.
+            Some(_) => sorted <= 1 && self.queries().all(|query| query.grouping.is_none()),
         };
         if !is_mergeable {
             return 0;

@@ -286,7 +286,7 @@ impl<'a> Constraint<'a> {
         matches!(self.test, Test::Compare(Comparison::Greater | Comparison::GreaterOrEqual, _))
     }
 
-    pub(super) fn to_probe(self) -> Probe {
+    pub(super) fn as_probe(&self) -> Probe {
         let values = match self.test {
             Test::Compare(Comparison::Is, value) => ProbeValues::Is(value.clone()),
             Test::Compare(_, value) => ProbeValues::Equal(value.clone()),
@@ -304,12 +304,13 @@ impl<'a> Constraint<'a> {
     }
 
     /// `keys` start with its own. A comparison of rows among the `filters` may narrow the bound.
-    pub(super) fn to_bound(
-        self,
+    #[inline(never)]
+    pub(super) fn as_bound(
+        &self,
         keys: &[Key],
         filters: &[Expr],
         sides: Sides<'_>,
-    ) -> Option<Bound> {
+    ) -> Option<Box<Bound>> {
         let Test::Compare(comparison, value) = self.test else { return None };
         let inclusive = matches!(comparison, Comparison::LessOrEqual | Comparison::GreaterOrEqual);
         let further = |filter: &Expr| {
@@ -322,7 +323,7 @@ impl<'a> Constraint<'a> {
                 operands.chunks(2).map(|pair| (&pair[own], &pair[1 - own])).zip(&**rules);
             let first = pairs.next().filter(|_| inclusive)?;
             let rest = pairs.zip(&keys[1..]).map_while(|(((key, value), &rule), column)| {
-                let is_usable = Self { rule, ..self }.compares_like(column)
+                let is_usable = Self { rule, ..*self }.compares_like(column)
                     && column.expr.is(key)
                     && column.descending == keys[0].descending
                     && !(sides.read_by(value).0 || value.is_volatile() || value.is_mixed_text());
@@ -331,7 +332,7 @@ impl<'a> Constraint<'a> {
             (first == ((self.key, value), &self.rule)).then(|| rest.collect())
         };
         let further = filters.iter().find_map(further).unwrap_or_default();
-        Some(Bound { value: value.clone(), rule: self.rule, inclusive, further })
+        Some(Box::new(Bound { value: value.clone(), rule: self.rule, inclusive, further }))
     }
 }
 

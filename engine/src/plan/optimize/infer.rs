@@ -90,7 +90,17 @@ impl Grouping {
 }
 
 impl Join {
+    #[inline]
     pub(super) fn add_implied_conditions(&mut self) {
+        // Nothing follows from comparisons with constants alone.
+        let is_bare = |term: &Expr| matches!(term, Expr::Apply(Operator::Compare(..), sides) if !matches!(sides[1], Expr::Register(_)));
+        if self.sources.len() > 1 || !self.terms.iter().all(is_bare) {
+            self.infer_conditions();
+        }
+    }
+
+    #[inline(never)]
+    fn infer_conditions(&mut self) {
         let terms = std::mem::take(&mut self.terms);
         self.terms = self.with_implied(terms, &[]);
         for position in 0..self.sources.len() {

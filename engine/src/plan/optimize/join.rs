@@ -51,9 +51,13 @@ pub(super) struct Joined {
 }
 
 impl Joined {
-    fn provided(self, conditions: Vec<Expr>) -> Self {
-        let rival = self.rival.map(|rival| Box::new(rival.provided(conditions.clone())));
-        Self { node: self.node.provided(conditions), rival, ..self }
+    /// Has the `conditions` tested once, before any row is read.
+    fn provide(&mut self, conditions: Vec<Expr>) {
+        if !conditions.is_empty() {
+            self.rival.iter_mut().for_each(|rival| rival.provide(conditions.clone()));
+            let test = Node::loops(SmallVec::new()).filtered(conditions);
+            self.node = Node::Loops([test, self.node.clone()].into());
+        }
     }
 }
 
@@ -90,20 +94,30 @@ pub(super) fn no_solution() -> Error {
 }
 
 pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<Joined> {
-    if join.lone_table().is_none() {
-        join.tighten_outer_joins();
-        join.settle_arguments()?;
-        join.drop_idle_left_joins(demand);
-    }
+    let is_lone = join.lone_table().is_some() || simplify(join, demand)?;
     join.add_implied_conditions();
-    let preconditions = join.preconditions();
-    let joined = match join.lone_table().filter(|_| !demand.repeats) {
-        Some(table) => plan_lone_table(table, &join.terms, demand)?,
-        None => plan_loops(join, demand)?,
+    let mut joined = match &join.sources[..] {
+        [Source { kind: SourceKind::Table(table), .. }] if is_lone && !demand.repeats => {
+            plan_lone_table(table, &join.terms, demand)
+        }
+        _ => plan_loops(join, demand),
     };
-    Ok(if preconditions.is_empty() { joined } else { joined.provided(preconditions) })
+    if let (Ok(joined), 2..) = (&mut joined, join.terms.len()) {
+        joined.provide(join.preconditions());
+    }
+    joined
 }
 
+/// Returns whether that leaves a lone table.
+#[inline(never)]
+fn simplify(join: &mut Join, demand: Demand<'_>) -> Result<bool> {
+    join.tighten_outer_joins();
+    join.settle_arguments()?;
+    join.drop_idle_left_joins(demand);
+    Ok(join.lone_table().is_some())
+}
+
+#[inline(never)]
 fn plan_loops(join: &mut Join, demand: Demand<'_>) -> Result<Joined> {
     let ordered_in_subquery = join.plan_subqueries(demand)?;
     let planner = Planner::new(join, &[], demand);

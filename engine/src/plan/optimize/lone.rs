@@ -23,20 +23,35 @@ impl Join {
     }
 }
 
+#[inline]
 pub(super) fn plan_lone_table(
     table: &TableSource,
     conditions: &[Expr],
     demand: Demand<'_>,
 ) -> Result<Joined> {
+    match demand.order.first() {
+        Some(first) if demand.stops_early && first.nulls_first == first.descending => {
+            plan_nulls_apart(table, conditions, demand, first)
+        }
+        _ => plan_search(table, conditions, demand),
+    }
+}
+
+/// For an order whose `first` key has its NULLs where no tree has them. They get a search of their own.
+#[inline(never)]
+fn plan_nulls_apart(
+    table: &TableSource,
+    conditions: &[Expr],
+    demand: Demand<'_>,
+    first: &SortKey,
+) -> Result<Joined> {
     let joined = plan_search(table, conditions, demand)?;
-    let first = demand.order.first().filter(|first| first.nulls_first == first.descending);
-    let (Some(first), 0, true) = (first, joined.ordered_keys, demand.stops_early) else {
+    if joined.ordered_keys > 0 {
         return Ok(joined);
-    };
+    }
     let may_race = demand.may_race;
     let in_tree = [SortKey { nulls_first: !first.descending, ..first.clone() }];
     let demand = Demand { order: &in_tree, may_race: false, ..demand };
-    // A tree has its NULLs at the other end, so they get a search of their own.
     let part = |comparison| {
         let test =
             Operator::Compare(comparison, Rule::default()).of([first.expr.clone(), Expr::NULL]);

@@ -34,12 +34,11 @@ mod window;
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use smallvec::SmallVec;
 
 pub(super) use compound::{CompoundQuery, combine};
 pub(super) use derived::{Content, Derived};
 pub(super) use function::FunctionSource;
-pub(super) use query::plan_query;
+pub(super) use query::{plan_keys, plan_query};
 
 use super::node::{AggregateCall, Computed, Node, SortKey};
 use super::window::Window;
@@ -145,21 +144,24 @@ pub(super) struct TableSource {
     /// The columns, then the rowid.
     pub registers: Registers,
     pub virtual_columns: Vec<Computed>,
-    /// The tree that holds the rows.
-    pub own: Tree,
-    pub indexes: Vec<Tree>,
+    pub trees: Arc<Trees>,
     /// With INDEXED BY: the one index must be used.
     pub is_forced: bool,
     pub may_hash: bool,
 }
 
+pub(super) struct Trees {
+    /// The one that holds the rows.
+    pub own: Tree,
+    pub indexes: Vec<Tree>,
+}
+
 /// A B-tree in which a table's rows can be sought.
-#[derive(Default)]
 pub(super) struct Tree {
     /// `None` for the tree of rowids.
     pub index: Option<Arc<Index>>,
     /// All the fields by which it is ordered. Together they are unique.
-    pub keys: SmallVec<[Key; 2]>,
+    pub keys: Vec<Key>,
     /// What holds for the rows of a partial index.
     pub conditions: Vec<Expr>,
 }
@@ -202,7 +204,7 @@ impl TableSource {
 
     /// The rowid or primary key, in the table's own order.
     pub(super) fn row_key(&self) -> impl Iterator<Item = SortKey> {
-        self.own.keys.iter().map(Key::sort_key)
+        self.trees.own.keys.iter().map(Key::sort_key)
     }
 }
 

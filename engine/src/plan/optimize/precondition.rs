@@ -80,10 +80,9 @@ impl<'e> Pinned<'e> {
 
 impl Join {
     /// Conditions without a column that hold if it has any row.
-    #[inline]
     pub(super) fn preconditions(&self) -> Vec<Expr> {
         let mut found = Vec::new();
-        if !(2..=MOST_TERMS).contains(&self.terms.len()) {
+        if self.terms.len() > MOST_TERMS {
             return found;
         }
         for equation in &self.terms {

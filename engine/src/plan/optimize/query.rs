@@ -20,9 +20,42 @@ pub(in crate::plan) fn plan_query(
     output: Registers,
     wanted: Option<Register>,
 ) -> Result<Planned> {
-    if query.grouping.is_none() && query.windows.is_empty() {
+    let is_plain = query.grouping.is_none() && query.windows.is_empty();
+    if is_plain && query.distinct.is_none() && query.order.is_empty() {
+        let mut needed = RegisterSet::default();
+        needed.add_reads(&query.columns);
+        let (stops_early, repeats) = (query.stops_early || wanted.is_some(), query.repeats);
+        let Joined { node, rows, .. } =
+            plan_join(&mut query.join, Demand { stops_early, repeats, ..Demand::of(&needed) })?;
+        return Ok(Planned {
+            node: node.projected(std::mem::take(&mut query.columns), output),
+            rows,
+        });
+    }
+    if is_plain {
         query.order.retain(|(key, _)| !query.join.fixes(key));
     }
+    plan_stages(query, output, wanted)
+}
+
+/// The keys of the rows that a write changes, in their order. They are left in `output`.
+pub(in crate::plan) fn plan_keys(
+    query: &mut Query,
+    order: Vec<SortKey>,
+    output: Registers,
+) -> Result<Node> {
+    let mut needed = RegisterSet::default();
+    needed.add_reads(&query.columns);
+    let joined = plan_join(&mut query.join, Demand { order: &order, ..Demand::of(&needed) })?;
+    if joined.ordered_keys == order.len() {
+        return Ok(joined.node.projected(std::mem::take(&mut query.columns), output));
+    }
+    query.order = order.into_iter().map(|key| (key, None)).collect();
+    Ok(plan_results(query, joined, output, (None, false)))
+}
+
+#[inline(never)]
+fn plan_stages(query: &mut Query, output: Registers, wanted: Option<Register>) -> Result<Planned> {
     let mut order = SmallVec::<[SortKey; 2]>::new();
     query.order.iter().for_each(|(key, _)| order.push(key.clone()));
     let stops_early = query.stops_early || wanted.is_some();
@@ -77,6 +110,14 @@ fn plan_results(
 }
 
 impl Query {
+    /// Whether less than all of its join may be enough. A lone `min` or `max` needs one row.
+    fn may_stop_early(&self, has_limit: bool) -> bool {
+        match &self.grouping {
+            Some(grouping) if grouping.keys.is_empty() => grouping.calls.len() == 1,
+            _ => has_limit && !self.order.is_empty(),
+        }
+    }
+
     /// Whether its columns have subqueries, which needn't run for the rows that a LIMIT drops.
     fn is_better_sorted_first(&self) -> bool {
         self.distinct.is_none()
@@ -87,7 +128,7 @@ impl Query {
 
 /// The rows of the join, or its groups.
 fn plan_rows(query: &mut Query, order: &[SortKey], stops_early: bool) -> Result<Joined> {
-    let may_race = (stops_early || query.grouping.is_some()) && query.may_run_again();
+    let may_race = query.may_stop_early(stops_early) && query.may_run_again();
     if let Some(grouping) = query.grouping.take() {
         let (Planned { node, rows }, is_sorted) =
             plan_groups(query, grouping, order, (stops_early, may_race))?;
@@ -99,7 +140,6 @@ fn plan_rows(query: &mut Query, order: &[SortKey], stops_early: bool) -> Result<
     let is_distinct = query.distinct.is_some() && !query.columns.iter().any(Expr::is_volatile);
     let by_values =
         (is_distinct && order.is_empty()).then(|| query.order_of_distinct_values()).flatten();
-    let may_race = may_race && !order.is_empty();
     let (order, repeats) = (by_values.as_deref().unwrap_or(order), query.repeats);
     let demand = Demand { needed: &needed, order, stops_early, repeats, is_distinct, may_race };
     let mut joined = plan_join(&mut query.join, demand)?;
@@ -110,6 +150,7 @@ fn plan_rows(query: &mut Query, order: &[SortKey], stops_early: bool) -> Result<
 }
 
 /// The same with the results of the windows.
+#[inline(never)]
 fn plan_windows(query: &mut Query, order: &[SortKey]) -> Result<Joined> {
     let windows = std::mem::take(&mut query.windows);
     let mut first_order =

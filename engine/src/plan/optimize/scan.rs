@@ -1,6 +1,5 @@
 //! The node that reads a table in the chosen way, decoding each column as late as possible.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -33,6 +32,18 @@ impl TableSource {
         if access.more.is_empty() {
             return self.scan(&access.search, filters, needed, may_reverse);
         }
+        self.union(access, filters, needed, may_reverse)
+    }
+
+    /// The rows of several searches, each once.
+    #[inline(never)]
+    fn union(
+        &self,
+        access: &Access<'_>,
+        filters: Vec<Expr>,
+        needed: &RegisterSet,
+        may_reverse: bool,
+    ) -> Node {
         let key = self.key_registers();
         let mut needed = needed.clone();
         needed.add_reads(&filters);
@@ -46,7 +57,7 @@ impl TableSource {
 
     fn key_registers(&self) -> Vec<(Register, Collation)> {
         let mut registers = Vec::new();
-        for key in &self.own.keys {
+        for key in &self.trees.own.keys {
             let collation = key.collation.unwrap_or_default();
             key.expr.for_each_register(&mut |register| registers.push((register, collation)));
         }
@@ -68,8 +79,8 @@ impl TableSource {
                 && self.field_of(tree, register).is_none()
         };
         let (keys, sides) = (&tree.keys[search.equal.len()..], Sides::Table(self.registers));
-        let lower = search.lower.as_ref().and_then(|it| it.to_bound(keys, &filters, sides));
-        let upper = search.upper.as_ref().and_then(|it| it.to_bound(keys, &filters, sides));
+        let lower = search.lower.as_ref().and_then(|it| it.as_bound(keys, &filters, sides));
+        let upper = search.upper.as_ref().and_then(|it| it.as_bound(keys, &filters, sides));
         let mut late = needed.clone();
         late.add_reads(&filters);
         let fetches = is_secondary && late.within(self.registers).any(is_missing);
@@ -77,18 +88,19 @@ impl TableSource {
         // As in SQLite, conditions with subqueries are tested last.
         let mut early_filters = filters;
         if early_filters.len() > 1 && early_filters.iter().any(Expr::has_subquery) {
-            early_filters.sort_by_key(Expr::has_subquery);
+            let mut last = take_where(&mut early_filters, &Expr::has_subquery);
+            early_filters.append(&mut last);
         }
-        let late_filters = match fetches {
+        let late_filters = match fetches && !early_filters.is_empty() {
             true => {
-                take_where(&mut early_filters, |it| it.reads_any(is_missing) || it.has_subquery())
+                take_where(&mut early_filters, &|it| it.reads_any(is_missing) || it.has_subquery())
             }
             false => Vec::new(),
         };
         let mut early = RegisterSet::default();
         early.add_reads(&early_filters);
         let mut row_key = SmallVec::<[Register; 2]>::new();
-        for key in self.own.keys.iter().filter(|_| fetches) {
+        for key in self.trees.own.keys.iter().filter(|_| fetches) {
             key.expr.for_each_register(&mut |register| row_key.push(register));
         }
         row_key.iter().for_each(|&register| early.insert(register));
@@ -98,14 +110,14 @@ impl TableSource {
             label: self.label.clone(),
             table: self.table.clone(),
             index: tree.index.clone(),
-            equal: search.equal.iter().copied().map(Constraint::to_probe).collect(),
+            equal: search.equal.iter().map(Constraint::as_probe).collect(),
             lower,
             upper,
             skips_nulls: search.lower.is_some_and(|it| matches!(it.test, Test::NotNull)),
             distinct_keys: None,
             backwards: search.backwards.or((!may_reverse).then_some(false)),
             early: self.stage(tree, &early, early_filters),
-            late: self.stage(if fetches { &self.own } else { tree }, &late, late_filters),
+            late: self.stage(if fetches { &self.trees.own } else { tree }, &late, late_filters),
             row_key,
         }))
     }
@@ -119,16 +131,24 @@ impl TableSource {
         stage
     }
 
-    fn add_columns(&self, stage: &mut Stage, tree: &Tree, needed: &RegisterSet) {
-        let mut needed = Cow::Borrowed(needed);
+    /// Returns what is needed with the inputs of those columns.
+    #[inline(never)]
+    fn add_computed(&self, stage: &mut Stage, tree: &Tree, needed: &RegisterSet) -> RegisterSet {
+        let mut needed = needed.clone();
         for column in self.virtual_columns.iter().rev() {
             let is_needed = needed.within(self.registers).any(|it| it == column.register);
             if is_needed && self.field_of(tree, column.register).is_none() {
-                needed.to_mut().add_reads([&column.expr]);
+                needed.add_reads([&column.expr]);
                 stage.computed.insert(0, column.clone());
             }
         }
-        let mut registers = needed.within(self.registers);
+        needed
+    }
+
+    fn add_columns(&self, stage: &mut Stage, tree: &Tree, needed: &RegisterSet) {
+        let with_inputs =
+            (!self.virtual_columns.is_empty()).then(|| self.add_computed(stage, tree, needed));
+        let mut registers = with_inputs.as_ref().unwrap_or(needed).within(self.registers);
         while let Some(register) = registers.next() {
             let Some(position) = self.field_of(tree, register) else {
                 if stage.computed.iter().all(|column| column.register != register) {
@@ -156,8 +176,9 @@ impl TableSource {
 }
 
 /// Removes the conditions for which `test` holds, and returns them.
-fn take_where(conditions: &mut Vec<Expr>, test: impl Fn(&Expr) -> bool) -> Vec<Expr> {
-    if conditions.iter().all(&test) {
+#[inline(never)]
+fn take_where(conditions: &mut Vec<Expr>, test: &dyn Fn(&Expr) -> bool) -> Vec<Expr> {
+    if conditions.iter().all(test) {
         return std::mem::take(conditions);
     }
     conditions.extract_if(.., |condition| test(condition)).collect()

@@ -141,14 +141,17 @@ impl<'a> Search<'a> {
 
     /// A guess, for a table of so many rows.
     pub(super) fn rows(&self, table_rows: f64) -> f64 {
+        if self.is_unique() {
+            return self.seeks;
+        }
         let share = if self.tree.conditions.is_empty() { 1.0 } else { 0.5 };
         // An equality that holds for all of a partial index narrows nothing.
         let is_given = |it: &&Constraint<'_>| {
             it.whole_term.is_some_and(|it| self.tree.conditions.contains(it))
         };
-        let columns = self.equal.len() - self.equal.iter().filter(is_given).count();
+        let given = if share < 1.0 { self.equal.iter().filter(is_given).count() } else { 0 };
+        let columns = self.equal.len() - given;
         let mut per_seek = match (columns, self.tree.rows_per_value(self.equal.len())) {
-            _ if self.is_unique() => return self.seeks,
             (0, known) => known.filter(|_| share < 1.0).unwrap_or(table_rows * share),
             (_, Some(known)) => known,
             (columns, None) if self.equal.iter().all(Constraint::is_constant) => {

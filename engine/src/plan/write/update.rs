@@ -175,9 +175,11 @@ impl Planner<'_> {
 
 /// The assignments that count, which is the last to each column, as SQLite evaluates them.
 pub(super) fn in_column_order(mut set: Vec<Assigned<'_>>) -> impl Iterator<Item = Assigned<'_>> {
-    set.reverse();
-    set.sort_by_key(|column| column.slot);
-    set.dedup_by_key(|column| column.slot);
+    if !set.is_sorted_by(|one, next| one.slot < next.slot) {
+        set.reverse();
+        set.sort_by_key(|column| column.slot);
+        set.dedup_by_key(|column| column.slot);
+    }
     set.into_iter()
 }
 

@@ -112,7 +112,7 @@ impl std::fmt::Display for QualifiedName {
     }
 }
 
-/// A whole statement.
+/// A whole statement. Long names are boxed, as it is moved several times on its way to a plan.
 #[derive(Clone, Debug)]
 pub(crate) enum Statement {
     Select(Box<Select>),
@@ -124,34 +124,34 @@ pub(crate) enum Statement {
     CreateView(Box<CreateView>),
     CreateTrigger(Box<CreateTrigger>),
     CreateVirtualTable {
-        name: QualifiedName,
-        module: Name,
+        name: Box<QualifiedName>,
+        module: Box<Name>,
     },
     Drop {
         kind: ObjectKind,
         if_exists: bool,
-        name: QualifiedName,
+        name: Box<QualifiedName>,
     },
     AlterTable(Box<AlterTable>),
     Begin(TransactionKind),
     Commit,
     Rollback,
-    Savepoint(Name),
-    Release(Name),
-    RollbackTo(Name),
+    Savepoint(Box<Name>),
+    Release(Box<Name>),
+    RollbackTo(Box<Name>),
     /// `value` is the text after `=` or in parentheses: unquoted, and with its minus sign.
     Pragma {
-        name: QualifiedName,
-        value: Option<String>,
+        name: Box<QualifiedName>,
+        value: Option<Box<str>>,
     },
-    Analyze(Option<QualifiedName>),
-    Reindex(Option<QualifiedName>),
+    Analyze(Option<Box<QualifiedName>>),
+    Reindex(Option<Box<QualifiedName>>),
     /// A query for the file, the name and any key.
     Attach(Box<Select>),
     /// A query for the name.
     Detach(Box<Select>),
     Vacuum {
-        schema: Option<Name>,
+        schema: Option<Box<Name>>,
         /// A query for the file.
         into: Option<Box<Select>>,
     },

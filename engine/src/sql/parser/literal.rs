@@ -14,7 +14,8 @@ use std::collections::BTreeMap;
 #[derive(Default)]
 pub(super) struct Parameters<'a> {
     names: Vec<Option<String>>,
-    numbers: BTreeMap<&'a str, usize>,
+    /// `None` until one has a name.
+    numbers: Option<BTreeMap<&'a str, usize>>,
 }
 
 impl<'a> Parameters<'a> {
@@ -35,7 +36,7 @@ impl<'a> Parameters<'a> {
                 .ok_or_else(|| {
                     Error::sql(format!("variable number must be between ?1 and ?{MAX_PARAMETERS}"))
                 })?,
-            None => *self.numbers.entry(text).or_insert(next),
+            None => *self.numbers.get_or_insert_default().entry(text).or_insert(next),
         };
         if number > MAX_PARAMETERS {
             return Err(Error::sql("too many SQL variables"));
@@ -66,10 +67,13 @@ impl Parser<'_> {
             Kind::Keyword(Keyword::Null) => Value::Null,
             Kind::String => Value::Text(lexer::unquote(text).into_bytes()),
             Kind::Blob => Value::Blob(decode_hex(&text[2..text.len() - 1])),
-            Kind::Integer => {
-                self.advance();
-                return Ok(integer(&without_separators(text)));
-            }
+            Kind::Integer => match text.parse() {
+                Ok(plain) => Value::Integer(plain),
+                Err(_) => {
+                    self.advance();
+                    return Ok(integer(&without_separators(text)));
+                }
+            },
             Kind::Real => real(&without_separators(text)),
             _ => return Err(self.unexpected()),
         };
@@ -114,10 +118,12 @@ impl Parser<'_> {
     }
 }
 
+#[inline(never)]
 fn without_separators(number: &str) -> Cow<'_, str> {
     if number.as_bytes().contains(&b'_') { number.replace('_', "").into() } else { number.into() }
 }
 
+#[inline(never)]
 fn integer(text: &str) -> ExprKind {
     if let [b'0', b'x' | b'X', ..] = text.as_bytes() {
         return match u64::from_str_radix(&text[2..], 16) {

@@ -26,7 +26,7 @@ impl Parser<'_> {
             Some(Keyword::Begin) => Self::begin,
             Some(Keyword::Commit | Keyword::End) => Self::commit,
             Some(Keyword::Rollback) => Self::rollback,
-            Some(Keyword::Savepoint) => |parser| parser.name().map(Statement::Savepoint),
+            Some(Keyword::Savepoint) => |parser| Ok(Statement::Savepoint(parser.name()?.into())),
             Some(Keyword::Release) => |parser| parser.savepoint_name().map(Statement::Release),
             Some(Keyword::Create) => Self::create,
             Some(Keyword::Drop) => Self::drop_object,
@@ -88,13 +88,13 @@ impl Parser<'_> {
         }
     }
 
-    fn savepoint_name(&mut self) -> Result<Name> {
+    fn savepoint_name(&mut self) -> Result<Box<Name>> {
         self.eat(Keyword::Savepoint);
-        self.name()
+        self.name().map(Box::new)
     }
 
-    fn optional_object(&mut self) -> Result<Option<QualifiedName>> {
-        if self.at_name() { self.qualified_name().map(Some) } else { Ok(None) }
+    fn optional_object(&mut self) -> Result<Option<Box<QualifiedName>>> {
+        if self.at_name() { Ok(Some(self.qualified_name()?.into())) } else { Ok(None) }
     }
 
     fn pragma(&mut self) -> Result<Statement> {
@@ -106,7 +106,7 @@ impl Parser<'_> {
         } else {
             None
         };
-        Ok(Statement::Pragma { name, value })
+        Ok(Statement::Pragma { name: name.into(), value: value.map(Into::into) })
     }
 
     fn pragma_value(&mut self) -> Result<String> {
@@ -121,7 +121,7 @@ impl Parser<'_> {
         let schema = self.at_name().then(|| self.name()).transpose()?;
         let file = self.clause(Keyword::Into)?;
         let into = file.map(|file| Select::of(SelectCore::Values(vec![vec![file]])));
-        Ok(Statement::Vacuum { schema, into })
+        Ok(Statement::Vacuum { schema: schema.map(Box::new), into })
     }
 
     fn attach(&mut self) -> Result<Statement> {
@@ -204,7 +204,7 @@ impl Parser<'_> {
             }
             self.advance();
         }
-        Ok(Statement::CreateVirtualTable { name, module })
+        Ok(Statement::CreateVirtualTable { name: name.into(), module: module.into() })
     }
 
     fn drop_object(&mut self) -> Result<Statement> {
@@ -215,7 +215,7 @@ impl Parser<'_> {
             (Keyword::Trigger, ObjectKind::Trigger),
         ])?;
         let if_exists = self.eat_phrase(&[Keyword::If, Keyword::Exists])?;
-        Ok(Statement::Drop { kind, if_exists, name: self.qualified_name()? })
+        Ok(Statement::Drop { kind, if_exists, name: self.qualified_name()?.into() })
     }
 
     fn alter_table(&mut self) -> Result<Statement> {
