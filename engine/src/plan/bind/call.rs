@@ -211,12 +211,13 @@ impl Binder<'_> {
                 true => first_collation(&arguments, &self.collations),
                 false => Collation::Binary,
             },
-            arguments: arguments.into_iter().map(|argument| argument.expr).collect(),
+            arguments: Vec::with_capacity(arguments.len()),
             distinct: call.distinct,
             filter: None,
             order: Vec::new(),
             result: self.allocate(1).get(0),
         };
+        bound.arguments.extend(arguments.into_iter().map(|argument| argument.expr));
         for term in &call.order_by {
             bound.order.push(sort_key(self.typed(&term.expr)?, term, &self.collations));
         }

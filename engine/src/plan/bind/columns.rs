@@ -213,12 +213,12 @@ impl Binder<'_> {
                 ResultColumn::All => self.add_star(None, &mut headings)?,
                 ResultColumn::AllOf(table) => self.add_star(Some(table), &mut headings)?,
                 ResultColumn::Expr { expr, alias, text } => {
-                    let heading = self.heading(expr, alias.as_ref(), text, naming)?;
+                    let heading = self.add_heading(expr, text, &mut headings)?;
+                    self.name_heading(heading, expr, alias.as_ref(), naming)?;
                     if let Some(alias) = alias {
                         aliases.push((alias.text.clone(), heading.value.clone()));
                         truths.extend(self.truth_keyword(expr).map(|it| (alias.text.clone(), it)));
                     }
-                    headings.push(heading);
                 }
             }
             if headings.len() > MAX_COLUMNS {
@@ -239,26 +239,33 @@ impl Binder<'_> {
         Ok(())
     }
 
-    fn heading(
+    /// A heading is large, and so is finished where it will stay.
+    fn add_heading<'h>(
         &mut self,
         expr: &ast::Expr,
-        alias: Option<&Name>,
         text: &CompactString,
-        naming: Naming,
-    ) -> Result<Heading> {
-        let mut heading = match &expr.kind {
-            ExprKind::Column(name) => self.column_heading(name, text)?,
-            kind => {
-                let value = self.typed(expr)?;
-                let declared_type = match (kind, &value.expr) {
-                    (ExprKind::Subquery(_), Expr::Apply(Operator::Scalar(subquery, _), _)) => {
-                        subquery.declared_type.clone()
-                    }
-                    _ => CompactString::default(),
-                };
-                Heading::new(text, &declared_type, value, false)
+        headings: &'h mut Vec<Heading>,
+    ) -> Result<&'h mut Heading> {
+        if let ExprKind::Column(name) = &expr.kind {
+            return self.add_column_heading(name, text, headings);
+        }
+        let value = self.typed(expr)?;
+        let declared_type = match (&expr.kind, &value.expr) {
+            (ExprKind::Subquery(_), Expr::Apply(Operator::Scalar(subquery, _), _)) => {
+                subquery.declared_type.clone()
             }
+            _ => CompactString::default(),
         };
+        Ok(headings.push_mut(Heading::new(text, &declared_type, value, false)))
+    }
+
+    fn name_heading(
+        &self,
+        heading: &mut Heading,
+        expr: &ast::Expr,
+        alias: Option<&Name>,
+        naming: Naming,
+    ) -> Result<()> {
         let column = &mut heading.column;
         match (alias, &expr.without_collation().0.kind) {
             (Some(alias), _) => {
@@ -275,15 +282,20 @@ impl Binder<'_> {
             }
             (None, _) => {}
         }
-        Ok(heading)
+        Ok(())
     }
 
     /// A table's column is shown as the table spells it, and anything else as `text`.
     #[inline(never)]
-    fn column_heading(&mut self, name: &ColumnName, text: &CompactString) -> Result<Heading> {
+    fn add_column_heading<'h>(
+        &mut self,
+        name: &ColumnName,
+        text: &CompactString,
+        headings: &'h mut Vec<Heading>,
+    ) -> Result<&'h mut Heading> {
         self.reach_depth(1)?;
         let Some((scope, found)) = self.find(name)? else {
-            return Ok(Heading::new(text, &NOTHING, self.column(name)?, false));
+            return Ok(headings.push_mut(Heading::new(text, &NOTHING, self.column(name)?, false)));
         };
         // What a FULL JOIN merges is no table's column.
         let merges =
@@ -292,7 +304,8 @@ impl Binder<'_> {
             && matches!(found.value.expr, Expr::Apply(Operator::Coalesce, _))
             && self.scopes[scope].tables.iter().any(merges);
         let shown = if found.name.is_empty() || is_merged { text } else { found.name };
-        let heading = Heading::new(shown, found.declared_type, found.value, false);
-        Ok(Heading { value: self.note_use(name, scope, heading.value)?, ..heading })
+        let heading =
+            headings.push_mut(Heading::new(shown, found.declared_type, found.value, false));
+        self.note_use(name, scope, &mut heading.value).map(|()| heading)
     }
 }

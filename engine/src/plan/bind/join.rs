@@ -25,7 +25,7 @@ pub(super) struct Item<'t> {
     conditions: Vec<Expr>,
 }
 
-type Items<'t> = SmallVec<[Item<'t>; 2]>;
+pub(super) type Items<'t> = SmallVec<[Item<'t>; 2]>;
 
 fn keeps_right(term: &FromTerm) -> bool {
     matches!(term.join, JoinKind::Right | JoinKind::Full)
@@ -79,13 +79,13 @@ impl Binder<'_> {
         &mut self,
         terms: &'t [FromTerm],
         may_merge: bool,
-    ) -> Result<(Items<'t>, Vec<ScopeTable>)> {
+        items: &mut Items<'t>,
+    ) -> Result<Vec<ScopeTable>> {
         if terms.len() > MAX_JOIN_TABLES {
             return Err(Error::sql(format!("at most {MAX_JOIN_TABLES} tables in a join")));
         }
         // Each RIGHT or FULL join wraps all that precedes it.
         let right_joins = terms.iter().filter(|term| keeps_right(term)).count();
-        let mut items = Items::with_capacity(terms.len());
         let mut tables = Vec::with_capacity(terms.len());
         let mut spare = MAX_JOIN_TABLES - terms.len();
         for term in terms {
@@ -105,7 +105,7 @@ impl Binder<'_> {
             tables.push(table);
             items.push(Item { syntax: term, tables: join, conditions });
         }
-        Ok((items, tables))
+        Ok(tables)
     }
 
     /// The conditions of USING or NATURAL.
@@ -141,9 +141,10 @@ impl Binder<'_> {
         alias: Option<&ast::Name>,
         may_merge: bool,
     ) -> Result<(Join, ScopeTable)> {
-        let (items, tables) = self.join_items(terms, may_merge)?;
+        let mut items = Items::new();
+        let tables = self.join_items(terms, may_merge, &mut items)?;
         self.open_scope(tables, true);
-        let join = self.assemble_join(items)?;
+        let join = self.assemble_join(&mut items)?;
         let columns = nested::columns_of(self.environment.catalog, &self.scope().tables)?;
         self.close_scope();
         Ok((join, ScopeTable::new(alias.map_or("", |alias| &alias.text), columns)))
@@ -151,21 +152,22 @@ impl Binder<'_> {
 
     /// Binds each ON in the current scope, and puts the terms together.
     #[inline(never)]
-    pub(super) fn assemble_join(&mut self, mut items: Items<'_>) -> Result<Join> {
-        for item in &mut items {
+    pub(super) fn assemble_join(&mut self, items: &mut [Item<'_>]) -> Result<Join> {
+        for item in &mut *items {
             if let (TableSource::Function { arguments, .. }, SourceKind::Function(function)) =
                 (&item.syntax.source, &mut item.tables.sources[0].kind)
             {
                 self.function_arguments(function, arguments)?;
             }
         }
-        if let [only] = &mut items[..] {
+        if let [only] = items {
             return Ok(std::mem::take(&mut only.tables));
         }
         let right_joins = items.iter().filter(|item| keeps_right(item.syntax)).count();
-        let mut items = items.into_iter();
-        let mut join = Join::default();
-        while let Some(Item { syntax, tables, mut conditions }) = items.next() {
+        let mut join = Join { sources: Vec::with_capacity(items.len()), terms: Vec::new() };
+        let mut items = items.iter_mut();
+        while let Some(Item { syntax, tables, conditions }) = items.next() {
+            let (tables, mut conditions) = (std::mem::take(tables), std::mem::take(conditions));
             if let Some(on) = &syntax.on {
                 let on = self.within_right_joins(right_joins, |binder| binder.expression(on))?;
                 let is_later =
@@ -206,7 +208,7 @@ fn extend(mut left: Join, kind: JoinKind, mut right: Join, conditions: Vec<Expr>
             if kind == JoinKind::Cross {
                 right.sources[0].joining = Joining::Cross;
             }
-            append(&mut left.sources, right.sources);
+            left.sources.append(&mut right.sources);
             append(&mut left.terms, right.terms);
             append(&mut left.terms, conditions);
             left

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use super::call::sort_key;
 use super::collation::Collations;
 use super::columns::{Heading, Naming, compound_affinity};
+use super::join::Items;
 use super::scope::{AggregateUse, Scope, misplaced};
 use super::table::NOTHING;
 use super::window::{misuse, named_windows};
@@ -166,7 +167,8 @@ impl Binder<'_> {
             self.check_window_tables(&syntax.windows)?;
         }
         let mark = self.references.len();
-        let (items, tables) = self.join_items(&syntax.from, true)?;
+        let mut items = Items::new();
+        let tables = self.join_items(&syntax.from, true, &mut items)?;
         self.open_scope(tables, true);
         self.scope().aggregate_use = AggregateUse::Allowed;
         if let Some(named) = named {
@@ -191,12 +193,10 @@ impl Binder<'_> {
         self.scope().aggregate_use =
             if is_aggregate { AggregateUse::Misplaced } else { AggregateUse::Forbidden };
         let filter = syntax.filter.as_ref().map(|filter| self.conditions(filter)).transpose()?;
-        query.join = self.assemble_join(items)?;
+        query.join = self.assemble_join(&mut items)?;
         if let Some(filter) = filter {
             let of_joins = std::mem::replace(&mut query.join.terms, filter);
-            if !of_joins.is_empty() {
-                query.join.terms.splice(..0, of_joins);
-            }
+            of_joins.into_iter().rev().for_each(|term| query.join.terms.insert(0, term));
         }
 
         self.scope().aggregate_use =

@@ -224,19 +224,19 @@ impl Binder<'_> {
     }
 
     /// Takes note that `name` has been found in a scope, and stands for `value`.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn note_use(
         &mut self,
         name: &ColumnName,
         scope: usize,
-        value: Typed,
-    ) -> Result<Typed> {
+        value: &mut Typed,
+    ) -> Result<()> {
         let owner = &self.scopes[scope];
         if owner.aggregate_use == AggregateUse::Misplaced
             && let Some(call) = owner.aggregate_in(&value.expr)
         {
             let error = misplaced(&call.name);
-            return self.invalid(error);
+            return self.invalid(error).map(|placeholder| *value = placeholder);
         }
         if let Expr::Apply(..) = value.expr {
             // An alias is a copy of its expression, which may hold copies of others.
@@ -245,15 +245,15 @@ impl Binder<'_> {
             self.count_expansions(&name.column.text, size / 32)?;
         }
         self.note_reference(scope, &value.expr);
-        Ok(value)
+        Ok(())
     }
 
     pub(super) fn column(&mut self, name: &ColumnName) -> Result<Typed> {
         if name.table.is_some() && self.place.names_only_columns() {
             self.place.prohibit("the \".\" operator")?;
         }
-        if let Some((scope, Found { value, .. })) = self.find(name)? {
-            return self.note_use(name, scope, value);
+        if let Some((scope, Found { mut value, .. })) = self.find(name)? {
+            return self.note_use(name, scope, &mut value).map(|()| value);
         }
         match (&name.table, name.column.quote, name.column.truth()) {
             (None, Quote::Double, _) => {

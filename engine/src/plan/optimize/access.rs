@@ -83,23 +83,26 @@ impl TableSource {
 
 impl<'a> Request<'a, '_> {
     /// The cheapest access, or the cheapest in the wanted order. There may be none.
+    #[inline(always)]
     pub(super) fn cheapest(self, order: Option<WantedOrder<'_>>) -> Option<Access<'a>> {
-        self.cheapest_for(self.terms, &[], order)
+        let mut best = None;
+        self.find_cheapest(self.terms, &[], order, &mut best);
+        best
     }
 
     /// In a branch of an OR, the constraints `around` it hold too.
-    fn cheapest_for(
-        self,
+    fn find_cheapest(
+        &self,
         terms: &[&'a Expr],
         around: &[Constraint<'a>],
         order: Option<WantedOrder<'_>>,
-    ) -> Option<Access<'a>> {
+        best: &mut Option<Access<'a>>,
+    ) {
         let mut constraints = Constraints::new();
         terms.iter().for_each(|term| self.sides.collect(term, &mut constraints));
         around.iter().for_each(|constraint| constraints.push(*constraint));
         let is_met =
             |condition: &Expr| terms.iter().chain(self.terms).any(|term| implies(term, condition));
-        let mut best: Option<Access<'a>> = None;
         // The trees in which something can be sought come first, and mostly settle it.
         let constraints = &constraints[..];
         let is_usable =
@@ -108,7 +111,7 @@ impl<'a> Request<'a, '_> {
             for tree in self.table.trees().filter(is_usable) {
                 if constraints.iter().any(|constraint| constraint.suits(&tree.keys[0])) == is_sought
                 {
-                    self.consider_tree((tree, is_sought), constraints, order, &mut best);
+                    self.consider_tree((tree, is_sought), constraints, order, best);
                 }
             }
         }
@@ -117,48 +120,49 @@ impl<'a> Request<'a, '_> {
                 && let Some(union) = self.union(branches, constraints)
                 && best.as_ref().is_none_or(|best| union.cost < best.cost)
             {
-                best = Some(union);
+                *best = Some(union);
             }
         }
-        best
     }
 
     /// `is_sought` tells whether a constraint suits the tree's first key.
     fn consider_tree(
-        self,
+        &self,
         (tree, is_sought): (&'a Tree, bool),
         constraints: &[Constraint<'a>],
         order: Option<WantedOrder<'_>>,
         best: &mut Option<Access<'a>>,
     ) {
-        if is_sought {
-            let search = Search::new(tree, 0, constraints);
-            let is_range = search.equal.is_empty();
-            self.consider(search, order, best);
-            if !is_range {
-                return;
-            }
+        if is_sought && self.consider(tree, (0, constraints), order, best) {
+            return;
         }
         if let Some(skipped) = tree.skippable_columns(constraints) {
-            self.consider(Search::new(tree, skipped, constraints), order, best);
+            self.consider(tree, (skipped, constraints), order, best);
         }
         // Only a partial index can be read whole for so little.
         let least_cost = if tree.conditions.is_empty() { self.table.rows() / 2.0 } else { 0.0 };
         if !is_sought && best.as_ref().is_none_or(|best| best.cost >= least_cost) {
-            self.consider(Search::whole(tree), order, best);
+            self.consider(tree, (0, &[]), order, best);
         }
     }
 
-    /// Makes the search the best access, if it gives the order and is cheaper.
-    #[inline]
+    /// Makes a [search](Search::constrain) the best access, if it gives the order and is cheaper.
+    /// Returns whether it seeks by an equality.
+    #[inline(never)]
     fn consider(
-        self,
-        mut search: Search<'a>,
+        &self,
+        tree: &'a Tree,
+        (skipped, constraints): (usize, &[Constraint<'a>]),
         order: Option<WantedOrder<'_>>,
         best: &mut Option<Access<'a>>,
-    ) {
+    ) -> bool {
+        let mut search = Search::whole(tree);
+        if !constraints.is_empty() {
+            search.constrain(skipped, constraints);
+        }
+        let has_equality = !search.equal.is_empty();
         if order.is_some_and(|order| !search.adopt_order(order)) {
-            return;
+            return has_equality;
         }
         let table_rows = self.table.rows();
         let rows = search.rows(table_rows);
@@ -169,11 +173,12 @@ impl<'a> Request<'a, '_> {
         if best.as_ref().is_none_or(|best| cost < best.cost) {
             *best = Some(Access { search, more: Vec::new(), cost, rows, table_rows });
         }
+        has_equality
     }
 
     /// An index as wide as the table's records costs more than the table. So, as in SQLite, a plain
     /// `SELECT *` goes in the order of the table's key.
-    fn cost_per_row(self, tree: &Tree) -> f64 {
+    fn cost_per_row(&self, tree: &Tree) -> f64 {
         let Some(index) = tree.index.as_ref().filter(|index| !index.is_table) else { return 1.0 };
         let TableSource { table, registers, .. } = self.table;
         let covers =
@@ -186,7 +191,7 @@ impl<'a> Request<'a, '_> {
 
     /// One search for each branch of an OR.
     #[inline(never)]
-    fn union(self, branches: &'a [Expr], around: &[Constraint<'a>]) -> Option<Access<'a>> {
+    fn union(&self, branches: &'a [Expr], around: &[Constraint<'a>]) -> Option<Access<'a>> {
         let (mut searches, mut cost, mut rows) = (Vec::new(), 0.0, 0.0);
         for branch in branches {
             let mut terms = vec![branch];
@@ -196,7 +201,9 @@ impl<'a> Request<'a, '_> {
                 let Expr::Apply(_, parts) = terms[at] else { break };
                 terms.splice(at..=at, parts);
             }
-            let access = self.cheapest_for(&terms, around, None)?;
+            let mut access = None;
+            self.find_cheapest(&terms, around, None, &mut access);
+            let access = access?;
             // Each row found also goes through the set that drops repeats.
             cost += access.cost + access.rows;
             rows += access.rows;

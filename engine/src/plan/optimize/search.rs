@@ -74,13 +74,13 @@ impl<'a> Search<'a> {
         Self { tree, equal, lower: None, upper: None, seeks: 1.0, backwards: None, ordered_keys: 0 }
     }
 
-    /// The first `skipped` columns take each value that the tree has.
-    pub(super) fn new(tree: &'a Tree, skipped: usize, constraints: &[Constraint<'a>]) -> Self {
-        let mut search = Self::whole(tree);
+    /// Narrows a search of the whole tree. The first `skipped` columns take each value that the tree has.
+    pub(super) fn constrain(&mut self, skipped: usize, constraints: &[Constraint<'a>]) {
+        let tree = self.tree;
         if skipped > 0 {
-            search.equal.extend(tree.keys[..skipped].iter().map(Constraint::any));
+            self.equal.extend(tree.keys[..skipped].iter().map(Constraint::any));
             let values = tree.rows_per_value(0).zip(tree.rows_per_value(skipped));
-            search.seeks = values.map_or(1.0, |(all, each)| (all / each).max(1.0));
+            self.seeks = values.map_or(1.0, |(all, each)| (all / each).max(1.0));
         }
         for key in &tree.keys[skipped..] {
             let (mut fewest, mut lower, mut upper) =
@@ -88,7 +88,7 @@ impl<'a> Search<'a> {
             for constraint in constraints.iter().filter(|constraint| constraint.suits(key)) {
                 match (constraint.value_count(), constraint.test) {
                     (Some(count), _) => {
-                        let count = search.further_seeks(constraint, count);
+                        let count = self.further_seeks(constraint, count);
                         if fewest.is_none_or(|fewest| count < fewest.0) {
                             fewest = Some((count, constraint));
                         }
@@ -102,16 +102,15 @@ impl<'a> Search<'a> {
             }
             // Trying every combination of several long lists is worse than testing the later ones.
             let affordable = |count: f64| {
-                search.equal.len() == skipped || count == 1.0 || search.seeks * count <= 1000.0
+                self.equal.len() == skipped || count == 1.0 || self.seeks * count <= 1000.0
             };
             let Some((count, equality)) = fewest.filter(|fewest| affordable(fewest.0)) else {
-                (search.lower, search.upper) = (lower.copied(), upper.copied());
+                (self.lower, self.upper) = (lower.copied(), upper.copied());
                 break;
             };
-            search.equal.push(*equality);
-            search.seeks *= count;
+            self.equal.push(*equality);
+            self.seeks *= count;
         }
-        search
     }
 
     /// By what a constraint of so many values on the next column multiplies the seeks. The columns

@@ -69,16 +69,16 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn finish(
-        mut self,
+        &mut self,
         step: impl FnOnce(&mut Self) -> Result<Step>,
     ) -> Result<WritePlan> {
         let id = self.reserve_program(Purpose::Statement);
-        let steps = vec![step(&mut self)?];
+        let steps = vec![step(self)?];
         self.complete_program(id, Body { images: Images::default(), when: None, steps });
         if self.environment.schema.has_replication_log() {
             self.plan.hazards = hazard::of_write(&self.plan, &self.surveys);
         }
-        Ok(self.plan)
+        Ok(std::mem::take(&mut self.plan))
     }
 
     /// The program for `purpose`, which is planned by `body` unless that has been done or begun.

@@ -157,13 +157,15 @@ impl Planner<'_> {
 
         let mut kept = Vec::with_capacity(assigned.len());
         kept.extend((0..assigned.len()).filter(|&slot| !assigned[slot]));
+        let mut assignments = Vec::with_capacity(set.len());
+        assignments.extend(in_column_order(set).map(|it| (slots.get(it.slot), it.value)));
         let is_read_again = !reactions.before.is_empty() || constraints.displace.is_some();
         Ok(RowUpdate {
             table: self.table_id(table),
             stored: plan_row(&mut self.binder, table, stored)?,
             old: if is_read_again { self.allocate_row(table) } else { stored },
             new,
-            assignments: in_column_order(set).map(|it| (slots.get(it.slot), it.value)).collect(),
+            assignments,
             kept,
             sets_rowid: assigned[table.columns.len()],
             upkeep,

@@ -30,22 +30,17 @@ impl Parser<'_> {
     }
 
     fn joined_terms(&mut self) -> Result<Vec<FromTerm>> {
-        let first = self.join_term()?;
+        let mut terms = Vec::with_capacity(2);
+        let first = self.join_term(&mut terms)?;
         if first.on.is_some() || !first.using.is_empty() {
-            return Err(self.constraint_without_join(&first));
+            return Err(self.constraint_without_join(first));
         }
-        let mut operator = self.join_operator()?;
-        let mut terms = match first {
-            FromTerm { source: TableSource::Join(terms), alias: None, .. } => terms,
-            first => {
-                let mut terms = Vec::with_capacity(if operator.is_some() { 2 } else { 1 });
-                terms.push(first);
-                terms
-            }
-        };
-        while let Some((join, natural)) = operator {
-            terms.push(FromTerm { join, natural, ..self.join_term()? });
-            operator = self.join_operator()?;
+        if let FromTerm { source: TableSource::Join(inner), alias: None, .. } = first {
+            terms = std::mem::take(inner);
+        }
+        while let Some(operator) = self.join_operator()? {
+            let term = self.join_term(&mut terms)?;
+            (term.join, term.natural) = operator;
         }
         Ok(terms)
     }
@@ -59,12 +54,12 @@ impl Parser<'_> {
         Error::sql(format!("a JOIN clause is required before {clause}"))
     }
 
-    fn join_term(&mut self) -> Result<FromTerm> {
+    /// Adds one to the `terms`. It is large, and so is filled where it will stay.
+    fn join_term<'t>(&mut self, terms: &'t mut Vec<FromTerm>) -> Result<&'t mut FromTerm> {
         let parenthesized = self.at(Kind::LeftParen);
-        let mut term = if parenthesized {
-            self.parenthesized(Self::inner_term)?
-        } else {
-            FromTerm::of(self.named_source()?)
+        let term = match parenthesized {
+            true => terms.push_mut(self.parenthesized(Self::inner_term)?),
+            false => terms.push_mut(FromTerm::of(self.named_source()?)),
         };
         if let Some(alias) = self.alias()? {
             term.alias = Some(alias);
@@ -80,6 +75,7 @@ impl Parser<'_> {
     }
 
     /// What stands in parentheses in place of a table.
+    #[inline(never)]
     fn inner_term(&mut self) -> Result<FromTerm> {
         if self.at_select() {
             return Ok(FromTerm::of(TableSource::Subquery(self.select()?)));

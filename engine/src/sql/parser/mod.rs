@@ -46,10 +46,11 @@ pub(super) struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
+    #[inline]
     pub fn new(text: &'a str) -> Self {
-        Self {
+        let mut parser = Self {
             text,
-            token: lexer::token_at(text, 0),
+            token: Token { kind: Kind::End, start: 0, end: 0 },
             previous_end: 0,
             parameters: Parameters::default(),
             nesting: 0,
@@ -57,7 +58,9 @@ impl<'a> Parser<'a> {
             height: 0,
             stored: false,
             keeps_all_names: false,
-        }
+        };
+        parser.read_next();
+        parser
     }
 
     pub fn first_statement(mut self) -> Result<Option<(Parsed, &'a str)>> {
@@ -192,8 +195,16 @@ impl<'a> Parser<'a> {
     }
 
     /// One or more items with commas between them.
-    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let mut items = Vec::with_capacity(4);
+    fn list<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.list_of_about(4, item)
+    }
+
+    fn list_of_about<T>(
+        &mut self,
+        count: usize,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::with_capacity(count);
         loop {
             items.push(item(self)?);
             if !self.eat(Kind::Comma) {

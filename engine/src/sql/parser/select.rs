@@ -127,7 +127,12 @@ impl Parser<'_> {
     }
 
     fn values(&mut self) -> Result<Vec<Vec<Expr>>> {
-        let rows = self.list(|parser| parser.parenthesized(|parser| parser.list(Self::expr)))?;
+        let mut width = 12;
+        let rows = self.list(|parser| {
+            let row = parser.parenthesized(|parser| parser.list_of_about(width, Self::expr))?;
+            width = row.len();
+            Ok(row)
+        })?;
         // SQLite compiles rows of constants as it parses them, and others only when they are used.
         let is_constant =
             |expr: &Expr| !matches!(expr.kind, ExprKind::Column(_)) && expr.subquery().is_none();
