@@ -5,6 +5,10 @@
 
 use smallvec::SmallVec;
 
+/// Loops that are expected to give so few rows may well give none, and spare those inside them.
+const FEW_ROWS: f64 = 50.0;
+const CHANCE_OF_ANY: f64 = 0.8;
+
 /// A set of a join's sources, one bit for each.
 pub(super) type Sources = u64;
 
@@ -67,11 +71,12 @@ impl Order {
         let stored =
             estimate.stored.map_or(f64::INFINITY, |(setup, pass)| setup + self.rows * pass);
         let is_stored = stored < direct || (estimate.is_always_stored && !self.steps.is_empty());
+        let may_be_spared = !self.steps.is_empty() && self.rows <= FEW_ROWS;
         Candidate {
             parent,
             step: Step { source, is_stored },
             sources: self.sources | 1 << source,
-            cost: self.cost + direct.min(stored),
+            cost: self.cost + direct.min(stored) * if may_be_spared { CHANCE_OF_ANY } else { 1.0 },
             rows: (self.rows * estimate.rows).clamp(1.0, 1e200),
         }
     }

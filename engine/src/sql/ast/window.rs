@@ -47,6 +47,8 @@ pub(crate) enum FrameBound<Offset> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exclusion {
+    Unstated,
+    /// SQLite then works each frame out anew, which shows in rounding and among equal values.
     NoOthers,
     CurrentRow,
     Group,
@@ -57,7 +59,7 @@ pub(crate) enum Exclusion {
 impl<Offset> Default for WindowFrame<Offset> {
     fn default() -> Self {
         let (start, end) = (FrameBound::Unbounded, FrameBound::CurrentRow);
-        Self { unit: FrameUnit::Range, start, end, exclusion: Exclusion::NoOthers }
+        Self { unit: FrameUnit::Range, start, end, exclusion: Exclusion::Unstated }
     }
 }
 

@@ -70,7 +70,10 @@ impl Parser<'_> {
     }
 
     fn exclusion(&mut self) -> Result<Exclusion> {
-        if !self.eat(Keyword::Exclude) || self.eat_phrase(&[Keyword::No, Keyword::Others])? {
+        if !self.eat(Keyword::Exclude) {
+            return Ok(Exclusion::Unstated);
+        }
+        if self.eat_phrase(&[Keyword::No, Keyword::Others])? {
             return Ok(Exclusion::NoOthers);
         }
         if self.eat_phrase(&[Keyword::Current, Keyword::Row])? {

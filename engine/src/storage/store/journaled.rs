@@ -11,7 +11,7 @@ use super::{Lease, ReadAhead, Snapshot, Store};
 use crate::io::{Access, Lock};
 use crate::storage::commit::{Commit, Joint};
 use crate::storage::files::{is_forbidden, length_of, open, open_if_present, replace_with_copy};
-use crate::storage::header::is_in_wal_mode;
+use crate::storage::header::{is_in_wal_mode, is_sealed};
 use crate::storage::journal::{HotJournal, JournalWriter, super_journal};
 use crate::storage::lock::{Guard, Slot};
 use crate::storage::page::{BATCH_BYTES, PageNumber, Spares};
@@ -245,16 +245,21 @@ impl Store {
     }
 
     /// Writes each run of neighbouring pages with one call.
-    fn write_pages(&self, commit: &Commit<'_>, shrinks: bool) -> Result<()> {
+    fn write_pages(&self, commit: &Commit<'_>, mut shrinks: bool) -> Result<()> {
         let (page_size, mut buffer) = (commit.page_size, Vec::new());
+        let length = u64::from(commit.page_count) * page_size as u64;
         let runs = commit.numbers.chunk_by(|left, right| left.0 + 1 == right.0);
         for batch in runs.flat_map(|run| run.chunks(BATCH_BYTES / page_size)) {
             buffer.resize(batch.len() * page_size, 0);
             (commit.copy_out)(batch, &mut buffer)?;
             self.database.write_at(&buffer, batch[0].offset(page_size))?;
+            // SQLite takes the size of a sealed file from its length, so nothing may follow its pages.
+            if batch[0] == PageNumber::SCHEMA_ROOT && is_sealed(&buffer) {
+                shrinks = shrinks || self.database.length()? > length;
+            }
         }
         if shrinks {
-            self.database.truncate(u64::from(commit.page_count) * page_size as u64)?;
+            self.database.truncate(length)?;
         }
         if commit.synchronous != Synchronous::Off {
             self.database.sync()?;

@@ -177,7 +177,7 @@ impl Bounds {
     pub(super) fn around(&mut self, row: usize, rows: &mut Reader<'_, '_>) -> Result<Span> {
         let (start, end) = (self.frame[0].advance(row, rows)?, self.frame[1].advance(row, rows)?);
         let (excluded, kept) = match self.exclusion {
-            Exclusion::NoOthers => (end..end, end..end),
+            Exclusion::Unstated | Exclusion::NoOthers => (end..end, end..end),
             Exclusion::CurrentRow => (row..row + 1, row..row),
             Exclusion::Group | Exclusion::Ties => {
                 let peers = self.first_peer(row, rows)?..self.after_peers(row, rows)?;

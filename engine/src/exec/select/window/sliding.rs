@@ -36,7 +36,7 @@ enum Method {
 impl Sliding {
     pub(super) fn new(call: &AggregateCall, frame: &WindowFrame<Expr>) -> Self {
         let method = match call.function {
-            _ if frame.exclusion != Exclusion::NoOthers => Method::Anew,
+            _ if frame.exclusion != Exclusion::Unstated => Method::Anew,
             _ if frame.start == FrameBound::Unbounded => Method::Running(start(call)),
             Aggregate::Count | Aggregate::Sum(_) => Method::Running(start(call)),
             Aggregate::Min | Aggregate::Max => Method::Candidates(VecDeque::new()),
