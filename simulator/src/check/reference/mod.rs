@@ -378,7 +378,7 @@ impl Reference {
         let changed = self.file.go_to(&image.file);
         if image.has_schema_of(&self.image) && self.file.bytes()[COUNTER] != counter {
             self.overwrite(changed);
-        } else if self.file.bytes()[ENCODING] > 1 {
+        } else if self.file.bytes()[ENCODING] > 1 || self.is_in_utf16() {
             // SQLite takes what it deserializes for UTF-8, once it has read any schema.
             let (handle, nothing) = (self.handle(), std::ptr::null_mut());
             let reset = ffi::SQLITE_FCNTL_RESET_CACHE;
@@ -393,6 +393,13 @@ impl Reference {
             self.forget_schema();
         }
         self.image = image.clone();
+    }
+
+    /// A step can make it so while the database is empty, which leaves no mark in the file.
+    fn is_in_utf16(&self) -> bool {
+        let encoding = || query(self.connection(), "PRAGMA encoding");
+        self.file.bytes()[ENCODING] == 0
+            && encoding().is_ok_and(|it| it.rows != [[Value::text("UTF-8")]])
     }
 
     /// Writes the bytes that differ behind SQLite's back, which spares it parsing the schema again.
