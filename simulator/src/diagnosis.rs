@@ -207,6 +207,15 @@ pub(crate) fn blames_vacuum_flag(report: &[Row]) -> bool {
     lines.any(|line| wordings.iter().any(|it| line.contains(it)))
 }
 
+/// Whether an integrity check complains that an index lacks a row.
+pub(crate) fn blames_index(report: &[Row]) -> bool {
+    report
+        .iter()
+        .flatten()
+        .filter_map(|line| line.as_str())
+        .any(|it| it.contains(" missing from index "))
+}
+
 /// Whether ALTER TABLE finds a clash between two keys of a table that CREATE TABLE has accepted.
 pub(crate) fn blames_stored_keys(error: &SqlError) -> bool {
     error.message.starts_with("error in table ")

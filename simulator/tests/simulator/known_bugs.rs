@@ -334,6 +334,18 @@ fn a_sound_statement_that_only_the_reference_refuses_is_inconclusive() {
 }
 
 #[test]
+fn an_index_that_only_the_reference_damages_is_inconclusive() {
+    let lines = [
+        "CREATE TABLE t(a INTEGER, b TEXT AS (a) UNIQUE)",
+        "INSERT INTO t VALUES ('-9223372036854775809')",
+        "PRAGMA integrity_check",
+    ];
+    let verdict = Simulator::new(Engine::default()).replay(&case(&lines));
+    assert_eq!(verdict.failure, None);
+    assert!(verdict.inconclusive.unwrap().contains("damage in step 3"));
+}
+
+#[test]
 fn the_cures_work() {
     const TRUNCATE: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
     type Cure = fn(&mut Case);

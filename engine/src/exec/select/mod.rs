@@ -33,6 +33,11 @@ pub(super) trait Rows: Send {
     /// source must be rewound before it is asked again.
     fn next(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool>;
 
+    /// As [`Self::next`], for a row that nobody will look at.
+    fn skip(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool> {
+        self.next(frame, context)
+    }
+
     /// Whether it is sure to have no rows, whatever rows the loops around it are on. It is asked only
     /// after a last row.
     fn is_always_empty(&mut self, _: &mut Context<'_>) -> Result<bool> {

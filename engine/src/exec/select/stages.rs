@@ -83,6 +83,10 @@ impl Rows for ProjectRun {
         frame.evaluate_row(self.plan.values.iter().zip(self.plan.output.iter()), context)?;
         Ok(true)
     }
+
+    fn skip(&mut self, frame: &mut Frame, context: &mut Context<'_>) -> Result<bool> {
+        self.input.next(frame, context)
+    }
 }
 
 struct DistinctRun {
@@ -150,7 +154,7 @@ impl LimitRun {
         frame[self.plan.wanted] =
             count.saturating_add(offset).try_into().map_or(Value::Null, Value::Integer);
         for _ in 0..offset {
-            if !self.input.next(frame, context)? {
+            if !self.input.skip(frame, context)? {
                 return Ok(0);
             }
         }

@@ -119,7 +119,10 @@ impl<'w> Writer<'w, '_> {
     ) -> Result<()> {
         constraints.generated.iter().for_each(|column| frame[column.register] = Value::Null);
         let table = &*self.tables[table].layout.table;
-        apply_types(table, constraints, &mut frame[row.slots])?;
+        // Text can become the real -2⁶³, and that an integer, which is what the row will hold.
+        for _ in 0..2 {
+            apply_types(table, constraints, &mut frame[row.slots])?;
+        }
         for computed in &constraints.generated {
             frame.compute(std::slice::from_ref(computed), self.context)?;
             let column = &table.columns[computed.register.position() - row.slots.get(0).position()];

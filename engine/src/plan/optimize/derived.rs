@@ -14,7 +14,7 @@ use super::order::Estimate;
 use super::{Join, Joining, Planned, Query, SourceKind};
 use crate::Result;
 use crate::plan::hazard::Shape;
-use crate::plan::node::Node;
+use crate::plan::node::{Node, Project};
 use crate::plan::register::RegisterSet;
 use crate::plan::{Expr, Register, Registers};
 
@@ -107,7 +107,13 @@ impl Join {
         let is_alone = self.sources.len() == 1;
         for source in &mut self.sources {
             let SourceKind::Derived(derived) = &mut source.kind else { continue };
-            let Content::Pending(compound) = &mut derived.content else { continue };
+            let compound = match &mut derived.content {
+                Content::Pending(compound) => compound,
+                Content::Planned(planned) => {
+                    drop_unread_values(&mut planned.node, &mut needed.clone());
+                    continue;
+                }
+            };
             if is_alone && demand.stops_early {
                 ordered_keys = compound.adopt_order(demand.order, derived.output, true);
             }
@@ -130,6 +136,31 @@ impl Join {
             }
         }
         Ok(ordered_keys)
+    }
+}
+
+/// The same as [`Query::drop_unread_columns`], for a query that has been planned for its LIMIT.
+fn drop_unread_values(node: &mut Node, needed: &mut RegisterSet) -> Option<()> {
+    match node {
+        Node::Limit(limit) => drop_unread_values(&mut Arc::get_mut(limit)?.input, needed),
+        Node::Sort(sort) => {
+            needed.add_reads(sort.keys.iter().map(|key| &key.expr));
+            drop_unread_values(&mut Arc::get_mut(sort)?.input, needed)
+        }
+        Node::Race(race) => {
+            Arc::get_mut(race)?.plans.iter_mut().try_for_each(|it| drop_unread_values(it, needed))
+        }
+        Node::Project(project) => {
+            let Project { values, output, .. } = Arc::get_mut(project)?;
+            let read = Vec::from_iter(needed.within(*output));
+            for (value, register) in values.iter_mut().zip(output.iter()) {
+                if read.binary_search(&register).is_err() {
+                    *value = Expr::NULL;
+                }
+            }
+            Some(())
+        }
+        _ => None,
     }
 }
 

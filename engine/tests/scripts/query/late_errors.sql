@@ -58,3 +58,5 @@ SELECT count() b FROM (SELECT 1 a) GROUP BY 1 COLLATE nocase;
 SELECT count() b FROM (SELECT 1 a) GROUP BY CASE WHEN a THEN b END;
 SELECT count() b FROM (SELECT 1 a) GROUP BY b + 1, nothing_here;
 SELECT count() b FROM (SELECT 1 a) GROUP BY (SELECT b);
+SELECT a FROM (SELECT 1 AS a, json('{') LIMIT 1);
+SELECT json(column1) FROM (VALUES ('{'), ('1')) LIMIT 1 OFFSET 1;

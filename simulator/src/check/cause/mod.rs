@@ -16,7 +16,9 @@ use super::notes::Notes;
 use super::schedule::Schedule;
 use super::violation::{Detail, Gap, Shown, Violation};
 use crate::case::{JournalMode, Synchronous};
-use crate::diagnosis::{Diagnosis, blames_group_number, blames_stored_keys, broken_by_rename};
+use crate::diagnosis::{
+    Diagnosis, blames_group_number, blames_index, blames_stored_keys, broken_by_rename,
+};
 use crate::history::{Occasion, Sql};
 use crate::promise::Check;
 use crate::sql::{Kind, Pragma, Token, switch, tokens};
@@ -33,8 +35,14 @@ pub(super) fn name(
     if violation.named.is_some() {
         return Some(violation);
     }
-    if is_corrupt(&violation.expected)
-        && !is_corrupt(&violation.actual)
+    let tells_of_damage = |shown: &Shown| match shown {
+        Shown::Ordered(rows) | Shown::Sorted(rows) => {
+            violation.check == Check::Integrity && blames_index(rows)
+        }
+        _ => is_corrupt(shown),
+    };
+    if tells_of_damage(&violation.expected)
+        && !tells_of_damage(&violation.actual)
         && !schedule.may_do_damage()
     {
         notes.gap.get_or_insert(Gap::ReferenceFailed { step: violation.step });

@@ -16,6 +16,7 @@ use crate::{Error, Result, Value};
 /// The tables of one WITH. Each is walked when it is first used.
 pub(super) type CommonTables = Vec<(CommonTable, Progress)>;
 
+#[derive(Clone)]
 pub(super) enum Progress {
     Unused,
     /// Its columns are known once its first term is done, and later terms may read it.
@@ -79,18 +80,30 @@ impl Finder<'_> {
         let columns = with_stack_for_depth(self.depth, || self.compound(select, owner));
         self.object.scopes.truncate(scope_count);
         for position in 0..select.with.len() {
-            // A table that nothing reads is rewritten as far as it makes sense, but blocks nothing.
-            if self.common_table(level, position).is_err() && self.object.pass != Some(Pass::Tables)
-            {
-                let pass = self.object.pass.replace(Pass::Tables);
-                self.object.common_tables[level][position].1 = Progress::Unused;
-                drop(self.common_table(level, position));
-                self.object.pass = pass;
+            if matches!(self.object.common_tables[level][position].1, Progress::Unused) {
+                self.unread_table(&select.with[position], (level, position));
             }
         }
         self.depth -= 1;
         self.object.common_tables.truncate(level);
         columns
+    }
+
+    /// A common table that nothing reads is rewritten as far as it makes sense, but blocks nothing.
+    /// SQLite looks up its tables first, from the last term back, and stops at a missing one.
+    fn unread_table(&mut self, table: &CommonTable, (level, position): (usize, usize)) {
+        let progress = |tables: &CommonTables| Vec::from_iter(tables.iter().map(|it| it.1.clone()));
+        let before = Vec::from_iter(self.object.common_tables.iter().map(progress));
+        let pass = self.object.pass.replace(Pass::Tables);
+        let declared = table.columns.iter().map(ToString::to_string).collect();
+        self.object.common_tables[level][position].1 = Progress::Done(declared);
+        let has_tables = self.select_for(&table.select, None).is_ok();
+        self.object.pass = pass;
+        if pass != Some(Pass::Tables) {
+            let all = self.object.common_tables.iter_mut().flatten();
+            all.zip(before.into_iter().flatten()).for_each(|(table, before)| table.1 = before);
+            drop(has_tables.then(|| self.common_table(level, position)));
+        }
     }
 
     /// SQLite works from the last term to the first, unless the query may be recursive.
