@@ -5,6 +5,11 @@ use std::borrow::Cow;
 use super::number::{self, exact_integer};
 use super::{Affinity, Value, ValueRef};
 
+/// Whether SQLite trusts a real of this value to stand for it.
+fn is_small(integer: &i64) -> bool {
+    (-(1 << 51)..1 << 51).contains(integer)
+}
+
 impl<'a> ValueRef<'a> {
     /// Whether the value is `NULL`.
     #[inline]
@@ -106,7 +111,10 @@ impl<'a> ValueRef<'a> {
         let Self::Text(text) = self else { return self };
         match number::parse_prefix(text) {
             prefix if !prefix.is_whole_text => self,
-            prefix => prefix.integer.map_or(Self::Real(prefix.real), Self::Integer),
+            prefix => {
+                let integer = prefix.integer.filter(|it| !prefix.ends_at_nul || is_small(it));
+                integer.map_or(Self::Real(prefix.real), Self::Integer)
+            }
         }
     }
 
@@ -134,7 +142,6 @@ impl<'a> ValueRef<'a> {
             (Self::Integer(_) | Self::Real(_), Affinity::Numeric) => self.into(),
             (Self::Text(bytes) | Self::Blob(bytes), Affinity::Numeric) => {
                 let number::Prefix { real, integer, .. } = number::parse_prefix(bytes);
-                let is_small = |integer: &i64| (-(1 << 51)..1 << 51).contains(integer);
                 let integer = integer.or_else(|| exact_integer(real).filter(is_small));
                 integer.map_or(Value::Real(real), Value::Integer)
             }

@@ -19,6 +19,7 @@ pub(super) fn without_shortcuts(sql: &str) -> String {
     let words = Vec::from_iter(tokens(sql));
     let returning = words.iter().position(|it| it.depth == 0 && it.is("RETURNING"));
     let is_json = |word: &Token| begins(word, "json") || word.is("->");
+    let has_edit = words.iter().any(|it| it.is_any(&JSON_EDITS));
     let stored = &words[..returning.unwrap_or(words.len())];
     let mut insertions = if Kind::of(sql) == Kind::Write { as_text(stored) } else { Vec::new() };
     for (place, pair) in
@@ -32,11 +33,7 @@ pub(super) fn without_shortcuts(sql: &str) -> String {
             let (Some(first), Some(last)) = (argument.first(), argument.last()) else { continue };
             let is_document = number == 0 || name.is("jsonb_patch");
             let is_text = is_json(first) && !begins(first, "jsonb") && last.is(")");
-            if shows_bytes
-                && is_document
-                && is_text
-                && argument.iter().any(|it| it.is_any(&JSON_EDITS))
-            {
+            if shows_bytes && is_document && is_text && has_edit {
                 insertions.push((last.span().end, " || ' '".to_owned()));
             } else if returning.is_some_and(|it| it < place)
                 && !argument.iter().any(|it| is_json(it) || it.is_any(&["SELECT", "value"]))
