@@ -147,6 +147,7 @@ fn the_first_rows_take_little_work_wherever_the_data_has_them() {
         ("max(time) FROM t WHERE owner = 'many'", 20000),
         ("min(time) FROM t INDEXED BY by_kind WHERE kind IN (0, 1)", 1),
         ("id FROM t EXCEPT SELECT time FROM t WHERE time <> 7 ORDER BY 1 LIMIT 1", 7),
+        ("id FROM t NOT INDEXED WHERE kind IS 0 ORDER BY kind, id LIMIT 5", 2),
         ("count(*) FROM t WHERE kind = 1 AND kind < 1", 0),
     ] {
         connection.set_work_limit(Some(500));

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Key, Source, SourceKind};
 use crate::plan::expression::{Comparison, Operator, Subquery};
-use crate::plan::node::{Bound, Probe, ProbeValues};
+use crate::plan::node::{Bound, Node, Probe, ProbeValues};
 use crate::plan::{Expr, Register, Registers};
 use crate::value::{Rule, Value};
 
@@ -242,7 +242,10 @@ impl<'a> Constraint<'a> {
                 Some(count)
             }
             Test::List(values) => Some(values.len() as f64),
-            Test::Select(..) => Some(SUBQUERY_VALUES),
+            Test::Select(subquery, _) => Some(match &subquery.root {
+                Node::Values(values) => values.rows.len() as f64,
+                _ => SUBQUERY_VALUES,
+            }),
         }
     }
 

@@ -217,10 +217,20 @@ impl Join {
 
     /// Whether all rows tie on a key, as a condition equates it with a constant.
     pub(super) fn fixes(&self, key: &SortKey) -> bool {
-        self.terms.iter().flat_map(equations).any(|(register, value, rule)| {
-            key.expr == Expr::Register(register)
+        let Expr::Register(register) = key.expr else { return false };
+        self.terms.iter().any(|term| {
+            let Expr::Apply(Operator::Compare(Comparison::Equal | Comparison::Is, rule), sides) =
+                term
+            else {
+                return false;
+            };
+            let is_known = |value: &Expr| match value {
+                Expr::Register(other) => !self.owns(*other),
+                _ => value.is_fixed(),
+            };
+            let mut pairs = sides.iter().zip(sides.iter().rev());
+            pairs.any(|(own, value)| *own == key.expr && is_known(value))
                 && key.collation == rule.collation
-                && !value.reads_any(|it| self.owns(it))
                 && rule.keeps_values_of(self.affinity_of(register).unwrap_or(Affinity::Blob))
         })
     }

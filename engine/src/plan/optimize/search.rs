@@ -161,7 +161,11 @@ impl<'a> Search<'a> {
         if self.equal.iter().any(Constraint::seeks_null) {
             per_seek *= NULL_FACTOR;
         }
-        per_seek = per_seek.min(table_rows / self.seeks);
+        // A list finds no more rows than the columns before it leave.
+        let is_single = |it: &&Constraint<'_>| it.is_single_value() && !it.seeks_null();
+        let fixed = self.equal.iter().take_while(is_single).count();
+        let left = (1..self.equal.len()).contains(&fixed).then(|| self.tree.rows_per_value(fixed));
+        per_seek = per_seek.min(left.flatten().unwrap_or(table_rows) / self.seeks);
         let in_range = match (self.lower.filter(Constraint::is_lower_bound), &self.upper) {
             (Some(_), Some(_)) => CLOSED_SHARE,
             (Some(lower), None) if lower.seeks_blobs_in_text() => 1.0 / 4096.0,
