@@ -35,6 +35,8 @@ pub(super) struct Trigger {
     pub name: Name,
     pub table: Name,
     pub event: Event,
+    /// How many loops over tables it may nest.
+    pub loops: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -326,6 +326,7 @@ fn a_sound_statement_that_only_the_reference_refuses_is_inconclusive() {
         &[KEYS, "ALTER TABLE t DROP a"],
         &["CREATE TABLE t(b)", FOLDED, "ALTER TABLE t RENAME TO u"],
         &["SELECT 0, max(0) OVER () GROUP BY 1"],
+        &["CREATE TABLE t(a, b AS (json_insert(jsonb_array_insert(0, '$', 0) COLLATE BINARY, a)))"],
     ] {
         let verdict = Simulator::new(Engine::default()).replay(&case(lines));
         assert_eq!(verdict.failure, None);

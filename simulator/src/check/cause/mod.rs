@@ -21,7 +21,7 @@ use crate::diagnosis::{
 };
 use crate::history::{Occasion, Sql};
 use crate::promise::Check;
-use crate::sql::{Kind, Pragma, Token, switch, tokens};
+use crate::sql::{Kind, Pragma, Token, begins_with, switch, tokens};
 use crate::value::SqlError;
 use context::{Context, is_corrupt};
 use marks::BUGS;
@@ -52,7 +52,10 @@ pub(super) fn name(
         notes.gap.get_or_insert(Gap::MissedOrphan { step: violation.step });
         return None;
     }
-    if is_botched_alter(schedule, &violation) || is_regrouped(&violation) {
+    if is_botched_alter(schedule, &violation)
+        || is_regrouped(&violation)
+        || fails_without_rows(&violation)
+    {
         notes.gap.get_or_insert(Gap::WrongRefusal { step: violation.step });
         return None;
     }
@@ -105,6 +108,18 @@ fn is_botched_alter(schedule: &Schedule, violation: &Violation) -> bool {
     };
     violation.actual == Shown::SUCCESS
         && (broken_by_rename(error).is_some_and(has_with) || blames_stored_keys(error))
+}
+
+/// SQLite tries a new table's generated columns with a query, which may work out a constant of theirs.
+fn fails_without_rows(violation: &Violation) -> bool {
+    let defines_columns = |sql: &str| {
+        begins_with(sql, "CREATE")
+            && tokens(sql).take(3).any(|it| it.is("TABLE"))
+            && !tokens(sql).any(|it| it.depth == 0 && it.is("AS"))
+    };
+    violation.expected.error().map(Diagnosis::of) == Some(Diagnosis::FailedExpression)
+        && violation.actual == Shown::SUCCESS
+        && violation.sql.as_deref().is_some_and(defines_columns)
 }
 
 /// For a window function, SQLite reads GROUP BY twice. An integer in the column that a term stood

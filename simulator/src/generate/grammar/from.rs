@@ -39,6 +39,15 @@ impl Grammar<'_> {
         used.map(|it| most(it)).max().unwrap_or(0).max(2).saturating_pow(table.loops)
     }
 
+    /// Whether a trigger's tables have grown so much since it was made that it should fire only singly.
+    pub(super) fn has_costly_trigger(&self, table: &Table) -> bool {
+        let own = self.schema.triggers.iter().filter(|it| it.table == table.name);
+        let Some(loops) = own.map(|it| it.loops).max() else { return false };
+        let used = self.schema.tables.iter().filter(|it| table.uses.contains(&it.name));
+        let rows = used.map(|it| self.rows_of(it)).max().unwrap_or(0);
+        rows.saturating_pow(loops) > 100 * MOST_PASSES
+    }
+
     /// A table, view or CTE that is small enough to be read here.
     pub(super) fn readable(&mut self, suits: impl Fn(&Table) -> bool) -> Option<Rc<Table>> {
         let views = self.schema.views.iter().filter(|it| {

@@ -55,7 +55,8 @@ impl Grammar<'_> {
             owner.uses.extend(named);
         }
         if !self.schema.has(name) {
-            self.schema.triggers.push(Trigger { name, table: table.name, event });
+            let loops = self.peak.loops.saturating_sub(1);
+            self.schema.triggers.push(Trigger { name, table: table.name, event, loops });
         }
         let columns = self.choices.some_of(table.columns.iter().map(|it| it.name), 2);
         let event = match event {

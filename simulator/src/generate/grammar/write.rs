@@ -62,7 +62,8 @@ impl<'a> Grammar<'a> {
 
     pub(super) fn write_to(&mut self, table: &Rc<Table>) -> Write {
         let is_free = self.place == Place::Statement;
-        let has_room = is_free && table.rows < self.profile.most_rows;
+        let has_room =
+            is_free && table.rows < self.profile.most_rows && !self.has_costly_trigger(table);
         let (one, many) = if self.profile.is_solo { (1, 3) } else { (2, 1) };
         let sweeps = when(is_free || !self.schema.has_triggers(table.name), many);
         let forms: [(usize, super::RuleFor<Rc<Table>, Write>); 11] = [
@@ -113,7 +114,9 @@ impl<'a> Grammar<'a> {
         let table = self.any_table();
         self.queries_left = 0;
         match self.choices.below(3) {
-            _ if table.rows <= SMALL_TABLE_ROWS => self.bulk_insert(&table),
+            _ if table.rows <= SMALL_TABLE_ROWS && !self.has_costly_trigger(&table) => {
+                self.bulk_insert(&table)
+            }
             0 => self.delete_many(&table),
             _ => self.update_many(&table),
         }
@@ -323,7 +326,9 @@ impl<'a> Grammar<'a> {
         // Each row may fire triggers that insert more, so the next such write has more to do.
         let fired = when(self.schema.has_triggers(table.name), self.rows_of(table));
         let is_avoided = self.is_order_sensitive(table) && self.choices.percent(85);
-        if table.key != Key::None && (is_avoided || fired > 4 * self.profile.most_rows) {
+        if table.key != Key::None
+            && (is_avoided || fired > 4 * self.profile.most_rows || self.has_costly_trigger(table))
+        {
             return Some(self.one_row(table));
         }
         for name in &table.uses {
