@@ -11,6 +11,7 @@ pub(crate) enum Diagnosis<'a> {
     MissingStoredTable(&'a str),
     /// As the statement spells it, perhaps with its table.
     MissingColumn(&'a str),
+    MissingWindow(&'a str),
     /// One that USING names, and that one side of the join lacks.
     UnsharedColumn(&'a str),
     DuplicateColumn(&'a str),
@@ -147,6 +148,7 @@ impl<'a> Diagnosis<'a> {
         (after("no such table: main.").map(Self::MissingStoredTable))
             .or_else(|| after("no such table: ").map(Self::MissingTable))
             .or_else(|| column().map(Self::MissingColumn))
+            .or_else(|| after("no such window: ").map(Self::MissingWindow))
             .or_else(|| unshared().map(Self::UnsharedColumn))
             .or_else(|| after("duplicate column name: ").map(Self::DuplicateColumn))
             .or_else(|| {

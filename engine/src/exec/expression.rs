@@ -198,7 +198,7 @@ impl Frame {
         let truth = match operator {
             Operator::Arithmetic(operator) => return self.arithmetic(*operator, operands, context),
             Operator::NoteSubtype(flag) => return self.note_subtype(&operands[0], *flag, context),
-            Operator::Plus
+            Operator::Plus(_)
             | Operator::WithSubtype
             | Operator::BitNot
             | Operator::Cast(_)

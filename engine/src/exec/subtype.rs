@@ -72,7 +72,7 @@ impl Frame {
             return Ok((self.operand(expr, context)?, false));
         };
         let chosen = match operator {
-            Operator::Plus => &operands[0],
+            Operator::Plus(_) => &operands[0],
             Operator::Case => self.case_branch(operands, context)?,
             Operator::Switch(rules) => self.switch_branch(rules, operands, context)?,
             Operator::Coalesce => return self.first_not_null(operands, context),

@@ -26,8 +26,8 @@ pub(crate) enum Expr {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Operator {
-    /// Changes nothing, but hides its operand from the choice of indexes.
-    Plus,
+    /// Changes nothing, but hides its operand from the choice of indexes. With the operand's affinity.
+    Plus(Option<Affinity>),
     Not,
     BitNot,
     /// `IS TRUE` or `IS FALSE`.
@@ -298,7 +298,7 @@ impl Expr {
     /// Whether it may be a merged column that compares as text, but holds numbers. Two numbers are
     /// compared as they are, so no key can stand for it.
     pub(super) fn is_mixed_text(&self) -> bool {
-        matches!(self, Self::Apply(Operator::Plus, inner) if matches!(inner[0], Self::Apply(Operator::Coalesce, _)))
+        matches!(self, Self::Apply(Operator::Plus(_), inner) if matches!(inner[0], Self::Apply(Operator::Coalesce, _)))
     }
 
     /// Adds the conditions that all hold exactly if this one does.
@@ -334,7 +334,7 @@ impl Expr {
             _ if is_null(self) => return true,
             Self::Apply(Compare(Comparison::Is | Comparison::IsNot, _), _) => &[][..],
             Self::Apply(
-                Compare(..) | Plus | Not | BitNot | Cast(_) | Arithmetic(_) | Concatenate,
+                Compare(..) | Plus(_) | Not | BitNot | Cast(_) | Arithmetic(_) | Concatenate,
                 operands,
             ) => operands,
             Self::Apply(InList(..), operands) => &operands[..1],

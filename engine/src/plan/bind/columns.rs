@@ -161,6 +161,7 @@ fn are_few_and_unique(columns: &[OutputColumn]) -> bool {
 fn possible_classes(expr: &Expr, affinity: Option<Affinity>) -> (bool, bool) {
     match (affinity, expr) {
         (Some(affinity), _) => (affinity != Affinity::Text, !affinity.is_numeric()),
+        (_, Expr::Apply(Operator::Plus(own), operand)) => possible_classes(&operand[0], *own),
         (_, Expr::Constant(Value::Null | Value::Blob(_))) => (false, false),
         (_, Expr::Constant(Value::Text(_)) | Expr::Apply(Operator::Concatenate, _)) => {
             (false, true)

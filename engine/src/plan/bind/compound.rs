@@ -66,6 +66,21 @@ pub(super) fn compound_collations(cores: &[Core]) -> Vec<Collation> {
     (0..cores[0].headings.len()).map(of_column).collect()
 }
 
+/// Those by which a [wrapped](is_wrapped) compound is sorted. SQLite chooses them before it knows those
+/// of the subqueries and common tables that a later term reads.
+fn wrapped_collations(select: &ast::Select, cores: &[Core]) -> Vec<Collation> {
+    let is_subquery = |term: &ast::FromTerm| match &term.source {
+        ast::TableSource::Table { name, .. } => {
+            select.with.iter().any(|it| it.name.is(&name.name.text))
+        }
+        source => matches!(source, ast::TableSource::Subquery(_)),
+    };
+    let known = select.compounds.iter().take_while(
+        |(_, core)| !matches!(core, SelectCore::Query(query) if query.from.iter().any(is_subquery)),
+    );
+    compound_collations(&cores[..=known.count()])
+}
+
 fn compound_order(
     terms: &[ast::OrderingTerm],
     cores: &[Core],
@@ -225,8 +240,7 @@ fn plan_compound(
     orders: &mut Collations,
 ) -> Result<Planned> {
     let mut collations = compound_collations(&cores);
-    let of_first = || cores[0].headings.iter().map(|it| it.value.collation.unwrap_or_default());
-    let wrapping = is_wrapped(select).then(|| Vec::from_iter(of_first()));
+    let wrapping = is_wrapped(select).then(|| wrapped_collations(select, &cores));
     let sorting = wrapping.as_ref().unwrap_or(&collations);
     let order = compound_order(&select.order_by, &cores, sorting, output, orders)?;
     if compares_rows(select) {

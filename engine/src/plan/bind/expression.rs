@@ -106,9 +106,11 @@ fn connect(operator: Operator, operands: [Typed; 2]) -> Typed {
 fn finish_unary(operator: UnaryOperator, operand: Typed, is_literal: bool) -> Typed {
     match (operator, &operand.expr) {
         (UnaryOperator::Plus, Expr::Constant(_)) => Typed { affinity: None, ..operand },
-        (UnaryOperator::Plus, _) => {
-            Typed { expr: Operator::Plus.of([operand.expr]), affinity: None, ..operand }
-        }
+        (UnaryOperator::Plus, _) => Typed {
+            expr: Operator::Plus(operand.affinity).of([operand.expr]),
+            affinity: None,
+            ..operand
+        },
         (UnaryOperator::Not, _) => apply(Operator::Not, [operand]),
         (UnaryOperator::BitNot, _) => apply(Operator::BitNot, [operand]),
         (UnaryOperator::Negate, Expr::Constant(Value::Real(real))) if is_literal => {

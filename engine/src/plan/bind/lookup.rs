@@ -136,5 +136,9 @@ pub(super) fn first_not_null(first: Typed, second: Typed) -> Typed {
         first.affinity.map(|it| if it == Affinity::Real { Affinity::Numeric } else { it });
     let expr = Operator::Coalesce.of([first.expr, second.expr]);
     let is_mixed = affinity == Some(Affinity::Text) && second.affinity != affinity;
-    Typed { expr: if is_mixed { Operator::Plus.of([expr]) } else { expr }, affinity, ..first }
+    Typed {
+        expr: if is_mixed { Operator::Plus(affinity).of([expr]) } else { expr },
+        affinity,
+        ..first
+    }
 }

@@ -36,7 +36,7 @@ fn result_subtype(call: &Call) -> ResultSubtype {
 /// The positions of the operands that an operator may return unchanged.
 fn returned_operands(operator: &Operator, count: usize) -> impl Iterator<Item = usize> + use<> {
     let (first, step, last) = match operator {
-        Operator::Plus | Operator::Cast(Affinity::Text) | Operator::DecodeBlob => (0, 1, None),
+        Operator::Plus(_) | Operator::Cast(Affinity::Text) | Operator::DecodeBlob => (0, 1, None),
         Operator::Coalesce => (0, 1, None),
         Operator::Call(call) if call.returns_an_argument() => (0, 1, None),
         Operator::Case => (1, 2, Some(count - 1)),

@@ -14,7 +14,7 @@ use super::Reference;
 use super::row_order::without_placing;
 use crate::diagnosis::Diagnosis::{
     self, AmbiguousColumn, AmbiguousUsing, DuplicateColumn, JoinedColumn, MisplacedAggregate,
-    MissingColumn, MissingStoredTable, MissingTable, UnmatchedKey, UnsharedColumn,
+    MissingColumn, MissingStoredTable, MissingTable, MissingWindow, UnmatchedKey, UnsharedColumn,
 };
 use crate::diagnosis::is_bad_syntax;
 use crate::sql::{Token, TokenKind, quote_name, tokens};
@@ -228,6 +228,10 @@ impl Reference {
                     && words
                         .windows(2)
                         .any(|it| it[0].is("TO") && it[1].unquoted().eq_ignore_ascii_case(name))
+            }
+            MissingWindow(name) => {
+                let words = Vec::from_iter(tokens(sql));
+                mentions(sql, name) && !words.windows(2).any(|it| it[0].is(name) && it[1].is("AS"))
             }
             JoinedColumn(keyword) => is_stored(keyword),
             UnmatchedKey { child, .. } => {
