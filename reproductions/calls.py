@@ -1,6 +1,7 @@
 """Bugs that need a second connection, a statement that is kept, or a system call that fails."""
 
 import errno
+import resource
 import time
 
 from bug import bug
@@ -59,6 +60,21 @@ def stale_deferral_keeps_row() -> str:
     db.run("ROLLBACK", "BEGIN")
     db.finish(insert)
     return db.run("COMMIT", "SELECT * FROM t")
+
+
+@bug("3.40.1 3.55.0", should_give="all or none", gives="it fails, and some rows have changed")
+def unopened_journal_keeps_rows() -> str:
+    """After a SAVEPOINT, an UPDATE fails as the file for the savepoint's pages can't be opened. What
+    it has changed until then stays, and is committed."""
+    rows = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 99) SELECT i FROM n"
+    db = Connection("a.db", WAL, "CREATE TABLE t(a, b)", "PRAGMA temp_store = file")
+    db.run(f"INSERT INTO t SELECT 0, zeroblob(3000) FROM ({rows})", "BEGIN", "SAVEPOINT p")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    has_failed = db.run("UPDATE t SET a = 1").startswith("error")
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    is_torn = db.run("COMMIT", "SELECT count(DISTINCT a) FROM t") == "2"
+    return "it fails, and some rows have changed" if has_failed and is_torn else "all or none"
 
 
 @bug("3.40.1 3.55.0", should_give="0", gives="46")

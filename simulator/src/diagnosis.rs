@@ -42,6 +42,8 @@ pub(crate) enum Diagnosis<'a> {
     /// A load of the schema has tripped over the first thing that a load defines.
     HalfLoadedSchema,
     NoDatabase,
+    /// Any file, a temporary one too.
+    UnopenedFile,
     /// The header asks for auto-vacuum or reserves bytes, and the target won't write such a file.
     UnwritableFormat,
     Other,
@@ -130,6 +132,7 @@ impl<'a> Diagnosis<'a> {
             }
             (_, "internal query planner error") => Self::PlannerFailure,
             (_, "file is not a database") => Self::NoDatabase,
+            (_, "unable to open database file") => Self::UnopenedFile,
             (ErrorClass::Other, message)
                 if ["auto-vacuum", "reserved bytes"].iter().any(|it| message.contains(it)) =>
             {
@@ -209,13 +212,10 @@ pub(crate) fn blames_vacuum_flag(report: &[Row]) -> bool {
     lines.any(|line| wordings.iter().any(|it| line.contains(it)))
 }
 
-/// Whether an integrity check complains that an index lacks a row.
-pub(crate) fn blames_index(report: &[Row]) -> bool {
-    report
-        .iter()
-        .flatten()
-        .filter_map(|line| line.as_str())
-        .any(|it| it.contains(" missing from index "))
+/// The indexes in which an integrity check misses a row.
+pub(crate) fn blamed_indexes(report: &[Row]) -> impl Iterator<Item = &str> {
+    let lines = report.iter().flatten().filter_map(|line| line.as_str());
+    lines.filter_map(|line| Some(line.split_once(" missing from index ")?.1))
 }
 
 /// Whether ALTER TABLE finds a clash between two keys of a table that CREATE TABLE has accepted.

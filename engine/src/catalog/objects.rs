@@ -10,7 +10,9 @@ use compact_str::CompactString;
 
 use super::names::{Named, is_same_name};
 use super::{DatabaseId, TreeId};
-use crate::sql::ast::{Conflict, CreateTrigger, Expr, ForeignKeyAction, Select, WrittenExpr};
+use crate::sql::ast::{
+    Conflict, CreateTrigger, Expr, ForeignKeyAction, Quote, Select, WrittenExpr,
+};
 use crate::storage::{KeyOrder, PageNumber, TreeKind};
 use crate::value::{Affinity, Collation};
 use crate::{Error, Result, Value};
@@ -205,6 +207,21 @@ impl Table {
     #[inline]
     pub(crate) fn column_position(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| is_same_name(&column.name, name))
+    }
+
+    /// Whether it or one of its indexes has an expression with text in double quotes.
+    pub(crate) fn has_quoted_text(&self) -> bool {
+        let generated = self.columns.iter().filter_map(|it| Some(&it.generated.as_ref()?.expr));
+        let fields = self.indexes.iter().flat_map(|index| &index.columns);
+        let indexed = fields.filter_map(|field| match &field.source {
+            IndexSource::Expr(expr) => Some(expr),
+            IndexSource::Column(_) | IndexSource::Rowid => None,
+        });
+        let filters = self.indexes.iter().flat_map(|index| &index.filter);
+        let checks = self.checks.iter().map(|check| &check.expr);
+        let all = generated.chain(indexed).chain(filters).chain(checks);
+        let mut names = all.flat_map(Expr::descendants).filter_map(Expr::as_name);
+        names.any(|name| name.quote == Quote::Double && self.column_position(&name.text).is_none())
     }
 
     /// Whether `name` means the rowid, given that no column has that name.

@@ -90,6 +90,7 @@ struct Checker<'a> {
     row: Registers,
     /// The table's column for each field of a record.
     record_columns: Vec<usize>,
+    /// Those that there is something to check of. Another may fail, and the table is sound all the same.
     virtual_columns: Vec<Computed>,
     row_number: u64,
     checks: Vec<Expr>,
@@ -111,16 +112,22 @@ impl<'a> Checker<'a> {
         let (mut binder, row) = Binder::of_row(context.environment(context.schema), table);
         binder.place = Place::Check;
         let checks = table.checks.iter().filter_map(|check| binder.expression(&check.expr).ok());
-        let checks = checks.collect();
+        let checks: Vec<_> = checks.collect();
         let indexes = table.indexes.iter().filter(|index| !index.is_table);
-        let probes = indexes.filter_map(|index| Probe::new(&mut binder, row, index).ok()).collect();
+        let probes =
+            Vec::from_iter(indexes.filter_map(|index| Probe::new(&mut binder, row, index).ok()));
         let mut record_columns: Vec<usize> =
             (0..table.columns.len()).filter(|&it| !table.columns[it].is_virtual()).collect();
         if let Some(key) = table.primary_key().filter(|key| key.is_table) {
             record_columns = key.columns.iter().filter_map(|field| field.column()).collect();
         }
         let frame = Frame::new(binder.frame_size());
-        let virtual_columns = binder.generated_columns(table, row, false)?;
+        let columns = table.columns.iter().zip(row.iter());
+        let mut read = Vec::from_iter(columns.filter(|it| may_misfit(it.0)).map(|it| it.1));
+        let indexed = probes.iter().flat_map(|probe| probe.fields.iter().chain(&probe.filter));
+        indexed.chain(&checks).for_each(|expr| expr.for_each_register(&mut |it| read.push(it)));
+        let virtual_columns =
+            Computed::needed_for(read, &binder.generated_columns(table, row, false)?);
         Ok(Self {
             table,
             depth,
@@ -233,6 +240,12 @@ impl<'a> Probe<'a> {
             && index.order.compare_with_key(self.cursor.record(), key)?.is_eq();
         Ok(is_repeated.then(|| format!("non-unique entry in index {name}")))
     }
+}
+
+fn may_misfit(column: &Column) -> bool {
+    let is_typed =
+        column.strict_type.map_or(column.affinity != Affinity::Blob, |it| it != StrictType::Any);
+    is_typed || column.not_null.is_some()
 }
 
 /// SQLite's word for a value that its column could never have been given.

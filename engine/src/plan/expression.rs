@@ -248,6 +248,20 @@ impl Expr {
         found
     }
 
+    /// If it is a test by `=` or IS: each side that is a register, with the other side and the rule.
+    pub(super) fn equalities(&self) -> impl Iterator<Item = (Register, &Self, Rule)> {
+        let (sides, rule) = match self {
+            Self::Apply(Operator::Compare(Comparison::Equal | Comparison::Is, rule), sides) => {
+                (&sides[..], *rule)
+            }
+            _ => (&[][..], Rule::default()),
+        };
+        sides.iter().zip(sides.iter().rev()).filter_map(move |pair| match pair {
+            (&Self::Register(own), other) => Some((own, other, rule)),
+            _ => None,
+        })
+    }
+
     /// Whether `test` holds for some operator outside the subqueries.
     pub(super) fn any_operator(&self, test: &mut impl FnMut(&Operator) -> bool) -> bool {
         let Self::Apply(operator, operands) = self else { return false };

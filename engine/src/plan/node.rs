@@ -155,6 +155,20 @@ pub(crate) struct Computed {
     pub affinity: Affinity,
 }
 
+impl Computed {
+    /// Those of the `columns`, each of which follows its inputs, that the registers in `read` take.
+    pub(crate) fn needed_for(mut read: Vec<Register>, columns: &[Self]) -> Vec<Self> {
+        let mut needed = Vec::new();
+        for column in columns.iter().rev() {
+            if read.contains(&column.register) {
+                column.expr.for_each_register(&mut |it| read.push(it));
+                needed.insert(0, column.clone());
+            }
+        }
+        needed
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Field {
     pub position: usize,
@@ -418,6 +432,11 @@ impl Node {
 
     pub(super) fn loops(mut loops: SmallVec<[Self; 4]>) -> Self {
         if loops.len() == 1 { loops.remove(0) } else { Self::Loops(loops.into_iter().collect()) }
+    }
+
+    /// One row if the conditions hold, to stand outside loops that needn't run otherwise.
+    pub(super) fn guard(conditions: Vec<Expr>) -> Self {
+        Self::loops(SmallVec::new()).filtered(conditions)
     }
 
     pub(super) fn union_all(mut terms: Vec<Self>) -> Self {

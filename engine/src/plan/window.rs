@@ -92,6 +92,11 @@ impl WindowCall {
             WindowFunction::Positional(..) => None,
         }
     }
+
+    /// What it evaluates for a row.
+    pub(super) fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.arguments().iter().chain(self.filter())
+    }
 }
 
 impl Window {
@@ -102,8 +107,6 @@ impl Window {
 
     /// All that it evaluates for a row.
     pub(super) fn exprs(&self) -> impl Iterator<Item = &Expr> {
-        let of_calls =
-            self.calls.iter().flat_map(|call| call.arguments().iter().chain(call.filter()));
-        self.keys().map(|key| &key.expr).chain(of_calls)
+        self.keys().map(|key| &key.expr).chain(self.calls.iter().flat_map(WindowCall::exprs))
     }
 }

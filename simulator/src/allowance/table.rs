@@ -78,7 +78,7 @@ allowances! {
     MalformedJsonb "malformed-jsonb": Skip Statement, Without(SamePlans), Sqlite("json1.html#handling_of_malformed_jsonb"),
         "A JSON function refuses a blob that only looks like JSONB, or JSONB cast to text, where the reference makes something of it";
     EqualValue "equal-value": Accept Value, Every, Sqlite("lang_select.html#removal_of_duplicate_rows_distinct_processing_"),
-        "Of values that compare equal, such as 1 and 1.0, a rewritten form of a query keeps another, or DISTINCT that of another group";
+        "Of values that compare equal, such as 1 and 1.0, a rewritten form of a query keeps another, or DISTINCT or a compound that of another group";
     HalfReadQuery "half-read-query": Skip Statement, Every, Sqlite("isolation.html"),
         "A query goes on after its connection has changed the database or as the clock that it reads moves, or stops short of its error";
     EarlyDeferral "early-deferral": Accept Transaction, Every, Sqlite("pragma.html#pragma_defer_foreign_keys"),
@@ -219,6 +219,11 @@ allowances! {
             cure: "Prepare a statement again after the transaction in which defer_foreign_keys was on",
         },
         "A write that was prepared under defer_foreign_keys fails in a later transaction, and keeps its row";
+    UnopenedJournal "unopened-journal-keeps-rows": Skip Run, ALL_RELEASES, Loss {
+            case: "unopened-journal-keeps-rows.json",
+            cure: "Set temp_store to MEMORY, or roll the transaction back after SQLITE_CANTOPEN",
+        },
+        "After a SAVEPOINT, a write that can't open a temporary file fails, and keeps its earlier rows";
     TornHeader "torn-header": Skip Run, ALL_RELEASES, Loss {
             case: "torn-header-sets-vacuum-flag.json",
             cure: "Create a database under another name and rename it, or reopen one that recovery has left empty",

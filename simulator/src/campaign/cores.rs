@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::case::{Action, Case, Settings, Step};
 use crate::promise::Check;
 use crate::shrink::ingredients;
-use crate::sql::{begins_with, tokens};
+use crate::sql::{begins_with, is_about};
 use crate::verdict::Failure;
 
 /// All that grouping knows of a small case.
@@ -74,5 +74,5 @@ fn transaction(step: &Step) -> Option<String> {
 }
 
 fn creates_table(sql: &str) -> bool {
-    begins_with(sql, "CREATE") && tokens(sql).take(3).any(|word| word.is("TABLE"))
+    begins_with(sql, "CREATE") && is_about(sql, "TABLE")
 }

@@ -7,7 +7,7 @@ use super::schedule::{LineId, Schedule};
 use super::violation::{Problem, Shown, Violation};
 use crate::history::{Origin, Record, Sql};
 use crate::promise::Check;
-use crate::sql::{Kind, Rewrite, tokens};
+use crate::sql::{Kind, Rewrite, is_about, tokens};
 use crate::value::{Row, Value, has_integers_for_reals};
 
 /// A difference, and the queries whose rows it rests on.
@@ -84,11 +84,7 @@ pub(super) fn differs_in_equal_values(
 ) -> bool {
     const CHOOSING: [&str; 9] =
         ["DISTINCT", "EXCEPT", "GROUP", "INTERSECT", "LIMIT", "OVER", "UNION", "max", "min"];
-    let views = schedule
-        .definitions
-        .iter()
-        .copied()
-        .filter(|sql| tokens(sql).take(3).any(|it| it.is("VIEW")));
+    let views = schedule.definitions.iter().copied().filter(|sql| is_about(sql, "VIEW"));
     let mut words = queries.iter().map(|it| &*it.text).chain(views).flat_map(tokens);
     let plain_rows = |shown: &Shown| {
         let Shown::Sorted(rows) = shown else { return None };

@@ -58,6 +58,8 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, violation: &Violati
     );
     let chooses_by_alias = sql.kind == Kind::Query
         && rest.iter().any(|word| aliases.iter().any(|it| word.is(it.text)));
+    let reads_failing_view =
+        || schedule.views.may_lead_to(&sql.text, |view| tokens(view).any(|it| may_fail(&it)));
     match words.iter().any(may_fail) {
         true => {
             has_subquery
@@ -66,14 +68,14 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, violation: &Violati
                 || rest.iter().any(may_fail)
                 || compares_failing_row(sql, &words)
                 || has_failing_window_argument(&words)
-                || reads_failing_view(schedule, &words)
+                || reads_failing_view()
         }
         // It is a view's, a trigger's or an index's.
         false => {
             sql.kind == Kind::Query
                 || has_subquery
                 || words.iter().any(|word| word.is("SELECT"))
-                || rest.iter().any(|it| it.is("WHERE")) && reads_failing_view(schedule, &words)
+                || rest.iter().any(|it| it.is("WHERE")) && reads_failing_view()
         }
     }
 }
@@ -136,18 +138,6 @@ fn fires_failing_trigger(schedule: &Schedule, words: &[Token]) -> bool {
 
 fn is_trigger(definition: &[Token]) -> bool {
     definition.iter().take(3).any(|it| it.is("TRIGGER"))
-}
-
-/// Whether the words name a view, in a run in which some view has an expression that may fail.
-fn reads_failing_view(schedule: &Schedule, words: &[Token]) -> bool {
-    let definitions = schedule.definitions.iter().map(|sql| Vec::from_iter(tokens(sql)));
-    let views =
-        Vec::from_iter(definitions.filter(|it| it.iter().take(3).any(|word| word.is("VIEW"))));
-    let is_named = |view: &Vec<Token>| {
-        let head = view.iter().take_while(|word| !word.is("AS") && !word.is("("));
-        head.last().is_some_and(|name| words.iter().any(|it| it.unquoted() == name.unquoted()))
-    };
-    views.iter().any(is_named) && views.iter().flatten().any(may_fail)
 }
 
 fn may_fail(word: &Token) -> bool {

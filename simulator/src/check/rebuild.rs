@@ -20,7 +20,7 @@ use crate::history::Outcome;
 use crate::promise::Check;
 use crate::sql::{
     Capture, CaptureMode, Dialect, HARNESS_COLLATION, HARNESS_FUNCTION, Kind, Pragma,
-    UNDECLARED_FUNCTION, quote_name, tokens,
+    UNDECLARED_FUNCTION, is_about, quote_name, tokens,
 };
 use crate::target::{Connection, drain, rows_of};
 use crate::value::{ErrorClass, Row, SqlError};
@@ -66,7 +66,7 @@ fn escapes(line: &Line, log: &str) -> bool {
     let is_other = |name: &str| !name.eq_ignore_ascii_case(log);
     match sql.kind {
         Kind::Write | Kind::Define => {
-            let is_about_index = tokens(&sql.text).take(3).any(|word| word.is("INDEX"));
+            let is_about_index = is_about(&sql.text, "INDEX");
             line.session
                 .capture()
                 .is_none_or(|it| it.mode != CaptureMode::Full || is_other(it.name))

@@ -154,6 +154,10 @@ pub(super) enum Detail {
     Risk(JournalMode, Synchronous),
     /// The reference let the statement pass, and now has a row without its parent.
     OrphanInReference,
+    /// The reference refused the statement for a foreign key, though no row would lack its parent.
+    NoOrphanInReference,
+    /// The reference has failed on a constant, which no row need have come to.
+    FailingConstant,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -96,6 +96,8 @@ fn summary(violation: &Violation) -> String {
                 format!("after SQLite has {verb} the {side}, {line}")
             }
             Detail::OrphanInReference => format!("{line}, though it leaves a row without a parent"),
+            Detail::FailingConstant => format!("{line}, for a constant"),
+            Detail::NoOrphanInReference => format!("{line}, though each row has its parent"),
             Detail::OnReplica => format!("on the replica, {line}"),
             Detail::Entry { number, form, was_interrupted } => {
                 let when = if *was_interrupted { "after a fault during" } else { "after" };

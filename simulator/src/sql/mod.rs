@@ -35,6 +35,11 @@ pub(crate) fn begins_with(sql: &str, keyword: &str) -> bool {
     tokens(sql).next().is_some_and(|first| first.is(keyword))
 }
 
+/// Whether a schema change is about this kind of object, such as `VIEW`.
+pub(crate) fn is_about(sql: &str, kind: &str) -> bool {
+    tokens(sql).take(3).any(|word| word.is(kind))
+}
+
 /// Whether SQLite may find nothing to do for the statement, and so never look at the schema's version:
 /// REINDEX of a table without indexes, or the check of one without foreign keys.
 pub(crate) fn may_compile_to_nothing(sql: &str) -> bool {
@@ -101,4 +106,22 @@ pub(crate) fn statement_count(mut text: &str) -> usize {
         count += 1;
     }
     count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_clock_is_read_only_through_a_keyword_or_a_date_function() {
+        for sql in
+            ["SELECT current_date", "SELECT date()", "SELECT strftime('%s')", "SELECT time('NOW')"]
+        {
+            assert!(reads_clock(sql, false), "{sql}");
+        }
+        for sql in ["SELECT 'now', date(a)", "SELECT date(now) FROM t", "SELECT date(?)"] {
+            assert!(!reads_clock(sql, false), "{sql}");
+        }
+        assert!(reads_clock("SELECT date(?)", true));
+    }
 }

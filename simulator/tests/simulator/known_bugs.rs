@@ -4,7 +4,7 @@ use std::path::Path;
 
 use simulator::case::{Action, JournalMode, Pace, Step, Synchronous, Timing};
 use simulator::target::{Capabilities, Engine};
-use simulator::{Allowance, Case, ErrorClass, Recipe, Simulator, SqlError, Value};
+use simulator::{Allowance, Case, Check, ErrorClass, Recipe, Simulator, SqlError, Value};
 
 use crate::allowances::{Example, one_case, one_target, with};
 use crate::checks::{CREATE, FILL, INSERT, INTEGRITY_CHECK, assert_quiet};
@@ -15,7 +15,7 @@ use crate::flawed::{
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 29] = [
+const BUNDLED: [(Allowance, &str); 30] = [
     (Allowance::LeastReal, "least-real-damages-index.json"),
     (Allowance::SharedExpression, "any-column-takes-other-type.json"),
     (Allowance::CountedView, "dropped-view-is-counted.json"),
@@ -41,6 +41,7 @@ const BUNDLED: [(Allowance, &str); 29] = [
     (Allowance::UnreadStatistics, "unread-statistics-lose-commit.json"),
     (Allowance::OvertakenAlter, "failed-alter-outlives-transaction.json"),
     (Allowance::StaleDeferral, "stale-deferral-keeps-row.json"),
+    (Allowance::UnopenedJournal, "unopened-journal-keeps-rows.json"),
     (Allowance::TornHeader, "torn-header-sets-vacuum-flag.json"),
     (Allowance::ShrinkingCommit, "shrinking-commit.json"),
     (Allowance::ReusedJournal, "reused-journal-undoes-half.json"),
@@ -186,6 +187,10 @@ pub fn example(bug: Allowance) -> Option<Example> {
             ),
             changed(|it| it.steps[2] = Step::sql(0, "SELECT 1")),
         ),
+        Allowance::UnopenedJournal => (
+            answering("UPDATE t SET n = 1", instead(&["UPDATE t SET n = rowid < 9"])),
+            changed(|it| it.steps[4].faults.clear()),
+        ),
         Allowance::TornHeader | Allowance::TornJournal => same(damaged()),
         Allowance::ShrinkingCommit => (
             answering("PRAGMA synchronous = extra", instead(&["PRAGMA synchronous = full"])),
@@ -326,6 +331,17 @@ fn a_sound_statement_that_only_the_reference_refuses_is_inconclusive() {
         &[KEYS, "ALTER TABLE t DROP a"],
         &["CREATE TABLE t(b)", FOLDED, "ALTER TABLE t RENAME TO u"],
         &["SELECT 0, max(0) OVER () GROUP BY 1"],
+        &[
+            "CREATE TABLE t(a)",
+            r"CREATE INDEX i ON t(CASE WHEN 0 THEN '' AND unistr('\') COLLATE BINARY = 0 END)",
+        ],
+        &[
+            "PRAGMA foreign_keys = 1",
+            "CREATE TABLE t(a INTEGER PRIMARY KEY, b INTEGER REFERENCES t)",
+            "CREATE INDEX i ON t(b, b < 0)",
+            "INSERT INTO t VALUES (1, 1), (2, 1)",
+            "UPDATE t SET a = a",
+        ],
         &["CREATE TABLE t(a, b AS (json_insert(jsonb_array_insert(0, '$', 0) COLLATE BINARY, a)))"],
     ] {
         let verdict = Simulator::new(Engine::default()).replay(&case(lines));
@@ -335,22 +351,44 @@ fn a_sound_statement_that_only_the_reference_refuses_is_inconclusive() {
 }
 
 #[test]
+fn a_write_that_the_reference_rightly_refuses_for_its_key_is_still_owed_an_error() {
+    for (action, write) in
+        [("", "UPDATE t SET b = 7"), ("ON UPDATE RESTRICT", "UPDATE t SET a = a + 2, b = b + 2")]
+    {
+        let table = format!("CREATE TABLE t(a INTEGER PRIMARY KEY, b REFERENCES t {action})");
+        let lines =
+            ["PRAGMA foreign_keys = 1", &table, "INSERT INTO t VALUES (1, NULL), (2, 1)", write];
+        let careless = answering(write, |request| request.obey().or(Ok(Default::default())));
+        let verdict = careless.replay(&case(&lines));
+        assert_eq!(verdict.failure.map(|it| it.check), Some(Check::Error), "{write}");
+    }
+}
+
+#[test]
 fn an_index_that_only_the_reference_damages_is_inconclusive() {
-    let lines = [
+    let least_real = [
         "CREATE TABLE t(a INTEGER, b TEXT AS (a) UNIQUE)",
         "INSERT INTO t VALUES ('-9223372036854775809')",
         "PRAGMA integrity_check",
     ];
-    let verdict = Simulator::new(Engine::default()).replay(&case(&lines));
-    assert_eq!(verdict.failure, None);
-    assert!(verdict.inconclusive.unwrap().contains("damage in step 3"));
+    let cached_edit = [
+        r#"CREATE TABLE t(a, b AS (json_set('{"a":-0xa,"a":[9223372036854775807,""]}', '$.c', a)))"#,
+        "CREATE INDEX i ON t(jsonb_patch(b, b))",
+        "INSERT INTO t VALUES (0)",
+    ];
+    for (lines, place) in [(least_real, "step 3"), (cached_edit, "the run")] {
+        let verdict = Simulator::new(Engine::default()).replay(&case(&lines));
+        assert_eq!(verdict.failure, None);
+        let reason = verdict.inconclusive.unwrap();
+        assert!(reason.contains(&format!("report damage in {place}")), "{reason}");
+    }
 }
 
 #[test]
 fn the_cures_work() {
     const TRUNCATE: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
     type Cure = fn(&mut Case);
-    let cures: [(&str, Cure); 11] = [
+    let cures: [(&str, Cure); 12] = [
         ("failed-rollback-to-damages-file", |it| it.steps.insert(7, Step::sql(0, "ROLLBACK"))),
         ("failed-release-hides-rollback", |it| it.steps[4] = Step::sql(0, "ROLLBACK")),
         ("lost-commit-returns", |it| it.steps.insert(6, Step::sql(0, TRUNCATE))),
@@ -361,6 +399,7 @@ fn the_cures_work() {
         }),
         ("failed-alter-outlives-transaction", |it| it.steps[4] = Step::sql(0, "ROLLBACK")),
         ("stale-deferral-keeps-row", |it| it.steps.insert(5, it.steps[3].clone())),
+        ("unopened-journal-keeps-rows", |it| it.settings.pragmas.push("temp_store=memory".into())),
         ("torn-header-sets-reserved-bytes", |it| {
             it.steps
                 .splice(1..1, [Step::sql(0, "PRAGMA schema_version"), Step::new(0, Action::Reopen)])

@@ -169,7 +169,8 @@ impl Binder<'_> {
         };
         for (position, column) in columns.iter_mut().enumerate().filter(|_| is_wrapped) {
             column.name.clone_from(&column.table_name);
-            if purpose.is_operand() {
+            // A view's columns get their types before its own compounds are wrapped.
+            if purpose.is_operand() && !(self.is_listing_view && self.views.len() == 1) {
                 let values = || cores.iter().map(|core| &core.headings[position].value);
                 let collation = cores[0].headings[position].value.collation.unwrap_or_default();
                 (column.affinity, column.collation, column.is_explicit) =

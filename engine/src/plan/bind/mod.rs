@@ -193,6 +193,8 @@ pub(crate) struct Binder<'a> {
     pub place: Place,
     pub(super) survey: Survey,
     is_in_write: bool,
+    /// A view is bound only for its columns.
+    is_listing_view: bool,
     environment: Environment<'a>,
     collations: Collations,
     size: FrameSize,
@@ -225,6 +227,7 @@ impl<'a> Binder<'a> {
             place: Place::default(),
             survey: Survey::default(),
             is_in_write: false,
+            is_listing_view: false,
             environment,
             collations: Collations::new(environment.schema),
             size: FrameSize::default(),
@@ -328,7 +331,9 @@ impl<'a> Binder<'a> {
     }
 
     pub(crate) fn view_columns(&mut self, view: &View) -> Result<Vec<OutputColumn>> {
+        self.is_listing_view = true;
         let bound = self.bind_view(view)?;
+        self.is_listing_view = false;
         bound.columns.iter().for_each(|column| _ = self.collations.order(column.collation));
         self.check_collations().map(|()| bound.columns)
     }

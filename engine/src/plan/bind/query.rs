@@ -104,8 +104,7 @@ fn has_window(query: &ast::Query, ordering: Ordering<'_>) -> bool {
 
 #[inline(never)]
 fn calls_window(expr: &ast::Expr) -> bool {
-    expr.descendants()
-        .any(|part| matches!(&part.kind, ExprKind::Function(call) if call.over.is_some()))
+    expr.descendants().any(ast::Expr::is_window_call)
 }
 
 pub(super) fn check_term_count(count: usize, clause: &str) -> Result<()> {
@@ -324,9 +323,7 @@ impl Binder<'_> {
             }
             let scope = &*self.scope();
             if let Some(call) = scope.window_in(&value.expr) {
-                if written_integer(term).is_some()
-                    && call.arguments().iter().any(|it| scope.aggregate_in(it).is_some())
-                {
+                if written_integer(term).is_some() && scope.has_aggregate_in_window(&value.expr) {
                     AggregateUse::InGroupBy.check(&call.name)?;
                 }
                 return Err(misuse(&call.name));

@@ -110,6 +110,16 @@ impl Scope {
         calls.find(|call| expr.reads_any(|register| register == call.result))
     }
 
+    /// Whether a window function that `expr` reads takes an aggregate, in its arguments or its window.
+    pub(super) fn has_aggregate_in_window(&self, expr: &Expr) -> bool {
+        self.windows.iter().any(|window| {
+            let calls = window.calls.iter().filter(|call| expr.reads_any(|it| it == call.result));
+            let keys = || window.keys().map(|key| &key.expr);
+            let mut inputs = calls.flat_map(|call| call.exprs().chain(keys()));
+            inputs.any(|input| self.aggregate_in(input).is_some())
+        })
+    }
+
     fn find_alias(&self, name: &Name, is_innermost: bool) -> Result<Option<Typed>> {
         let Some((alias, value)) = self.aliases.iter().find(|(alias, _)| name.is(alias)) else {
             return Ok(None);

@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 
 use super::conditions::{Conditions, lookup_keys, owned};
 use super::constraint::Sides;
-use super::join::{Demand, plan_join};
+use super::demand::Demand;
+use super::join::plan_join;
 use super::order::Sources;
 use super::{Join, Joining, RightJoin, Source, SourceKind};
 use crate::Result;
@@ -39,7 +40,7 @@ pub(super) fn assemble(
 ) -> Result<Node> {
     let mut loops = SmallVec::new();
     if !before.is_empty() {
-        loops.push(Node::loops(SmallVec::new()).filtered(before));
+        loops.push(Node::guard(before));
     }
     for step in steps {
         let source = &mut join.sources[step.source];

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::join::{Demand, Joined, plan_join};
+use super::demand::{Demand, Joined};
+use super::join::plan_join;
 use super::{Grouping, Join, Planned, Query, Source, SourceKind};
 use crate::Result;
 use crate::function::Aggregate;

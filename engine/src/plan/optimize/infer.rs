@@ -53,15 +53,8 @@ fn is_equation(term: &Expr) -> bool {
 
 /// Both ways round, a term that equates a register with another or with a constant.
 fn equations(term: &Expr) -> impl Iterator<Item = (Register, &Expr, Rule)> {
-    let (sides, rule) = match term {
-        Expr::Apply(Operator::Compare(Comparison::Equal, rule), sides) => (&sides[..], *rule),
-        _ => (&[][..], Rule::default()),
-    };
-    sides.iter().zip(sides.iter().rev()).filter_map(move |pair| match pair {
-        (&Expr::Register(own), other) if matches!(other, Expr::Register(_)) || other.is_fixed() => {
-            Some((own, other, rule))
-        }
-        _ => None,
+    term.equalities().filter(|(_, other, _)| {
+        is_equation(term) && (matches!(other, Expr::Register(_)) || other.is_fixed())
     })
 }
 
@@ -218,18 +211,13 @@ impl Join {
     /// Whether all rows tie on a key, as a condition equates it with a constant.
     pub(super) fn fixes(&self, key: &SortKey) -> bool {
         let Expr::Register(register) = key.expr else { return false };
-        self.terms.iter().any(|term| {
-            let Expr::Apply(Operator::Compare(Comparison::Equal | Comparison::Is, rule), sides) =
-                term
-            else {
-                return false;
-            };
-            let is_known = |value: &Expr| match value {
-                Expr::Register(other) => !self.owns(*other),
-                _ => value.is_fixed(),
-            };
-            let mut pairs = sides.iter().zip(sides.iter().rev());
-            pairs.any(|(own, value)| *own == key.expr && is_known(value))
+        let is_known = |value: &Expr| match value {
+            Expr::Register(other) => !self.owns(*other),
+            _ => value.is_fixed(),
+        };
+        self.terms.iter().flat_map(Expr::equalities).any(|(own, value, rule)| {
+            own == register
+                && is_known(value)
                 && key.collation == rule.collation
                 && rule.keeps_values_of(self.affinity_of(register).unwrap_or(Affinity::Blob))
         })

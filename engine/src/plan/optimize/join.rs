@@ -6,92 +6,17 @@ use super::access::{Access, Request, TABLE_ROWS};
 use super::assemble::{Loops, Prepared, assemble};
 use super::conditions::{Conditions, Terms, lookup_keys, owned};
 use super::constraint::Sides;
+use super::demand::{Demand, Joined, no_solution};
 use super::lone::plan_lone_table;
 use super::order::{Estimate, Order, Sources, Step};
 use super::search::WantedOrder;
 use super::{Join, Joining, Source, SourceKind, TableSource};
+use crate::Result;
 use crate::plan::Expr;
-use crate::plan::node::{Node, SortKey};
 use crate::plan::register::RegisterSet;
-use crate::{Error, Result};
 
-/// The guess at how often a correlated subquery runs.
-const REPEATED_RUNS: f64 = 25.0;
-/// The cost of sorting one row.
-const SORT_COST: f64 = 6.0;
-/// What is left of the cost of loops whose first rows are enough. It isn't less, so that no scan in
-/// the order of a LIMIT takes the place of a search.
-const EARLY_STOP_SHARE: f64 = 0.25;
 /// Loops that need a sort are no rival of those that don't, unless they cost less than this share.
 const RIVAL_SHARE: f64 = 0.99;
-
-/// What the rest of a query asks of its join.
-#[derive(Clone, Copy)]
-pub(super) struct Demand<'a> {
-    pub needed: &'a RegisterSet,
-    pub order: &'a [SortKey],
-    /// Whether only the first few rows in that order will be read.
-    pub stops_early: bool,
-    pub repeats: bool,
-    /// Whether a row that comes again makes no difference.
-    pub is_distinct: bool,
-    /// Whether it can use a [rival](Joined::rival), which starts over after part of its work.
-    pub may_race: bool,
-}
-
-/// The plan of a join.
-pub(super) struct Joined {
-    pub node: Node,
-    /// A guess.
-    pub rows: f64,
-    /// How many keys of the demanded order its rows come in.
-    pub ordered_keys: usize,
-    /// If one plan gives that order and another has fewer rows to sort: the one that seems worse.
-    pub rival: Option<Box<Joined>>,
-}
-
-impl Joined {
-    /// Has the `conditions` tested once, before any row is read.
-    fn provide(&mut self, conditions: Vec<Expr>) {
-        if !conditions.is_empty() {
-            self.rival.iter_mut().for_each(|rival| rival.provide(conditions.clone()));
-            let test = Node::loops(SmallVec::new()).filtered(conditions);
-            self.node = Node::Loops([test, self.node.clone()].into());
-        }
-    }
-}
-
-impl<'a> Demand<'a> {
-    pub(super) fn of(needed: &'a RegisterSet) -> Self {
-        Self {
-            needed,
-            order: &[],
-            stops_early: false,
-            repeats: false,
-            is_distinct: false,
-            may_race: false,
-        }
-    }
-
-    fn runs(self) -> f64 {
-        if self.repeats { REPEATED_RUNS } else { 1.0 }
-    }
-
-    /// What loops cost in all, if their rows must be sorted. Keeping only the first is cheap.
-    pub(super) fn cost_with_sort(self, cost: f64, rows: f64) -> f64 {
-        cost + rows * if self.stops_early { 1.0 } else { SORT_COST }
-    }
-
-    /// What they cost if their rows come in order.
-    pub(super) fn cost_in_order(self, cost: f64) -> f64 {
-        if self.stops_early { cost * EARLY_STOP_SHARE } else { cost }
-    }
-}
-
-/// INDEXED BY names an index that can't be used.
-pub(super) fn no_solution() -> Error {
-    Error::sql("no query solution")
-}
 
 pub(super) fn plan_join(join: &mut Join, demand: Demand<'_>) -> Result<Joined> {
     let is_lone = join.lone_table().is_some() || simplify(join, demand)?;

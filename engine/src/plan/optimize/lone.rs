@@ -4,7 +4,7 @@
 use super::access::{Access, Request};
 use super::conditions::Terms;
 use super::constraint::Sides;
-use super::join::{Demand, Joined, no_solution};
+use super::demand::{Demand, Joined, no_solution};
 use super::search::WantedOrder;
 use super::{Join, Source, SourceKind, TableSource};
 use crate::Result;

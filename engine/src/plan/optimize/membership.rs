@@ -1,7 +1,7 @@
 //! `x IN (SELECT column FROM table)` as searches of an index, where one has that column first.
 
 use super::Query;
-use super::join::Demand;
+use super::demand::Demand;
 use super::lone::plan_search;
 use crate::plan::expression::{Comparison, Membership, Operator};
 use crate::plan::node::{Node, Probe, ProbeValues};

@@ -14,6 +14,7 @@ mod assemble;
 mod compound;
 mod conditions;
 mod constraint;
+mod demand;
 mod derived;
 mod distinct;
 mod function;

@@ -4,7 +4,7 @@
 
 use super::access::Request;
 use super::constraint::Sides;
-use super::join::Demand;
+use super::demand::Demand;
 use super::{Join, Joining, RightJoin, Source, SourceKind};
 use crate::limits::MAX_JOIN_TABLES;
 use crate::plan::expression::Operator;

@@ -4,7 +4,7 @@
 //! those of a view.
 
 use super::Join;
-use crate::plan::expression::{Comparison, Operator};
+use crate::plan::expression::Operator;
 use crate::plan::{Expr, Register};
 use crate::value::{Affinity, Rule, Value};
 
@@ -33,16 +33,8 @@ fn may_be_number(expr: &Expr) -> bool {
 
 impl<'e> Pinned<'e> {
     fn by(term: &'e Expr) -> Option<Self> {
-        let Expr::Apply(Operator::Compare(Comparison::Equal | Comparison::Is, rule), sides) = term
-        else {
-            return None;
-        };
-        match &sides[..] {
-            [Expr::Register(register), value] | [value, Expr::Register(register)] => {
-                is_plain(value).then_some(Self { register: *register, value, rule: *rule })
-            }
-            _ => None,
-        }
+        let (register, value, rule) = term.equalities().find(|(_, value, _)| is_plain(value))?;
+        Some(Self { register, value, rule })
     }
 
     /// Whether `term` is about the column alone, and can't tell its value from the one that it equals.

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::demand::{Demand, Joined};
 use super::group::plan_groups;
-use super::join::{Demand, Joined, plan_join};
+use super::join::plan_join;
 use super::{Planned, Query, window};
 use crate::Result;
 use crate::plan::node::{Distinct, Node, Sort, SortKey};

@@ -99,21 +99,15 @@ impl Row {
         &self,
         readers: impl IntoIterator<Item = &'e Expr>,
     ) -> Vec<Computed> {
-        let (mut read, mut needed) = (Vec::new(), Vec::new());
         if self.virtual_columns.is_empty() {
-            return needed;
+            return Vec::new();
         }
+        let mut read = Vec::new();
         readers.into_iter().for_each(|expr| expr.for_each_register(&mut |it| read.push(it)));
         self.entries
             .iter()
             .for_each(|it| it.for_each_input(it.fields.len(), &mut |it| read.push(it)));
-        for column in self.virtual_columns.iter().rev() {
-            if read.contains(&column.register) {
-                column.expr.for_each_register(&mut |it| read.push(it));
-                needed.insert(0, column.clone());
-            }
-        }
-        needed
+        Computed::needed_for(read, &self.virtual_columns)
     }
 }
 

@@ -157,6 +157,10 @@ impl Expr {
         }
     }
 
+    pub fn is_window_call(&self) -> bool {
+        matches!(&self.kind, ExprKind::Function(call) if call.over.is_some())
+    }
+
     /// The expression inside any `COLLATE`s, and the outermost collation.
     pub fn without_collation(&self) -> (&Expr, Option<&Name>) {
         let (mut inner, mut outermost) = (self, None);

@@ -269,7 +269,7 @@ impl Parser<'_> {
         mut operand: Box<Expr>,
     ) -> Result<ExprKind> {
         // A sign takes the place of a plus that follows it.
-        if operator == UnaryOperator::Negate
+        if matches!(operator, UnaryOperator::Negate | UnaryOperator::Plus)
             && let ExprKind::Unary(UnaryOperator::Plus, inner) = operand.kind
         {
             operand = inner;

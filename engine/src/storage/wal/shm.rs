@@ -34,6 +34,9 @@ pub(crate) const UNUSED_MARK: u32 = u32::MAX;
 
 /// Places in the first region, in words.
 const END_WORDS: usize = 12;
+const COMMIT_COUNT: usize = 2;
+const FRAME_COUNT: usize = 4;
+const LOG_CHECKSUM: usize = 6;
 const SALTS: usize = 8;
 const COPIED: usize = 24;
 const MARKS: usize = 25;
@@ -112,8 +115,11 @@ impl SharedIndex {
     #[inline]
     pub(crate) fn still_ends_at(&self, end: &LogEnd) -> bool {
         let word = |place: usize| self.word(END_WORDS + place).load(SeqCst);
-        (word(2), word(4), Checksum(word(6), word(7)))
-            == (end.commit_count, end.frame_count, end.checksum)
+        (
+            word(COMMIT_COUNT),
+            word(FRAME_COUNT),
+            Checksum(word(LOG_CHECKSUM), word(LOG_CHECKSUM + 1)),
+        ) == (end.commit_count, end.frame_count, end.checksum)
     }
 
     /// The first half of writing the end. Until the second, [`Self::end`] gives none.

@@ -11,14 +11,14 @@ use crate::content::objects;
 use crate::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag};
 use crate::history::{Inspection, Occasion, Operation, Outcome, Record, Sql};
 use crate::promise::Check;
-use crate::sql::{Kind, Token, TokenKind, switch, tokens};
+use crate::sql::{Kind, Token, TokenKind, is_about, switch, tokens};
 use crate::value::{ErrorClass, SqlError, Value};
 use crate::world::Moment;
 
 type Marks = fn(&Context) -> bool;
 
 /// The bugs after which no replay can follow the target.
-pub(super) const BUGS: [(Allowance, Marks); 20] = [
+pub(super) const BUGS: [(Allowance, Marks); 21] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::ReusedJournal, reused_journal),
@@ -27,6 +27,7 @@ pub(super) const BUGS: [(Allowance, Marks); 20] = [
     (Allowance::HalfPlayedJournal, half_played_journal),
     (Allowance::UnreadStatistics, unread_statistics),
     (Allowance::StaleDeferral, stale_deferral),
+    (Allowance::UnopenedJournal, unopened_journal),
     (Allowance::OvertakenAlter, overtaken_alter),
     (Allowance::Utf16Blob, utf16_blob),
     (Allowance::JsonSubtype, json_subtype),
@@ -178,6 +179,24 @@ fn stale_deferral(context: &Context) -> bool {
     false
 }
 
+/// A write failed to open a file in a transaction that had a savepoint, and the transaction went on.
+fn unopened_journal(context: &Context) -> bool {
+    let mut with_savepoint = BTreeSet::new();
+    let keeps_rows = |record: &Record| {
+        let Some(sql) = record.executed() else { return false };
+        if !record.after.in_transaction {
+            with_savepoint.remove(&record.conn);
+        } else if sql.begins_with("SAVEPOINT") {
+            with_savepoint.insert(record.conn);
+        }
+        with_savepoint.contains(&record.conn)
+            && sql.kind == Kind::Write
+            && record.faulted
+            && record.error().map(Diagnosis::of) == Some(Diagnosis::UnopenedFile)
+    };
+    context.is_about_answers() && context.recent().any(keeps_rows)
+}
+
 /// An ALTER TABLE failed inside a transaction, and another connection then changed the schema.
 fn overtaken_alter(context: &Context) -> bool {
     let is_undone = |record: &&Record| {
@@ -220,7 +239,7 @@ fn json_subtype(context: &Context) -> bool {
         let rest = name.strip_prefix("json_").or(name.strip_prefix("jsonb_"));
         rest.is_some_and(|it| ASKING.contains(&it))
     };
-    let is_stored = |sql: &&&str| tokens(sql).take(3).any(|it| it.is("TABLE") || it.is("INDEX"));
+    let is_stored = |sql: &&&str| is_about(sql, "TABLE") || is_about(sql, "INDEX");
     matches!(context.violation.check, Check::Integrity | Check::Index)
         && context.schedule.definitions.iter().filter(is_stored).any(|sql| tokens(sql).any(asks))
 }
@@ -263,7 +282,7 @@ fn quoted_text(context: &Context) -> bool {
     let mut captures = |sql: &Sql| {
         let words = Vec::from_iter(tokens(&sql.text));
         let name = |word: &Token| word.unquoted().to_ascii_lowercase();
-        if words.iter().take(3).any(|it| it.is("INDEX")) {
+        if is_about(&sql.text, "INDEX") {
             quoted.extend(words.iter().filter(|it| it.text.starts_with('"')).map(name));
         }
         let added = words.iter().skip_while(|it| !it.is("ADD")).skip(1).find(|it| !it.is("COLUMN"));

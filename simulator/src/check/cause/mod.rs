@@ -14,14 +14,14 @@ mod marks;
 
 use super::notes::Notes;
 use super::schedule::Schedule;
-use super::violation::{Detail, Gap, Shown, Violation};
+use super::violation::{Detail, Gap, Problem, Shown, Violation};
 use crate::case::{JournalMode, Synchronous};
 use crate::diagnosis::{
-    Diagnosis, blames_group_number, blames_index, blames_stored_keys, broken_by_rename,
+    Diagnosis, blamed_indexes, blames_group_number, blames_stored_keys, broken_by_rename,
 };
-use crate::history::{Occasion, Sql};
+use crate::history::{Auditor, Occasion, Sql};
 use crate::promise::Check;
-use crate::sql::{Kind, Pragma, Token, begins_with, switch, tokens};
+use crate::sql::{JSON_EDITS, Kind, Pragma, Token, begins_with, is_about, switch, tokens};
 use crate::value::SqlError;
 use context::{Context, is_corrupt};
 use marks::BUGS;
@@ -37,7 +37,7 @@ pub(super) fn name(
     }
     let tells_of_damage = |shown: &Shown| match shown {
         Shown::Ordered(rows) | Shown::Sorted(rows) => {
-            violation.check == Check::Integrity && blames_index(rows)
+            violation.check == Check::Integrity && blamed_indexes(rows).next().is_some()
         }
         _ => is_corrupt(shown),
     };
@@ -52,7 +52,10 @@ pub(super) fn name(
         notes.gap.get_or_insert(Gap::MissedOrphan { step: violation.step });
         return None;
     }
-    if is_botched_alter(schedule, &violation)
+    let is_groundless =
+        |it: &Detail| matches!(it, Detail::NoOrphanInReference | Detail::FailingConstant);
+    if violation.details.iter().any(is_groundless)
+        || is_botched_alter(schedule, &violation)
         || is_regrouped(&violation)
         || fails_without_rows(&violation)
     {
@@ -78,8 +81,30 @@ pub(super) fn name(
     }
     match BUGS.into_iter().find(|(bug, has_marks)| notes.applies(*bug) && has_marks(&context)) {
         Some((bug, _)) => notes.allow_or(bug, || violation).err().map(|violation| *violation),
+        None if is_misled_by_json_cache(schedule, &violation) => {
+            notes.gap.get_or_insert(Gap::ReferenceFailed { step: violation.step });
+            None
+        }
         None => Some(violation),
     }
+}
+
+/// SQLite's integrity check misses a row in an index of JSONB, in a schema that edits JSON text. It
+/// caches the result of an edit with other bytes than its text gives.
+fn is_misled_by_json_cache(schedule: &Schedule, violation: &Violation) -> bool {
+    let (Problem::Damaged { auditor: Auditor::Sqlite }, Shown::Ordered(report)) =
+        (&violation.problem, &violation.actual)
+    else {
+        return false;
+    };
+    let stored = |kind| schedule.definitions.iter().filter(move |sql| is_about(sql, kind));
+    let has = |sql, test: &dyn Fn(Token) -> bool| tokens(sql).any(test);
+    let holds_jsonb = |name: &str| {
+        let mut own = stored("INDEX").filter(|sql| has(sql, &|it| it.unquoted() == name));
+        own.any(|sql| has(sql, &|it| it.text.starts_with("jsonb")))
+    };
+    blamed_indexes(report).any(holds_jsonb)
+        && stored("TABLE").chain(stored("INDEX")).any(|sql| has(sql, &|it| it.is_any(&JSON_EDITS)))
 }
 
 /// Whether foreign keys were ever off or deferred, so that a row may rightly lack its parent.
@@ -114,7 +139,7 @@ fn is_botched_alter(schedule: &Schedule, violation: &Violation) -> bool {
 fn fails_without_rows(violation: &Violation) -> bool {
     let defines_columns = |sql: &str| {
         begins_with(sql, "CREATE")
-            && tokens(sql).take(3).any(|it| it.is("TABLE"))
+            && is_about(sql, "TABLE")
             && !tokens(sql).any(|it| it.depth == 0 && it.is("AS"))
     };
     violation.expected.error().map(Diagnosis::of) == Some(Diagnosis::FailedExpression)

@@ -1,7 +1,7 @@
 //! Differences between two results that come of an order which the reference can't be made to try.
 //!
 //! - 1 and 1.0 in each other's places under an ORDER BY.
-//! - Which of equal groups a DISTINCT keeps.
+//! - Which of equal groups a DISTINCT or a compound keeps.
 //! - A sum over a join that is rounded otherwise, by up to 1e-12 of its size, or is NULL for an
 //!   infinity.
 //!
@@ -32,7 +32,8 @@ pub(super) fn by_order_of_loops(
 ) -> Option<Allowance> {
     let words = Vec::from_iter(tokens(sql));
     let has = |names: &[&str]| words.iter().any(|word| word.is_any(names));
-    let keeps_a_group = is_followed(&words, "DISTINCT", |it| it.is("GROUP"));
+    let keeps_a_group =
+        is_followed(&words, "DISTINCT", |it| it.is("GROUP")) || has_groups_in_set(&words);
     let sums_a_join = has(&["avg", "sum", "total"])
         && (has(&["JOIN"]) || is_followed(&words, "FROM", |it| it.is(",")));
     if !(keeps_a_group || sums_a_join) || expected.len() != found.len() {
@@ -82,6 +83,13 @@ fn is_same_sum(one: &Value, other: &Value) -> bool {
 /// Whether each value is the same as its counterpart, or else alike.
 fn all_pairs(one: &[Row], other: &[Row], are_alike: impl Fn(&Value, &Value) -> bool) -> bool {
     one.iter().flatten().zip(other.iter().flatten()).all(|(a, b)| a == b || are_alike(a, b))
+}
+
+/// Whether a compound that drops duplicates has an arm with GROUP BY.
+fn has_groups_in_set(words: &[Token]) -> bool {
+    let has = |test: fn(&[Token]) -> bool| words.windows(2).any(|it| it[0].depth == 0 && test(it));
+    has(|it| it[0].is("GROUP"))
+        && has(|it| it[0].is_any(&["UNION", "EXCEPT", "INTERSECT"]) && !it[1].is("ALL"))
 }
 
 /// Whether such a word follows the keyword somewhere, within the same parentheses.

@@ -6,11 +6,13 @@ use crate::allowance::Allowance;
 use crate::check::compare::outcome::{self, Observed};
 use crate::check::evaluation::may_be_skipped;
 use crate::check::replay::Mismatch;
-use crate::check::schedule::Line;
+use crate::check::schedule::{Line, LineId};
 use crate::check::violation::Problem;
 use crate::diagnosis::{Diagnosis, blames_json};
-use crate::history::{Outcome, Sql};
-use crate::sql::{CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, may_compile_to_nothing};
+use crate::history::{Outcome, Record, Sql};
+use crate::sql::{
+    CAPTURE_PRAGMA, Kind, LOG_PRAGMA, PURGE_PRAGMA, Pragma, may_compile_to_nothing, tokens,
+};
 use crate::target::Capabilities;
 use crate::value::{ErrorClass, Value};
 
@@ -45,9 +47,11 @@ impl Judge<'_> {
             }
             // The reference has no open query.
             Allowance::LockedError => {
-                record.before.has_open_query
-                    && class == Some(ErrorClass::Sql)
-                    && (sql.begins_with("VACUUM") || sql.begins_with("DETACH"))
+                let is_in_use = match sql.begins_with("DETACH") {
+                    true => record.before.has_open_query || self.follows_pragma(mismatch.line),
+                    false => record.before.has_open_query && sql.begins_with("VACUUM"),
+                };
+                is_in_use && class == Some(ErrorClass::Sql)
             }
             Allowance::FullTable => {
                 class == Some(ErrorClass::Full)
@@ -89,6 +93,16 @@ impl Judge<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Whether its transaction has asked a pragma. Nothing says which databases that looks into.
+    fn follows_pragma(&self, line: LineId) -> bool {
+        let conn = self.schedule.lines[line].record.conn;
+        let earlier = self.schedule.lines[..line].iter().rev().map(|it| it.record);
+        let own = earlier.filter(|it| it.conn == conn).take_while(|it| it.after.in_transaction);
+        own.filter_map(Record::sql).any(|sql| {
+            sql.kind == Kind::Pragma || tokens(&sql.text).any(|it| it.text.starts_with("pragma_"))
+        })
     }
 
     /// Whether neither SQLite nor the target is known to have the pragma. SQLite ignores such a one.

@@ -71,11 +71,13 @@ impl Judge<'_> {
         let mut contents =
             Vec::from_iter(audits.filter_map(|(by, it)| Some((by, it.content.as_ref().ok()?))));
         contents.dedup_by_key(|(_, content)| *content);
-        let mut found = None;
+        let (mut found, head_count) = (None, self.heads.len());
         for (auditor, content) in contents {
-            let (heads, older) = candidates.split_at(self.heads.len());
-            let version =
-                self.find(content, heads).or_else(|| self.find(content, older)).or_else(|| {
+            let (heads, older) = candidates.split_at(head_count);
+            let is_lossy = inspection.occasion == Occasion::PowerLoss;
+            let version = (self.find(content, heads).or_else(|| self.find(content, older)))
+                .or_else(|| is_lossy.then(|| self.find_behind_twin(content, &candidates))?)
+                .or_else(|| {
                     let revivable = self.revivable(&candidates);
                     self.find(content, &revivable).inspect(|&id| self.versions.note_returned(id))
                 });
@@ -88,6 +90,11 @@ impl Judge<'_> {
             self.note_loss(inspection, version)?;
             self.versions.note_seen(version, inspection.at);
             self.heads = vec![version];
+            if inspection.occasion == Occasion::PowerLoss {
+                self.passed_over.clear();
+            }
+            let untried = candidates[..head_count].iter().skip_while(|&&id| id != version).skip(1);
+            self.passed_over.extend(untried.map(|&other| (version, other)));
         }
         if inspection.occasion != Occasion::Live {
             self.limbo.clear();
@@ -125,6 +132,24 @@ impl Judge<'_> {
         let (id, notes) = nearest?;
         self.notes.add(&notes);
         Some(id)
+    }
+
+    /// An earlier audit may have taken one version for another with the same content, behind which
+    /// power loss can bare other states.
+    fn find_behind_twin(
+        &mut self,
+        content: &Content,
+        candidates: &[VersionId],
+    ) -> Option<VersionId> {
+        self.passed_over.clone().into_iter().find_map(|(taken, other)| {
+            let [one, twin] = [taken, other].map(|id| self.versions[id].state.image.clone());
+            if !(candidates.contains(&taken) && self.hold_the_same(&one, &twin)) {
+                return None;
+            }
+            let found = self.find(content, &self.versions.survivors(&[other], Promise::Power))?;
+            self.heads.iter_mut().filter(|head| **head == taken).for_each(|head| *head = other);
+            Some(found)
+        })
     }
 
     /// Lost versions that follow a lost twin of a candidate. Writing the twin's frames again mends

@@ -111,6 +111,8 @@ struct Judge<'a> {
     heads: Vec<VersionId>,
     /// Commits in doubt since the last inspection. One that isn't visible now may be after a recovery.
     limbo: Vec<VersionId>,
+    /// Versions that an audit has found, each with a head that wasn't tried after it.
+    passed_over: Vec<(VersionId, VersionId)>,
     open_connections: BTreeSet<ConnectionId>,
     /// The version that each connection's last schema change made. It can't be left with an older schema.
     own_schemas: BTreeMap<ConnectionId, VersionId>,
@@ -153,6 +155,7 @@ impl<'a> Judge<'a> {
             reference,
             heads: vec![Versions::ROOT],
             limbo: Vec::new(),
+            passed_over: Vec::new(),
             open_connections: BTreeSet::new(),
             own_schemas: BTreeMap::new(),
             unreadable: None,

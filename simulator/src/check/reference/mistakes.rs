@@ -230,8 +230,12 @@ impl Reference {
                         .any(|it| it[0].is("TO") && it[1].unquoted().eq_ignore_ascii_case(name))
             }
             MissingWindow(name) => {
-                let words = Vec::from_iter(tokens(sql));
-                mentions(sql, name) && !words.windows(2).any(|it| it[0].is(name) && it[1].is("AS"))
+                // The message keeps the name's quotes.
+                let (words, is_it) = (Vec::from_iter(tokens(sql)), |word: &Token| {
+                    word.text.eq_ignore_ascii_case(name)
+                });
+                words.iter().any(is_it)
+                    && !words.windows(2).any(|it| is_it(&it[0]) && it[1].is("AS"))
             }
             JoinedColumn(keyword) => is_stored(keyword),
             UnmatchedKey { child, .. } => {

@@ -12,6 +12,7 @@ mod functions;
 mod hooks;
 mod jsonb;
 mod mistakes;
+mod orphans;
 mod returning;
 mod row_order;
 mod side;
@@ -205,7 +206,11 @@ impl Reference {
     }
 
     pub fn unoptimised<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.switch_off(OPTIMISATIONS);
+        self.without(OPTIMISATIONS, work)
+    }
+
+    fn without<T>(&self, optimisations: u64, work: impl FnOnce() -> T) -> T {
+        self.switch_off(optimisations);
         let result = work();
         self.switch_off(0);
         result

@@ -1,27 +1,25 @@
 //! Replays one transaction on the reference, and compares each of its statements.
 
 mod binlog;
+mod compare;
 mod execute;
+mod mismatch;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cdc::Sightings;
-use super::compare::outcome::{self, Observed};
 use super::equivalence::{
     Discrepancy, differs_in_equal_values, differs_in_window_sum, discrepancy,
 };
-use super::evaluation::may_be_skipped;
 use super::notes::Notes;
 use super::open::{OpenTables, Openness};
 use super::reference::{Footprint, Image, Order, Reference};
 use super::schedule::{Line, LineId, Role, Schedule, Transaction, View};
-use super::violation::{Checked, Detail, Gap, Problem, Shown, Violation};
+use super::violation::{Gap, Violation};
 use crate::allowance::Allowance;
 use crate::coverage::Counter;
-use crate::diagnosis::{Constraint, Diagnosis};
-use crate::history::{Origin, Outcome, Sql};
-use crate::promise::Check;
-use crate::sql::{CAPTURE_PRAGMA, Kind, quote_name, tokens};
+use crate::history::Sql;
+use crate::sql::{Kind, is_about, quote_name, tokens};
 use crate::value::ErrorClass;
 use execute::{Effect, Executor};
 
@@ -218,31 +216,8 @@ impl<'a> Replay<'a> {
         let committed = effect.committed;
         match self.compare(line, sql, effect, had_snapshot) {
             Ok(()) => Ok(committed),
-            Err(violation) => {
-                let is_write = matches!(sql.kind, Kind::Write | Kind::Define);
-                let footprint = (!is_write).then(|| self.footprint(line, sql)).flatten();
-                let openness = openness.or(footprint.and_then(|it| self.openness(sql, &it)));
-                let is_skipped = self.plan.tracks_openness
-                    && self.notes.grants(Allowance::SkippedExpression)
-                    && may_be_skipped(self.executor.schedule, sql, &violation);
-                let openness = openness.or(is_skipped.then_some(Openness::Evaluation));
-                let openness = openness.filter(|_| may_rest_on_rows(line, sql, &violation));
-                let mut violation = self.blame(line, sql, *violation).in_record(line.record);
-                violation.details.extend(
-                    self.has_missed_orphan(&violation).then_some(Detail::OrphanInReference),
-                );
-                Err(Box::new(Mismatch { line: id, violation, openness }))
-            }
+            Err(violation) => Err(Box::new(self.mismatch(id, sql, *violation, openness))),
         }
-    }
-
-    /// Whether the target found a foreign key broken, and the reference's rows bear that out.
-    fn has_missed_orphan(&self, violation: &Violation) -> bool {
-        let broken_key = Diagnosis::Violation(Constraint::ForeignKey);
-        let orphans = || self.executor.reference.ask("PRAGMA foreign_key_check", &[]);
-        violation.problem == Problem::ShouldHaveSucceeded
-            && violation.actual.error().map(Diagnosis::of) == Some(broken_key)
-            && orphans().is_ok_and(|it| !it.is_empty())
     }
 
     /// A statement must agree with its rewritten forms, unless their rows are open.
@@ -362,142 +337,13 @@ impl<'a> Replay<'a> {
         let sql = rowless.as_ref().unwrap_or(sql);
         sql.kind != Kind::Write && self.execute(line, sql, Order::Natural).0.committed
     }
-
-    /// Wrong rows from a change log are a failure of change capture.
-    fn blame(&self, line: &Line, sql: &Sql, violation: Violation) -> Violation {
-        let schedule = self.executor.schedule;
-        let names_log =
-            tokens(&sql.text).any(|it| schedule.is_log(&it.unquoted()) || it.is(CAPTURE_PRAGMA));
-        if line.record.origin == Origin::LogProbe {
-            Violation { check: Check::Cdc, problem: Problem::WrongLog, ..violation }
-        } else if names_log && violation.check == Check::Result {
-            Violation { check: Check::Cdc, ..violation }
-        } else {
-            violation
-        }
-    }
-
-    /// Compares all that the target told of a statement.
-    fn compare(
-        &mut self,
-        line: &Line,
-        sql: &Sql,
-        mut effect: Effect,
-        had_snapshot: bool,
-    ) -> Checked {
-        let (record, notes) = (line.record, &mut self.notes);
-        let mut answer = std::mem::take(&mut effect.answer);
-        if let (Some(expected), Outcome::Rejected(observed) | Outcome::Failed(observed)) =
-            (&mut answer.error, &*line.observed)
-            && expected != observed
-            && (self.executor.reference.is_another_mistake(&sql.text, expected, observed) && notes.allow(Allowance::OtherMistake)
-                // There may have been no memory for its message.
-                || record.marks.allocation_failed && expected.class == observed.class && notes.allow(Allowance::IoError))
-        {
-            expected.clone_from(observed);
-        }
-        let is_paused = matches!(*line.observed, Outcome::Paused(_));
-        let is_plan =
-            sql.kind == Kind::Physical && answer.error.is_none() && record.rows().is_some();
-        let is_compared = !(is_plan || is_paused && answer.error.is_some());
-        if is_plan {
-            notes.allow_or(Allowance::PhysicalAnswer, || {
-                Violation::of_denial(Allowance::PhysicalAnswer)
-            })?;
-        } else {
-            let is_probe = record.origin != Origin::Workload;
-            outcome::compare(
-                Observed {
-                    sql,
-                    outcome: &line.observed,
-                    is_probe,
-                    dialect: self.executor.reference.dialect,
-                },
-                answer,
-                notes,
-            )?;
-        }
-        if effect.has_moved_records {
-            notes.allow_or(Allowance::RowOrder, || Violation::of_denial(Allowance::RowOrder))?;
-        }
-        self.compare_transaction(line, sql, had_snapshot)?;
-        self.compare_counters(line, sql, &effect)?;
-        self.notes.statements += u64::from(is_compared && line.is_statement());
-        Ok(())
-    }
-
-    fn compare_transaction(&mut self, line: &Line, sql: &Sql, had_snapshot: bool) -> Checked {
-        let (connection, after) = (self.executor.reference.connection(), line.record.after);
-        let differ = |expected, actual| {
-            let violation = Violation::new(Check::Result, Problem::WrongTransactionState);
-            Err(violation.showing(Shown::line(expected), Shown::line(actual)).into())
-        };
-        let state = |open: bool| if open { "in a transaction" } else { "in no transaction" };
-        let has_failed = line.record.error().is_some();
-        if connection.is_autocommit() == after.in_transaction {
-            // A fault while a failed statement is undone can take the transaction with it.
-            let may_have_ended = has_failed && line.after_fault && !after.in_transaction;
-            if !(may_have_ended && self.notes.allow(Allowance::IoError)) {
-                return differ(state(!after.in_transaction), state(after.in_transaction));
-            }
-        }
-        let took_snapshot = !had_snapshot && connection.holds_snapshot() == Some(true);
-        let used_tables =
-            took_snapshot && !has_failed && matches!(sql.kind, Kind::Query | Kind::Write);
-        if used_tables && after.in_transaction && !after.holds_snapshot {
-            return differ("holding a snapshot", "holding none");
-        }
-        Ok(())
-    }
-
-    fn compare_counters(&mut self, line: &Line, sql: &Sql, effect: &Effect) -> Checked {
-        let (after, error) = (line.record.after, line.record.error_class());
-        let has_run =
-            sql.kind == Kind::Write && error.is_none_or(|it| it == ErrorClass::Constraint);
-        // What a failed statement counts is SQLite's habit, and no promise of its documentation.
-        let has_habits = self.executor.schedule.capabilities.exact_texts;
-        let changes = (effect.changes as i64, after.changes as i64);
-        let rowids = (effect.last_insert_rowid, after.last_insert_rowid);
-        for (function, (expected, actual), is_known, is_specified) in [
-            ("changes()", changes, has_run, error.is_none() || has_habits),
-            (
-                "last_insert_rowid()",
-                rowids,
-                has_run || error.is_none(),
-                error.is_none() && sql.kind != Kind::Define,
-            ),
-        ] {
-            if is_known
-                && expected != actual
-                && (is_specified || !self.notes.allow(Allowance::UnspecifiedCounter))
-            {
-                let violation = Violation::new(Check::Result, Problem::WrongCounter { function });
-                return Err(violation.showing(Shown::line(expected), Shown::line(actual)).into());
-            }
-        }
-        Ok(())
-    }
 }
 
 /// A CREATE TABLE AS that makes the same table, and evaluates nothing.
 fn without_rows(sql: &Sql) -> Option<Sql> {
-    let is_table = sql.begins_with("CREATE") && tokens(&sql.text).take(3).any(|it| it.is("TABLE"));
+    let is_table = sql.begins_with("CREATE") && is_about(&sql.text, "TABLE");
     let keyword = tokens(&sql.text).find(|it| is_table && it.depth == 0 && it.is("AS"))?;
     let (head, query) = sql.text.split_at(keyword.span().end);
     let query = query.trim_end().trim_end_matches(';');
     Some(Sql::new(&format!("{head} SELECT * FROM ({query}\n) LIMIT 0"), &sql.params))
-}
-
-/// Whether other rows in the database could lead to this violation.
-fn may_rest_on_rows(line: &Line, sql: &Sql, violation: &Violation) -> bool {
-    use ErrorClass::{Constraint, Full, Mismatch, Sql};
-    let errors = || [&violation.expected, &violation.actual].into_iter().filter_map(Shown::error);
-    match sql.kind {
-        _ if matches!(line.record.outcome, Outcome::Rejected(_)) => false,
-        Kind::Commit => errors().any(|it| it.class == Constraint),
-        _ => violation
-            .actual
-            .error()
-            .is_none_or(|it| matches!(it.class, Constraint | Full | Mismatch | Sql)),
-    }
 }

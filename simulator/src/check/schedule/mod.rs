@@ -9,6 +9,7 @@
 mod lane;
 mod role;
 mod session;
+mod views;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,6 +28,7 @@ use lane::Lane;
 pub(super) use lane::may_write;
 pub(super) use role::{Hindrance, Role};
 pub(super) use session::{Log, Session};
+use views::Views;
 
 /// An index into [`Schedule::lines`].
 pub(super) type LineId = usize;
@@ -50,6 +52,7 @@ pub(super) struct Schedule<'a> {
     pub has_temps: bool,
     /// The SQL of each schema change, and of each object that the run began with.
     pub definitions: Vec<&'a str>,
+    pub views: Views<'a>,
 }
 
 pub(super) struct Line<'a> {
@@ -146,6 +149,7 @@ impl<'a> Schedule<'a> {
             has_temps,
             is_solo: history.faults.is_empty()
                 && history.records.windows(2).all(|it| it[0].conn == it[1].conn),
+            views: Views::among(&definitions),
             definitions,
         };
         let mut first_session = Rc::new(Session::new(history.settings.journal_mode));
@@ -269,16 +273,8 @@ impl<'a> Schedule<'a> {
     /// Whether a query does, or any view in a run where it names one.
     fn may_read_clock(&self, sql: &Sql) -> bool {
         let is_now = |it: &Value| it.as_str().is_some_and(|it| it.eq_ignore_ascii_case("now"));
-        let views =
-            || self.definitions.iter().filter(|it| tokens(it).take(3).any(|it| it.is("VIEW")));
-        let is_named = |view: &&str| {
-            let name = tokens(view).take_while(|it| !it.is("AS") && !it.is("(")).last();
-            name.is_some_and(|name| {
-                tokens(&sql.text).any(|it| it.unquoted().eq_ignore_ascii_case(&name.unquoted()))
-            })
-        };
         reads_clock(&sql.text, sql.params.iter().any(is_now))
-            || views().any(|view| reads_clock(view, false)) && views().any(is_named)
+            || self.views.may_lead_to(&sql.text, |view| reads_clock(view, false))
     }
 
     /// Adds the rows of a later fetch to the line that started the query. Once the connection has

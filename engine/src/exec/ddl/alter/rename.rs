@@ -18,9 +18,12 @@ pub(super) fn table(context: &mut Context<'_>, old: &str, new: &str) -> Result<(
         _ => Ok(None),
     };
     // SQLite checks a TEMP trigger on the table before it edits it, in the words of its later check.
-    let altered = context.database;
     let when = |database, entry: &Entry| {
-        if database != altered && entry.table.eq_ignore_ascii_case(old) { WHEN } else { "" }
+        if database == DatabaseId::TEMP && entry.table.eq_ignore_ascii_case(old) {
+            WHEN
+        } else {
+            ""
+        }
     };
     draft.edit(context, |entry| may_use(entry, old), when, renamed)?;
     let temp = context.environment(context.schema).catalog.schema(DatabaseId::TEMP);

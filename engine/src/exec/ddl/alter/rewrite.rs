@@ -19,9 +19,12 @@ pub(super) struct Draft {
     pub temp: Option<Box<Draft>>,
 }
 
-/// Whether a TEMP object may name a table of that database, which is another.
+/// Whether altering a table of that database, which is another, may edit a TEMP object: one that
+/// can name the table, or that is to be [requoted](Draft::requote).
 pub(super) fn reaches_temp(catalog: Catalog<'_>, database: DatabaseId) -> bool {
-    database != DatabaseId::TEMP && catalog.schema(DatabaseId::TEMP).has_views_or_triggers()
+    let temp = catalog.schema(DatabaseId::TEMP);
+    database != DatabaseId::TEMP
+        && (temp.has_views_or_triggers() || temp.tables().any(|table| table.has_quoted_text()))
 }
 
 /// Text to put in place of a span.
@@ -79,7 +82,8 @@ impl Draft {
             }
             _ => Ok(None),
         };
-        self.edit(context, |_| true, |_, _| "", requoted)
+        self.edit(context, |_| true, |_, _| "", requoted)?;
+        self.temp.as_mut().map_or(Ok(()), |temp| temp.edit(context, has_tree, |_, _| "", requoted))
     }
 
     /// A table's SQL, to be edited, and what it says.

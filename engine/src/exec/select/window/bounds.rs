@@ -32,7 +32,7 @@ struct Edge {
 pub(super) struct Bounds {
     frame: [Edge; 2],
     peers: [Edge; 2],
-    exclusion: Exclusion,
+    pub exclusion: Exclusion,
 }
 
 /// One row's frame.

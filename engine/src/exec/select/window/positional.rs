@@ -3,6 +3,7 @@
 use super::bounds::Bounds;
 use super::partition::Reader;
 use crate::plan::window::Positional;
+use crate::sql::ast::Exclusion;
 use crate::value::arithmetic::Arithmetic;
 use crate::{Error, Result, Value, ValueRef};
 
@@ -53,6 +54,13 @@ pub(super) fn value(
         }
         Positional::FirstValue => bounds.around(row, rows)?.iter().next(),
         Positional::LastValue => bounds.around(row, rows)?.iter().next_back(),
+        // As in SQLite, a frame with EXCLUDE needs the argument only if it has a row.
+        Positional::NthValue
+            if bounds.exclusion != Exclusion::Unstated
+                && bounds.around(row, rows)?.iter().next().is_none() =>
+        {
+            None
+        }
         Positional::NthValue => {
             let place =
                 rows.argument(row, call, 1)?.unwrap_or_default().as_ref().to_exact_integer();

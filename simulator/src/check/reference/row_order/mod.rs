@@ -13,6 +13,7 @@
 //! optimisations. None changes which arm of a compound comes first, so of two equal values in
 //! different arms, a target must keep the one that SQLite keeps.
 
+mod generated;
 mod json;
 mod stand_in;
 mod subqueries;
@@ -29,6 +30,9 @@ use subqueries::{sorted_query, sorted_view, sorted_within, with_joined_functions
 use update::update_each_row;
 
 const SHUFFLES: u8 = 10;
+
+/// The optimisation that merges a subquery into the query around it.
+const FLATTENING: u64 = 1;
 
 /// A row's place among those that a query meets.
 const PLACE: &str = "row_number() OVER ()";
@@ -86,7 +90,12 @@ impl Order {
         let sql = json::without_shortcuts(sql);
         match self {
             Self::Natural | Self::Reversed => sql,
-            Self::Shuffled(_) => windows::with_rows_shuffled(&windows::with_sums_made_anew(&sql)),
+            Self::Stored => {
+                windows::with_windows_between(&windows::with_sums_made_anew(&sql), "NULL")
+            }
+            Self::Shuffled(_) => {
+                windows::with_windows_between(&windows::with_sums_made_anew(&sql), "random()")
+            }
             _ => windows::with_sums_made_anew(&sql),
         }
     }
@@ -153,7 +162,9 @@ impl Reference {
             return (run(&sql.text), self.connection().changes());
         }
         let backwards = order.is_backwards();
-        if let Some(outcome) = update_each_row(self, sql, backwards) {
+        if order != Order::Stored
+            && let Some(outcome) = update_each_row(self, sql, backwards)
+        {
             return outcome;
         }
         let untied = (order.breaks_ties() && is_ordered(&sql.text))
@@ -171,7 +182,7 @@ impl Reference {
         let text = sorted.filter(|it| *it != text && self.refusal(it).is_none()).unwrap_or(text);
         let text = self.with_side_tables_sorted(order, sql.kind, &text).unwrap_or(text);
         let plain = without_placing(&text);
-        let undoing = self.hide_tables(order, &plain);
+        let mut undoing = self.hide_tables(order, &plain);
         let text = if undoing.is_empty() { text } else { plain };
         let was_reversed = self.must("PRAGMA reverse_unordered_selects").concat().remove(0);
         let reverses = match order {
@@ -180,9 +191,15 @@ impl Reference {
             _ => backwards && undoing.is_empty(),
         };
         self.must(&format!("PRAGMA reverse_unordered_selects = {}", u8::from(reverses)));
+        if order == Order::Stored && sql.kind == Kind::Write {
+            undoing.append(&mut self.read_generated_columns());
+        }
         let mut answer = match order {
             Order::Rising | Order::PlainFalling => {
                 self.unoptimised(|| self.without_automatic_index(|| run(&text)))
+            }
+            Order::Shuffled(_) if self.may_have_inner_limit(&text) => {
+                self.without(FLATTENING, || run(&text))
             }
             _ => run(&text),
         };
@@ -203,6 +220,12 @@ impl Reference {
             answer.result.columns = names;
         }
         (answer, changes)
+    }
+
+    /// Flattening would let the ORDER BY around such a subquery choose its rows.
+    fn may_have_inner_limit(&self, sql: &str) -> bool {
+        tokens(sql).any(|it| it.depth > 0 && it.is("LIMIT"))
+            || !self.objects("1", "type = 'view' AND sql LIKE '%LIMIT%'").is_empty()
     }
 
     /// Hides the tables that a statement only reads. Gives the statements that undo that.

@@ -5,6 +5,7 @@
 //! their calls, the first on top. So a call that is followed by one with a window in random order
 //! gets its rows shuffled. The first call is worked out at the bottom instead if ORDER BY names it, as
 //! it does in a compound, so one more goes before it. But only the top window keeps the JSON subtype.
+//! With a constant for an order, the last call gets the rows as they come, in a compound too.
 //!
 //! SQLite also slides a sum from frame to frame, so that a real or an infinity that has left the frame
 //! still shows. A frame with EXCLUDE is summed anew.
@@ -12,11 +13,12 @@
 use super::subqueries::with_insertions;
 use crate::sql::{Token, tokens};
 
-pub(super) fn with_rows_shuffled(sql: &str) -> String {
+/// The windows that are put between the statement's own sort their rows by `key`.
+pub(super) fn with_windows_between(sql: &str, key: &str) -> String {
     let words = Vec::from_iter(tokens(sql));
     let has_json = words.iter().any(|it| it.text.to_ascii_lowercase().starts_with("json"));
-    let start =
-        if has_json { " CASE" } else { " CASE WHEN 0 THEN count() OVER (ORDER BY random())" };
+    let before =
+        if has_json { String::new() } else { format!("WHEN 0 THEN count() OVER (ORDER BY {key})") };
     let mut insertions = Vec::new();
     for (place, over) in words.iter().enumerate().filter(|(_, it)| it.is("OVER")) {
         let is_inside = |word: &&Token| word.depth > over.depth;
@@ -27,9 +29,9 @@ pub(super) fn with_rows_shuffled(sql: &str) -> String {
             rest => rest.first(),
         };
         if let (Some(name), Some(last)) = (name, last) {
-            let shuffle = format!(" ELSE count() OVER (ORDER BY random(), {place}.5) END ");
+            let shuffle = format!(" ELSE count() OVER (ORDER BY {key}, {place}.5) END ");
             insertions.extend([
-                (name.start, format!("{start} WHEN 1 THEN ")),
+                (name.start, format!(" CASE {before} WHEN 1 THEN ")),
                 (last.span().end, shuffle),
             ]);
         }

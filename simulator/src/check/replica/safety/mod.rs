@@ -122,10 +122,10 @@ impl Prover<'_> {
     fn is_row_local(&self, table: &Table, rest: &[Token]) -> bool {
         let indexes = self.attached(table, "index").map(|index| Vec::from_iter(tokens(index.sql)));
         let unique: Vec<_> = indexes.filter(|index| has_any(index, &["UNIQUE"])).collect();
-        let is_free = |column: &Token| {
-            let name = column.unquoted();
-            !table.is_constrained(&name) && !unique.iter().flatten().any(|it| names(it, &name))
+        let is_in_key = |name: &String| {
+            table.is_constrained(name) || unique.iter().flatten().any(|it| names(it, name))
         };
+        let is_free = |column: &Token| !table.changed_with(column).iter().any(is_in_key);
         let Some((set, list)) = before(rest, "WHERE").split_first() else { return false };
         let is_plain = |assignment: &[Token]| matches!(assignment, [column, equals, ..] if equals.is("=") && is_free(column));
         set.is("SET")

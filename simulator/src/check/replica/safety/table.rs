@@ -48,6 +48,18 @@ impl<'a> Table<'a> {
             && !has_any(clauses, &["INDEXED"])
     }
 
+    /// The column's name, and those of all that may be generated from it.
+    pub fn changed_with(&self, column: &Token) -> Vec<String> {
+        let mut changed = vec![column.unquoted()];
+        let mut generated = Vec::from_iter(self.parts().filter(|part| has_any(part, &["AS"])));
+        while let Some(place) = (generated.iter())
+            .position(|part| part.iter().any(|word| changed.iter().any(|it| names(word, it))))
+        {
+            changed.push(generated.swap_remove(place)[0].unquoted());
+        }
+        changed
+    }
+
     /// Whether the name may be that of the rowid, or of a column in a PRIMARY KEY or UNIQUE.
     pub fn is_constrained(&self, name: &str) -> bool {
         let keys = self.parts().filter(|part| has_any(part, &["PRIMARY", "UNIQUE"]));

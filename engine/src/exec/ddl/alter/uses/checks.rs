@@ -95,16 +95,15 @@ pub(super) fn check_aliased_aggregates<'e>(
     refuse_aliased(query, calls.flat_map(Expr::descendants), is_column, ("aggregate", is_call))
 }
 
-/// Rows are chosen and grouped before a window function has a value.
+/// Rows are chosen, grouped and put into windows before a window function has a value.
 pub(super) fn check_aliased_windows(
     query: &Query,
     is_column: impl Fn(&ColumnName) -> bool,
 ) -> Result<()> {
-    let is_call =
-        |node: &Expr| matches!(&node.kind, ExprKind::Function(call) if call.over.is_some());
-    let clauses = query.having.iter().chain(&query.filter).chain(&query.group_by);
-    let nodes = clauses.flat_map(Expr::descendants);
-    refuse_aliased(query, nodes, is_column, ("window function", is_call))
+    let clauses = query.having.iter().chain(&query.filter);
+    let windows = query.windows.iter().flat_map(|(_, window)| window.exprs());
+    let nodes = clauses.chain(windows).chain(&query.group_by).flat_map(Expr::descendants);
+    refuse_aliased(query, nodes, is_column, ("window function", Expr::is_window_call))
 }
 
 /// Left of a RIGHT or FULL join, `*` shows a merged column as its bare name would.

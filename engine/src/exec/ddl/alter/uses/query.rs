@@ -93,13 +93,14 @@ impl Finder<'_> {
     /// SQLite looks up its tables first, from the last term back, and stops at a missing one.
     fn unread_table(&mut self, table: &CommonTable, (level, position): (usize, usize)) {
         let progress = |tables: &CommonTables| Vec::from_iter(tables.iter().map(|it| it.1.clone()));
-        let before = Vec::from_iter(self.object.common_tables.iter().map(progress));
         let pass = self.object.pass.replace(Pass::Tables);
+        let before = (pass != Some(Pass::Tables))
+            .then(|| Vec::from_iter(self.object.common_tables.iter().map(progress)));
         let declared = table.columns.iter().map(ToString::to_string).collect();
         self.object.common_tables[level][position].1 = Progress::Done(declared);
         let has_tables = self.select_for(&table.select, None).is_ok();
         self.object.pass = pass;
-        if pass != Some(Pass::Tables) {
+        if let Some(before) = before {
             let all = self.object.common_tables.iter_mut().flatten();
             all.zip(before.into_iter().flatten()).for_each(|(table, before)| table.1 = before);
             drop(has_tables.then(|| self.common_table(level, position)));
