@@ -59,6 +59,8 @@ pub struct Moment {
 
 const LAST_MS: i64 = DAY_MS - 1;
 
+const AFTER_LAST_DAY: Civil = Civil { year: 10_000, month: 1, day: 1, time_ms: 0 };
+
 /// The units of `±N unit`: name, length, how many months that is, and the bound on N.
 const UNITS: [(&[u8], i64, i64, f32); 6] = [
     (b"second", 1000, 0, 4.6427e14),
@@ -147,6 +149,10 @@ impl Moment {
             moment.zone = Zone::Utc;
         }
         match zone_ms.unwrap_or(0) {
+            // The last day's end is no time, but a date can be taken from it.
+            0 if moment.instant == AFTER_LAST_DAY.instant() => {
+                moment.written = Some(AFTER_LAST_DAY)
+            }
             offset_ms if civil.time_ms == DAY_MS => {
                 moment.instant.checked()?;
                 moment.settle(-offset_ms);
@@ -191,6 +197,11 @@ impl Moment {
 
     fn modify(&mut self, modifier: &[u8], environment: &Environment<'_>) -> Option<()> {
         let is_about_time = !modifier.starts_with(b"subsec");
+        let adds_date =
+            || matches!(modifier, [b'-', _, _, _, _, b'-', ..] | [b'-', _, _, _, _, _, b'-', ..]);
+        if is_about_time && self.written.is_some_and(|it| it.year > 9999) && !adds_date() {
+            return None;
+        }
         if is_about_time
             && std::mem::take(&mut self.ends_first_day)
             && modifier.ends_with(b" of day")

@@ -99,9 +99,10 @@ fn finish_between([operand, low, high]: [Vec<Typed>; 3], orders: &Collations) ->
     if [&operand, &low, &high].iter().all(|terms| terms.len() == 1) {
         return Ok(between_values([operand, low, high].map(|mut only| only.remove(0)), orders));
     }
+    let explicit = [&operand, &low, &high].into_iter().find_map(|row| row_collation(row));
     let above = compare_terms(Comparison::GreaterOrEqual, operand.clone(), low, orders)?;
     let below = compare_terms(Comparison::LessOrEqual, operand, high, orders)?;
-    Ok(apply(Operator::And, [above, below]))
+    Ok(with_collation(explicit, apply(Operator::And, [above, below])))
 }
 
 /// `operands` are the value and then the list, whose own affinities and collations don't count.

@@ -191,6 +191,16 @@ impl Binder<'_> {
         }
     }
 
+    /// The scope whose value is read. An alias is found in its own query, but may stand for an outer one's.
+    pub(super) fn origin_of(&self, reference: &Reference) -> usize {
+        let Reference { scope, register } = *reference;
+        if scope == 0 || register.is_none() || self.scopes[scope].aliases.is_empty() {
+            return scope;
+        }
+        let earlier = self.references[self.scopes[scope].first_reference..].iter();
+        earlier.filter(|it| it.register == register).map(|it| it.scope).fold(scope, usize::min)
+    }
+
     /// The registers of the open scopes that were read since there were `mark` references.
     pub(super) fn registers_read_since(&self, mark: usize) -> Vec<Register> {
         let mut registers: Vec<_> =

@@ -161,13 +161,15 @@ impl FunctionSource {
 
 impl Join {
     /// SQLite loses the subtype of `json_each`'s values when it sorts rows into groups. So does this,
-    /// unless a table is in the order of one of the `keys`, and none reads a `json_each`. That way the
-    /// result doesn't follow the plan.
+    /// unless a table that may be outermost is in the order of one of the `keys`, and none reads a
+    /// `json_each`. That way the result doesn't follow the plan.
     pub(super) fn without_subtypes(&self, keys: &[SortKey], mut rows: Node) -> Node {
         let (mut flags, mut has_order, mut is_key) = (Vec::new(), keys.is_empty(), false);
         let leads = |tree: &Tree| keys.iter().any(|key| tree.keys[0].is(&key.expr, key.collation));
         self.for_each_source(&mut |source| match &source.kind {
-            SourceKind::Table(table) => has_order |= table.trees().any(leads),
+            SourceKind::Table(table) if matches!(source.joining, Joining::Inner) => {
+                has_order |= table.trees().any(leads);
+            }
             SourceKind::Function(source)
                 if matches!(source.function.kind, TableKind::Json { .. }) =>
             {

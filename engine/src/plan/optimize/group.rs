@@ -21,7 +21,8 @@ pub(super) fn plan_groups(
     (stops_early, may_race): (bool, bool),
 ) -> Result<(Planned, bool)> {
     let is_sorted = grouping.adopt_order(order);
-    query.join.terms.extend(grouping.conditions_on_keys());
+    let conditions = grouping.conditions_on_keys(&query.join);
+    query.join.terms.extend(conditions);
     let (keys, computed) = grouping.key_values();
     for column in &mut query.columns {
         if let Some(position) = computed.iter().position(|key| key == column) {

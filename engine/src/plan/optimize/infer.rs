@@ -67,14 +67,15 @@ fn compared_registers(term: &Expr) -> Option<([Register; 2], Rule)> {
 
 impl Grouping {
     /// The parts of HAVING that all rows of a group pass or fail together.
-    pub(super) fn conditions_on_keys(&self) -> Vec<Expr> {
+    pub(super) fn conditions_on_keys(&self, join: &Join) -> Vec<Expr> {
         let mut terms = Vec::new();
         self.having.iter().for_each(|having| having.clone().split_into(&mut terms));
         terms.retain(|term| {
             Restriction::of(term).is_some_and(|Restriction { register, rule }| {
                 let mut keys = self.keys.iter();
                 keys.any(|key| {
-                    key.expr == Expr::Register(register) && key.collation == rule.collation
+                    key.expr == Expr::Register(register)
+                        && join.keeps_equal(&key.expr, key.collation, rule)
                 })
             })
         });

@@ -2,21 +2,22 @@
 //!
 //! Rows that GROUP BY, DISTINCT, PARTITION BY or a compound take as one must pass or fail it together.
 //! Any condition treats them alike if their values are the same. If those are only equal, as `1` and
-//! `1.0` are, it takes a comparison by the collation that makes them so.
+//! `1.0` are, it takes a comparison by the collation that makes them so, and one that doesn't make
+//! text of numbers.
 
-use super::Query;
 use super::compound::CompoundQuery;
+use super::{Join, Query};
 use crate::plan::expression::Operator;
 use crate::plan::node::SortKey;
 use crate::plan::{Expr, Registers};
-use crate::value::{Affinity, Collation};
+use crate::value::{Affinity, Collation, Rule};
 
-/// Whether `is_allowed` holds for each use that `term` makes of a column. It is told the collation,
+/// Whether `is_allowed` holds for each use that `term` makes of a column. It is told the rule,
 /// if the column is all of an operand of a comparison.
 fn all_uses(
     term: &Expr,
     output: Registers,
-    is_allowed: &impl Fn(usize, Option<Collation>) -> bool,
+    is_allowed: &impl Fn(usize, Option<Rule>) -> bool,
 ) -> bool {
     let Expr::Apply(operator, operands) = term else {
         return !term.reads_any(|it| output.column_of(it).is_some_and(|it| !is_allowed(it, None)));
@@ -32,7 +33,7 @@ fn all_uses(
     !outer.iter().any(|&register| output.contains(register))
         && operands.iter().enumerate().all(|(position, operand)| match (operand, rule(position)) {
             (&Expr::Register(register), Some(rule)) => {
-                output.column_of(register).is_none_or(|it| is_allowed(it, Some(rule.collation)))
+                output.column_of(register).is_none_or(|it| is_allowed(it, Some(rule)))
             }
             _ => all_uses(operand, output, is_allowed),
         })
@@ -52,12 +53,13 @@ impl CompoundQuery {
 
     /// The same as a condition on the tables of one of its queries, if it can be one.
     pub(super) fn restated(&self, term: &Expr, query: &Query, output: Registers) -> Option<Expr> {
-        let is_allowed = |column: usize, compared_by: Option<Collation>| {
+        let is_allowed = |column: usize, compared_by: Option<Rule>| {
+            let (expr, is_same) = (&query.columns[column], query.equal_values_are_same(column));
             let passes_together = |collation: Collation, is_same: bool| {
-                compared_by == Some(collation) || (is_same && collation.is_binary())
+                compared_by.is_some_and(|rule| query.join.keeps_equal(expr, collation, rule))
+                    || (is_same && collation.is_binary())
             };
             let is_same_in_all = || self.queries().all(|it| it.equal_values_are_same(column));
-            let (expr, is_same) = (&query.columns[column], query.equal_values_are_same(column));
             let is_key =
                 |key: &SortKey| key.expr == *expr && passes_together(key.collation, is_same);
             // A function could tell by its subtype that a computed column is no longer a subquery's.
@@ -75,6 +77,15 @@ impl CompoundQuery {
             && all_uses(term, output, &is_allowed);
         is_movable
             .then(|| term.substituted(&|it| output.column_of(it).map(|it| &query.columns[it])))
+    }
+}
+
+impl Join {
+    /// Whether the values of `expr` that are equal by `collation` are equal by `rule` too.
+    pub(super) fn keeps_equal(&self, expr: &Expr, collation: Collation, rule: Rule) -> bool {
+        let is_text =
+            || matches!(*expr, Expr::Register(it) if self.affinity_of(it) == Some(Affinity::Text));
+        rule.collation == collation && (rule.affinity != Affinity::Text || is_text())
     }
 }
 

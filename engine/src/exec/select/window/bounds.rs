@@ -101,8 +101,8 @@ impl Edge {
                 while rows.has(*position)? {
                     let (other, own) = (rows.order_value(*position)?, own.as_ref());
                     let ordering = match reach {
-                        Reach::ValueBefore(_) => order.compare_moved(other, offset, own),
-                        _ => order.compare_moved(own, offset, other).reverse(),
+                        Reach::ValueBefore(_) => order.compare_moved(other, offset, own, true),
+                        _ => order.compare_moved(own, offset, other, *is_end).reverse(),
                     };
                     if !is_passed(ordering) {
                         break;
@@ -132,7 +132,16 @@ impl Order {
     }
 
     /// Compares `one`, moved on by `offset`, with `other`. Only numbers move.
-    fn compare_moved(self, one: ValueRef<'_>, offset: &Value, other: ValueRef<'_>) -> Ordering {
+    ///
+    /// Rounding may take a large integer back instead. SQLite `corrects` that at each edge but a
+    /// start that follows.
+    fn compare_moved(
+        self,
+        one: ValueRef<'_>,
+        offset: &Value,
+        other: ValueRef<'_>,
+        corrects: bool,
+    ) -> Ordering {
         let unmoved = self.compare(one, other);
         // As in SQLite, the offset is always added, so that it is rounded alike in both directions.
         let lesser = if self.descending { other } else { one };
@@ -150,9 +159,13 @@ impl Order {
             }
             // Opposite infinities have no sum.
             Value::Null => unmoved,
-            // Rounding may take a large integer back instead.
-            moved if self.descending => self.compare(one, moved.as_ref()).max(unmoved),
-            moved => self.compare(moved.as_ref(), other).max(unmoved),
+            moved => {
+                let ordering = match self.descending {
+                    true => self.compare(one, moved.as_ref()),
+                    false => self.compare(moved.as_ref(), other),
+                };
+                if corrects { ordering.max(unmoved) } else { ordering }
+            }
         }
     }
 }

@@ -36,7 +36,8 @@ pub(super) fn check_grouping(
         return Err(Error::sql("HAVING clause on a non-aggregate query"));
     }
     // An alias inside a longer key is found out only when the query is run.
-    let keys = query.group_by.iter().map(|key| aliased(query, key, &is_column).unwrap_or(key));
+    let keys =
+        query.group_by.iter().map(|key| aliased(query, key, &is_column).map_or(key, |it| it.0));
     let mut in_keys = keys.flat_map(Expr::descendants);
     let is_own = |call: &Expr| {
         let names = Vec::from_iter(call.descendants().filter_map(|node| match &node.kind {
@@ -51,17 +52,17 @@ pub(super) fn check_grouping(
     Ok(())
 }
 
-/// The result column that `node` stands for, if it is no column of the query's tables.
+/// The result column that `node` stands for, with its alias, if it is no column of the query's tables.
 fn aliased<'q>(
     query: &'q Query,
     node: &Expr,
     is_column: impl Fn(&ColumnName) -> bool,
-) -> Option<&'q Expr> {
+) -> Option<(&'q Expr, &'q str)> {
     let ExprKind::Column(name) = &node.kind else { return None };
     let is_free = name.table.is_none() && !is_column(name);
     query.columns.iter().filter(|_| is_free).find_map(|column| match column {
         ResultColumn::Expr { expr, alias: Some(alias), .. } if alias.is(&name.column.text) => {
-            Some(expr)
+            Some((expr, &*alias.text))
         }
         _ => None,
     })
@@ -75,10 +76,10 @@ fn refuse_aliased<'e>(
     (kind, is_call): (&str, fn(&Expr) -> bool),
 ) -> Result<()> {
     for node in nodes {
-        if let Some(name) = node.as_name()
-            && aliased(query, node, &is_column).is_some_and(|it| it.descendants().any(is_call))
+        if let Some((column, alias)) = aliased(query, node, &is_column)
+            && column.descendants().any(is_call)
         {
-            return Err(Error::sql(format!("misuse of aliased {kind} {name}")));
+            return Err(Error::sql(format!("misuse of aliased {kind} {alias}")));
         }
     }
     Ok(())

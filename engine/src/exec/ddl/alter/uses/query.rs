@@ -7,7 +7,8 @@ use super::scope::{Scope, Source};
 use super::{Finder, Pass, Use};
 use crate::limits::MAX_EXPANDED_DEPTH;
 use crate::sql::ast::{
-    CommonTable, Expr, ExprKind, Name, Query, ResultColumn, Select, SelectCore, values_width,
+    CommonTable, Expr, ExprKind, Name, Query, ResultColumn, Select, SelectCore, TableSource,
+    values_width,
 };
 use crate::stack::with_stack_for_depth;
 use crate::value::number::ordinal;
@@ -107,10 +108,14 @@ impl Finder<'_> {
         }
     }
 
-    /// SQLite works from the last term to the first, unless the query may be recursive.
+    /// SQLite works from the last term to the first, unless the query is recursive.
     fn terms_of(&mut self, select: &Select, owner: Option<(usize, usize)>) -> Result<Vec<Term>> {
         let mut first = None;
-        if let Some((level, position)) = owner {
+        let is_recursive = |&(level, position): &(usize, usize)| {
+            let name = &self.object.common_tables[level][position].0.name;
+            select.compounds.iter().any(|(_, core)| reads(core, name))
+        };
+        if let Some((level, position)) = owner.filter(is_recursive) {
             let term = first.insert(self.core(&select.first)?);
             let (table, progress) = &mut self.object.common_tables[level][position];
             *progress = Progress::Started(Some(declared_or(&table.columns, &term.columns)));
@@ -310,6 +315,14 @@ impl Finder<'_> {
         self.object.common_tables[level][position].1 = Progress::Done(columns.clone());
         Ok(columns)
     }
+}
+
+/// Whether the term's own FROM names the table.
+fn reads(core: &SelectCore, table: &Name) -> bool {
+    let SelectCore::Query(query) = core else { return false };
+    query.from.iter().any(
+        |term| matches!(&term.source, TableSource::Table { name, .. } if name.name.is(&table.text)),
+    )
 }
 
 /// The name, if the result column is a plain column of one of the sources.
