@@ -93,8 +93,8 @@ fn has_failing_window_argument(words: &[Token]) -> bool {
 fn compares_failing_row(sql: &Sql, words: &[Token]) -> bool {
     const COMPARING: [&str; 12] =
         ["=", "==", "<>", "!=", "<", "<=", ">", ">=", "IS", "NOT", "BETWEEN", "AND"];
-    const LEADING: [&str; 10] =
-        ["SELECT", "DISTINCT", "ALL", "CASE", "WHEN", "THEN", "ELSE", "OR", "FROM", "BY"];
+    const LEADING: [&str; 11] =
+        ["SELECT", "DISTINCT", "ALL", "CASE", "WHEN", "THEN", "ELSE", "OR", "FROM", "WHERE", "BY"];
     (1..words.len()).filter(|&at| words[at].is("(")).any(|at| {
         let (before, open) = (&words[at - 1], &words[at]);
         let length = words[at + 1..].iter().take_while(|it| it.depth > open.depth).count();

@@ -3,6 +3,7 @@
 mod binlog;
 mod dialect;
 mod functions;
+mod groups;
 mod kind;
 mod rewrite;
 mod token;
@@ -14,6 +15,7 @@ pub(crate) use binlog::{
 };
 pub use dialect::{CommitLog, Dialect};
 pub(crate) use functions::{HARNESS_COLLATION, HARNESS_FUNCTION, JSON_EDITS, UNDECLARED_FUNCTION};
+pub(crate) use groups::group_numbers;
 pub(crate) use kind::{
     CAPTURE_PRAGMA, Capture, CaptureMode, DEFAULT_LOG, FLAGS, Kind, Pragma, switch,
 };

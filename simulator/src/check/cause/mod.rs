@@ -21,7 +21,9 @@ use crate::diagnosis::{
 };
 use crate::history::{Auditor, Occasion, Sql};
 use crate::promise::Check;
-use crate::sql::{JSON_EDITS, Kind, Pragma, Token, begins_with, is_about, switch, tokens};
+use crate::sql::{
+    JSON_EDITS, Kind, Pragma, Token, begins_with, group_numbers, is_about, switch, tokens,
+};
 use crate::value::SqlError;
 use context::{Context, is_corrupt};
 use marks::BUGS;
@@ -159,22 +161,7 @@ fn is_regrouped(violation: &Violation) -> bool {
 
 /// Whether a term of GROUP BY is a number that its SELECT has no column for.
 fn groups_by_missing_column(sql: &str) -> bool {
-    const ENDS: &[&str] =
-        &["HAVING", "WINDOW", "ORDER", "LIMIT", "UNION", "EXCEPT", "INTERSECT", ";"];
-    let words = Vec::from_iter(tokens(sql));
-    (0..words.len()).filter(|&at| words[at].is("SELECT")).any(|at| {
-        let depth = words[at].depth;
-        let own = words[at..].iter().take_while(|it| it.depth >= depth).filter(|it| it.depth == depth);
-        let own = Vec::from_iter(own.take_while(|it| !it.is_any(ENDS)));
-        let Some(group) = own.iter().position(|it| it.is("GROUP")) else { return false };
-        let list = own[..group].split(|it| it.is("FROM") || it.is("WHERE")).next().unwrap_or_default();
-        let columns = Vec::from_iter(list.split(|it| it.is(",")));
-        let is_missing = |term: &[&Token]| {
-            matches!(term, [only] if only.text.parse::<u16>().is_ok_and(|it| it == 0 || usize::from(it) > columns.len()))
-        };
-        !columns.iter().any(|column| column.last().is_some_and(|it| it.is("*")))
-            && own[group..].split(|it| it.is("BY") || it.is(",")).any(is_missing)
-    })
+    group_numbers(sql).iter().any(|it| it.column.is_none())
 }
 
 #[cfg(test)]

@@ -53,6 +53,7 @@ impl Reference {
                 [(SQLITE_DBCONFIG_ENABLE_FKEY, has_keys), (SQLITE_DBCONFIG_ENABLE_TRIGGER, true)];
             let mut in_force = switches.into_iter().filter_map(|(it, is_on)| is_on.then_some(it));
             in_force.any(|it| self.refusal_without(it, sql).as_ref() == Some(observed))
+                || has_keys && self.is_behind_action(observed)
         };
         let is_behind_index = || {
             tokens(sql).any(|it| it.is("INDEXED"))
@@ -139,6 +140,23 @@ impl Reference {
                 .all(|it| !matches!(it.kind, TokenKind::Word | TokenKind::QuotedName))
                 && (self.answer(&alone, &[]).error)
                     .is_some_and(|it| Diagnosis::of(&it) == Diagnosis::FailedExpression)
+        })
+    }
+
+    /// Whether the reference makes the complaint of a trigger that a foreign key's action can fire.
+    fn is_behind_action(&self, complaint: &SqlError) -> bool {
+        let keys = "SELECT \"from\" FROM pragma_foreign_key_list(?1) \
+            WHERE on_update || on_delete GLOB '*SET*' OR 'CASCADE' IN (on_update, on_delete)";
+        self.objects("tbl_name", "type = 'trigger'").iter().any(|table| {
+            let name = quote_name(table[0].as_str().unwrap_or_default());
+            let columns = self.ask(keys, table).unwrap_or_default().concat();
+            let mut actions = columns.iter().filter_map(Value::as_str).flat_map(|column| {
+                let update = format!("UPDATE {name} SET {} = NULL", quote_name(column));
+                [update, format!("DELETE FROM {name}")]
+            });
+            actions.any(|it| {
+                self.refusal_without(SQLITE_DBCONFIG_ENABLE_FKEY, &it).as_ref() == Some(complaint)
+            })
         })
     }
 
@@ -235,7 +253,7 @@ impl Reference {
                     word.text.eq_ignore_ascii_case(name)
                 });
                 words.iter().any(is_it)
-                    && !words.windows(2).any(|it| is_it(&it[0]) && it[1].is("AS"))
+                    && !words.windows(3).any(|it| is_it(&it[0]) && it[1].is("AS") && it[2].is("("))
             }
             JoinedColumn(keyword) => is_stored(keyword),
             UnmatchedKey { child, .. } => {

@@ -154,6 +154,7 @@ impl Reference {
         let (name, compare) = HARNESS_COLLATION;
         reference.connection.register_collation(name, compare).expect("a valid collation");
         reference.learn_identity();
+        reference.learn_spacing();
         // A rollback doesn't restore the free pages that a spill has written to, and in an earlier
         // image they may be in use.
         let page_size = format!("page_size = {}", page_bytes.unwrap_or(PAGE_BYTES as u32));

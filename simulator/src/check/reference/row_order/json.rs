@@ -5,11 +5,27 @@
 //! with the edit's own JSONB, whose bytes may not be those that the text would get.
 
 use super::subqueries::with_insertions;
+use crate::check::reference::Reference;
 use crate::check::reference::returning::IDENTITY;
 use crate::sql::{JSON_EDITS, Kind, Token, TokenKind, tokens};
+use crate::value::Value;
 
 const TAKING_VALUES: [&str; 4] =
     ["jsonb_array", "jsonb_group_array", "jsonb_group_object", "jsonb_object"];
+
+/// Gives a document as other text of the same meaning, which the cache doesn't know.
+const SPACED: &str = "shakedown_spaced";
+
+impl Reference {
+    pub(in crate::check::reference) fn learn_spacing(&self) {
+        let spaced = |document: &Value| match document {
+            Value::Text(text) => Value::Text([&text[..], b" "].concat()),
+            Value::Integer(integer) => Value::text(format!("{integer} ")),
+            other => other.clone(),
+        };
+        self.connection().register_function(SPACED, spaced).expect("a valid function");
+    }
+}
 
 fn begins(word: &Token, prefix: &str) -> bool {
     word.text.get(..prefix.len()).is_some_and(|it| it.eq_ignore_ascii_case(prefix))
@@ -21,7 +37,10 @@ pub(super) fn without_shortcuts(sql: &str) -> String {
     let is_json = |word: &Token| begins(word, "json") || word.is("->");
     let has_edit = words.iter().any(|it| it.is_any(&JSON_EDITS));
     let stored = &words[..returning.unwrap_or(words.len())];
-    let mut insertions = if Kind::of(sql) == Kind::Write { as_text(stored) } else { Vec::new() };
+    let mut insertions = match Kind::of(sql) {
+        Kind::Write => [as_text(stored), assigned_as_text(stored)].concat(),
+        _ => Vec::new(),
+    };
     for (place, pair) in
         words.windows(2).enumerate().filter(|(_, it)| is_json(&it[0]) && it[1].is("("))
     {
@@ -32,17 +51,17 @@ pub(super) fn without_shortcuts(sql: &str) -> String {
         for (number, argument) in inside.split(|it| it.depth == depth && it.is(",")).enumerate() {
             let (Some(first), Some(last)) = (argument.first(), argument.last()) else { continue };
             let is_document = number == 0 || name.is("jsonb_patch");
-            let is_text = is_json(first) && !begins(first, "jsonb") && last.is(")");
-            if shows_bytes && is_document && is_text && has_edit {
-                insertions.push((last.span().end, " || ' '".to_owned()));
-            } else if returning.is_some_and(|it| it < place)
-                && !argument.iter().any(|it| is_json(it) || it.is_any(&["SELECT", "value"]))
-            {
-                insertions.extend([
-                    (first.start, format!("{IDENTITY}(")),
-                    (last.span().end, ")".to_owned()),
-                ]);
-            }
+            let is_plain =
+                || !argument.iter().any(|it| is_json(it) || it.is_any(&["SELECT", "value"]));
+            let function = if shows_bytes && is_document && has_edit {
+                SPACED
+            } else if returning.is_some_and(|it| it < place) && is_plain() {
+                IDENTITY
+            } else {
+                continue;
+            };
+            insertions
+                .extend([(first.start, format!("{function}(")), (last.span().end, ")".to_owned())]);
         }
     }
     with_insertions(sql, insertions)
@@ -67,4 +86,25 @@ fn as_text(words: &[Token]) -> Vec<(usize, String)> {
         }
     }
     insertions
+}
+
+/// The same for each value of a SET, which may pass on a column that a JSON function generates.
+fn assigned_as_text(words: &[Token]) -> Vec<(usize, String)> {
+    let is_outer = |word: &Token, texts: &[&str]| word.depth == 0 && word.is_any(texts);
+    let lists = words.split(|it| is_outer(it, &["SET"])).skip(1).map(|rest| {
+        let is_end = |at: &usize| {
+            is_outer(&rest[*at], &["FROM", "WHERE", "ORDER", "LIMIT", "ON", ";"])
+                && !rest[..*at].last().is_some_and(|it| it.is("DISTINCT"))
+        };
+        &rest[..(0..rest.len()).find(is_end).unwrap_or(rest.len())]
+    });
+    let assignments = lists.flat_map(|list| list.split(|it| is_outer(it, &[","])));
+    let values = assignments.filter_map(|assignment| match assignment {
+        [_, equals, value @ ..] if equals.is("=") => value.first().zip(value.last()),
+        _ => None,
+    });
+    let wrap = |(first, last): (&Token, &Token)| {
+        [(first.start, format!(" {IDENTITY}(")), (last.span().end, ")".to_owned())]
+    };
+    values.flat_map(wrap).collect()
 }

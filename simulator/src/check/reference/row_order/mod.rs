@@ -15,6 +15,7 @@
 
 mod generated;
 mod json;
+mod side;
 mod stand_in;
 mod subqueries;
 mod update;
@@ -26,10 +27,14 @@ use crate::diagnosis::Diagnosis;
 use crate::history::Sql;
 use crate::sql::{Kind, is_ordered, quote_name, tokens};
 use crate::value::{Rows, Value};
-use subqueries::{sorted_query, sorted_view, sorted_within, with_joined_functions_sorted};
+use subqueries::{
+    is_sorted_union_all, sorted_query, sorted_view, sorted_within, with_joined_functions_sorted,
+};
 use update::update_each_row;
 
 const SHUFFLES: u8 = 10;
+
+const NESTINGS: u8 = 4;
 
 /// The optimisation that merges a subquery into the query around it.
 const FLATTENING: u64 = 1;
@@ -51,6 +56,8 @@ pub(in crate::check) enum Order {
     PlainFalling,
     /// By rising rowid, and rows that an ORDER BY finds equal stay in that order.
     Stored,
+    /// Likewise, and the number decides how loops are nested.
+    Nested(u8),
     /// Every other row first. Where the first and the last rows agree, those between may not.
     EvenFirst,
     OddFirst,
@@ -64,10 +71,10 @@ impl Order {
 
     pub fn others() -> impl Iterator<Item = Self> {
         use Order::{
-            EvenFirst, Falling, OddFirst, PlainFalling, Reversed, Rising, Shuffled, Stored,
+            EvenFirst, Falling, Nested, OddFirst, PlainFalling, Reversed, Rising, Shuffled, Stored,
         };
         let regular = [Reversed, Rising, Falling, EvenFirst, OddFirst, PlainFalling, Stored];
-        regular.into_iter().chain((1..=SHUFFLES).map(Shuffled))
+        regular.into_iter().chain((1..=SHUFFLES).map(Shuffled)).chain((1..=NESTINGS).map(Nested))
     }
 
     fn is_backwards(self) -> bool {
@@ -77,7 +84,7 @@ impl Order {
 
     /// Sorting by the columns finds the two ends of a run of ties, and a LIMIT may keep any mix of it.
     fn breaks_ties(self) -> bool {
-        self != Self::Stored && self.salt() <= SHUFFLES / 2
+        !matches!(self, Self::Stored | Self::Nested(_)) && self.salt() <= SHUFFLES / 2
     }
 
     /// The same order twice over may be none at all.
@@ -88,15 +95,14 @@ impl Order {
     /// The SQL in a form that means the same, and keeps the reference from its own ways.
     fn freed(self, sql: &str) -> String {
         let sql = json::without_shortcuts(sql);
+        if matches!(self, Self::Natural | Self::Reversed) {
+            return sql;
+        }
+        let sql = windows::with_sums_made_anew(&windows::with_constant_groups_spelled(&sql));
         match self {
-            Self::Natural | Self::Reversed => sql,
-            Self::Stored => {
-                windows::with_windows_between(&windows::with_sums_made_anew(&sql), "NULL")
-            }
-            Self::Shuffled(_) => {
-                windows::with_windows_between(&windows::with_sums_made_anew(&sql), "random()")
-            }
-            _ => windows::with_sums_made_anew(&sql),
+            Self::Stored | Self::Nested(_) => windows::with_windows_between(&sql, "NULL"),
+            Self::Shuffled(_) => windows::with_windows_between(&sql, "random()"),
+            _ => sql,
         }
     }
 
@@ -104,11 +110,15 @@ impl Order {
         if let Self::Shuffled(salt) = self { salt } else { 0 }
     }
 
+    fn nesting(self) -> u8 {
+        if let Self::Nested(salt) = self { salt } else { self.salt() }
+    }
+
     /// The terms that sort rows in this order, given their places in rising order.
     fn terms(self, place: &str) -> Option<String> {
         Some(match self {
             Self::Natural | Self::Reversed => return None,
-            Self::Rising | Self::Stored => place.to_owned(),
+            Self::Rising | Self::Stored | Self::Nested(_) => place.to_owned(),
             Self::Falling | Self::PlainFalling => format!("{place} DESC"),
             Self::EvenFirst => format!("{place} % 2, {place}"),
             Self::Shuffled(salt) => format!(
@@ -174,7 +184,10 @@ impl Reference {
         let freed =
             if sql.kind == Kind::Define { Order::Falling.freed(&text) } else { order.freed(&text) };
         let text = if freed != text && self.refusal(&freed).is_none() { freed } else { text };
-        let sort = if sql.kind == Kind::Query { sorted_query } else { sorted_within };
+        // Read as a table, a compound has only its first arm's collations to be sorted by.
+        let stays_whole = order.salt() == 0 && is_sorted_union_all(&text);
+        let sort =
+            if sql.kind == Kind::Query && !stays_whole { sorted_query } else { sorted_within };
         let sorted = order.of_subqueries().terms(PLACE).map(|terms| sort(&text, &terms));
         let text = sorted.filter(|it| self.refusal(it).is_none()).unwrap_or(text);
         let terms = order.terms(PLACE).filter(|_| order.salt() > 0 && sql.kind != Kind::Define);
@@ -251,7 +264,7 @@ impl Reference {
                     ("VIEW", Some(format!("CREATE TEMP VIEW {view}")))
                 }
                 None if !reads.contains_key(&key) => continue,
-                None => ("TABLE", self.stand_in(&table, &terms, order.salt())),
+                None => ("TABLE", self.stand_in(&table, &terms, order.nesting())),
             };
             if creation.is_some_and(|it| self.aside(&it)) {
                 undoing.push(format!("DROP {kind} IF EXISTS temp.{}", quote_name(name)));
@@ -261,36 +274,6 @@ impl Reference {
             undoing.drain(..).for_each(|it| _ = self.aside(&it));
         }
         undoing
-    }
-
-    /// Stand-ins hide only the tables of `main`. A common table hides any other, from a query that needs no rowid.
-    fn with_side_tables_sorted(&self, order: Order, kind: Kind, sql: &str) -> Option<String> {
-        let terms = order.terms(PLACE).filter(|_| kind == Kind::Query)?;
-        let is_read = |name: &&str| tokens(sql).any(|it| it.unquoted().eq_ignore_ascii_case(name));
-        let tables = |database: &str| {
-            self.must(&format!(
-                "SELECT lower(name) FROM {}.sqlite_schema WHERE type IN ('table', 'view')",
-                quote_name(database)
-            ))
-            .concat()
-        };
-        let (mut hidden, mut common) = (Vec::new(), Vec::new());
-        for (database, _) in self.side_databases() {
-            if database != "temp" {
-                hidden.extend(tables("main"));
-            }
-            let mut own = tables(&database);
-            own.retain(|name| !hidden.contains(name));
-            for name in own.iter().filter_map(Value::as_str).filter(is_read).map(quote_name) {
-                let rows = format!("SELECT * FROM {}.{name} NOT INDEXED", quote_name(&database));
-                common.push(format!("{name} AS ({rows} ORDER BY {terms} LIMIT -1)"));
-            }
-            hidden.append(&mut own);
-        }
-        let first = tokens(sql).find(|it| !it.is_any(&["WITH", "RECURSIVE"]))?;
-        let comma = if tokens(sql).next()?.is("WITH") { "," } else { "" };
-        let text = format!("WITH {}{comma} {}", common.join(", "), &sql[first.start..]);
-        self.refusal(&text).is_none().then_some(text)
     }
 
     /// Such an index would sort the rows, whatever order they came in.

@@ -22,6 +22,8 @@ struct Content {
     rows: Vec<Row>,
     /// Unless it is 0, it makes up the cost of each scan, and moves on with each.
     salt: Cell<u64>,
+    /// The cheap scans and the dear ones change places, and so do the loops of a join.
+    is_inverted: bool,
 }
 
 #[repr(C)]
@@ -60,12 +62,16 @@ impl Reference {
             (quote_name(table.name), if table.has_rowid() { "_rowid_" } else { "0" });
         let all = format!("SELECT {rowid}, * FROM main.{name} NOT INDEXED ORDER BY {terms}");
         let answer = self.answer(&all, &[]);
+        // Salts that are two apart share a first row in a table of two, and so nest loops both ways.
+        let is_inverted = salt > 0 && (salt - 1) & 2 != 0;
+        let salt = if is_inverted { salt - 2 } else { salt };
         let salt = Cell::new(u64::from(salt).wrapping_mul(xxh3_64(name.as_bytes())));
         let declaration = self.declaration(table, answer.result.columns.get(1..)?)?;
         let content = answer.error.is_none().then_some(Content {
             declaration,
             rows: answer.result.rows,
             salt,
+            is_inverted,
         })?;
         let module = format!("shakedown {}", table.name);
         let (key, content) = (CString::new(&*module).ok()?, Box::into_raw(Box::new(content)));
@@ -149,10 +155,11 @@ unsafe extern "C" fn scan_all(
     table: *mut sqlite3_vtab,
     plan: *mut ffi::sqlite3_index_info,
 ) -> c_int {
-    let salt = unsafe { &(*(*table.cast::<Table>()).content).salt };
+    let Content { salt, is_inverted, .. } = unsafe { &*(*table.cast::<Table>()).content };
     salt.update(|it| it.wrapping_mul(0x9e37_79b9_7f4a_7c15));
     // The dearer a scan, the further out a planner puts its loop.
-    unsafe { (*plan).estimatedCost = 25.0 * 4f64.powi((salt.get() >> 61) as i32) };
+    let rank = if *is_inverted { !salt.get() } else { salt.get() } >> 61;
+    unsafe { (*plan).estimatedCost = 25.0 * 4f64.powi(rank as i32) };
     SQLITE_OK
 }
 

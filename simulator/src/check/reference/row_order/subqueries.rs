@@ -6,7 +6,7 @@
 //! A compound that is sorted with a COLLATE loses the collations that its columns have from
 //! subqueries. And a row subquery with DISTINCT, ORDER BY and OFFSET may keep values of a skipped row.
 
-use crate::sql::{Token, TokenKind, tokens};
+use crate::sql::{Token, TokenKind, is_ordered, tokens};
 
 const COMPOUND: [&str; 3] = ["UNION", "EXCEPT", "INTERSECT"];
 /// The words that end a FROM clause, and those that may follow a table within it.
@@ -109,7 +109,13 @@ pub(super) fn sorted_query(query: &str, terms: &str) -> String {
     text[1..text.len() - 1].to_owned()
 }
 
-/// Likewise, for what follows CREATE VIEW.
+/// Whether the query has an ORDER BY, and no compound operator that drops rows.
+pub(super) fn is_sorted_union_all(query: &str) -> bool {
+    let words = Vec::from_iter(tokens(query).filter(|it| it.depth == 0));
+    is_ordered(query) && words.windows(2).all(|it| !it[0].is_any(&COMPOUND) || it[1].is("ALL"))
+}
+
+/// As [`sorted_query`], for what follows CREATE VIEW.
 pub(super) fn sorted_view(view: &str, terms: &str) -> String {
     let word = tokens(view).find(|it| it.depth == 0 && it.is("AS"));
     let (head, query) = view.split_at(word.map_or(0, |it| it.span().end));

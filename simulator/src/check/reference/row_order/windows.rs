@@ -8,22 +8,28 @@
 //! With a constant for an order, the last call gets the rows as they come, in a compound too.
 //!
 //! SQLite also slides a sum from frame to frame, so that a real or an infinity that has left the frame
-//! still shows. A frame with EXCLUDE is summed anew.
+//! still shows. A frame with EXCLUDE is summed anew. And below a window it reads GROUP BY twice, so
+//! that the integer which a column's number stood for is taken for a column's number in its turn.
 
 use super::subqueries::with_insertions;
-use crate::sql::{Token, tokens};
+use crate::sql::{Token, TokenKind, group_numbers, tokens};
 
 /// The windows that are put between the statement's own sort their rows by `key`.
 pub(super) fn with_windows_between(sql: &str, key: &str) -> String {
     let words = Vec::from_iter(tokens(sql));
-    let has_json = words.iter().any(|it| it.text.to_ascii_lowercase().starts_with("json"));
-    let before =
-        if has_json { String::new() } else { format!("WHEN 0 THEN count() OVER (ORDER BY {key})") };
+    let calls = words.iter().enumerate().filter(|(_, it)| it.is("OVER")).map(|(place, over)| {
+        let is_of_call =
+            |word: &&Token| word.depth > over.depth || word.is_any(&["(", ")", "FILTER"]);
+        (place, words[..place].iter().rev().find(|it| !is_of_call(it)))
+    });
+    let is_json = |name: &Token| name.text.to_ascii_lowercase().starts_with("json");
+    let before = match calls.clone().any(|(_, name)| name.is_some_and(is_json)) {
+        true => String::new(),
+        false => format!("WHEN 0 THEN count() OVER (ORDER BY {key})"),
+    };
     let mut insertions = Vec::new();
-    for (place, over) in words.iter().enumerate().filter(|(_, it)| it.is("OVER")) {
-        let is_inside = |word: &&Token| word.depth > over.depth;
-        let is_of_call = |word: &&Token| is_inside(word) || word.is_any(&["(", ")", "FILTER"]);
-        let name = words[..place].iter().rev().find(|it| !is_of_call(it));
+    for (place, name) in calls {
+        let is_inside = |word: &&Token| word.depth > words[place].depth;
         let last = match &words[place + 1..] {
             [open, rest @ ..] if open.is("(") => rest.iter().find(|it| !is_inside(it)),
             rest => rest.first(),
@@ -52,4 +58,19 @@ pub(super) fn with_sums_made_anew(sql: &str) -> String {
             .then(|| (last.span().end, " EXCLUDE NO OTHERS".to_owned()))
     });
     with_insertions(sql, ends.collect())
+}
+
+/// The SQL with NULL made of each term of GROUP BY that stands for a number. Both give one group.
+pub(super) fn with_constant_groups_spelled(sql: &str) -> String {
+    let is_number = |column: &[Token]| {
+        let signs = column.iter().take_while(|it| it.is_any(&["+", "-"])).count();
+        match &column[signs..] {
+            [first] | [first, _] => first.kind == TokenKind::Number,
+            [first, word, _] => first.kind == TokenKind::Number && word.is_any(&["AS", "COLLATE"]),
+            _ => false,
+        }
+    };
+    let terms =
+        group_numbers(sql).into_iter().filter(|it| it.column.as_deref().is_some_and(is_number));
+    with_insertions(sql, terms.map(|it| (it.term.span().end, " + NULL".to_owned())).collect())
 }
