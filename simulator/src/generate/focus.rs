@@ -81,6 +81,10 @@ pub(super) fn draw_strengths(
         (Feature::Index, _) if focus.has(Area::Queries) => 8,
         (_, Area::Capture) if focus.has(Area::Capture) => choices.one_of(&[8, 16, 32]),
         (_, area) if focus.has(area) => choices.one_of(&[0, 4, 8, 12]),
+        // Whatever else a run does, it may go wrong when it is cut short.
+        (_, Area::Faults) if !focus.has(Area::Contention) && choices.percent(percent_on) => {
+            choices.one_of(&[2, 4, 8, 8])
+        }
         _ if choices.percent(percent_on) => choices.one_of(&[2, 4, 4, 8]),
         _ => 0,
     };

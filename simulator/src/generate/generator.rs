@@ -7,6 +7,7 @@
 //! - Transactions with a theme: a migration, writes that spill, or a long read.
 //! - Savepoints with a few writes, undone at once and followed by a commit. The log and the cache
 //!   must forget just those writes.
+//! - Writes that fail halfway, inside a transaction. Outside one, a plain rollback undoes them.
 //! - A schema change right after one was rolled back. It reuses the names and the schema version of
 //!   the undone one.
 //! - A table with one row to a page. The few pages of a small table are soon written again, which
@@ -29,13 +30,13 @@ use std::fmt::Display;
 
 use super::choices::Choices;
 use super::grammar::Grammar;
-use super::guess::{Guess, PreparedGuess, SLOTS, Theme, Traffic};
+use super::guess::{Guess, Theme, Traffic};
 use super::odds::StepKind;
 use super::profile::Profile;
 use super::schema::{Column, Home, Schema};
 use super::spelling::respell;
 use super::{capture, counters, faults, handover, timing};
-use crate::case::{Action, Call, ConnectionId, FaultKind, JournalMode, Slot, Step, Synchronous};
+use crate::case::{Action, Call, ConnectionId, FaultKind, JournalMode, Step, Synchronous};
 use crate::feature::{Area, Feature};
 use crate::value::Value;
 
@@ -165,7 +166,7 @@ impl Generator<'_> {
         }
         self.set_up_counters();
         // Without rows, a short run's updates, deletes and references would all meet nothing.
-        if !self.profile.dwells_on(Area::Contention) && self.choices.percent(60) {
+        if self.profile.counter_percent == 0 && self.choices.percent(85) {
             for table in self.committed.tables.clone() {
                 self.change(false, |it| it.fill(&table));
             }
@@ -266,10 +267,12 @@ impl Generator<'_> {
 
     fn write(&mut self) {
         let is_heavy = self.me().theme == Theme::Heavy && self.choices.percent(60);
+        let is_doomed = self.me().in_transaction() && self.choices.percent(12);
         let writer: Rule = match (self.choices.percent(self.profile.counter_percent), is_heavy) {
             (true, true) => |it| it.count_up(usize::MAX),
             (true, false) => |it| it.count_up(3),
             (false, true) => |it| it.heavy_write().to_string(),
+            (false, false) if is_doomed => |it| it.doomed_write().to_string(),
             (false, false) => |it| it.write().to_string(),
         };
         let is_checked = self.cross_checks(12);
@@ -375,7 +378,7 @@ impl Generator<'_> {
     }
 
     /// Notes that the connection writes. Returns what that does to the disk, unless it will be refused.
-    fn take_write_lock(&mut self) -> Option<Traffic> {
+    pub(super) fn take_write_lock(&mut self) -> Option<Traffic> {
         let is_taken = self
             .connections
             .iter()
@@ -396,53 +399,6 @@ impl Generator<'_> {
         for (conn, other) in self.connections.iter_mut().enumerate() {
             other.is_stale |=
                 conn != self.conn && (other.schema.is_some() || other.has_open_query());
-        }
-    }
-
-    /// Prepares a statement, or runs, half-reads or abandons one that was prepared some time ago.
-    fn use_slot(&mut self) {
-        let index = self.choices.below(SLOTS);
-        let slot = index as Slot;
-        let sizes = Vec::from_iter(self.schema().tables.iter().map(|it| it.inserted));
-        let is_cheap = |held: &PreparedGuess| {
-            held.is_open || held.sizes.iter().zip(&sizes).all(|(then, now)| *now <= 2 * then + 4)
-        };
-        let held = self.me().slots[index].take().filter(is_cheap);
-        let Some(mut held) = held.filter(|_| self.choices.percent(85)) else {
-            let writes = self.choices.percent(30);
-            let (sql, params) = self.compose(false, |it| {
-                it.params = it.profile.allows(Feature::Parameter).then(Vec::new);
-                if writes { it.write().to_string() } else { it.query().to_string() }
-            });
-            self.me().slots[index] = Some(PreparedGuess { params, writes, sizes, is_open: false });
-            return self.emit(Action::Prepare { slot, sql }, Traffic::Reads);
-        };
-        let abandons = held.is_open && self.choices.percent(30);
-        let rows =
-            if held.writes || self.choices.percent(if self.profile.is_solo { 80 } else { 40 }) {
-                1000
-            } else {
-                self.choices.magnitude(4) as u32
-            };
-        let params = if held.is_open { Vec::new() } else { values(&held.params) };
-        self.draw_again(&mut held.params);
-        held.is_open = !abandons && rows < 1000;
-        let traffic = if held.writes { self.take_write_lock() } else { None };
-        let me = self.me();
-        me.slots[index] = Some(held);
-        me.is_stale &= me.schema.is_some() || me.has_open_query();
-        let action =
-            if abandons { Action::Reset { slot } } else { Action::Fetch { slot, rows, params } };
-        self.emit(action, traffic.unwrap_or(Traffic::Reads));
-    }
-
-    /// Gives some of a statement's parameters other values, for its next run.
-    pub(super) fn draw_again(&mut self, params: &mut [(Value, Column)]) {
-        if !params.is_empty() {
-            self.compose(true, |it| {
-                params.iter_mut().for_each(|(value, column)| it.draw_again(value, column));
-                ""
-            });
         }
     }
 

@@ -65,7 +65,7 @@ impl Generator<'_> {
         let index = self.steps.iter().rposition(|it| it.action == Action::Replicate);
         let index = index.expect("the step that was just made");
         // A second fault hits the recovery from the first.
-        for _ in 0..self.choices.weighted(&[(6, 0), (3, 1), (1, 2)]) {
+        for _ in 0..self.choices.weighted(&[(4, 0), (4, 1), (2, 2)]) {
             let fault = self.replica_fault();
             self.steps[index].faults.extend(fault);
         }
@@ -77,7 +77,11 @@ impl Generator<'_> {
         let calls = [Call::Read, Call::Write, Call::Sync, Call::Truncate];
         let kinds = self.profile.fault_kinds.iter().copied();
         let kinds = kinds.filter(|kind| calls.into_iter().any(|call| kind.can_hit(call)));
-        let kind = self.choices.any_of(kinds.filter(|kind| self.profile.allows(feature(kind))))?;
+        let kinds = kinds.filter(|kind| self.profile.allows(feature(kind)));
+        // There are many kinds of error, and few of crash.
+        let (crashes, errors): (Vec<_>, Vec<_>) = kinds.partition(|kind| kind.is_crash());
+        let kinds = if errors.is_empty() || self.choices.percent(60) { crashes } else { errors };
+        let kind = self.choices.any_of(kinds)?;
         let call = self.choices.any_of(calls.into_iter().filter(|&call| kind.can_hit(call)));
         // A shipment holds several commits.
         let at = self.choices.magnitude(if call == Some(Call::Truncate) { 2 } else { 12 }) as u32;

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::keys::Keys;
 use super::tree::{Expr, Name};
 use crate::value::Value;
 
@@ -84,6 +85,7 @@ pub(super) struct Table {
     pub conditions: Vec<Expr>,
     /// Roughly how many rows it has.
     pub rows: usize,
+    pub keys: Keys,
     /// How many rows were ever meant to go in. A DELETE may fail, and leave them all.
     pub inserted: usize,
     /// For a view, how many loops over tables its query nests.

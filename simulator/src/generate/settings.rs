@@ -98,7 +98,11 @@ pub(super) fn draw_fault_kinds(
         _ => true,
     };
     let percent_on = choices.one_of(&[40, 70, 100]);
-    FaultKind::ALL.iter().copied().filter(is_fair).filter(|_| choices.percent(percent_on)).collect()
+    // A write that was never synced is missed only after power loss, so few runs go without that.
+    let is_on = |&kind: &FaultKind| {
+        choices.percent(if kind == FaultKind::PowerLoss { percent_on.max(90) } else { percent_on })
+    };
+    FaultKind::ALL.iter().copied().filter(is_fair).filter(is_on).collect()
 }
 
 /// How many runs in a hundred have several processes, of those with several connections.

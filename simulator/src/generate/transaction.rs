@@ -144,8 +144,13 @@ impl Generator<'_> {
     /// Drawn one by one, a savepoint would seldom have much to undo, and a commit after it.
     fn write_in_vain(&mut self, savepoint: usize) {
         for _ in 0..self.choices.between(1, 3) {
+            let defines = self.choices.percent(self.profile.share(Feature::Define, 15));
             let is_heavy = self.choices.percent(50);
-            self.change(false, |it| if is_heavy { it.heavy_write() } else { it.write() });
+            self.change(defines, |it| match (defines, is_heavy) {
+                (true, _) => it.define(),
+                (false, true) => it.heavy_write().to_string(),
+                (false, false) => it.write().to_string(),
+            });
         }
         self.roll_back_to(savepoint);
         if self.me().in_transaction() && self.choices.percent(50) {

@@ -14,14 +14,21 @@ pub(super) const VIEW_NAMES: &[Name] = &["v0", "v1", "v2"];
 impl Grammar<'_> {
     pub fn define(&mut self) -> String {
         let has_room = self.schema.tables.len() < MOST_TABLES;
+        // Once its names are used up, a kind of object is only tried now and then.
+        let while_free = |pool: &[Name], weight: usize| {
+            if pool.iter().all(|name| self.schema.has(name)) { weight.min(1) } else { weight }
+        };
         self.rule(
             "definition",
             &[
                 (1 + self.share(Feature::Index, 6), Self::create_index),
                 (when(has_room, 5), Self::create_table),
                 (when(has_room, self.share(Feature::CreateAs, 2)), Self::create_table_as),
-                (self.share(Feature::View, 3), Self::create_view),
-                (self.share(Feature::Trigger, 4), Self::create_trigger),
+                (while_free(VIEW_NAMES, self.share(Feature::View, 3)), Self::create_view),
+                (
+                    while_free(self.trigger_names(), self.share(Feature::Trigger, 4)),
+                    Self::create_trigger,
+                ),
                 (self.share(Feature::Alter, 8), Self::alter),
                 (
                     usize::from(self.profile.allows(Feature::Drop)) + self.share(Feature::Drop, 6),

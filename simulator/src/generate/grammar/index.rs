@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use super::Grammar;
 use crate::feature::Feature;
-use crate::generate::schema::{Field, Home, Index, IndexTerm, Key, Table};
+use crate::generate::schema::{Column, Field, Home, Index, IndexTerm, Key, Table};
 use crate::generate::tree::{Clause, Expr, List, Name};
 use crate::value::Value;
 
@@ -90,11 +90,16 @@ impl Grammar<'_> {
     fn index_filter(&mut self, table: &Table, terms: &[IndexTerm]) -> Expr {
         self.over_own_row(table, |it| {
             terms.iter().for_each(|term| it.note_term(&term.field));
-            let Field { expr, column } = it.field();
-            match it.choices.below(10) {
+            // As often as not, people pick an index's rows by a flag that it doesn't hold.
+            let is_outside = |own: &Column| terms.iter().all(|it| it.field.column.name != own.name);
+            let flag = it.choices.any_of(table.settable_columns().filter(is_outside));
+            let flag = flag.filter(|_| it.chance("flag of a partial index", 50));
+            let Field { expr, column } = flag.map_or_else(|| it.field(), |it| Field::of(it, None));
+            match it.choices.below(if flag.is_some() { 5 } else { 10 }) {
                 // Planners prove the first from many other conditions, and read a value out of the second.
                 0 | 1 => Expr::Postfix(Box::new(expr), "IS NOT NULL"),
                 2 | 3 => expr.with(it.choices.one_of(&["=", "=", "IS"]), it.operand_for(&column)),
+                4 if flag.is_some() => expr.with(it.comparison_operator(), it.operand_for(&column)),
                 4 | 5 => it.computed().expr,
                 _ => it.filter(100).unwrap_or(expr),
             }

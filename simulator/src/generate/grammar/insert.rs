@@ -12,11 +12,19 @@ use crate::generate::schema::{Column, Domain, Index, IndexTerm, Key, Table};
 use crate::generate::tree::{
     Change, Core, Expr, Limit, Name, Ordering, Query, Select, Source, Upsert, Write,
 };
+use crate::value::Value;
+
+const UPSERT_PERCENT: usize = 25;
 
 impl Grammar<'_> {
     /// The columns that an INSERT gives values for.
     fn inserted_columns(&mut self, table: &Table) -> Vec<Column> {
+        self.columns_to_insert(table, false)
+    }
+
+    fn columns_to_insert(&mut self, table: &Table, needs_key: bool) -> Vec<Column> {
         let gives_key = table.key == Key::Declared
+            || needs_key && table.key == Key::Alias
             || self.choices.percent(if table.key == Key::Alias { 55 } else { 10 });
         let hidden = (gives_key && table.key == Key::Hidden).then(|| Column::rowid("rowid"));
         let mut is_given = |column: &&Column| match column.is_key {
@@ -33,6 +41,31 @@ impl Grammar<'_> {
             columns.reverse();
         }
         columns
+    }
+
+    /// Values for a new row, which takes the key of an old one if it is to collide.
+    fn new_row(&mut self, table: &Table, columns: &[Column], collides: bool) -> Vec<Expr> {
+        let taken = table.keys.draw(self.choices).filter(|_| self.choices.percent(50));
+        let mut key = (table.key != Key::Declared).then_some(Value::Null);
+        let mut value = |column: &Column| {
+            let old = (collides && column.is_key).then(|| match taken.map(Value::Integer) {
+                Some(taken) => Some(self.spell(taken, column)),
+                None => self.first_value(table.name, column.name),
+            });
+            let (expr, value) =
+                old.flatten().map_or_else(|| self.known_value_for(column), |it| (it, None));
+            if column.is_key {
+                key = value;
+            }
+            expr
+        };
+        let row = Vec::from_iter(columns.iter().map(&mut value));
+        match key {
+            Some(Value::Null) => self.change_keys(table, |keys| keys.add_next(1)),
+            Some(Value::Integer(key)) => self.change_keys(table, |keys| keys.add(key)),
+            _ => {}
+        }
+        row
     }
 
     fn insert_of(
@@ -67,22 +100,39 @@ impl Grammar<'_> {
     }
 
     pub(super) fn insert_rows(&mut self, table: &Rc<Table>, count: usize) -> Write {
-        let (mode, columns) = (self.conflict_mode(), self.inserted_columns(table));
+        let is_doomed = self.chance("doomed insert", if count > 1 { 8 } else { 1 });
+        self.insert_values(table, count, is_doomed)
+    }
+
+    /// An insert that is likely to fail at its last row, and so must undo the others.
+    pub fn doomed_write(&mut self) -> Write {
+        let (table, count) = (self.any_table(), self.choices.between(2, 4));
+        self.insert_values(&table, count, true)
+    }
+
+    fn insert_values(&mut self, table: &Rc<Table>, count: usize, is_doomed: bool) -> Write {
+        let mode = if is_doomed && self.choices.percent(70) { "" } else { self.conflict_mode() };
+        let has_upsert = self.wants(Feature::Upsert, if is_doomed { 5 } else { UPSERT_PERCENT });
+        // A way to resolve conflicts is tested only by one.
+        let collides = (has_upsert || !mode.is_empty()) && self.chance("taken key", 50);
+        let columns = self.columns_to_insert(table, collides || is_doomed);
         self.grow(table, |rows| rows + count);
         if self.place == Place::Statement && self.wants(Feature::DefaultValue, 3) {
             return self.insert_of(table, mode, &columns, None);
         }
         let is_computed = self.place == Place::Trigger
             || self.chance("computed rows", self.profile.computed_percent / 2);
-        let mut rows = self.repeat(count, |it| {
-            let value = |column| {
-                if is_computed {
-                    return it.term_for(column);
-                }
-                let value = it.value_for(column);
-                it.roundabout(value)
-            };
-            Vec::from_iter(columns.iter().map(value))
+        let mut rows = self.repeat(count, |it| match (is_computed, is_doomed) {
+            (true, _) => Vec::from_iter(columns.iter().map(|column| it.term_for(column))),
+            // Rows that won't stay needn't have parents.
+            (false, true) => Vec::from_iter(
+                columns.iter().map(|own| it.value_for(&Column { parent: None, ..*own })),
+            ),
+            (false, false) => it
+                .new_row(table, &columns, collides)
+                .into_iter()
+                .map(|value| it.roundabout(value))
+                .collect(),
         });
         // Rows of one statement that collide with each other.
         if count > 1 && self.chance("repeated value", 15) {
@@ -90,11 +140,13 @@ impl Grammar<'_> {
             let value = rows[0][place].clone();
             rows.iter_mut().for_each(|row| row[place] = value.clone());
         }
-        if self.wants(Feature::ExpressionError, 3) {
+        if is_doomed && self.wants(Feature::ExpressionError, 50) {
             rows[count - 1][0] = overflow_if(Expr::integer(1));
+        } else if is_doomed {
+            rows.push(rows[0].clone());
         }
         let insert = self.insert_of(table, mode, &columns, Some(Query::of(Core::Values(rows))));
-        self.with_upserts(table, insert)
+        if has_upsert { self.with_upserts(table, insert) } else { insert }
     }
 
     /// Several versions of one row, so that the statement meets what it has just written.
@@ -111,7 +163,7 @@ impl Grammar<'_> {
         let mode = self.lenient_mode(&[" OR REPLACE", " OR REPLACE", " OR IGNORE"]);
         let rows = Some(Query::of(Core::Values(rows)));
         let insert = self.insert_of(table, mode, &[keys, columns].concat(), rows);
-        self.with_upserts(table, insert)
+        self.perhaps_with_upserts(table, insert)
     }
 
     /// A table's first few rows, of which as many get in as can.
@@ -133,8 +185,7 @@ impl Grammar<'_> {
     pub fn fill_with(&mut self, table: &Table, count: usize) -> Write {
         let columns = self.inserted_columns(table);
         self.grow(table, |rows| rows + count);
-        let rows =
-            self.repeat(count, |it| columns.iter().map(|column| it.value_for(column)).collect());
+        let rows = self.repeat(count, |it| it.new_row(table, &columns, false));
         let mode = self.lenient_mode(&[" OR IGNORE"]);
         self.insert_of(table, mode, &columns, Some(Query::of(Core::Values(rows))))
     }
@@ -145,11 +196,19 @@ impl Grammar<'_> {
         if self.profile.allows(Feature::ConflictMode) { mode } else { "" }
     }
 
+    fn perhaps_with_upserts(&mut self, table: &Rc<Table>, write: Write) -> Write {
+        if self.wants(Feature::Upsert, UPSERT_PERCENT) {
+            self.with_upserts(table, write)
+        } else {
+            write
+        }
+    }
+
     fn with_upserts(&mut self, table: &Rc<Table>, mut write: Write) -> Write {
         let Change::Insert { rows: Some(rows), upserts, .. } = &mut write.change else {
             return write;
         };
-        if table.key == Key::None || !self.wants(Feature::Upsert, 25) {
+        if table.key == Key::None {
             return write;
         }
         let mut targets = Vec::from_iter(table.indexes.iter().filter(|it| it.is_unique).cloned());
@@ -247,6 +306,9 @@ impl Grammar<'_> {
         let columns = self.inserted_columns(table);
         let terms = columns.iter().map(|column| self.series_for(column)).collect();
         self.grow(table, |rows| rows + count);
+        if columns.iter().all(|it| !it.is_key) {
+            self.change_keys(table, |keys| keys.add_next(count));
+        }
         let mode = self.lenient_mode(&["", " OR IGNORE", " OR IGNORE", " OR REPLACE"]);
         let rows = Select::of(terms, Some(Source::table("n", "n")), None).into_query();
         Write { with, ..self.insert_of(table, mode, &columns, Some(rows)) }
@@ -314,7 +376,7 @@ impl Grammar<'_> {
         }
         self.grow(table, |rows| rows + limit.div_ceil(2));
         let insert = self.insert_of(table, mode, &columns, Some(rows));
-        self.with_upserts(table, insert)
+        self.perhaps_with_upserts(table, insert)
     }
 
     /// Values that suit the columns, from the rows of a table in the order of its key.

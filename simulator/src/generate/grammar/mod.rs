@@ -63,6 +63,7 @@ mod values;
 mod variant;
 mod window;
 mod write;
+mod written_rows;
 
 use std::rc::Rc;
 
@@ -234,7 +235,9 @@ impl<'a> Grammar<'a> {
 
     /// Whether to use a feature here, which a usual run does this many times in a hundred.
     pub fn wants(&mut self, feature: Feature, percent: usize) -> bool {
-        self.profile.has(feature) && self.choices.percent(self.share(feature, percent).min(90))
+        // A run with few statements of each kind needs them without the feature too.
+        let most = if self.profile.is_solo { 90 } else { 60 };
+        self.profile.has(feature) && self.choices.percent(self.share(feature, percent).min(most))
     }
 
     /// `text` about this many times in a hundred, or else nothing.

@@ -12,9 +12,13 @@ use crate::generate::tree::{Clause, Expr, List, Name, Select};
 pub(super) const TRIGGER_NAMES: &[Name] = &["g0", "g1", "g2", "g3"];
 
 impl Grammar<'_> {
+    pub(super) fn trigger_names(&self) -> &'static [Name] {
+        if self.profile.may_recurse() { &TRIGGER_NAMES[..1] } else { TRIGGER_NAMES }
+    }
+
     pub fn create_trigger(&mut self) -> String {
         let may_recurse = self.profile.may_recurse();
-        let name = self.fresh(if may_recurse { &TRIGGER_NAMES[..1] } else { TRIGGER_NAMES });
+        let name = self.fresh(self.trigger_names());
         let view = self.choices.any_of(self.schema.views.iter().cloned());
         let view =
             view.filter(|_| self.choices.percent(40) && self.profile.allows(Feature::InsteadOf));

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::Grammar;
 use crate::feature::Feature;
-use crate::generate::schema::{Column, Domain, ParentColumn};
-use crate::generate::tree::{Expr, Limit, Ordering, Query, Select, Source};
+use crate::generate::schema::{Column, Domain};
+use crate::generate::tree::{Expr, Limit, Name, Ordering, Query, Select, Source};
 use crate::value::Value;
 
 /// After a rowid above this, the next ones could be random.
@@ -37,6 +37,11 @@ const ODD_TEXTS: &[&str] = &[
 impl Grammar<'_> {
     /// A value to store in a column.
     pub(super) fn value_for(&mut self, column: &Column) -> Expr {
+        self.known_value_for(column).0
+    }
+
+    /// With its value, if it is a constant.
+    pub(super) fn known_value_for(&mut self, column: &Column) -> (Expr, Option<Value>) {
         let null_percent = match column.domain {
             // NULL asks for a new rowid.
             Domain::Integer if column.is_key && column.is_typed => self.profile.null_percent,
@@ -45,13 +50,13 @@ impl Grammar<'_> {
             _ => self.profile.null_percent,
         };
         if self.choices.percent(null_percent) {
-            return self.spell(Value::Null, column);
+            return (self.spell(Value::Null, column), Some(Value::Null));
         }
-        if let Some(key) = column.parent.and_then(|parent| self.parent_key(parent)) {
-            return key;
+        if let Some(key) = column.parent.and_then(|it| self.first_value(it.table, it.name)) {
+            return (key, None);
         }
         let value = match column.domain {
-            Domain::Long => return self.long_value(),
+            Domain::Long => return (self.long_value(), None),
             Domain::Integer if column.is_unique && self.wants(Feature::ConflictMode, 20) => {
                 // The lowest keys are the likeliest to be referred to.
                 let low = self.constant_for(&Column { domain: Domain::Reference, ..*column });
@@ -70,7 +75,7 @@ impl Grammar<'_> {
         let stored = Rc::make_mut(&mut self.schema.stored);
         stored.drain(..usize::from(stored.len() == MOST_REMEMBERED));
         stored.push((*column, value.clone()));
-        self.spell(value, column)
+        (self.spell(value.clone(), column), Some(value))
     }
 
     /// Mostly a constant that the column accepts.
@@ -97,17 +102,17 @@ impl Grammar<'_> {
         if fits || !is_huge && self.choices.percent(15) { value } else { self.usual(column) }
     }
 
-    /// Mostly, the value that a parent's first row has in that column.
-    fn parent_key(&mut self, ParentColumn { table, name }: ParentColumn) -> Option<Expr> {
-        let parent = self.schema.table(table).filter(|it| it.has_column(name))?;
-        // A bare name that the parent lacks could mean the outer table's, which old releases refuse.
-        let keys = parent.key_columns().into_iter().map(|key| Expr::Column(Some(table), key.name));
+    /// Mostly, the value that a table's first row has in a column.
+    pub(super) fn first_value(&mut self, table: Name, name: Name) -> Option<Expr> {
+        let found = self.schema.table(table).filter(|it| it.has_column(name))?;
+        // A bare name that this table lacks could mean the outer table's, which old releases refuse.
+        let keys = found.key_columns().into_iter().map(|key| Expr::Column(Some(table), key.name));
         let order = keys.map(|key| Ordering(key, "")).collect();
         let select =
             Select::of(vec![Expr::Column(None, name)], Some(Source::table(table, table)), None);
         let query =
             Query { order, limit: Some(Limit(Expr::integer(1), None)), ..select.into_query() };
-        (self.profile.allows(Feature::Subquery) && self.choices.percent(85))
+        (self.profile.allows(Feature::Subquery) && self.choices.percent(92))
             .then(|| Expr::subquery(query))
     }
 
@@ -166,7 +171,9 @@ impl Grammar<'_> {
             column.domain == Any || !column.is_typed && self.wants(Feature::MixedTypes, 5);
         let domains = [(8, Integer), (1, Real), (3, Text), (1, Blob), (1, Any)];
         let domain = if is_mixed { self.choices.weighted(&domains) } else { column.domain };
-        let number = self.choices.below(limit);
+        // Where values may repeat, a few are common, as a status is. Conditions on them then hold for some rows.
+        let is_skewed = !column.is_unique && !self.profile.is_solo && self.choices.percent(70);
+        let number = self.choices.below(if is_skewed { 3 } else { limit });
         match domain {
             Integer if self.choices.percent(5) => Value::Integer(-1 - number as i64),
             Integer => Value::Integer(number as i64),

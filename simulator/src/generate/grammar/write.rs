@@ -6,10 +6,9 @@ use super::query::{Shape, Usage};
 use super::scope::Relation;
 use super::{Grammar, Place, when};
 use crate::feature::Feature;
+use crate::generate::keys::Keys;
 use crate::generate::schema::{Column, Domain, Event, Key, Table};
-use crate::generate::tree::{
-    Assignment, Change, Expr, From, Limit, Ordering, Query, ResultColumn, Select, Source, Write,
-};
+use crate::generate::tree::{Assignment, Change, Expr, From, ResultColumn, Source, Write};
 use crate::value::Value;
 
 /// A table with more rows than this is no longer small enough to be filled in bulk at once.
@@ -66,8 +65,13 @@ impl<'a> Grammar<'a> {
             is_free && table.rows < self.profile.most_rows && !self.has_costly_trigger(table);
         let (one, many) = if self.profile.is_solo { (1, 3) } else { (2, 1) };
         let sweeps = when(is_free || !self.schema.has_triggers(table.name), many);
+        let inserts = match table.rows {
+            0 if is_free => 400,
+            rows if rows < self.profile.least_rows => 90,
+            _ => 30,
+        };
         let forms: [(usize, super::RuleFor<Rc<Table>, Write>); 11] = [
-            (if table.rows < self.profile.least_rows { 90 } else { 30 }, Self::insert),
+            (inserts, Self::insert),
             (
                 when(has_room, self.share(Feature::Bulk, if self.profile.is_solo { 1 } else { 5 })),
                 Self::bulk_insert,
@@ -127,6 +131,15 @@ impl<'a> Grammar<'a> {
             let rows = rows(table.rows);
             table.inserted += rows.saturating_sub(table.rows);
             table.rows = rows;
+        }
+    }
+
+    /// What a trigger will do can't be told as it is written.
+    pub(super) fn change_keys(&mut self, table: &Table, change: impl FnOnce(&mut Keys)) {
+        if self.place == Place::Statement
+            && let Some(table) = self.schema.table_mut(table.name)
+        {
+            change(&mut table.keys);
         }
     }
 
@@ -269,117 +282,6 @@ impl<'a> Grammar<'a> {
         }
     }
 
-    /// A condition that at most one row of the table meets.
-    pub(super) fn one_row(&mut self, table: &Table) -> Expr {
-        let key = table.key_columns();
-        let terms = Vec::from_iter(key.iter().map(|column| Expr::Column(None, column.name)));
-        let is_guessed = key.len() == 1 && (table.key == Key::Alias || self.choices.percent(50));
-        let sought = if is_guessed && !self.wants(Feature::Subquery, 30) {
-            // Keys that exist are mostly the low ones.
-            let low = self.choices.between(1, table.rows.max(3));
-            match key[0].domain {
-                Domain::Integer if !self.profile.is_solo || self.choices.percent(60) => {
-                    self.spell(Value::Integer(low as i64), &key[0])
-                }
-                _ => self.operand_for(&key[0]),
-            }
-        } else {
-            let direction = if self.choices.percent(30) { " DESC" } else { "" };
-            let order = terms.iter().map(|it| Ordering(it.clone(), direction)).collect();
-            let skipped = Expr::integer(self.choices.below(table.rows.clamp(1, 30)) / 2);
-            let limit = Some(Limit(Expr::integer(1), Some(("OFFSET", skipped))));
-            let select =
-                Select::of(terms.clone(), Some(Source::table(table.name, table.name)), None);
-            Expr::subquery(Query { order, limit, ..select.into_query() })
-        };
-        Expr::row(terms).with("=", sought)
-    }
-
-    /// Whether changing one of the table's rows can affect what happens to the next.
-    fn is_order_sensitive(&self, table: &Table) -> bool {
-        self.is_settled && (table.is_entangled || self.schema.has_triggers(table.name))
-    }
-
-    /// A table whose every row a trigger may change must get no trigger that writes.
-    fn note_sweep(&mut self, table: &Table) {
-        if let Some(table) = self.schema.table_mut(table.name) {
-            table.is_swept |= self.place == Place::Trigger;
-        }
-    }
-
-    /// The WHERE of a write to many rows. Triggers can multiply rows faster than any guess follows,
-    /// so once they may have, it counts the rows first.
-    fn many_rows(&mut self, table: &Table) -> Option<Expr> {
-        let most = 4 * self.profile.most_rows;
-        let may_be_many = self.place == Place::Statement
-            && self.schema.has_triggers(table.name)
-            && self.schema.tables.iter().any(|it| it.inserted > most)
-            && [Feature::Subquery, Feature::Grouping].iter().all(|it| self.profile.allows(*it));
-        let count = vec![Expr::call("count", [Expr::word("*")])];
-        let count = Select::of(count, Some(Source::table(table.name, table.name)), None);
-        let are_few = Expr::subquery(count.into_query()).with("<", Expr::integer(2 * most));
-        Expr::all(self.some_rows(table).into_iter().chain(may_be_many.then_some(are_few)))
-    }
-
-    fn some_rows(&mut self, table: &Table) -> Option<Expr> {
-        self.note_sweep(table);
-        // Each row may fire triggers that insert more, so the next such write has more to do.
-        let fired = when(self.schema.has_triggers(table.name), self.rows_of(table));
-        let is_avoided = self.is_order_sensitive(table) && self.choices.percent(85);
-        if table.key != Key::None
-            && (is_avoided || fired > 4 * self.profile.most_rows || self.has_costly_trigger(table))
-        {
-            return Some(self.one_row(table));
-        }
-        for name in &table.uses {
-            let (growth, fired) =
-                (if self.profile.is_solo { 8 } else { 2 }, fired.min(4 * self.profile.most_rows));
-            self.schema.table_mut(name).into_iter().for_each(|it| it.inserted += growth * fired);
-        }
-        if table.key == Key::None && (self.is_settled || fired > 4 * self.profile.most_rows) {
-            let column = self.choices.one_of(&table.columns);
-            return Some(Expr::Column(None, column.name).with("=", self.operand_for(&column)));
-        }
-        match table.key_columns()[..] {
-            [Column { name, domain: Domain::Integer, .. }]
-                if table.rows > 8 && self.choices.percent(50) =>
-            {
-                let (key, bound) =
-                    (Expr::Column(None, name), Expr::integer(self.choices.below(table.rows + 2)));
-                let spread = key.clone().with("%", self.count(2, 4)).with("=", Expr::integer(1));
-                let range = key.with(self.choices.one_of(&["<", ">"]), bound);
-                Some(self.choices.one_of(&[range, spread]))
-            }
-            _ if self.profile.is_solo && self.wants(Feature::Subquery, 12) => {
-                Some(self.against_other_rows(table))
-            }
-            _ => self.filter(if self.profile.is_solo { 60 } else { 80 }),
-        }
-    }
-
-    /// A condition on how a row stands to the others of its table, which the write is changing.
-    fn against_other_rows(&mut self, table: &Table) -> Expr {
-        let own = self.relations()[0].clone();
-        let other = Relation { alias: self.new_alias(), ..own.clone() };
-        let (tested, linked) =
-            (self.choices.one_of(&table.columns), self.choices.one_of(&table.columns));
-        self.note_term(&own.field(tested));
-        let operator = self.choices.one_of(&["<", ">", "<>", "=", "<="]);
-        let link = other.field(linked).expr.with(operator, own.field(linked).expr);
-        let name = self.choices.one_of(&["min", "max", "count", "total"]);
-        let total = Expr::call(name, [other.field(tested).expr]);
-        let rows =
-            Select::of(vec![total], Some(Source::table(table.name, other.alias)), Some(link));
-        let condition = own
-            .field(tested)
-            .expr
-            .with(self.comparison_operator(), Expr::subquery(rows.into_query()));
-        self.chance("lookup beside a subquery", 40)
-            .then(|| self.lookup())
-            .into_iter()
-            .fold(condition, |it, lookup| lookup.with("AND", it))
-    }
-
     /// Grows an UPDATE or a DELETE within the sight of its table's row.
     fn changing(
         &mut self,
@@ -402,7 +304,8 @@ impl<'a> Grammar<'a> {
         let mode = self.conflict_mode();
         self.changing((table, mode), |it| {
             let assignments = it.assignments(table, changes_key, true);
-            Change::Update { assignments, from: None, filter: Some(it.one_row(table)) }
+            let row = if changes_key { it.last_of_row(table) } else { it.one_row(table) };
+            Change::Update { assignments, from: None, filter: Some(row) }
         })
     }
 
@@ -493,6 +396,7 @@ impl<'a> Grammar<'a> {
             ),
             _ => own.with("||", Expr::text(format!("#{}", self.choices.below(100)))),
         };
+        self.change_keys(table, |keys| *keys = Keys::default());
         self.changing((table, ""), |it| {
             let mut assignments = vec![Assignment(vec![key.name], moved)];
             if it.choices.percent(40) && table.settable_columns().any(|it| !it.is_unique) {
@@ -508,18 +412,22 @@ impl<'a> Grammar<'a> {
             && self.schema.tables.iter().all(|it| !it.uses.contains(&table.name));
         if let Some(table) = self.schema.table_mut(table.name) {
             (table.rows, table.inserted) = (0, when(!is_sure, table.inserted));
+            table.keys = Keys::default();
         }
         Write::of("", Source::table(table.name, table.name), Change::Delete { filter: None })
     }
 
     fn delete_one(&mut self, table: &Rc<Table>) -> Write {
         self.grow(table, |rows| rows - usize::from(rows > 1 && rows <= 8));
-        self.changing((table, ""), |it| Change::Delete { filter: Some(it.one_row(table)) })
+        self.changing((table, ""), |it| Change::Delete { filter: Some(it.last_of_row(table)) })
     }
 
     fn delete_many(&mut self, table: &Rc<Table>) -> Write {
         let write = self.changing((table, ""), |it| Change::Delete { filter: it.many_rows(table) });
         let is_emptied = matches!(write.change, Change::Delete { filter: None });
+        if is_emptied {
+            self.change_keys(table, |keys| *keys = Keys::default());
+        }
         if self.place == Place::Statement {
             self.grow(table, |rows| if is_emptied { 0 } else { rows - rows.div_ceil(4) });
         }

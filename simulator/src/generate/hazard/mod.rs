@@ -21,7 +21,7 @@ use crate::feature::Feature;
 use crate::sql::NOISE_COLUMN;
 
 /// Every route costs each later look at the database some tables more.
-const MAX_ROUTES: usize = 3;
+const MAX_ROUTES: usize = 5;
 
 /// Writes one statement, and what must come before it.
 struct Builder<'a> {

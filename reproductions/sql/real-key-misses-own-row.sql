@@ -1,0 +1,7 @@
+-- A row that is its own parent is refused, if its key is in a REAL column.
+-- seen in: 3.40.1
+-- should give: no rows
+-- gives: error: FOREIGN KEY constraint failed
+PRAGMA foreign_keys = 1;
+CREATE TABLE t(b INTEGER PRIMARY KEY, a REAL REFERENCES t);
+INSERT INTO t VALUES (0, 0);
