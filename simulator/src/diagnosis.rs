@@ -12,6 +12,8 @@ pub(crate) enum Diagnosis<'a> {
     /// As the statement spells it, perhaps with its table.
     MissingColumn(&'a str),
     MissingWindow(&'a str),
+    /// The view reads itself, perhaps through others.
+    CircularView(&'a str),
     /// One that USING names, and that one side of the join lacks.
     UnsharedColumn(&'a str),
     DuplicateColumn(&'a str),
@@ -146,12 +148,14 @@ impl<'a> Diagnosis<'a> {
         let after = |phrase| message.split_once(phrase).map(|(_, rest)| rest);
         let column = || after("no such column: ").or(after(" has no column named "));
         let unshared = || Some(after("cannot join using column ")?.split_once(" - ")?.0);
+        let circular = || message.strip_prefix("view ")?.strip_suffix(" is circularly defined");
         let key = || after("foreign key mismatch - ")?.split_once(" referencing ");
         let is_other = || OTHER_SCHEMA.iter().any(|phrase| message.contains(phrase));
         (after("no such table: main.").map(Self::MissingStoredTable))
             .or_else(|| after("no such table: ").map(Self::MissingTable))
             .or_else(|| column().map(Self::MissingColumn))
             .or_else(|| after("no such window: ").map(Self::MissingWindow))
+            .or_else(|| circular().map(Self::CircularView))
             .or_else(|| unshared().map(Self::UnsharedColumn))
             .or_else(|| after("duplicate column name: ").map(Self::DuplicateColumn))
             .or_else(|| {

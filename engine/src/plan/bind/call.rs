@@ -163,7 +163,7 @@ impl Binder<'_> {
         self.survey.call(&call.name, function.dependency, bound.arguments.iter());
 
         let innermost = self.scopes.len() - 1;
-        let read = self.references[mark..].iter().map(|reference| self.origin_of(reference));
+        let read = self.references[mark..].iter().map(|reference| reference.scope);
         let has_rows = |&scope: &usize| self.scopes[scope].is_query || self.scopes[scope].is_target;
         let owner = read.filter(has_rows).max().unwrap_or(innermost);
         let scope = &mut self.scopes[owner];

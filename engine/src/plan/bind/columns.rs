@@ -6,6 +6,7 @@ use compact_str::{CompactString, format_compact};
 
 use super::lookup::Sought;
 use super::nested::Role;
+use super::scope::Alias;
 use super::table::{Found, NOTHING, ScopeTable};
 use super::{Binder, Typed};
 use crate::catalog::Catalog;
@@ -214,10 +215,15 @@ impl Binder<'_> {
                 ResultColumn::All => self.add_star(None, &mut headings)?,
                 ResultColumn::AllOf(table) => self.add_star(Some(table), &mut headings)?,
                 ResultColumn::Expr { expr, alias, text } => {
+                    let mark = self.references.len();
                     let heading = self.add_heading(expr, text, &mut headings)?;
                     self.name_heading(heading, expr, alias.as_ref(), naming)?;
                     if let Some(alias) = alias {
-                        aliases.push((alias.text.clone(), heading.value.clone()));
+                        aliases.push(Alias {
+                            name: alias.text.clone(),
+                            value: heading.value.clone(),
+                            references: mark..self.references.len(),
+                        });
                         truths.extend(self.truth_keyword(expr).map(|it| (alias.text.clone(), it)));
                     }
                 }

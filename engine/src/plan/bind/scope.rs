@@ -1,5 +1,7 @@
 //! Scopes, and the search for a column's name through them.
 
+use std::ops::Range;
+
 use compact_str::CompactString;
 use smallvec::SmallVec;
 
@@ -16,7 +18,7 @@ use crate::{Error, Result, Value};
 pub(super) struct Scope {
     pub tables: Vec<ScopeTable>,
     /// The result columns with AS, once they are bound.
-    pub aliases: Vec<(CompactString, Typed)>,
+    pub aliases: Vec<Alias>,
     /// Those that are just TRUE or FALSE, which after IS make a test of truth.
     pub truth_aliases: Vec<(CompactString, bool)>,
     pub aggregates: Vec<AggregateCall>,
@@ -39,6 +41,13 @@ pub(super) struct Scope {
     pub is_constant: bool,
     /// How many references there were when the scope opened.
     first_reference: usize,
+}
+
+pub(super) struct Alias {
+    pub name: CompactString,
+    pub value: Typed,
+    /// Which of the binder's references its expression made.
+    pub references: Range<usize>,
 }
 
 /// What becomes of an aggregate function in the clause being bound. SQLite has three ways to refuse.
@@ -120,8 +129,12 @@ impl Scope {
         })
     }
 
+    fn alias(&self, name: &Name) -> Option<&Alias> {
+        self.aliases.iter().find(|alias| name.is(&alias.name))
+    }
+
     fn find_alias(&self, name: &Name, is_innermost: bool) -> Result<Option<Typed>> {
-        let Some((alias, value)) = self.aliases.iter().find(|(alias, _)| name.is(alias)) else {
+        let Some(Alias { name: alias, value, .. }) = self.alias(name) else {
             return Ok(None);
         };
         if self.aggregate_use == AggregateUse::Forbidden && self.aggregate_in(&value.expr).is_some()
@@ -191,14 +204,19 @@ impl Binder<'_> {
         }
     }
 
-    /// The scope whose value is read. An alias is found in its own query, but may stand for an outer one's.
-    pub(super) fn origin_of(&self, reference: &Reference) -> usize {
-        let Reference { scope, register } = *reference;
-        if scope == 0 || register.is_none() || self.scopes[scope].aliases.is_empty() {
-            return scope;
+    /// An alias is found in its own query, but may stand for an outer one's values. This gives the
+    /// references from `mark` on to the scopes that the alias took them from.
+    fn trace_alias(&mut self, name: &ColumnName, scope: usize, expr: &Expr, mark: usize) {
+        let alias = self.scopes[scope].alias(&name.column);
+        let Some(alias) = alias.filter(|it| name.table.is_none() && it.value.expr == *expr) else {
+            return;
+        };
+        let (earlier, new) = self.references.split_at_mut(mark);
+        for made in &earlier[alias.references.clone()] {
+            for reference in new.iter_mut().filter(|it| it.register == made.register) {
+                reference.scope = reference.scope.min(made.scope);
+            }
         }
-        let earlier = self.references[self.scopes[scope].first_reference..].iter();
-        earlier.filter(|it| it.register == register).map(|it| it.scope).fold(scope, usize::min)
     }
 
     /// The registers of the open scopes that were read since there were `mark` references.
@@ -264,7 +282,11 @@ impl Binder<'_> {
             self.reach_depth(height)?;
             self.count_expansions(&name.column.text, size / 32)?;
         }
+        let mark = self.references.len();
         self.note_reference(scope, &value.expr);
+        if scope > 0 && self.references.len() > mark {
+            self.trace_alias(name, scope, &value.expr, mark);
+        }
         Ok(())
     }
 

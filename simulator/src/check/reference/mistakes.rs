@@ -13,8 +13,9 @@ use rusqlite::ffi::{SQLITE_DBCONFIG_ENABLE_FKEY, SQLITE_DBCONFIG_ENABLE_TRIGGER}
 use super::Reference;
 use super::row_order::without_placing;
 use crate::diagnosis::Diagnosis::{
-    self, AmbiguousColumn, AmbiguousUsing, DuplicateColumn, JoinedColumn, MisplacedAggregate,
-    MissingColumn, MissingStoredTable, MissingTable, MissingWindow, UnmatchedKey, UnsharedColumn,
+    self, AmbiguousColumn, AmbiguousUsing, CircularView, DuplicateColumn, JoinedColumn,
+    MisplacedAggregate, MissingColumn, MissingStoredTable, MissingTable, MissingWindow,
+    UnmatchedKey, UnsharedColumn,
 };
 use crate::diagnosis::is_bad_syntax;
 use crate::sql::{Token, TokenKind, quote_name, tokens};
@@ -248,12 +249,22 @@ impl Reference {
                         .any(|it| it[0].is("TO") && it[1].unquoted().eq_ignore_ascii_case(name))
             }
             MissingWindow(name) => {
-                // The message keeps the name's quotes.
-                let (words, is_it) = (Vec::from_iter(tokens(sql)), |word: &Token| {
-                    word.text.eq_ignore_ascii_case(name)
-                });
-                words.iter().any(is_it)
-                    && !words.windows(3).any(|it| is_it(&it[0]) && it[1].is("AS") && it[2].is("("))
+                let lacks_it = |sql: &str| {
+                    // The message keeps the name's quotes.
+                    let is_it = |word: &Token| word.text.eq_ignore_ascii_case(name);
+                    let words = Vec::from_iter(tokens(sql));
+                    let defines = |it: &[Token]| is_it(&it[0]) && it[1].is("AS") && it[2].is("(");
+                    words.iter().any(is_it) && !words.windows(3).any(defines)
+                };
+                lacks_it(sql) || self.views_read_by(sql).iter().any(|view| lacks_it(view))
+            }
+            CircularView(name) => {
+                let own = self.views_read_by(&quote_name(name)).into_iter().next();
+                own.is_some_and(|own| {
+                    let query =
+                        tokens(&own).find(|it| it.is("AS")).map_or("", |it| &own[it.start..]);
+                    [sql, query].iter().all(|sql| self.views_read_by(sql).contains(&own))
+                })
             }
             JoinedColumn(keyword) => is_stored(keyword),
             UnmatchedKey { child, .. } => {
