@@ -330,7 +330,7 @@ fn a_sound_statement_that_only_the_reference_refuses_is_inconclusive() {
         &["CREATE TABLE t(a)", UNREAD, "ALTER TABLE t RENAME TO f"][..],
         &[KEYS, "ALTER TABLE t DROP a"],
         &["CREATE TABLE t(b)", FOLDED, "ALTER TABLE t RENAME TO u"],
-        &["SELECT 0, max(0) OVER () GROUP BY 1"],
+        &["SELECT 0 AS z, max(0) OVER () GROUP BY z"],
         &[
             "CREATE TABLE t(a)",
             r"CREATE INDEX i ON t(CASE WHEN 0 THEN '' AND unistr('\') COLLATE BINARY = 0 END)",

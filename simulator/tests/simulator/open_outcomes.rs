@@ -362,3 +362,30 @@ fn an_orphan_that_the_reference_overlooks_is_inconclusive_only_where_none_may_be
             .is_some()
     );
 }
+
+#[test]
+fn a_failing_constant_may_go_unnoticed_only_by_a_query_without_rows() {
+    const QUERY: &str = "SELECT json_array_insert(u, json_pretty(x'') COLLATE NOCASE) FROM t";
+    let no_rows = instead(&["SELECT u FROM t WHERE 0"]);
+    let silent = answering_as(|it| it.shares_sqlite_bugs = false, QUERY, no_rows);
+    assert_quiet(&silent, &case(&[CREATE, QUERY]));
+    let failure = silent.replay(&case(&[CREATE, FILL, QUERY])).failure;
+    assert_eq!(failure.map(|it| it.check), Some(Check::Error));
+}
+
+#[test]
+fn any_view_of_a_circle_may_be_blamed_for_it_and_no_other() {
+    const QUERY: &str = "SELECT * FROM reader";
+    let case = case(&[
+        "CREATE VIEW one AS SELECT * FROM other",
+        "CREATE VIEW other AS SELECT * FROM one",
+        "CREATE VIEW apart AS SELECT * FROM apart",
+        "CREATE VIEW reader AS SELECT * FROM one",
+        QUERY,
+    ]);
+    let blaming = |message| failing(ErrorClass::Sql, message);
+    assert_quiet(&answering(QUERY, blaming("view other is circularly defined")), &case);
+    for message in ["view reader is circularly defined", "view apart is circularly defined"] {
+        assert_fires(Check::Error, Some(4), &case, QUERY, blaming(message));
+    }
+}

@@ -7,7 +7,7 @@ use crate::check::compare::outcome::{self, Observed};
 use crate::check::evaluation::may_be_skipped;
 use crate::check::replay::Mismatch;
 use crate::check::schedule::{Line, LineId};
-use crate::check::violation::{Problem, Shown, Violation};
+use crate::check::violation::Problem;
 use crate::diagnosis::{Diagnosis, blames_json};
 use crate::history::{Outcome, Record, Sql};
 use crate::sql::{
@@ -65,17 +65,8 @@ impl Judge<'_> {
                         || sql.pragma().is_some_and(|it| self.is_foreign(&it, line.target)))
             }
             Allowance::SkippedExpression => {
-                let Violation { problem, expected, actual, .. } = &mismatch.violation;
-                let is_early = match problem {
-                    Problem::ShouldHaveSucceeded => diagnosis == Some(Diagnosis::FailedExpression),
-                    Problem::ShouldHaveFailed => {
-                        sql.kind == Kind::Query
-                            && *actual == Shown::SUCCESS
-                            && expected.error().map(Diagnosis::of)
-                                == Some(Diagnosis::FailedExpression)
-                    }
-                    _ => false,
-                };
+                let is_early = diagnosis == Some(Diagnosis::FailedExpression)
+                    && mismatch.violation.problem == Problem::ShouldHaveSucceeded;
                 (class == Some(ErrorClass::Sql) || sql.kind == Kind::Query)
                     && may_be_skipped(self.schedule, sql, &mismatch.violation)
                     || is_early && self.reference.has_failing_constant(&sql.text)

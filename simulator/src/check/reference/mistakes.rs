@@ -7,6 +7,7 @@
 //! in both ways, as `a` and `t.a`.
 
 use std::ffi::c_int;
+use std::ops::Range;
 
 use rusqlite::ffi::{SQLITE_DBCONFIG_ENABLE_FKEY, SQLITE_DBCONFIG_ENABLE_TRIGGER};
 
@@ -130,17 +131,32 @@ impl Reference {
     /// Whether the SQL has a call on literals that fails by itself. One engine may work that out
     /// beforehand, where another finds no row to need it.
     pub fn has_failing_constant(&self, sql: &str) -> bool {
+        self.failing_constant(sql).is_some()
+    }
+
+    /// Whether a query has such calls, and with NULL in their places finds no row.
+    pub fn finds_no_row_for_constant(&self, sql: &str, params: &[Value]) -> bool {
+        let mut sound = sql.to_owned();
+        while let Some(call) = self.failing_constant(&sound) {
+            sound.replace_range(call, "NULL");
+        }
+        sound != sql && {
+            let answer = self.answer(&sound, params);
+            answer.error.is_none() && answer.result.rows.is_empty()
+        }
+    }
+
+    fn failing_constant(&self, sql: &str) -> Option<Range<usize>> {
         let words = Vec::from_iter(tokens(sql));
-        words.windows(2).enumerate().filter(|(_, it)| it[1].is("(")).any(|(at, call)| {
-            let Some(close) = words[at + 2..].iter().find(|it| it.depth <= call[1].depth) else {
-                return false;
-            };
-            let alone = format!("SELECT {}", &sql[call[0].start..close.span().end]);
-            tokens(&alone)
-                .skip(2)
-                .all(|it| !matches!(it.kind, TokenKind::Word | TokenKind::QuotedName))
+        words.windows(2).enumerate().filter(|(_, it)| it[1].is("(")).find_map(|(at, call)| {
+            let close = words[at + 2..].iter().find(|it| it.depth <= call[1].depth)?;
+            let span = call[0].start..close.span().end;
+            let alone = format!("SELECT {}", &sql[span.clone()]);
+            let is_name = |it: Token| matches!(it.kind, TokenKind::Word | TokenKind::QuotedName);
+            let fails = !tokens(&alone).skip(2).any(is_name)
                 && (self.answer(&alone, &[]).error)
-                    .is_some_and(|it| Diagnosis::of(&it) == Diagnosis::FailedExpression)
+                    .is_some_and(|it| Diagnosis::of(&it) == Diagnosis::FailedExpression);
+            fails.then_some(span)
         })
     }
 

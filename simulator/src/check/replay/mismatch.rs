@@ -29,7 +29,8 @@ impl Replay<'_> {
         let is_skipped = self.plan.tracks_openness
             && !is_early
             && self.notes.grants(Allowance::SkippedExpression)
-            && may_be_skipped(self.executor.schedule, sql, &violation);
+            && (may_be_skipped(self.executor.schedule, sql, &violation)
+                || self.fails_before_reading(sql, &violation));
         let openness = openness.or(is_skipped.then_some(Openness::Evaluation));
         let openness = openness.filter(|_| may_rest_on_rows(line, sql, &violation));
         let mut violation = self.blame(line, sql, violation).in_record(line.record);
@@ -42,9 +43,16 @@ impl Replay<'_> {
     fn fails_before_indexing(&self, sql: &Sql, violation: &Violation) -> bool {
         sql.kind == Kind::Define
             && is_about(&sql.text, "INDEX")
-            && violation.problem == Problem::ShouldHaveFailed
-            && violation.expected.error().map(Diagnosis::of) == Some(Diagnosis::FailedExpression)
+            && fails_only_in_reference(violation)
             && self.executor.reference.has_failing_constant(&sql.text)
+    }
+
+    /// Likewise a query, which has no row to need the constant.
+    fn fails_before_reading(&self, sql: &Sql, violation: &Violation) -> bool {
+        sql.kind == Kind::Query
+            && fails_only_in_reference(violation)
+            && violation.actual == Shown::SUCCESS
+            && self.executor.reference.finds_no_row_for_constant(&sql.text, &sql.params)
     }
 
     /// If only one side has found a foreign key broken: whether the reference's rows bear the target out.
@@ -91,4 +99,10 @@ fn may_rest_on_rows(line: &Line, sql: &Sql, violation: &Violation) -> bool {
             .error()
             .is_none_or(|it| matches!(it.class, Constraint | Full | Mismatch | Sql)),
     }
+}
+
+/// Whether an expression has failed in the reference, and the target has succeeded.
+fn fails_only_in_reference(violation: &Violation) -> bool {
+    violation.problem == Problem::ShouldHaveFailed
+        && violation.expected.error().map(Diagnosis::of) == Some(Diagnosis::FailedExpression)
 }
