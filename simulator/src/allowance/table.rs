@@ -77,6 +77,8 @@ allowances! {
         "An expression fails under one plan, and another has no need to evaluate it";
     MalformedJsonb "malformed-jsonb": Skip Statement, Without(SamePlans), Sqlite("json1.html#handling_of_malformed_jsonb"),
         "A JSON function refuses a blob that only looks like JSONB, or JSONB cast to text, where the reference makes something of it";
+    InvalidUtf16 "invalid-utf16": Accept Value, Without(SamePlans), Sqlite("invalidutf.html"),
+        "Text keeps half of a surrogate pair, which the reference joins with the next character";
     EqualValue "equal-value": Accept Value, Every, Sqlite("lang_select.html#removal_of_duplicate_rows_distinct_processing_"),
         "Of values that compare equal, such as 1 and 1.0, a rewritten form of a query keeps another, or DISTINCT or a compound that of another group";
     HalfReadQuery "half-read-query": Skip Statement, Every, Sqlite("isolation.html"),

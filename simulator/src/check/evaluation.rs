@@ -12,6 +12,9 @@ use crate::value::{ErrorClass, SqlError};
 /// From any of these words on, a statement only says which rows it is about.
 const CHOOSING: [&str; 4] = ["FROM", "WHERE", "LIMIT", "ON"];
 
+/// With any of these, a query may end before it has met all its rows.
+const CUTTING: [&str; 4] = ["LIMIT", "HAVING", "EXCEPT", "INTERSECT"];
+
 /// Whether one side of a violation is an expression's error, which the other may rightly have missed.
 /// What gives a result's or a written row's own values must be evaluated by every plan.
 pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, violation: &Violation) -> bool {
@@ -35,7 +38,19 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, violation: &Violati
     }
     // A trigger may work out all its rows first, or write each as it comes, and so meet another failure.
     let is_of_values = |class| matches!(class, ErrorClass::Constraint | ErrorClass::Mismatch);
-    if errors().any(|error| is_of_values(error.class)) && fires_failing_trigger(schedule, &words) {
+    if errors().any(|error| is_of_values(error.class))
+        && fires_trigger(schedule, &words, |trigger| trigger.iter().any(may_fail))
+    {
+        return true;
+    }
+    // A query in a trigger may end early as any other.
+    let cuts_failing =
+        |sql: &[Token]| sql.iter().any(may_fail) && sql.iter().any(|it| it.is_any(&CUTTING));
+    if sql.kind == Kind::Write
+        && fires_trigger(schedule, &words, |trigger| {
+            trigger.split(|it| it.is(";")).any(cuts_failing)
+        })
+    {
         return true;
     }
     // A constant in RETURNING may be worked out beforehand, though no row is written.
@@ -48,7 +63,7 @@ pub(super) fn may_be_skipped(schedule: &Schedule, sql: &Sql, violation: &Violati
     let rest = &words[words.iter().position(is_choosing).unwrap_or(words.len())..];
     let has_subquery =
         words.iter().any(|word| word.depth > 0 && (word.is("SELECT") || word.is("VALUES")));
-    let is_cut = words.iter().any(|word| word.is_any(&["LIMIT", "HAVING", "EXCEPT", "INTERSECT"]));
+    let is_cut = words.iter().any(|word| word.is_any(&CUTTING));
     let columns =
         words[..words.len() - rest.len()].windows(2).filter(|it| it[0].is_any(&[")", "AS"]));
     let aliases = Vec::from_iter(
@@ -109,9 +124,13 @@ fn compares_failing_row(sql: &Sql, words: &[Token]) -> bool {
     })
 }
 
-/// Whether a trigger with an expression that may fail can be reached from the tables that the words
-/// name: through other triggers, foreign keys, and the names that a table has had.
-fn fires_failing_trigger(schedule: &Schedule, words: &[Token]) -> bool {
+/// Whether such a trigger can be reached from the tables that the words name: through other
+/// triggers, foreign keys, and the names that a table has had.
+fn fires_trigger(
+    schedule: &Schedule,
+    words: &[Token],
+    is_sought: impl Fn(&[Token]) -> bool,
+) -> bool {
     let name = |word: &Token| word.unquoted().to_ascii_lowercase();
     let mut reached = BTreeSet::from_iter(words.iter().map(name));
     let mut unreached =
@@ -129,7 +148,7 @@ fn fires_failing_trigger(schedule: &Schedule, words: &[Token]) -> bool {
         };
         let Some(next) = unreached.iter().position(is_reached) else { return false };
         let definition = unreached.swap_remove(next);
-        if is_trigger(&definition) && definition.iter().any(may_fail) {
+        if is_trigger(&definition) && is_sought(&definition) {
             return true;
         }
         reached.extend(definition.iter().map(name));

@@ -328,9 +328,8 @@ impl HostFile {
                 Some(_) => &[],
             };
             if !landing.is_empty() {
-                let is_log = matches!(self.role, FileRole::Wal | FileRole::Journal);
-                if is_log && world.current().effects.logged_at.is_none() {
-                    world.copy_files();
+                if matches!(self.role, FileRole::Wal | FileRole::Journal) {
+                    world.before_log_write();
                 }
                 world.trace(&xxhash_rust::xxh3::xxh3_64(landing));
                 let mut inode = file.inode.borrow_mut();

@@ -111,7 +111,7 @@ pub(crate) struct World {
     pub fired: BTreeMap<FaultKind, u64>,
     /// Kept only if it starts as `Some`.
     pub io: Option<Vec<IoEvent>>,
-    /// The files as they were before each operation's first write to the WAL or journal. Kept only
+    /// The files as they were whenever an operation began to write to the WAL or journal. Kept only
     /// if it starts as `Some`.
     pub copies: Option<Vec<(Moment, Files)>>,
     /// Is told of each call, and of what it changes.
@@ -122,6 +122,8 @@ pub(crate) struct World {
     pub running: ConnectionId,
     /// Up to this tick nobody else is due, so the running task's calls needn't pause for their turn.
     pub free_until: Option<u64>,
+    /// The connection that last wrote to the WAL or journal.
+    last_logger: ConnectionId,
     activities: Vec<Activity>,
     /// The faults that last until healed.
     standing: Vec<Fault>,
@@ -184,6 +186,15 @@ impl World {
         if let Some(mut copies) = self.copies.take() {
             copies.push((self.stamp(), self.disk.files().collect()));
             self.copies = Some(copies);
+        }
+    }
+
+    /// Copies the files, unless the write just goes on with the last one. An operation that has rolled
+    /// a hot journal back may let a rival commit before its own turn.
+    fn before_log_write(&mut self) {
+        let last_logger = std::mem::replace(&mut self.last_logger, self.running);
+        if last_logger != self.running || self.current().effects.logged_at.is_none() {
+            self.copy_files();
         }
     }
 

@@ -2,7 +2,7 @@
 
 use simulator::case::{Action, Fault, FaultKind, JournalMode, Step, Synchronous};
 use simulator::target::{Capabilities, Engine};
-use simulator::{Allowance, Case, ErrorClass, Simulator};
+use simulator::{Allowance, Case, ErrorClass, Simulator, Value};
 
 use crate::checks::{CREATE, FILL, INSERT, SELECT};
 use crate::flawed::{
@@ -203,6 +203,20 @@ fn open_sql(allowance: Allowance) -> Option<Example> {
                 (answering_as(|it| it.shares_sqlite_bugs = false, sql, flaw), case(&[sql]))
             };
             Example { needed: refusing(MALFORMED), beside: refusing(SOUND) }
+        }
+        Allowance::InvalidUtf16 => {
+            const HALF: &str = "SELECT CAST(x'00d86100' AS TEXT)";
+            let giving = |text| {
+                let flaw = move |request: &Request| {
+                    let mut answer = request.obey()?;
+                    answer.rows[0][0] = Value::Text(Vec::from(text));
+                    Ok(answer)
+                };
+                answering_as(|it| it.shares_sqlite_bugs = false, HALF, flaw)
+            };
+            let case =
+                with(case(&[HALF]), |it| it.settings.pragmas.push("encoding=UTF16le".into()));
+            one_case(case, giving(b"\xED\xA0\x80a"), giving(b"\xED\xA0\x80b"))
         }
         Allowance::EqualValue => {
             const UNPLANNED: &str = "SELECT DISTINCT a FROM o WHERE CASE WHEN a THEN 1 END";

@@ -2,6 +2,7 @@
 
 pub(super) mod content;
 pub(super) mod outcome;
+mod surrogates;
 mod ties;
 
 use crate::value::{Row, Value};

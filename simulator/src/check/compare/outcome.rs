@@ -1,6 +1,6 @@
 //! Compares a statement's rows or error with the reference's.
 
-use super::{blank, drop_unused_sequences, ties};
+use super::{blank, drop_unused_sequences, surrogates, ties};
 use crate::allowance::Allowance;
 use crate::check::notes::Notes;
 use crate::check::reference::Answer;
@@ -97,7 +97,8 @@ fn rows(
     let is_ordered = sql::is_ordered(&sql.text);
     let mut pair = Pair { expected: result.rows, found: actual.rows.clone(), is_whole };
     let mut named = None;
-    let mut masks = masks(&result.columns, &computed, observed.dialect).into_iter();
+    let halves = pair.has_own_half_pair().then_some((Allowance::InvalidUtf16, Mask::HalfPairs));
+    let mut masks = masks(&result.columns, &computed, observed.dialect).into_iter().chain(halves);
     loop {
         if pair.are_equal() {
             return Ok(());
@@ -132,6 +133,7 @@ enum Mask {
     SchemaText(usize, Dialect),
     UnusedSequences,
     WholeReals(usize),
+    HalfPairs,
 }
 
 fn masks(columns: &[String], computed: &[usize], dialect: Dialect) -> Vec<(Allowance, Mask)> {
@@ -177,6 +179,12 @@ impl Pair {
             && without(&sorted(&self.found), &sorted(&self.expected)).is_empty()
     }
 
+    /// Whether the target has given text with half a surrogate pair, and the reference hasn't.
+    fn has_own_half_pair(&self) -> bool {
+        let halves = self.found.iter().flatten().filter(|it| surrogates::joined(it).is_some());
+        halves.take(1).any(|half| !self.expected.iter().flatten().any(|it| it == half))
+    }
+
     fn apply(&mut self, mask: Mask) {
         let whole_reals = |column: usize| {
             let reals = self.expected.iter().filter_map(|row| match row.get(column)? {
@@ -195,6 +203,13 @@ impl Pair {
                     blank(rows, column);
                 }
                 Mask::UnusedSequences => drop_unused_sequences(rows),
+                Mask::HalfPairs => {
+                    for value in rows.iter_mut().flatten() {
+                        if let Some(joined) = surrogates::joined(value) {
+                            *value = joined;
+                        }
+                    }
+                }
                 Mask::WholeReals(column) => {
                     for value in rows.iter_mut().filter_map(|row| row.get_mut(column)) {
                         if let Some(integer) = value.as_integer().filter(|it| reals.contains(it)) {
