@@ -97,8 +97,8 @@ pub(super) fn differs_in_equal_values(
         && words.any(|word| CHOOSING.iter().any(|it| word.is(it)))
 }
 
-/// Whether a window's sum is a real where, added up afresh for each row, it is the equal integer,
-/// or whether it has had to take an infinity away again.
+/// Whether a window's sum is a real where, added up afresh for each row, it is an integer that
+/// rounds to it, or whether it has had to take an infinity away again.
 pub(super) fn differs_in_window_sum(
     schedule: &Schedule,
     queries: &[&Sql],
@@ -114,5 +114,10 @@ pub(super) fn differs_in_window_sum(
     let is_infinite = |it: &Value| matches!(it, Value::Real(real) if real.is_infinite());
     let has_infinity = afresh.iter().flatten().any(is_infinite) && afresh.len() == sliding.len();
     let mut texts = queries.iter().map(|it| &*it.text).chain(schedule.definitions.iter().copied());
-    (has_infinity || has_integers_for_reals(afresh, sliding)) && texts.any(slides)
+    let round = |it: &Value| {
+        it.as_integer().map_or_else(|| it.clone(), |it| Value::Integer(it as f64 as i64))
+    };
+    let [afresh, sliding] = [afresh, sliding]
+        .map(|rows| Vec::from_iter(rows.iter().map(|row| row.iter().map(round).collect())));
+    (has_infinity || has_integers_for_reals(&afresh, &sliding)) && texts.any(slides)
 }

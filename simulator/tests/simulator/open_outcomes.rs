@@ -389,3 +389,14 @@ fn any_view_of_a_circle_may_be_blamed_for_it_and_no_other() {
         assert_fires(Check::Error, Some(4), &case, QUERY, blaming(message));
     }
 }
+
+#[test]
+fn the_records_of_a_new_table_are_as_open_as_its_rows() {
+    let verdict = Simulator::new(Engine::default()).replay(&case(&[
+        "PRAGMA unstable_capture_data_changes_conn('full')",
+        "CREATE TABLE t AS SELECT 0",
+        "CREATE TABLE u AS SELECT * FROM json_tree('') JOIN t ON 0 RIGHT JOIN jsonb_tree(0)",
+    ]));
+    assert_eq!(verdict.failure, None);
+    assert!(verdict.inconclusive.is_some_and(|it| it.contains("turso_cdc")));
+}

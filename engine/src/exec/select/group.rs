@@ -162,7 +162,7 @@ impl CallState {
         })
     }
 
-    pub(super) fn finish(&mut self, context: &Context<'_>) -> Result<Value> {
+    pub(super) fn finish(&mut self, call: &AggregateCall, context: &Context<'_>) -> Result<Value> {
         if let Some(sorter) = &mut self.sorter {
             while let Some(arguments) = sorter.next_record(context.scratch_io())? {
                 let arguments = record::decode(arguments)?;
@@ -171,8 +171,20 @@ impl CallState {
                 })?;
             }
         }
-        context.allowance.length_limit().admit(self.accumulator.finish()?)
+        admit_result(call, self.accumulator.finish()?, context)
     }
+}
+
+/// An aggregate's result is taken as any function's, but `min` and `max` pass a value on as it is.
+pub(super) fn admit_result(
+    call: &AggregateCall,
+    mut result: Value,
+    context: &Context<'_>,
+) -> Result<Value> {
+    if matches!(result, Value::Text(_)) && !call.is_extreme() {
+        context.schema.encoding().take_result(&mut result);
+    }
+    context.allowance.length_limit().admit(result)
 }
 
 impl GroupRun {
@@ -261,7 +273,7 @@ impl Rows for GroupRun {
             State::Over
         };
         for (state, call) in self.calls.iter_mut().zip(&self.plan.calls) {
-            frame[call.result] = state.finish(context)?;
+            frame[call.result] = state.finish(call, context)?;
         }
         self.swap_bare(frame);
         Ok(true)

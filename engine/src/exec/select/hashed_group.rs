@@ -91,7 +91,7 @@ impl Totals {
             .zip(self.bare.drain(..))
             .for_each(|(&register, value)| frame[register] = value);
         for (state, call) in self.calls.iter_mut().zip(&plan.calls) {
-            frame[call.result] = state.finish(context)?;
+            frame[call.result] = state.finish(call, context)?;
         }
         Ok(())
     }

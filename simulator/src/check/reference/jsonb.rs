@@ -16,14 +16,21 @@ fn is_malformed(value: &str) -> String {
 impl Reference {
     /// Whether one is in the statement, or in the rows or definitions of what it reads and writes.
     pub fn meets_malformed_jsonb(&self, sql: &str, params: &[Value]) -> bool {
+        let makes_blobs =
+            Vec::from_iter(tokens(sql)).windows(2).any(|it| it[0].is("AS") && it[1].is("BLOB"));
         let finds = |value: &str, from: &str, params: &[Value]| {
-            let ask = format!("SELECT 1 {from} WHERE {} LIMIT 1", is_malformed(value));
+            let (as_it_is, as_blob) =
+                (is_malformed(value), is_malformed(&format!("CAST({value} AS BLOB)")));
+            let ask =
+                format!("SELECT 1 {from} WHERE {as_it_is} OR {makes_blobs} AND {as_blob} LIMIT 1");
             self.ask(&ask, params).is_ok_and(|rows| !rows.is_empty())
         };
         let is_in_text = |sql: &str| {
             let words = Vec::from_iter(tokens(sql));
+            let may_be_one =
+                |kind| kind == TokenKind::Blob || makes_blobs && kind == TokenKind::String;
             words.windows(3).any(|it| it[0].is("CAST") && it[2].text.starts_with("jsonb"))
-                || words.iter().any(|it| it.kind == TokenKind::Blob && finds(it.text, "", &[]))
+                || words.iter().any(|it| may_be_one(it.kind) && finds(it.text, "", &[]))
         };
         let footprint = self.footprint(sql);
         let stored = self.objects("lower(tbl_name), sql", "sql NOTNULL");

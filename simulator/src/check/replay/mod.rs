@@ -268,7 +268,7 @@ impl<'a> Replay<'a> {
             }
             _ => return None,
         };
-        if sql.kind == Kind::Write {
+        if sql.kind == Kind::Write || source_query(sql).is_some() {
             footprint.writes.extend(line.session.log.as_ref().map(|log| log.to_ascii_lowercase()));
         }
         Some(footprint)
@@ -339,11 +339,16 @@ impl<'a> Replay<'a> {
     }
 }
 
+/// Where the query of a CREATE TABLE AS begins.
+fn source_query(sql: &Sql) -> Option<usize> {
+    let is_table = sql.begins_with("CREATE") && is_about(&sql.text, "TABLE");
+    let mut words = is_table.then(|| tokens(&sql.text))?;
+    words.find(|it| it.depth == 0 && it.is("AS")).map(|it| it.span().end)
+}
+
 /// A CREATE TABLE AS that makes the same table, and evaluates nothing.
 fn without_rows(sql: &Sql) -> Option<Sql> {
-    let is_table = sql.begins_with("CREATE") && is_about(&sql.text, "TABLE");
-    let keyword = tokens(&sql.text).find(|it| is_table && it.depth == 0 && it.is("AS"))?;
-    let (head, query) = sql.text.split_at(keyword.span().end);
+    let (head, query) = sql.text.split_at(source_query(sql)?);
     let query = query.trim_end().trim_end_matches(';');
     Some(Sql::new(&format!("{head} SELECT * FROM ({query}\n) LIMIT 0"), &sql.params))
 }

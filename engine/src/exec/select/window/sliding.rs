@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::bounds::Span;
 use super::partition::Reader;
+use crate::exec::select::group::admit_result;
 use crate::function::{Accumulator, Aggregate};
 use crate::plan::Expr;
 use crate::plan::node::AggregateCall;
@@ -68,7 +69,7 @@ impl Sliding {
         let value = match (self.last.take(), &mut self.method) {
             (Some(last), _) => last,
             (None, Method::Running(accumulator)) => {
-                rows.context.allowance.length_limit().admit(accumulator.peek()?)?
+                admit_result(call, accumulator.peek()?, rows.context)?
             }
             (None, Method::Candidates(best)) => best.front().map_or(Value::Null, |it| it.1.clone()),
             (None, Method::Listed(taken)) => over(call, number, taken.iter().copied(), rows)?,
@@ -139,5 +140,5 @@ fn over(
     for row in frame {
         rows.with_arguments(row, number, |arguments| accumulator.step(arguments))?;
     }
-    rows.context.allowance.length_limit().admit(accumulator.finish()?)
+    admit_result(call, accumulator.finish()?, rows.context)
 }
