@@ -1,6 +1,7 @@
 //! Puts the rows of a statement's subqueries in a given order, by editing its text.
 //!
-//! No order of a table's rows moves one arm of a compound past another, or one group past the next.
+//! No order of a table's rows moves one arm of a compound past another, one group past the next, or
+//! the unmatched rows of a RIGHT JOIN before the others.
 //!
 //! The reference also has two bugs to be kept from, which a query that is read as a table is free of.
 //! A compound that is sorted with a COLLATE loses the collations that its columns have from
@@ -57,6 +58,9 @@ pub(super) fn sorted_within(sql: &str, terms: &str) -> String {
             }
             (None, None) if is_table && (is_compound || find(&["GROUP", "DISTINCT"]).is_some()) => {
                 vec![(end, format!(") ORDER BY {terms} LIMIT -1"))]
+            }
+            (None, Some(limit)) if is_table && find(&["RIGHT", "FULL"]).is_some() => {
+                vec![(inside[limit].start, format!(") ORDER BY {terms} "))]
             }
             _ => continue,
         };
