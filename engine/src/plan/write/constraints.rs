@@ -185,7 +185,6 @@ impl Planner<'_> {
         clauses: &[Clause<'_>],
         constraints: &mut Constraints,
     ) -> Result<()> {
-        let mut planned_clauses = Vec::new();
         for key in key_order(writing, clauses) {
             if let UniqueKey::Index(position) = key {
                 constraints.checks.push(Check::Entry(position));
@@ -199,16 +198,11 @@ impl Planner<'_> {
                 Some(clause) if clauses[clause].upsert.assignments.is_empty() => {
                     Resolution::Refuse(Conflict::Ignore)
                 }
+                // As in SQLite, each key has a copy, whose subqueries are worked out by themselves.
                 Some(clause) => {
-                    if !planned_clauses.contains(&clause) {
-                        planned_clauses.push(clause);
-                        let update =
-                            self.do_update(&clauses[clause], writing.table, writing.slots)?;
-                        constraints.upserts.push(update);
-                    }
-                    Resolution::Update(
-                        planned_clauses.iter().take_while(|&&it| it != clause).count(),
-                    )
+                    let update = self.do_update(&clauses[clause], writing.table, writing.slots)?;
+                    constraints.upserts.push(update);
+                    Resolution::Update(constraints.upserts.len() - 1)
                 }
                 None => self.declared_resolution(writing, key, constraints)?,
             };
