@@ -16,9 +16,10 @@ const MAX_SEARCHED_VIEWS: usize = 16;
 
 struct Search<'a> {
     catalog: Catalog<'a>,
-    /// The names of the common tables in scope.
-    common: Vec<&'a str>,
-    /// The views that have been searched. Each is searched once, and only so many are.
+    /// The common tables in scope, each with its query until that has been searched.
+    common: Vec<(&'a str, Option<&'a Select>)>,
+    /// The views that have been searched, and an empty name for each common table. Each is searched
+    /// once, and only so many are.
     views: Vec<&'a str>,
 }
 
@@ -27,7 +28,10 @@ impl Binder<'_> {
     pub(super) fn missing_table(&self, select: &Select, clauses: &[Rc<[Entry]>]) -> Option<Error> {
         let mut search = Search {
             catalog: self.environment.catalog,
-            common: clauses.iter().flat_map(|clause| clause.iter().map(Entry::name)).collect(),
+            common: clauses
+                .iter()
+                .flat_map(|clause| clause.iter().map(|it| (it.name(), None)))
+                .collect(),
             views: Vec::new(),
         };
         search.select(select)
@@ -37,7 +41,9 @@ impl Binder<'_> {
 impl<'a> Search<'a> {
     fn select(&mut self, select: &'a Select) -> Option<Error> {
         let outside = self.common.len();
-        self.common.extend(select.with.iter().map(|table| table.name.text.as_str()));
+        self.common.extend(
+            select.with.iter().map(|table| (table.name.text.as_str(), Some(&*table.select))),
+        );
         let mut cores = select.compounds.iter().rev().map(|term| &term.1).chain([&select.first]);
         let limit =
             select.limit.iter().flat_map(|limit| [&limit.count].into_iter().chain(&limit.offset));
@@ -65,11 +71,11 @@ impl<'a> Search<'a> {
     fn terms(&mut self, terms: &'a [FromTerm]) -> Option<Error> {
         terms.iter().find_map(|term| match &term.source {
             TableSource::Table { name, .. } => {
-                let is_bare = name.schema.is_none();
-                let is_common = is_bare && self.common.iter().any(|common| name.name.is(common));
-
+                let common = self.common.iter().rposition(|common| name.name.is(common.0));
+                if let Some(position) = common.filter(|_| name.schema.is_none()) {
+                    return self.common_table(position);
+                }
                 match self.catalog.find_relation(name) {
-                    _ if is_common => None,
                     None if is_table_function(&name.name.text) => None,
                     None => Some(self.catalog.missing(name)),
                     Some(Relation::View(view)) => self.view(view),
@@ -80,6 +86,15 @@ impl<'a> Search<'a> {
             TableSource::Join(terms) => self.terms(terms),
             TableSource::Function { .. } => None,
         })
+    }
+
+    fn common_table(&mut self, position: usize) -> Option<Error> {
+        let select = self.common[position].1.take()?;
+        if self.views.len() == MAX_SEARCHED_VIEWS {
+            return None;
+        }
+        self.views.push("");
+        self.select(select)
     }
 
     fn view(&mut self, view: &'a View) -> Option<Error> {

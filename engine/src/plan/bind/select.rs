@@ -136,12 +136,7 @@ impl Binder<'_> {
             bound
         });
         bound.map_err(|error| {
-            // One that a common table lacks was met first.
-            let is_indirect = !select.with.is_empty();
-            outermost
-                .filter(|_| !is_indirect)
-                .and_then(|clauses| self.missing_table(select, &clauses))
-                .unwrap_or(error)
+            outermost.and_then(|clauses| self.missing_table(select, &clauses)).unwrap_or(error)
         })
     }
 
