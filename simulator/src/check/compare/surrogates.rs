@@ -7,7 +7,10 @@ use crate::value::Value;
 /// What SQLite makes of such text. None for any other value.
 pub(super) fn joined(value: &Value) -> Option<Value> {
     let Value::Text(text) = value else { return None };
-    let mut units = code_units(text).filter(|_| value.as_str().is_none())?;
+    if str::from_utf8(text).is_ok() {
+        return None;
+    }
+    let mut units = code_units(text)?;
     let mut rest = units.iter_mut();
     while let Some(half) = rest.find(|unit| (0xD800..0xE000).contains(*unit)) {
         let next = rest.next()?;
