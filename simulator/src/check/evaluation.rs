@@ -6,7 +6,7 @@ use super::schedule::Schedule;
 use super::violation::{Shown, Violation};
 use crate::diagnosis::{Diagnosis, names_nothing};
 use crate::history::Sql;
-use crate::sql::{Kind, Token, TokenKind, tokens};
+use crate::sql::{Kind, Token, TokenKind, is_about, tokens};
 use crate::value::{ErrorClass, SqlError};
 
 /// From any of these words on, a statement only says which rows it is about.
@@ -133,12 +133,13 @@ fn fires_trigger(
 ) -> bool {
     let name = |word: &Token| word.unquoted().to_ascii_lowercase();
     let mut reached = BTreeSet::from_iter(words.iter().map(name));
-    let mut unreached =
-        Vec::from_iter(schedule.definitions.iter().map(|it| Vec::from_iter(tokens(it))));
+    let mut unreached = Vec::from_iter(
+        schedule.definitions.iter().map(|it| (is_about(it, "TRIGGER"), Vec::from_iter(tokens(it)))),
+    );
     loop {
-        let is_reached = |definition: &Vec<Token>| {
+        let is_reached = |(is_trigger, definition): &(bool, Vec<Token>)| {
             let is_rename = definition.windows(2).any(|it| it[0].is("RENAME") && it[1].is("TO"));
-            let leads: &[&str] = match is_trigger(definition) {
+            let leads: &[&str] = match is_trigger {
                 true => &["ON", "."],
                 false if is_rename => &["TABLE", ".", "TO"],
                 false => &["REFERENCES"],
@@ -147,16 +148,12 @@ fn fires_trigger(
             head.any(|it| it[0].is_any(leads) && reached.contains(&name(&it[1])))
         };
         let Some(next) = unreached.iter().position(is_reached) else { return false };
-        let definition = unreached.swap_remove(next);
-        if is_trigger(&definition) && is_sought(&definition) {
+        let (is_trigger, definition) = unreached.swap_remove(next);
+        if is_trigger && is_sought(&definition) {
             return true;
         }
         reached.extend(definition.iter().map(name));
     }
-}
-
-fn is_trigger(definition: &[Token]) -> bool {
-    definition.iter().take(3).any(|it| it.is("TRIGGER"))
 }
 
 fn may_fail(word: &Token) -> bool {

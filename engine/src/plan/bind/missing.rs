@@ -12,15 +12,16 @@ use crate::catalog::{Catalog, Relation, View, is_table_function};
 use crate::sql::ast::{Expr, FromTerm, ResultColumn, Select, SelectCore, TableSource};
 
 /// Keeps the search's depth, and so its stack, small. Beyond it, the error that was met first stands.
-const MAX_SEARCHED_VIEWS: usize = 16;
+const MAX_SEARCHED_QUERIES: usize = 16;
 
 struct Search<'a> {
     catalog: Catalog<'a>,
     /// The common tables in scope, each with its query until that has been searched.
     common: Vec<(&'a str, Option<&'a Select>)>,
-    /// The views that have been searched, and an empty name for each common table. Each is searched
-    /// once, and only so many are.
+    /// The views that have been searched. Each is searched once.
     views: Vec<&'a str>,
+    /// How many more views and common tables may be searched.
+    queries_left: usize,
 }
 
 impl Binder<'_> {
@@ -33,6 +34,7 @@ impl Binder<'_> {
                 .flat_map(|clause| clause.iter().map(|it| (it.name(), None)))
                 .collect(),
             views: Vec::new(),
+            queries_left: MAX_SEARCHED_QUERIES,
         };
         search.select(select)
     }
@@ -90,17 +92,15 @@ impl<'a> Search<'a> {
 
     fn common_table(&mut self, position: usize) -> Option<Error> {
         let select = self.common[position].1.take()?;
-        if self.views.len() == MAX_SEARCHED_VIEWS {
-            return None;
-        }
-        self.views.push("");
+        self.queries_left = self.queries_left.checked_sub(1)?;
         self.select(select)
     }
 
     fn view(&mut self, view: &'a View) -> Option<Error> {
-        if self.views.len() == MAX_SEARCHED_VIEWS || self.views.contains(&view.name.as_str()) {
+        if self.views.contains(&view.name.as_str()) {
             return None;
         }
+        self.queries_left = self.queries_left.checked_sub(1)?;
         self.views.push(&view.name);
         let common = std::mem::take(&mut self.common);
         let outside = self.catalog;
