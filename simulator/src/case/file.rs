@@ -136,7 +136,7 @@ fn parse_json(text: &str) -> Result<SavedCase, Flaw> {
     let flaw = |error| Flaw::of_json(text, &error);
     let at_field =
         |name: &str, message| Flaw::new(text.find(&format!("\"{name}\"")).unwrap_or(0), message);
-    let InPlace(Header { format }) = serde_json::from_str(text).map_err(flaw)?;
+    let InPlace(Header { format }) = serde_json::from_slice(text.as_bytes()).map_err(flaw)?;
     if !(1..=u64::from(FORMAT)).contains(&format) {
         let advice = if format == 0 { "" } else { ": it needs a newer Shakedown" };
         let message =
@@ -144,7 +144,7 @@ fn parse_json(text: &str) -> Result<SavedCase, Flaw> {
         return Err(at_field("format", message));
     }
     let CaseFields { note, plant, check, seed, mut settings, steps, application, .. } =
-        serde_json::from_str(text).map_err(flaw)?;
+        serde_json::from_slice(text.as_bytes()).map_err(flaw)?;
     validate(&settings).map_err(|(name, message)| at_field(name, message))?;
     settings.application = application;
     let steps: Vec<Step> = steps.into_iter().map(|step| step.0.0).collect();

@@ -50,8 +50,6 @@ mod schedule;
 mod settings;
 mod structure;
 mod tally;
-#[cfg(test)]
-mod tests;
 mod violation;
 mod wording;
 

@@ -1,11 +1,11 @@
-//! Real SQLite behind a function that may run, change or make up each statement's answer.
+//! Real SQLite, or the engine, behind a function that may run, change or make up each statement's answer.
 
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 use std::vec;
 
 use simulator::case::{Action, Settings, Step};
-use simulator::target::{Capabilities, Connection, Database, Sqlite, Statement};
+use simulator::target::{Capabilities, Connection, Database, Engine, Sqlite, Statement};
 use simulator::{Case, ErrorClass, Host, Row, Simulator, SqlError, Target, Value};
 
 /// A statement's column names and rows.
@@ -55,7 +55,12 @@ type Flaw = Rc<dyn Fn(&Request) -> Outcome>;
 
 /// A simulator whose target answers each statement as `flaw` does.
 pub fn flawed(flaw: impl Fn(&Request) -> Outcome + 'static) -> Simulator {
-    Simulator::new(Flawed { flaw: Rc::new(flaw), only: None, claims: |_| () })
+    Simulator::new(Flawed::new(Sqlite::bundled(), flaw))
+}
+
+/// The same in front of the engine, for what SQLite doesn't have.
+pub fn flawed_engine(flaw: impl Fn(&Request) -> Outcome + 'static) -> Simulator {
+    Simulator::new(Flawed::new(Engine::default(), flaw))
 }
 
 /// The same target without a flaw.
@@ -78,7 +83,7 @@ pub fn answering_as(
     sql: &'static str,
     flaw: impl Fn(&Request) -> Outcome + 'static,
 ) -> Simulator {
-    Simulator::new(Flawed { flaw: Rc::new(flaw), only: Some(sql), claims })
+    Simulator::new(Flawed { only: Some(sql), claims, ..Flawed::new(Sqlite::bundled(), flaw) })
 }
 
 pub fn instead(statements: &'static [&'static str]) -> impl Fn(&Request) -> Outcome {
@@ -111,10 +116,17 @@ pub fn case(lines: &[&str]) -> Case {
 
 #[derive(Clone)]
 struct Flawed {
+    inner: Rc<dyn Target>,
     flaw: Flaw,
     /// The one statement that has the flaw, unless all do.
     only: Option<&'static str>,
     claims: fn(&mut Capabilities),
+}
+
+impl Flawed {
+    fn new(inner: impl Target + 'static, flaw: impl Fn(&Request) -> Outcome + 'static) -> Self {
+        Self { inner: Rc::new(inner), flaw: Rc::new(flaw), only: None, claims: |_| () }
+    }
 }
 
 struct Shared {
@@ -144,11 +156,11 @@ struct FlawedStatement<'a> {
 
 impl Target for Flawed {
     fn name(&self) -> String {
-        "flawed SQLite".to_owned()
+        format!("flawed {}", self.inner.name())
     }
 
     fn capabilities(&self) -> Capabilities {
-        let mut capabilities = Sqlite::bundled().capabilities();
+        let mut capabilities = self.inner.capabilities();
         capabilities.registered_functions = false;
         (self.claims)(&mut capabilities);
         capabilities
@@ -157,7 +169,7 @@ impl Target for Flawed {
     fn open(&self, host: Host, path: &str) -> Result<Box<dyn Database>, SqlError> {
         let nobody: Weak<dyn Connection> = Weak::<FlawedConnection>::new();
         let shared = Rc::new(Shared { target: self.clone(), host, first: nobody.into() });
-        Ok(Box::new(FlawedDatabase { inner: Sqlite::bundled().open(host, path)?, shared }))
+        Ok(Box::new(FlawedDatabase { inner: self.inner.open(host, path)?, shared }))
     }
 }
 

@@ -3,6 +3,7 @@
 mod allowances;
 mod campaign;
 mod cases;
+mod change_log;
 mod checks;
 mod cli;
 mod corpus;

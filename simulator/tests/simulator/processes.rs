@@ -2,13 +2,16 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use simulator::case::{Action, Call, Fault, FaultKind, JournalMode, Pace, SavedCase, Step, Timing};
+use simulator::case::{
+    Action, Call, Fault, FaultKind, JournalMode, Pace, ProcessId, SavedCase, Step, Timing,
+};
 use simulator::target::{Capabilities, Database, Engine, Mixed, Sqlite};
 use simulator::{
-    Budget, Case, Check, ErrorClass, Feature, Host, Recipe, Simulator, SqlError, Target, Value,
-    Verdict,
+    Allowance, Budget, Case, Check, ErrorClass, Feature, Host, Recipe, Simulator, SqlError, Target,
+    Value, Verdict,
 };
 
 use crate::allowances::with;
@@ -230,6 +233,39 @@ fn only_a_target_that_claims_them_gets_processes_and_never_with_a_lossy_sync() {
     assert!(!cases(&alone).iter().any(is_shared));
     let verdict = alone.replay(&apart(&[CREATE, "1: SELECT * FROM t"]));
     assert!(verdict.failure.is_none() && verdict.inconclusive.unwrap().contains("ran in one"));
+}
+
+/// It claims to be both engines, and runs SQLite in the engine's processes too.
+struct Impostor;
+
+impl Target for Impostor {
+    fn name(&self) -> String {
+        "SQLite beside itself".to_owned()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Mixed::new(Engine::default(), Sqlite::bundled()).capabilities()
+    }
+
+    fn open(&self, host: Host, path: &str) -> Result<Box<dyn Database>, SqlError> {
+        Engine::default().open(host, path)
+    }
+
+    fn part(&self, _: ProcessId) -> Option<Rc<dyn Target>> {
+        Some(Rc::new(Sqlite::bundled()))
+    }
+}
+
+#[test]
+fn what_sqlite_is_allowed_does_not_excuse_the_engine_beside_it() {
+    let lines = ["CREATE TABLE o (a)", "1: ALTER TABLE o RENAME TO r", "REINDEX o"];
+    let in_processes = |it: [ProcessId; 2]| {
+        with(case(&lines), |case| case.settings.processes = it.to_vec().into())
+    };
+    let of_sqlite = assert_quiet(&Simulator::new(Impostor), &in_processes([1, 3]));
+    assert!(of_sqlite.allowed.contains_key(&Allowance::StaleSchema));
+    let of_engine = Simulator::new(Impostor).replay(&in_processes([0, 3]));
+    assert_eq!(of_engine.failure.unwrap().step, Some(2));
 }
 
 #[test]

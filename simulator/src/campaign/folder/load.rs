@@ -15,9 +15,9 @@ impl Folder {
         let manifest = Manifest::read(&self.path).ok().flatten().unwrap_or_default();
         let path = self.path.join(manifest.summary());
         let unreadable = |cause: &dyn Display| Error::Input(format!("{}: {cause}", path.display()));
-        let text = fs::read_to_string(&path).map_err(|cause| unreadable(&cause))?;
+        let bytes = fs::read(&path).map_err(|cause| unreadable(&cause))?;
         let mut summary: Summary =
-            serde_json::from_str(&text).map_err(|cause| unreadable(&cause))?;
+            serde_json::from_slice(&bytes).map_err(|cause| unreadable(&cause))?;
         let Some(plan) = &summary.plan else {
             return Err(unreadable(&"this is not the summary of a campaign"));
         };

@@ -38,8 +38,8 @@ pub(crate) fn serve() -> io::Result<()> {
         libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
     }
     let mut server = Server { beacon, watchdog: Watchdog::start(beacon)?, simulator: None };
-    for line in BufReader::new(&channel).lines() {
-        let request = serde_json::from_str(&line?).map_err(|error| error.to_string());
+    for line in BufReader::new(&channel).split(b'\n') {
+        let request = serde_json::from_slice(&line?).map_err(|error| error.to_string());
         let answer = request.and_then(|request| server.answer(request));
         server.watchdog.note_cpu_time();
         send(&channel, &Reply { answer, is_worn: server.watchdog.is_worn() })?;

@@ -87,7 +87,7 @@ impl Text {
         struct Fields {
             application: Option<IgnoredAny>,
         }
-        serde_json::from_str(&self.lines.join("\n"))
+        serde_json::from_slice(self.lines.join("\n").as_bytes())
             .is_ok_and(|it: Fields| it.application.is_some())
     }
 
