@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::DATABASE_PATH;
 use super::isolated::audit_copy;
+use super::last_reading::LastReading;
 use super::stage::Stage;
 use crate::content::Audit;
 use crate::history::{Breakdown, Inspection, Occasion};
@@ -16,13 +17,16 @@ pub(super) fn copy_of_disk(stage: &Stage, occasion: Occasion, step: Option<usize
     if step.is_none() && occasion == Occasion::Reopen && stage.capabilities.empties_log_at_close {
         files.retain(|name, _| name == DATABASE_PATH);
     }
-    let audit = |target: Rc<dyn Target>, take| {
-        let breakdown = |cause| stage.break_down(Breakdown { step, conn: None, cause });
-        audit_copy(&target, &files, take, stage.capabilities.dialect).map_err(breakdown).ok()
+    let audit = |last: &LastReading<Audit>, target: Rc<dyn Target>, take| {
+        let audit =
+            last.of(&files, || audit_copy(&target, &files, take, stage.capabilities.dialect));
+        audit.map_err(|cause| stage.break_down(Breakdown { step, conn: None, cause })).ok()
     };
+    let [of_target, of_sqlite] = &stage.last_audits;
     // At the end, the target has just been audited through a live connection.
-    let by_target = step.and_then(|_| audit(stage.target.clone(), Audit::take_with_indexes));
-    let by_sqlite = audit(Rc::new(Sqlite::bundled()), Audit::take);
+    let by_target =
+        step.and_then(|_| audit(of_target, stage.target.clone(), Audit::take_with_indexes));
+    let by_sqlite = audit(of_sqlite, Rc::new(Sqlite::bundled()), Audit::take);
     let at = world::with(World::stamp);
     if let Some(observer) = stage.observer.as_ref().filter(|_| step.is_some()) {
         observer.read_invariants(at);

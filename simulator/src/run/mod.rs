@@ -11,6 +11,7 @@
 mod application;
 mod inspect;
 mod isolated;
+mod last_reading;
 mod migration;
 mod odd_files;
 mod pipe;

@@ -6,12 +6,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::application::Observer;
+use super::last_reading::LastReading;
 use super::pipe::{self, Pipe};
 use super::process::{OpenDatabase, Process};
 use super::{isolated, register_functions, setup};
 use crate::case::{
     Action, Case, ConnectionId, Fault, ProcessId, Processes, Settings, Step, Synchronous, Timing,
 };
+use crate::content::Audit;
 use crate::history::{Breakdown, Inspection, Kill, OddFile, Record};
 use crate::interference::{Interference, Trial};
 use crate::sql::Kind;
@@ -24,6 +26,8 @@ pub(super) struct Stage {
     pub capabilities: Capabilities,
     pub records: RefCell<Vec<Record>>,
     pub inspections: RefCell<Vec<Inspection>>,
+    /// Of copies of the disk: by the target, and by real SQLite.
+    pub last_audits: [LastReading<Audit>; 2],
     pub kills: RefCell<Vec<Kill>>,
     /// A kill has left it open whether a commit is there, and nobody has looked since.
     pub is_in_doubt: Cell<bool>,
@@ -131,6 +135,7 @@ impl Stage {
             target,
             records: RefCell::default(),
             inspections: RefCell::default(),
+            last_audits: Default::default(),
             kills: RefCell::default(),
             is_in_doubt: Cell::new(false),
             odd_files: RefCell::default(),

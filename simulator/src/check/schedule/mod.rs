@@ -288,10 +288,12 @@ impl<'a> Schedule<'a> {
                 lane.queries.clear();
             }
             // The time may differ from one fetch to the next.
-            Operation::Start(slot, sql) if self.may_read_clock(sql) => {
-                _ = lane.queries.remove(slot)
+            Operation::Start(slot, sql)
+                if matches!(record.outcome, Outcome::Paused(_)) && !self.may_read_clock(sql) =>
+            {
+                lane.queries.insert(*slot, id);
             }
-            Operation::Start(slot, _) => drop(lane.queries.insert(*slot, id)),
+            Operation::Start(slot, _) => _ = lane.queries.remove(slot),
             Operation::Continue(slot) => {
                 let Some(&start) = lane.queries.get(slot) else { return };
                 let observed = self.lines[start].observed.to_mut();

@@ -22,11 +22,12 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::isolated::on_copy;
+use super::last_reading::LastReading;
 use super::pipe::Parcel;
 use super::stage::Stage;
 use crate::case::Settings;
 use crate::history::{Breakdown, BreakdownCause};
-use crate::replication::{Delivery, Look, Replication, State};
+use crate::replication::{Delivery, Look, Replication, Sight, State};
 use crate::target::LogEntry;
 use crate::world::{self, Files, World};
 use machine::Machine;
@@ -40,13 +41,15 @@ pub(super) struct Follower {
     seen: Replication,
     /// The newest copies of the source's files, each with the number of its position.
     copies: VecDeque<(u64, Files)>,
+    last_sight: LastReading<Sight>,
 }
 
 impl Follower {
     pub fn new(stage: Rc<Stage>, settings: &Settings) -> Self {
         world::with(|world| world.copies = Some(Vec::new()));
         let machine = Machine::new(stage.target.clone(), settings);
-        Self { stage, machine, seen: Replication::default(), copies: VecDeque::new() }
+        let (seen, copies, last_sight) = Default::default();
+        Self { stage, machine, seen, copies, last_sight }
     }
 
     /// Reads the copies that have been made, and gives the replica what has been shipped.
@@ -115,11 +118,13 @@ impl Follower {
     ) -> Result<(), BreakdownCause> {
         for (at, files) in world::with(|world| world.copies.replace(Vec::new())).unwrap_or_default()
         {
-            let mut sight =
-                on_copy(&self.stage.target, &files, |_, connection| State::read(connection))?;
-            if let (Ok(Some(state)), Some(last)) = (&mut sight, self.source_states().next()) {
-                state.share_rows(last);
-            }
+            let sight = self.last_sight.of(&files, || {
+                let mut sight = on_copy(&self.stage.target, &files, |_, it| State::read(it))?;
+                if let (Ok(Some(state)), Some(last)) = (&mut sight, self.source_states().next()) {
+                    state.share_rows(last);
+                }
+                Ok(sight)
+            })?;
             let look = Look { at, step, follows_crash, sight };
             if let Some(state) = look.state() {
                 world::with(|world| world.trace(&state.position));
