@@ -108,6 +108,7 @@ problems! {
     WarningWithoutText "the statement warns, though the log doesn't have its text",
     WarningNotShown "SHOW WARNINGS missed an unsafe statement of the transaction",
     SafeWithoutText "the statement is safe, and the log doesn't have its text",
+    UnsafeAsText "the statement is unsafe, and the mixed format has logged it as text",
     UnsafeWithoutWarning "the statement is unsafe, and gave no warning",
 }
 

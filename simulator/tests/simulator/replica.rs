@@ -59,6 +59,21 @@ fn a_difference_without_a_warning_fails_in_statement_and_in_mixed() {
 }
 
 #[test]
+fn an_unsafe_statement_is_seen_though_the_replica_comes_out_equal() {
+    let bad = planted("unsafety-not-inherited-through-view");
+    let views = [
+        "CREATE VIEW build AS SELECT sqlite_version() AS v",
+        "CREATE VIEW b AS SELECT v FROM build",
+    ];
+    for (format, phrase) in
+        [(AS_TEXT, "gave no warning"), ("PRAGMA binlog_format = mixed", "logged it as text")]
+    {
+        let lines = [views[0], views[1], format, "INSERT INTO t SELECT 1, v FROM b"];
+        assert_fires(&bad, &case(&lines), phrase);
+    }
+}
+
+#[test]
 fn a_warning_excuses_only_its_own_transaction() {
     let case = case(&[AS_TEXT, UNSAFE, "INSERT INTO t SELECT 7, noise FROM dice"]);
     assert_fires(&planted("unsafety-not-inherited-through-view"), &case, "transaction 2");

@@ -20,8 +20,7 @@
 //!   promise above isn't checked either. In the end the source ships all that it has.
 //! - Every unsafe execution warns. `SHOW WARNINGS` is read after each statement. It must show each
 //!   statement that the log marks as unsafe. In `statement`, it must also show each write that
-//!   changed rows and plainly calls `random()`, `randomblob()`, `uuid()` or `sysdate()`, or is
-//!   `DELAYED`.
+//!   changed rows and is [plainly unsafe](unsafety). In `mixed`, such a write isn't logged as text.
 //! - No false alarms. Only a write in `statement` format warns, and only if the log has its text. A
 //!   write that the check can prove safe, from its text and the schema, doesn't warn, and is logged
 //!   as text unless the format is `row`.
@@ -38,6 +37,7 @@
 
 mod safety;
 mod statements;
+mod unsafety;
 
 use super::compare::content::difference;
 use super::notes::Notes;

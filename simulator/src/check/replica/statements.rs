@@ -7,19 +7,17 @@
 use std::collections::BTreeMap;
 
 use super::safety::is_built_safe;
+use super::unsafety::is_plainly_unsafe;
 use crate::check::schedule::{LineId, Schedule, Transaction, View};
 use crate::check::violation::{Checked, Problem, Shown, Violation};
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Operation, Origin, Outcome, Record};
 use crate::promise::Check;
 use crate::replication::{Replication, State};
-use crate::sql::{FORMAT_PRAGMA, Kind, Pragma, Token, tokens};
+use crate::sql::{FORMAT_PRAGMA, Kind, Pragma};
 use crate::target::LogEntry;
 use crate::value::Row;
 use crate::world::Moment;
-
-/// Whatever the schema, a call of one of these is unsafe.
-const VOLATILE_FUNCTIONS: [&str; 4] = ["random", "randomblob", "sysdate", "uuid"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Format {
@@ -206,6 +204,8 @@ impl<'a> Statements<'a> {
         let mut texts = entry.statements.iter().filter_map(|statement| statement.sql.as_deref());
         let is_text = texts.any(|text| sql.text.contains(text));
         let is_safe = format != Format::Row && is_built_safe(&sql.text, &source.schema);
+        let is_unsafe = || is_plainly_unsafe(&sql.text, &source.schema);
+        let is_all_text = entry.statements.iter().all(|it| it.sql.is_some() && !it.warned);
         let is_due = record.after.changes > 0;
         coverage.mark(Counter::SafeStatementsChecked, is_safe && is_due);
         let problem = if has_warned && is_safe {
@@ -214,27 +214,13 @@ impl<'a> Statements<'a> {
             return Some(self.false_alarm(id, Problem::WarningWithoutText));
         } else if is_due && is_safe && !is_text {
             Problem::SafeWithoutText
-        } else if is_due
-            && format == Format::Statement
-            && !has_warned
-            && is_plainly_unsafe(&sql.text)
-        {
+        } else if is_due && format == Format::Statement && !has_warned && is_unsafe() {
             Problem::UnsafeWithoutWarning
+        } else if is_due && format == Format::Mixed && is_text && is_all_text && is_unsafe() {
+            Problem::UnsafeAsText
         } else {
             return None;
         };
         Some(Violation::new(Check::Replica, problem).in_record(record))
     }
-}
-
-/// Whether the text alone shows it. RETURNING writes nothing, and a common table may go unused.
-fn is_plainly_unsafe(sql: &str) -> bool {
-    let words: Vec<Token> = tokens(sql).take_while(|token| !token.is("RETURNING")).collect();
-    let is_call = |three: &[Token]| {
-        !three[0].is("INTO")
-            && three[2].is("(")
-            && VOLATILE_FUNCTIONS.iter().any(|it| three[1].is(it))
-    };
-    matches!(&words[..], [verb, delayed, ..] if verb.is("INSERT") && delayed.is("DELAYED"))
-        || words.windows(3).any(is_call) && !words.iter().any(|word| word.is("WITH"))
 }
