@@ -294,22 +294,28 @@ fn quoted_text(context: &Context) -> bool {
             .any(|(target, sql)| captures(sql) && target.shares_sqlite_bugs)
 }
 
-/// The target disagrees with itself, and a write has had text that reads as the real -2⁶³. The schema computes something.
+/// The target disagrees with itself. An index has the real -2⁶³ where its table hasn't, or a write has
+/// had text that reads as that real and the schema computes something.
 fn least_real(context: &Context) -> bool {
-    let is_it =
-        |text: &str| text.parse::<i64>().is_err() && text.trim().parse() == Ok(i64::MIN as f64);
+    const LEAST: f64 = i64::MIN as f64;
+    let count = |shown: &Shown| match shown {
+        Shown::Sorted(rows) => {
+            rows.iter().flatten().filter(|it| **it == Value::Real(LEAST)).count()
+        }
+        _ => 0,
+    };
+    let is_it = |text: &str| text.parse::<i64>().is_err() && text.trim().parse() == Ok(LEAST);
     let has_it = |sql: &Sql| {
         tokens(&sql.text).any(|it| is_it(&it.unquoted()))
             || sql.params.iter().filter_map(Value::as_str).any(is_it)
     };
+    let computes = |sql: &&str| tokens(sql).any(|it| it.is("AS") || it.is("WHERE") || it.depth > 1);
     let mut statements = context.lines_since(Moment(0)).filter_map(|line| line.record.sql());
-    matches!(context.violation.check, Check::Integrity | Check::Index | Check::Equivalence)
-        && statements.any(|sql| sql.kind != Kind::Query && has_it(sql))
-        && context
-            .schedule
-            .definitions
-            .iter()
-            .any(|sql| tokens(sql).any(|it| it.is("AS") || it.is("WHERE") || it.depth > 1))
+    let Violation { check, expected, actual, .. } = context.violation;
+    *check == Check::Index && count(actual) > count(expected)
+        || matches!(check, Check::Integrity | Check::Index | Check::Equivalence)
+            && statements.any(|sql| sql.kind != Kind::Query && has_it(sql))
+            && context.schedule.definitions.iter().any(computes)
 }
 
 /// The target disagrees with itself, and a generated ANY column has the expression of another column.
