@@ -8,7 +8,7 @@ use super::{Error, Finding, Folder, Result, Worker, interrupt};
 use crate::case::{Action, Case};
 use crate::promise::Check;
 use crate::shrink::{Budget, cores, shrink_until};
-use crate::verdict::{Failure, Verdict};
+use crate::verdict::Failure;
 
 /// The shrinker counts its work in steps, which says nothing of candidates that hang.
 pub(crate) const SHRINK_TIME: Duration = Duration::from_secs(60);
@@ -18,14 +18,13 @@ const CORE_TIME: Duration = Duration::from_secs(5);
 /// Runs a shrinker's candidates. After `time` or Ctrl-C, none fails any more.
 fn attempts(
     worker: &mut Worker,
-    check: Check,
+    twice: bool,
     time: Duration,
 ) -> impl FnMut(&Case) -> Option<Failure> {
     let began = Instant::now();
     move |candidate| {
         let goes_on = began.elapsed() < time && !interrupt::is_requested();
-        let verdict =
-            goes_on.then(|| worker.try_candidate(candidate, check == Check::Determinism))??;
+        let verdict = goes_on.then(|| worker.try_candidate(candidate, twice))??;
         verdict.failure
     }
 }
@@ -88,31 +87,38 @@ impl Finding {
     ) -> Result<bool> {
         let (began, check) = (Instant::now(), self.failure.check);
         let (original, own) = (&self.evidence.saved.case, &self.failure.symptom);
-        let mut run = attempts(worker, check, time);
-        let attempt =
-            move |case: &Case| run(case).filter(|it| rivals.is_none() || it.symptom == *own);
         let is_rival = |case: &Case, failure: &Failure| {
             rivals.is_some_and(|cores| cores.contains(&Core::of(case, failure)))
         };
-        let mut shrunk =
-            shrink_until(original, &self.failure, Budget::default(), attempt, &is_rival);
-        if is_rival(&shrunk.case, &shrunk.failure) && self.shrink_seconds.is_none() {
-            self.cores = [Core::of(&shrunk.case, &shrunk.failure)].into();
-            return Ok(true);
-        }
-        // Candidates ran once, under tight limits, and after many others in one process.
-        worker.retire();
-        match worker.replay(&shrunk.case) {
-            Ok(Verdict { failure: Some(failure), .. }) if failure.check == check => {
-                shrunk.failure = failure
+        let mut twice = check == Check::Determinism;
+        let shrunk = loop {
+            let mut run = attempts(worker, twice, time.saturating_sub(began.elapsed()));
+            let attempt =
+                move |case: &Case| run(case).filter(|it| rivals.is_none() || it.symptom == *own);
+            let mut shrunk =
+                shrink_until(original, &self.failure, Budget::default(), attempt, &is_rival);
+            if is_rival(&shrunk.case, &shrunk.failure) && self.shrink_seconds.is_none() {
+                self.cores = [Core::of(&shrunk.case, &shrunk.failure)].into();
+                return Ok(true);
             }
-            Ok(verdict) => {
-                self.recurs = shrunk.case != *original || verdict.failure.is_some();
-                return Ok(false);
+            // Candidates ran under tight limits, and after many others in one process.
+            worker.retire();
+            match worker.replay(&shrunk.case).map(|verdict| verdict.failure) {
+                Ok(Some(failure)) if failure.check == check => shrunk.failure = failure,
+                // What the target makes of the small case varies. A larger one may hold it steady.
+                Ok(Some(failure)) if failure.check == Check::Determinism && !twice => {
+                    twice = true;
+                    continue;
+                }
+                Ok(failure) => {
+                    self.recurs = shrunk.case != *original || failure.is_some();
+                    return Ok(false);
+                }
+                Err(Error::Interrupted) => {}
+                Err(error) => return Err(error),
             }
-            Err(Error::Interrupted) => {}
-            Err(error) => return Err(error),
-        }
+            break shrunk;
+        };
         self.replace_case(shrunk.case, shrunk.failure);
         self.evidence.script = shrunk.script;
         *self.shrink_seconds.get_or_insert_default() += began.elapsed().as_secs_f64();
@@ -128,7 +134,11 @@ impl Finding {
         self.cores = [Core::of(case, failure)].into();
         // An application's SQL is not ours to restate.
         if !case.steps.iter().any(|step| matches!(step.action, Action::Transaction { .. })) {
-            let cores = cores(case, failure, attempts(worker, failure.check, CORE_TIME));
+            let cores = cores(
+                case,
+                failure,
+                attempts(worker, failure.check == Check::Determinism, CORE_TIME),
+            );
             self.cores.extend(cores.iter().map(|(case, failure)| Core::of(case, failure)));
         }
     }

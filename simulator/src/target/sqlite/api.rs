@@ -167,7 +167,10 @@ impl Api {
     /// The SQLite that is linked into this program.
     pub fn bundled() -> &'static Self {
         static BUNDLED: LazyLock<Api> = LazyLock::new(|| {
-            let api = Api::linked().on_host();
+            let api = Api::linked();
+            // It is the reference too, which a mistake of its own must not take down.
+            memory::install::<false>(&api);
+            api.register_vfs();
             real_files::guard_bundled(&api);
             api
         });
@@ -195,7 +198,8 @@ impl Api {
             .map_err(|symbol| LibraryError::MissingSymbol { path: path.into(), symbol })?;
         std::mem::forget(library);
         let _turn = take_turn();
-        let api = api.on_host();
+        memory::install::<true>(&api);
+        api.register_vfs();
         // SAFETY: the VFS was just registered. Now it becomes the default.
         unsafe { (api.sqlite3_vfs_register)((api.sqlite3_vfs_find)(vfs::NAME.as_ptr()), 1) };
         real_files::strip_loaded(&api);
@@ -214,12 +218,10 @@ impl Api {
             .map(|is_used| unsafe { is_used(option.as_ptr()) } != 0)
     }
 
-    /// Gives the library the simulated machine's memory and files.
-    fn on_host(self) -> Self {
-        memory::install(&self);
+    /// Gives the library the simulated machine's files.
+    fn register_vfs(&self) {
         // SAFETY: the VFS is leaked, so it outlives its registration.
         unsafe { (self.sqlite3_vfs_register)(Box::leak(Box::new(vfs::methods())), 0) };
-        self
     }
 
     pub fn version_number(&self) -> c_int {
