@@ -178,6 +178,9 @@ pub enum Call {
     Barrier,
     /// Waiting.
     Sleep,
+    /// No call, but a statement's report of success while a file holds something that isn't on the
+    /// disk. Only a crash that names it can hit it.
+    Return,
 }
 
 impl Call {

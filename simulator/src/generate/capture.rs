@@ -24,14 +24,14 @@ fn pragma(setting: &str) -> String {
 impl Generator<'_> {
     /// In a run with a complete log, switches capture on for a connection that is new.
     pub(super) fn keep_capturing(&mut self) {
-        if let Some(log) = self.complete_log.filter(|_| !self.me().is_capturing) {
+        if let Some(log) = self.complete_log.filter(|_| self.me().log.is_none()) {
             let sql = self.switch_on(CaptureMode::Full, log);
             self.steps.push(Step::sql(self.conn as ConnectionId, sql));
         }
     }
 
     fn switch_on(&mut self, mode: CaptureMode, log: &'static str) -> String {
-        self.me().is_capturing = true;
+        self.me().log = Some(log);
         self.logs.push(log);
         if log == DEFAULT_LOG && self.choices.percent(80) {
             pragma(mode.name())
@@ -43,7 +43,7 @@ impl Generator<'_> {
     pub(super) fn toggle_capture(&mut self) {
         use CaptureMode::{After, Before, Full, RowidOnly};
         let mode = self.choices.weighted(&[(4, RowidOnly), (2, Before), (1, After), (3, Full)]);
-        let off = if self.me().is_capturing { 12 } else { 1 };
+        let off = if self.me().log.is_some() { 12 } else { 1 };
         let form = self.choices.weighted(&[(20, 0), (off, 1), (1, 2), (1, 3), (2, 4)]);
         let sql = match (form, self.complete_log) {
             (0..=2, Some(log)) => self.switch_on(Full, log),
@@ -52,7 +52,7 @@ impl Generator<'_> {
                 self.switch_on(mode, log)
             }
             (1, None) => {
-                self.me().is_capturing = false;
+                self.me().log = None;
                 pragma("off")
             }
             (2, None) => pragma(&format!("{},t0", mode.name())),
@@ -64,7 +64,8 @@ impl Generator<'_> {
 
     /// Reads, indexes, purges, edits or drops a change log, which may be this connection's or another's.
     pub(super) fn use_log(&mut self) {
-        let log = quote_name(self.choices.one_of(&self.logs));
+        let own = self.me().log.filter(|_| self.choices.percent(60));
+        let log = quote_name(own.unwrap_or_else(|| self.choices.one_of(&self.logs)));
         let bound = self.choices.magnitude(60);
         let sql = match self.choices.below(if self.complete_log.is_some() { 10 } else { 20 }) {
             0..=5 => {

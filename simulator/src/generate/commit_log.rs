@@ -6,7 +6,7 @@ use crate::sql::CommitLog;
 
 impl Generator<'_> {
     pub(super) fn use_commit_log(&mut self, log: &CommitLog) {
-        let is_capturing = self.me().is_capturing;
+        let is_capturing = self.me().log.is_some();
         // Whether a transaction that stops capturing half-way gets its commit record is left open.
         let mode = if is_capturing && !self.me().in_transaction() && self.choices.percent(30) {
             "off"
@@ -18,7 +18,7 @@ impl Generator<'_> {
         } else {
             self.choices.one_of(log.modes)
         };
-        self.me().is_capturing = mode != "off";
+        self.me().log = (mode != "off").then_some(log.table);
         self.say(format!("PRAGMA {}('{mode}')", log.pragma), Traffic::Commits);
     }
 }

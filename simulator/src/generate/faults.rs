@@ -3,7 +3,7 @@
 use super::choices::Choices;
 use super::guess::Traffic;
 use super::profile::Profile;
-use crate::case::{Action, Call, Fault, FaultKind, FileRole};
+use crate::case::{Action, Call, Fault, FaultKind, FileRole, JournalMode, Step};
 use crate::feature::Feature;
 
 pub(super) fn faults(choices: &mut Choices, profile: &Profile, traffic: Traffic) -> Vec<Fault> {
@@ -16,8 +16,8 @@ pub(super) fn faults(choices: &mut Choices, profile: &Profile, traffic: Traffic)
     let (error_percent, crash_percent) = match traffic {
         Traffic::None => return Vec::new(),
         Traffic::Reads => (2, 0),
-        Traffic::Spills => (3, 1),
-        Traffic::Commits => (6, 2),
+        Traffic::Spills => (4, 1),
+        Traffic::Commits => (10, 2),
         Traffic::Checkpoints => (15, 8),
         Traffic::Recovers => (20, 10),
     };
@@ -63,7 +63,7 @@ fn error(choices: &mut Choices, profile: &Profile, traffic: Traffic) -> Option<F
     let call = calls.into_iter().find(|call| kind.can_hit(*call)).unwrap_or(Call::Truncate);
     let seed = if kind == FaultKind::ShortWrite { choices.small_seed() } else { 0 };
     let until_healed = kind != FaultKind::DiskFull && choices.percent(15);
-    Some(Fault { until_healed, seed, ..aim(choices, kind, Some(call), traffic) })
+    Some(Fault { until_healed, seed, ..aim(choices, profile, kind, Some(call), traffic) })
 }
 
 /// Compiling a statement takes from ten allocations to a thousand, and running it some more.
@@ -82,14 +82,25 @@ fn crash(choices: &mut Choices, profile: &Profile, traffic: Traffic) -> Option<F
         (3, None),
     ]);
     let seed = if kind == FaultKind::ProcessKill { 0 } else { choices.small_seed() };
-    Some(Fault { call, seed, ..aim(choices, kind, call, traffic) })
+    Some(Fault { call, seed, ..aim(choices, profile, kind, call, traffic) })
 }
 
 /// Picks which of the step's calls of this kind is hit. Steps make few syncs, and many calls in all.
-fn aim(choices: &mut Choices, kind: FaultKind, call: Option<Call>, traffic: Traffic) -> Fault {
+fn aim(
+    choices: &mut Choices,
+    profile: &Profile,
+    kind: FaultKind,
+    call: Option<Call>,
+    traffic: Traffic,
+) -> Fault {
+    let is_wal = profile.settings.journal_mode == JournalMode::Wal;
     let at = match call {
         // Making a file, or rolling a journal back, comes on top of the step's own commit.
         Some(Call::Sync) if traffic == Traffic::Recovers => choices.magnitude(8),
+        // One sync commits to a WAL. More come only with a new header or a checkpoint.
+        Some(Call::Sync) if traffic == Traffic::Commits && is_wal => {
+            choices.weighted(&[(12, 1), (3, 2), (1, 3)])
+        }
         Some(Call::Sync) => choices.weighted(&[(10, 1), (6, 2), (3, 3), (1, 4), (1, 5)]),
         Some(Call::Read | Call::Write) => {
             let most = choices.one_of(&[1, 4, 24]);
@@ -109,6 +120,26 @@ fn aim(choices: &mut Choices, kind: FaultKind, call: Option<Call>, traffic: Traf
 
 fn crash_kind(choices: &mut Choices, profile: &Profile) -> Option<FaultKind> {
     choices.any_of(profile.fault_kinds.iter().copied().filter(|kind| kind.is_crash()))
+}
+
+/// Power loss for a step whose success promises that the commits so far are on the disk. It strikes
+/// only if something isn't, and so costs a sound target nothing.
+pub(super) fn loss_if_unsynced(choices: &mut Choices, profile: &Profile) -> Option<Fault> {
+    // A checkpoint may leave the database unsynced, as long as the WAL has its pages.
+    let file = (profile.settings.journal_mode == JournalMode::Wal).then_some(FileRole::Wal);
+    let may_strike =
+        profile.allows(Feature::Crash) && profile.fault_kinds.contains(&FaultKind::PowerLoss);
+    (may_strike && !profile.is_solo).then(|| Fault {
+        call: Some(Call::Return),
+        file,
+        seed: choices.small_seed(),
+        ..Fault::new(FaultKind::PowerLoss, 1)
+    })
+}
+
+/// Whether a step has a fault that a sound target may meet.
+pub(super) fn has_fault(step: &Step) -> bool {
+    step.faults.iter().any(|fault| fault.call != Some(Call::Return))
 }
 
 /// A crash as a step of its own.

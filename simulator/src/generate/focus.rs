@@ -31,7 +31,7 @@ impl Focus {
             (3, Some(Schema)),
             (2, Some(Storage)),
             (2, Some(Transactions)),
-            (8, Some(Contention)),
+            (9, Some(Contention)),
             (3, Some(Faults)),
             (usize::from(captures(capabilities)) * 3, Some(Capture)),
         ]);

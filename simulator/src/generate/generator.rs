@@ -16,8 +16,8 @@
 //!   after those have moved on.
 //! - Crashes soon after faults and long transactions, and as the last step. The next checkpoint
 //!   would cover up a bad log.
-//! - A crash right after a failed sync, or after a shipment of commits that may be unsynced. The
-//!   next sync would make a false promise true.
+//! - A crash right after a failed sync, and after any commit or shipment that has left something
+//!   unsynced against its promise. The next sync would make a false promise true.
 //! - In a few runs, a table of thousands of pages. Logs, free lists and sorts have a second level
 //!   of bookkeeping.
 //! - Kills of one process at any call, locks and barriers included, and more of them in the step
@@ -36,7 +36,9 @@ use super::profile::Profile;
 use super::schema::{Column, Home, Schema};
 use super::spelling::respell;
 use super::{capture, counters, faults, handover, timing};
-use crate::case::{Action, Call, ConnectionId, FaultKind, JournalMode, Step, Synchronous};
+use crate::case::{
+    Action, Call, ConnectionId, FaultKind, JournalMode, Settings, Step, Synchronous,
+};
 use crate::feature::{Area, Feature};
 use crate::value::Value;
 
@@ -56,6 +58,7 @@ pub(super) fn write_steps(choices: &mut Choices, profile: &Profile) -> Vec<Step>
         logs: Vec::new(),
         is_cold: true,
         needs_healing: false,
+        has_relaxed: false,
     };
     if profile.is_solo {
         generator.set_up_solo();
@@ -118,6 +121,8 @@ pub(super) struct Generator<'a> {
     /// The database isn't open.
     pub is_cold: bool,
     pub needs_healing: bool,
+    /// A connection may have lowered `synchronous`.
+    has_relaxed: bool,
 }
 
 impl Generator<'_> {
@@ -155,7 +160,7 @@ impl Generator<'_> {
             if self.is_cold {
                 self.emit(Action::Sql { sql: sql.clone(), params: Vec::new() }, Traffic::Commits);
                 self.steps.iter_mut().for_each(|step| step.timing = None);
-                if self.steps.iter().all(|step| step.faults.is_empty()) {
+                if !self.steps.iter().any(faults::has_fault) {
                     continue;
                 }
                 self.heal();
@@ -308,8 +313,9 @@ impl Generator<'_> {
 
     pub(super) fn emit(&mut self, action: Action, traffic: Traffic) {
         self.keep_capturing();
+        let promises_disk = traffic == Traffic::Commits && self.promises_disk(&action);
         let traffic = if std::mem::take(&mut self.is_cold) { Traffic::Recovers } else { traffic };
-        let faults = faults::faults(self.choices, self.profile, traffic);
+        let mut faults = faults::faults(self.choices, self.profile, traffic);
         let interrupts = timing::paused(&self.steps).is_some();
         let timing = timing::timing(self.choices, self.profile, traffic, interrupts)
             .filter(|_| action.has_connection());
@@ -317,6 +323,9 @@ impl Generator<'_> {
             faults.iter().any(|fault| fault.until_healed || fault.kind == FaultKind::DiskFull);
         let crash = faults.iter().map(|fault| fault.kind).find(|kind| kind.is_crash());
         let hits_sync = faults.iter().any(|fault| fault.kind.can_hit(Call::Sync));
+        if promises_disk {
+            faults.extend(faults::loss_if_unsynced(self.choices, self.profile));
+        }
         let is_shared = self.profile.settings.processes.are_several() && action.has_connection();
         let may_retry = self.profile.connections > 1 && matches!(action, Action::Sql { .. });
         let retries = may_retry && self.choices.percent(self.profile.share(Feature::Retry, 15));
@@ -338,8 +347,15 @@ impl Generator<'_> {
         }
     }
 
-    /// Follows a step that may promise more than is durable, before the next sync makes that good.
-    pub(super) fn crash_perhaps(&mut self) {
+    /// Whether the success of this commit or shipment says that it will outlast power loss.
+    fn promises_disk(&self, action: &Action) -> bool {
+        let Settings { journal_mode, synchronous, .. } = self.profile.settings;
+        let is_durable = journal_mode.promises_durability(synchronous) && !self.has_relaxed;
+        is_durable || *action == Action::Replicate
+    }
+
+    /// Follows a failed sync, before the next one makes up for it.
+    fn crash_perhaps(&mut self) {
         let may_crash = self.profile.allows(Feature::Crash) && !self.profile.is_solo;
         if may_crash && self.choices.percent(50) {
             self.crash();
@@ -410,6 +426,7 @@ impl Generator<'_> {
         let inside = self.me().in_transaction();
         let sql = match self.choices.below(7) {
             0 if may_relax && !inside => {
+                self.has_relaxed |= switch == 0;
                 format!("PRAGMA synchronous = {}", ["NORMAL", "FULL"][switch])
             }
             1 => format!("PRAGMA cache_size = {}", self.choices.magnitude(64)),
@@ -466,5 +483,6 @@ impl Generator<'_> {
         self.forget_own_databases();
         self.is_cold = true;
         self.needs_healing = false;
+        self.has_relaxed = false;
     }
 }

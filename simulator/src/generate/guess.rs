@@ -31,7 +31,8 @@ pub(super) struct Guess {
     /// Another connection has committed since this one took its snapshot.
     pub is_stale: bool,
     pub slots: [Option<PreparedGuess>; SLOTS],
-    pub is_capturing: bool,
+    /// The change log that it writes.
+    pub log: Option<&'static str>,
 }
 
 #[derive(Clone)]

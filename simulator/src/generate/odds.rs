@@ -2,7 +2,7 @@
 
 use super::generator::Generator;
 use super::guess::Theme;
-use super::timing;
+use super::{faults, timing};
 use crate::case::JournalMode;
 use crate::feature::{Area, Feature};
 
@@ -55,7 +55,7 @@ impl Generator<'_> {
             return self.choices.weighted(&[(3, StepKind::Query), (1, StepKind::Commit)]);
         }
         // A crash soon after a fault meets what the recovery, or the clean-up, has left unsynced.
-        let is_shaken = self.steps.iter().rev().take(3).any(|step| !step.faults.is_empty());
+        let is_shaken = self.steps.iter().rev().take(3).any(faults::has_fault);
         // A pause matters if something changes during it.
         let interrupts = timing::paused(&self.steps).is_some();
         // Checkpoints come in bursts, so that they meet logs with nothing left to copy too.
@@ -112,10 +112,10 @@ impl Generator<'_> {
                 StepKind::Checkpoint,
             ),
             (share(Feature::Setting, 8), StepKind::Setting),
-            (share(Feature::Capture, if me.is_capturing { 6 } else { 30 }), StepKind::Capture),
-            (when(!self.logs.is_empty(), 20), StepKind::UseLog),
-            (when(profile.replicates, 150), StepKind::Replication),
-            (write(when(profile.has_hazards(), 300)), StepKind::Hazard),
+            (share(Feature::Capture, if me.log.is_some() { 6 } else { 30 }), StepKind::Capture),
+            (when(!self.logs.is_empty(), if me.log.is_some() { 35 } else { 12 }), StepKind::UseLog),
+            (when(profile.replicates, 300), StepKind::Replication),
+            (write(when(profile.has_hazards(), 500)), StepKind::Hazard),
             (share(Feature::Reconnect, 10), StepKind::Reconnect),
             (share(Feature::Crash, if is_shaken || is_exposed { 30 } else { 5 }), StepKind::Crash),
             (when(self.needs_healing, 300), StepKind::Heal),

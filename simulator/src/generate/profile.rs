@@ -105,9 +105,8 @@ impl Profile {
             32.. => choices.between(5, 8),
             1.. if is_contended => choices.between(2, 6),
             _ if is_contended => choices.between(2, 4),
-            _ => {
-                choices.weighted(&[(4, 3), (6, 2), (2, 4), (1, 5), (1, 6), (1, 7), (1, 8), (5, 1)])
-            }
+            _ if choices.percent(8) => choices.between(5, 8),
+            _ => choices.weighted(&[(4, 3), (7, 2), (2, 4), (6, 1)]),
         };
         let connections = connections.max(1 + usize::from(!is_solo && capabilities.is_mixed()));
         let mut settings = draw_settings(choices, capabilities, focus);

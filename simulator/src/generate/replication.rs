@@ -2,7 +2,7 @@
 
 use super::generator::Generator;
 use super::guess::Traffic;
-use crate::case::{Action, Call, Fault, FaultKind, FileRole, Synchronous};
+use crate::case::{Action, Call, Fault, FaultKind, FileRole};
 use crate::feature::Feature;
 use crate::sql::{FORMAT_PRAGMA, LOG_PRAGMA, PURGE_PRAGMA};
 
@@ -25,12 +25,7 @@ impl Generator<'_> {
             (3, 4),
             (usize::from(switches_off) * 6, 5),
         ]) {
-            0 => {
-                self.replicate();
-                if self.profile.settings.synchronous < Synchronous::Full {
-                    self.crash_perhaps();
-                }
-            }
+            0 => self.replicate(),
             1 => {
                 let format = self.choices.one_of(&FORMATS);
                 self.say(format!("PRAGMA {FORMAT_PRAGMA} = {format}"), Traffic::None);

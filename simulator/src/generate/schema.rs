@@ -236,6 +236,32 @@ impl Table {
         self.columns.iter().any(|column| column.name == name)
     }
 
+    /// Whether an index's expression or condition, or a generated column, is computed from the column.
+    pub fn derives_from(&self, name: Name) -> bool {
+        let terms = self.indexes.iter().flat_map(|it| &it.terms).map(|it| &it.field);
+        let computed = terms.chain(&self.formulas).map(|it| &it.expr);
+        let computed = computed.filter(|it| !matches!(it, Expr::Column(..)));
+        computed.chain(self.index_filters()).any(|it| it.reads(name))
+    }
+
+    /// The values of the column at which a row may enter or leave a partial index.
+    pub fn turning_points(&self, name: Name) -> Vec<Value> {
+        let mut values = Vec::new();
+        for filter in self.index_filters().filter(|it| it.reads(name)) {
+            values.push(Value::Null);
+            filter.clone().visit(&mut |part| {
+                if let Expr::Value(value) = part {
+                    values.push(value.clone());
+                }
+            });
+        }
+        values
+    }
+
+    fn index_filters(&self) -> impl Iterator<Item = &Expr> {
+        self.indexes.iter().flat_map(|it| &it.filter)
+    }
+
     /// The expressions that its definition and its indexes hold.
     pub fn expressions_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         let of_indexes = self.indexes.iter_mut().flat_map(|Index { terms, filter, .. }| {

@@ -130,8 +130,8 @@ pub(super) fn draw_processes(
     list.into()
 }
 
-/// One run in this many has a replica. Such a run costs about five times as much as another.
-const REPLICA_RARITY: usize = 12;
+/// One run in this many has a replica. Such a run costs nearly three times as much as another.
+const REPLICA_RARITY: usize = 9;
 
 pub(super) fn asks_for_replication(pragmas: &[String]) -> bool {
     pragmas.iter().any(|it| switches_on(it))

@@ -60,7 +60,7 @@ impl Generator<'_> {
     fn end_transaction(&mut self) -> Guess {
         let me = self.me();
         let (slots, is_stale) = (me.slots.clone(), me.is_stale && me.has_open_query());
-        let next = Guess { slots, is_stale, is_capturing: me.is_capturing, ..Guess::default() };
+        let next = Guess { slots, is_stale, log: me.log, ..Guess::default() };
         std::mem::replace(me, next)
     }
 

@@ -228,6 +228,9 @@ pub(super) fn step(step: &Step, processes: &Processes) -> String {
 pub(super) fn circumstances(step: &Step) -> Vec<String> {
     let faults = step.faults.iter().map(|fault| {
         let file = fault.file.map(|file| format!("{file:?} ").to_lowercase()).unwrap_or_default();
+        if fault.call == Some(Call::Return) && fault.at == 1 {
+            return format!("{} as it returns, with {file}changes unsynced", fault.kind.name());
+        }
         let mut calls =
             [Call::Read, Call::Write, Call::Sync, Call::Truncate, Call::Lock, Call::Map]
                 .into_iter();

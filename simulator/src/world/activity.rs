@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::dice::Dice;
 use super::{Moment, Request};
-use crate::case::{Fault, FaultKind, Pace, Timing};
+use crate::case::{Call, Fault, FaultKind, Pace, Timing};
 
 #[derive(Debug, Default)]
 pub(crate) struct Activity {
@@ -110,6 +110,11 @@ impl Activity {
         self.count_down(|fault| {
             request.can_meet(fault) && fault.call.is_none_or(|only| only == request.call)
         })
+    }
+
+    /// The first fault that waits for a [`Call::Return`].
+    pub(super) fn fault_for_return(&self) -> Option<Fault> {
+        self.armed.iter().copied().find(|fault| fault.call == Some(Call::Return))
     }
 
     pub(super) fn fails_allocation(&mut self) -> bool {

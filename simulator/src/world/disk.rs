@@ -47,6 +47,8 @@ pub(crate) struct Inode {
     truncations: Vec<(usize, usize)>,
     /// Created, and never synced.
     is_new: bool,
+    /// A failed sync has dropped writes. They may have been made again since.
+    has_forgotten: bool,
     pub memory: Memory,
 }
 
@@ -118,7 +120,9 @@ impl Inode {
     /// Drops the unsynced writes from the disk's queue, as Linux does when a sync fails.
     pub fn forget_unsynced(&mut self) -> bool {
         self.replaced.clear();
-        !std::mem::take(&mut self.unsynced).is_empty()
+        let forgets = !std::mem::take(&mut self.unsynced).is_empty();
+        self.has_forgotten |= forgets;
+        forgets
     }
 
     /// Returns whether it was the first sync of a file that was created.
@@ -281,6 +285,15 @@ impl Disk {
 
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.names.current.keys()
+    }
+
+    /// The files of which power loss may take back a write, or the creation.
+    pub fn names_at_risk(&self) -> impl Iterator<Item = &String> {
+        let is_at_risk = |(name, inode): &(&String, &SharedInode)| {
+            let inode = inode.borrow();
+            inode.has_forgotten || !inode.unsynced.is_empty() || !self.names.is_synced(name)
+        };
+        self.names.current.iter().filter(is_at_risk).map(|(name, _)| name)
     }
 
     pub fn find(&self, name: &str) -> Option<SharedInode> {

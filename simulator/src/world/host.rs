@@ -34,7 +34,7 @@ pub struct HostFile {
     role: FileRole,
 }
 
-fn role_of(path: &str) -> FileRole {
+pub(super) fn role_of(path: &str) -> FileRole {
     match path.rsplit_once('-') {
         Some((_, "wal")) => FileRole::Wal,
         Some((_, "journal")) => FileRole::Journal,

@@ -259,6 +259,15 @@ impl World {
         Ok(fault)
     }
 
+    /// A statement has reported success. That is a [`Call::Return`] if a fault waits for one.
+    pub fn note_success(&mut self) {
+        let Some(fault) = self.current().fault_for_return() else { return };
+        let request = |name: &String| Request::new(Call::Return, host::role_of(name));
+        let request = self.disk.names_at_risk().map(request).find(|it| it.can_meet(&fault));
+        // The crash has no call to fail.
+        let _ = request.map(|request| self.admit(request));
+    }
+
     fn fails_allocation(&mut self) -> bool {
         let fails = self.death.is_none() && self.current().fails_allocation();
         if fails {

@@ -32,6 +32,10 @@ impl<Name: Clone + Ord, File: Clone> Names<Name, File> {
         &self.durable
     }
 
+    pub fn is_synced(&self, name: &Name) -> bool {
+        !self.unsynced.contains(name)
+    }
+
     pub fn insert(&mut self, name: Name, file: File) {
         self.unsynced.insert(name.clone());
         self.current.insert(name, file);

@@ -1,10 +1,13 @@
 //! Each check fires on a target that misbehaves, and is quiet on the same case when it behaves.
 
 use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
 use std::time::Duration;
 
 use shakedown_engine::plant::Plant;
-use simulator::case::{Action, Fault, FaultKind, JournalMode, Pace, Step, Synchronous, Timing};
+use simulator::case::{
+    Action, Call, Fault, FaultKind, FileRole, JournalMode, Pace, Step, Synchronous, Timing,
+};
 use simulator::target::{Capabilities, Database, Engine};
 use simulator::{
     Case, Check, ErrorClass, Failure, Host, Simulator, SqlError, Target, Value, Verdict,
@@ -253,6 +256,43 @@ fn durability_sees_skipped_syncs_only_where_they_were_promised() {
     case.settings.synchronous = Synchronous::Normal;
     assert_quiet(&careless(), &case);
     assert_quiet(&careless(), &ending_in(Action::ProcessKill, &[CREATE, FILL]));
+}
+
+#[test]
+fn power_loss_at_a_return_strikes_only_what_is_left_unsynced() {
+    let careless = || answering(FILL, instead(&["PRAGMA synchronous = OFF", FILL]));
+    for journal_mode in [JournalMode::Wal, JournalMode::Truncate] {
+        let losing = |seed| {
+            let (mut case, mut fault) =
+                (case(&[CREATE, FILL]), Fault::new(FaultKind::PowerLoss, 1));
+            (fault.call, fault.seed) = (Some(Call::Return), seed);
+            fault.file = (journal_mode == JournalMode::Wal).then_some(FileRole::Wal);
+            case.settings.journal_mode = journal_mode;
+            case.steps[1].faults.push(fault);
+            case
+        };
+        let failure = (0..20).find_map(|seed| careless().replay(&losing(seed)).failure);
+        assert_eq!(failure.expect("some loss takes what wasn't synced").step, Some(1));
+        assert!(assert_quiet(&honest(), &losing(0)).faults.is_empty());
+    }
+}
+
+#[test]
+fn a_crash_is_audited_again_only_if_the_files_have_changed() {
+    let audits = |between: &[&str]| {
+        let count = Rc::new(Cell::new(0));
+        let seen = count.clone();
+        let counting = answering(INTEGRITY_CHECK, move |request| {
+            seen.update(|count| count + 1);
+            request.obey()
+        });
+        let mut case = ending_in(Action::ProcessKill, &[CREATE]);
+        case.steps.extend(ending_in(Action::ProcessKill, between).steps);
+        assert_eq!(counting.run_once(&case).failure, None);
+        count.get()
+    };
+    // The last step has an audit of its own.
+    assert_eq!([audits(&[]), audits(&[FILL])], [2, 3]);
 }
 
 #[test]

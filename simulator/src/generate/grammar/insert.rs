@@ -48,12 +48,8 @@ impl Grammar<'_> {
         let taken = table.keys.draw(self.choices).filter(|_| self.choices.percent(50));
         let mut key = (table.key != Key::Declared).then_some(Value::Null);
         let mut value = |column: &Column| {
-            let old = (collides && column.is_key).then(|| match taken.map(Value::Integer) {
-                Some(taken) => Some(self.spell(taken, column)),
-                None => self.first_value(table.name, column.name),
-            });
-            let (expr, value) =
-                old.flatten().map_or_else(|| self.known_value_for(column), |it| (it, None));
+            let old = collides.then(|| self.old_value(table, column, taken)).flatten();
+            let (expr, value) = old.map_or_else(|| self.known_value_for(column), |it| (it, None));
             if column.is_key {
                 key = value;
             }
@@ -66,6 +62,17 @@ impl Grammar<'_> {
             _ => {}
         }
         row
+    }
+
+    /// What an old row has in a column of the key, or in one that others refer to.
+    fn old_value(&mut self, table: &Table, column: &Column, key: Option<i64>) -> Option<Expr> {
+        let referred = self.referred_value(table.name, column.name);
+        match (referred.filter(|_| self.choices.percent(60)), key) {
+            (Some(referred), _) => Some(referred),
+            _ if !column.is_key => None,
+            (None, Some(key)) => Some(self.spell(Value::Integer(key), column)),
+            (None, None) => self.first_value(table.name, column.name),
+        }
     }
 
     fn insert_of(
@@ -329,8 +336,14 @@ impl Grammar<'_> {
         } else if self.chance("series that repeats", 20) {
             number = number.with("%", self.count(1, 3));
         }
+        if let Some(parent) = column.parent {
+            // One change of that parent then reaches many children.
+            let key = self.first_value(parent.table, parent.name);
+            return key
+                .filter(|_| !column.is_unique && self.choices.percent(50))
+                .unwrap_or(Expr::NULL);
+        }
         match column.domain {
-            _ if column.parent.is_some() => Expr::NULL,
             Domain::Reference => Expr::NULL,
             Domain::Text => Expr::text("w").with("||", number),
             Domain::Blob => number.cast("BLOB"),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Grammar;
+use super::{Grammar, Place};
 use crate::feature::Feature;
 use crate::generate::schema::{Column, Domain};
 use crate::generate::tree::{Expr, Limit, Name, Ordering, Query, Select, Source};
@@ -104,12 +104,29 @@ impl Grammar<'_> {
 
     /// Mostly, the value that a table's first row has in a column.
     pub(super) fn first_value(&mut self, table: Name, name: Name) -> Option<Expr> {
+        self.first_value_where(table, name, None)
+    }
+
+    /// Mostly, a value of the column that another row refers to. Changing its row sets the most off.
+    pub(super) fn referred_value(&mut self, table: Name, name: Name) -> Option<Expr> {
+        let refers =
+            |it: &&Column| it.parent.is_some_and(|it| (it.table, it.name) == (table, name));
+        let children = self.schema.tables.iter().flat_map(|child| {
+            child.columns.iter().filter(refers).map(|column| (child.name, column.name))
+        });
+        let (child, name) =
+            self.choices.any_of(children).filter(|_| self.place == Place::Statement)?;
+        let is_set = Expr::Postfix(Box::new(Expr::Column(Some(child), name)), "IS NOT NULL");
+        self.first_value_where(child, name, Some(is_set))
+    }
+
+    fn first_value_where(&mut self, table: Name, name: Name, filter: Option<Expr>) -> Option<Expr> {
         let found = self.schema.table(table).filter(|it| it.has_column(name))?;
         // A bare name that this table lacks could mean the outer table's, which old releases refuse.
         let keys = found.key_columns().into_iter().map(|key| Expr::Column(Some(table), key.name));
         let order = keys.map(|key| Ordering(key, "")).collect();
         let select =
-            Select::of(vec![Expr::Column(None, name)], Some(Source::table(table, table)), None);
+            Select::of(vec![Expr::Column(None, name)], Some(Source::table(table, table)), filter);
         let query =
             Query { order, limit: Some(Limit(Expr::integer(1), None)), ..select.into_query() };
         (self.profile.allows(Feature::Subquery) && self.choices.percent(92))

@@ -233,8 +233,13 @@ impl<'a> Grammar<'a> {
         } else {
             self.choices.weighted(&[(3, 1), (2, 2), (1, 3)])
         };
-        let settable = table.settable_columns().filter(|it| may_collide || !it.is_unique);
-        let mut columns = self.choices.some_of(settable, count);
+        let settable = || table.settable_columns().filter(|it| may_collide || !it.is_unique);
+        // What is computed from a column must follow it, though nothing else of the row changes.
+        let source = self.choices.any_of(settable().filter(|it| table.derives_from(it.name)));
+        let mut columns = match source.filter(|_| !changes_key && self.choices.percent(40)) {
+            Some(source) => vec![source],
+            None => self.choices.some_of(settable(), count),
+        };
         // Changing what the WHERE tests moves rows under the loop that finds them.
         let is_tested = |column: &Column| {
             let mut terms = self.levels.last().into_iter().flat_map(|level| &level.terms);
@@ -273,12 +278,28 @@ impl<'a> Grammar<'a> {
             let (query, _) = self.subquery(Shape::of(Usage::Value, names.len()));
             return vec![Assignment(names, Expr::subquery(query))];
         }
-        let terms = Vec::from_iter(columns.iter().map(|column| self.term_for(column)));
+        let terms = Vec::from_iter(columns.iter().map(|column| self.new_value_for(table, column)));
         match is_row {
             true => vec![Assignment(names, Expr::Row(terms))],
             false => {
                 names.into_iter().zip(terms).map(|(name, it)| Assignment(vec![name], it)).collect()
             }
+        }
+    }
+
+    /// What a column is set to. It is seldom what the column has, as that changes nothing.
+    fn new_value_for(&mut self, table: &Table, column: &Column) -> Expr {
+        let may_turn = !column.is_key && !column.is_required && self.choices.percent(50);
+        if may_turn && let Some(turn) = self.choices.any_of(table.turning_points(column.name)) {
+            return self.spell(turn, column);
+        }
+        match self.term_for(column) {
+            Expr::Column(table, name)
+                if name == column.name && table != Some("excluded") && self.choices.percent(75) =>
+            {
+                self.value_for(column)
+            }
+            term => term,
         }
     }
 

@@ -24,6 +24,12 @@ impl Grammar<'_> {
     fn known_row(&mut self, table: &Table) -> (Expr, Option<i64>) {
         let key = table.key_columns();
         let terms = Vec::from_iter(key.iter().map(|column| Expr::Column(None, column.name)));
+        if let [only] = key[..]
+            && self.choices.percent(30)
+            && let Some(referred) = self.referred_value(table.name, only.name)
+        {
+            return (Expr::row(terms).with("=", referred), None);
+        }
         let is_constant = key.len() == 1
             && (!self.profile.allows(Feature::Subquery)
                 || self.choices.percent(if table.keys.is_empty() { 15 } else { 45 }));

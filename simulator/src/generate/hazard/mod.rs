@@ -17,6 +17,7 @@ use std::rc::Rc;
 use super::choices::Choices;
 use super::generator::Generator;
 use super::profile::Profile;
+use super::schema::Fixtures;
 use crate::feature::Feature;
 use crate::sql::NOISE_COLUMN;
 
@@ -66,34 +67,45 @@ impl Generator<'_> {
         let fixtures = self.schema().fixtures.clone();
         // A fault or a lost race for the lock may have made the guess wrong.
         if !fixtures.has_tables || self.choices.percent(3) {
-            for sql in tables() {
-                self.change(true, |it| {
-                    it.schema.fixtures.has_tables = true;
-                    sql
-                });
-            }
+            self.make_objects(tables().into(), |fixtures| fixtures.has_tables = true);
         }
-        if !fixtures.routes.is_empty() && self.choices.percent(35) {
+        if !fixtures.routes.is_empty() && self.choices.percent(20) {
             let statements = self.choices.one_of(&fixtures.routes);
             return statements.iter().for_each(|sql| self.change(false, |_| sql.clone()));
         }
         let mut builder = Builder {
             definitions: Vec::new(),
             number: self.steps.len(),
-            may_define: fixtures.routes.len() < MAX_ROUTES && self.choices.percent(45),
+            may_define: fixtures.routes.len() < MAX_ROUTES && self.choices.percent(55),
             may_register: self.profile.capabilities.registered_functions,
             is_safe: self.choices.percent(30),
             choices: self.choices,
         };
         let statements: Rc<[String]> = builder.statements().into();
         let (definitions, mut route) = (builder.definitions, Some(statements.clone()));
-        for sql in definitions {
+        self.make_objects(definitions, |fixtures| fixtures.routes.extend(route.take()));
+        statements.iter().for_each(|sql| self.change(false, |_| sql.clone()));
+    }
+
+    /// Mostly in one transaction, as each commit costs a look at the whole source and replica.
+    fn make_objects(&mut self, statements: Vec<String>, mut note: impl FnMut(&mut Fixtures)) {
+        let is_batch = statements.len() > 1
+            && !self.me().in_transaction()
+            && self.profile.allows(Feature::Transaction)
+            && self.choices.percent(80);
+        if is_batch {
+            self.begin(self.connections.iter().all(|it| !it.is_writer));
+        }
+        for sql in statements {
             self.change(true, |it| {
-                it.schema.fixtures.routes.extend(route.take());
+                note(&mut it.schema.fixtures);
                 sql
             });
         }
-        statements.iter().for_each(|sql| self.change(false, |_| sql.clone()));
+        // A crash may have ended it.
+        if is_batch && self.me().in_transaction() {
+            self.commit();
+        }
     }
 }
 

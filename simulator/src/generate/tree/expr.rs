@@ -166,6 +166,11 @@ impl Expr {
         is_found
     }
 
+    /// Whether it has a column of that name, outside its subqueries and windows.
+    pub fn reads(&self, name: Name) -> bool {
+        self.has(|part| matches!(part, Self::Column(_, own) if *own == name))
+    }
+
     /// Whether both are one and the same column.
     pub fn is_column(&self, other: &Self) -> bool {
         matches!((self, other), (Self::Column(a, b), Self::Column(c, d)) if (a, b) == (c, d))

@@ -204,6 +204,9 @@ impl Session<'_, '_> {
         if self.recorder.stage.replicates && kind != Kind::Physical {
             self.recorder.stage.pipe.note_warnings(self.connection);
         }
+        if error.is_none() {
+            world::with(World::note_success);
+        }
         if kind == Kind::Pragma
             && error.is_none()
             && self.recorder.stage.capabilities.change_capture
@@ -319,7 +322,10 @@ impl Session<'_, '_> {
             let sql = Sql { kind: Kind::Physical, ..Sql::new(".replicate", &[]) };
             let done = |()| Outcome::Done(Rows::default());
             let body = |_: &mut Self| stage.ship(conn).map_or_else(Outcome::Failed, done);
-            self.record(Origin::Shipment, Operation::Execute(sql), body, |_| ());
+            let is_done = |it: &Outcome| matches!(it, Outcome::Done(_));
+            if self.record(Origin::Shipment, Operation::Execute(sql), body, is_done) {
+                world::with(World::note_success);
+            }
         }
     }
 
