@@ -130,7 +130,7 @@ pub(super) fn draw_processes(
     list.into()
 }
 
-/// One run in this many has a replica. Such a run costs nearly three times as much as another.
+/// One shared run in this many has a replica. It costs nearly three times as much as another.
 const REPLICA_RARITY: usize = 9;
 
 pub(super) fn asks_for_replication(pragmas: &[String]) -> bool {
