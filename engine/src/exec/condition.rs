@@ -86,6 +86,9 @@ impl Frame {
                 }
                 Ok(needs_all)
             }
+            Expr::Apply(Operator::Between(low, high), operands) => {
+                Ok(self.between::<true>([*low, *high], operands, context)? == Some(wanted))
+            }
             _ => Ok(self.truth(expr, context)? == Some(wanted)),
         }
     }
@@ -152,8 +155,9 @@ impl Frame {
         Ok(Some(comparison.accepts(Ordering::Equal)))
     }
 
+    /// Like SQLite, it skips the upper bound only as a condition, and not as a value.
     #[inline(never)]
-    pub(super) fn between(
+    pub(super) fn between<const IS_CONDITION: bool>(
         &mut self,
         rules: [Rule; 2],
         operands: &[Expr],
@@ -166,9 +170,10 @@ impl Frame {
         {
             let bound = self.operand(bound, context)?;
             match rule.compare(value.get(self), bound.get(self)) {
-                Some(ordering) if ordering == outside => return Ok(Some(false)),
+                Some(ordering) if ordering == outside && IS_CONDITION => return Ok(Some(false)),
+                Some(ordering) if ordering == outside => result = Some(false),
                 Some(_) => {}
-                None => result = None,
+                None => result = result.filter(|holds| !holds),
             }
         }
         Ok(result)

@@ -231,7 +231,7 @@ impl Frame {
             Operator::CompareRows(comparison, rules) => {
                 self.compare_rows(*comparison, rules, operands, context)
             }
-            Operator::Between(low, high) => self.between([*low, *high], operands, context),
+            Operator::Between(low, high) => self.between::<false>([*low, *high], operands, context),
             Operator::InList(rule, keys) => self.in_list(*rule, keys.as_deref(), operands, context),
             Operator::And => self.connective(false, operands, context),
             Operator::Or => self.connective(true, operands, context),

@@ -106,14 +106,10 @@ impl Planner<'_> {
     fn trigger_step(&mut self, step: &TriggerStep, inherited: Option<Conflict>) -> Result<Step> {
         match step {
             TriggerStep::Select(select) => {
-                let mut plan = self.binder.select(select)?;
-                // Nobody reads the rows. As in SQLite, ORDER BY must make sense, and isn't evaluated.
-                if !select.order_by.is_empty() {
-                    let mut unordered = select.clone();
-                    unordered.order_by.clear();
-                    plan = self.binder.select(&unordered)?;
-                }
-                Ok(Step::Select(Box::new(plan)))
+                // Nobody reads the rows. As in SQLite, ORDER BY needn't even make sense.
+                let mut unordered = select.clone();
+                unordered.order_by.clear();
+                Ok(Step::Select(Box::new(self.binder.select(&unordered)?)))
             }
             TriggerStep::Insert(insert) => self.insert(insert, inherited.or(insert.conflict)),
             TriggerStep::Update(update) => self.update(update, inherited.or(update.conflict)),

@@ -45,6 +45,24 @@ impl<'a> Column<'a> {
     }
 }
 
+/// Each arm of a query, and each subquery whole.
+fn subqueries(sql: &str) -> Vec<&str> {
+    let words = Vec::from_iter(tokens(sql));
+    let part = |at: usize, ends: &[&str]| {
+        let goes_on = |it: &&Token| {
+            it.depth > words[at].depth || it.depth == words[at].depth && !it.is_any(ends)
+        };
+        let last = words[at..].iter().take_while(goes_on).last()?;
+        Some(&sql[words[at].start..last.span().end])
+    };
+    let starts = (0..words.len()).filter(|&at| words[at].is("SELECT"));
+    let parts = starts.flat_map(|at| {
+        let arm = part(at, &["UNION", "EXCEPT", "INTERSECT"]);
+        arm.into_iter().chain(part(at, &[]).filter(|_| words[at].depth > 0))
+    });
+    parts.collect()
+}
+
 impl Reference {
     /// Whether `observed` names another mistake than `expected` does, and one that is really there.
     pub fn is_another_mistake(&self, sql: &str, expected: &SqlError, observed: &SqlError) -> bool {
@@ -74,19 +92,6 @@ impl Reference {
     /// Whether the reference makes the complaint of one subquery or arm alone, or for a mistake of
     /// syntax, of the statement in an empty database.
     fn is_in_a_part(&self, complaint: &SqlError, sql: &str) -> bool {
-        let words = Vec::from_iter(tokens(sql));
-        let part = |at: usize, ends: &[&str]| {
-            let goes_on = |it: &&Token| {
-                it.depth > words[at].depth || it.depth == words[at].depth && !it.is_any(ends)
-            };
-            let last = words[at..].iter().take_while(goes_on).last()?;
-            Some(&sql[words[at].start..last.span().end])
-        };
-        let starts = (0..words.len()).filter(|&at| words[at].is("SELECT"));
-        let mut subqueries = starts.flat_map(|at| {
-            let arm = part(at, &["UNION", "EXCEPT", "INTERSECT"]);
-            arm.into_iter().chain(part(at, &[]).filter(|_| words[at].depth > 0))
-        });
         let is_same = |refusal: Option<SqlError>| refusal.as_ref() == Some(complaint);
         match Diagnosis::of(complaint) {
             // A subquery alone lacks the names around it.
@@ -94,7 +99,7 @@ impl Reference {
             _ if is_bad_syntax(complaint) => {
                 is_same(Self::new(&[], None, self.dialect).refusal(sql))
             }
-            _ => subqueries.any(|it| is_same(self.refusal(it))),
+            _ => subqueries(sql).into_iter().any(|it| is_same(self.refusal(it))),
         }
     }
 
@@ -272,7 +277,10 @@ impl Reference {
                     let defines = |it: &[Token]| is_it(&it[0]) && it[1].is("AS") && it[2].is("(");
                     words.iter().any(is_it) && !words.windows(3).any(defines)
                 };
-                lacks_it(sql) || self.views_read_by(sql).iter().any(|view| lacks_it(view))
+                // A window belongs to one SELECT.
+                let has_lack =
+                    |sql: &str| lacks_it(sql) || subqueries(sql).into_iter().any(lacks_it);
+                has_lack(sql) || self.views_read_by(sql).iter().any(|view| has_lack(view))
             }
             CircularView(name) => {
                 let own = self.views_read_by(&quote_name(name)).into_iter().next();

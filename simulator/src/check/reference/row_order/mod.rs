@@ -193,7 +193,7 @@ impl Reference {
         let terms = order.terms(PLACE).filter(|_| order.salt() > 0 && sql.kind != Kind::Define);
         let sorted = terms.map(|terms| with_joined_functions_sorted(&text, &terms));
         let text = sorted.filter(|it| *it != text && self.refusal(it).is_none()).unwrap_or(text);
-        let text = self.with_side_tables_sorted(order, sql.kind, &text).unwrap_or(text);
+        let text = self.with_side_tables_sorted(order, sql, &text).unwrap_or(text);
         let plain = without_placing(&text);
         let mut undoing = self.hide_tables(order, &plain);
         let text = if undoing.is_empty() { text } else { plain };

@@ -3,17 +3,19 @@
 
 use super::{Order, PLACE};
 use crate::check::reference::Reference;
+use crate::history::Sql;
 use crate::sql::{Kind, quote_name, tokens};
 use crate::value::Value;
 
 impl Reference {
+    /// `sql` is a form of the `original` query.
     pub(super) fn with_side_tables_sorted(
         &self,
         order: Order,
-        kind: Kind,
+        original: &Sql,
         sql: &str,
     ) -> Option<String> {
-        let terms = order.terms(PLACE).filter(|_| kind == Kind::Query)?;
+        let terms = order.terms(PLACE).filter(|_| original.kind == Kind::Query)?;
         let is_read = |name: &&str| tokens(sql).any(|it| it.unquoted().eq_ignore_ascii_case(name));
         let tables = |database: &str| {
             self.must(&format!(
@@ -22,7 +24,8 @@ impl Reference {
             ))
             .concat()
         };
-        let (mut hidden, mut common, rowids) = (Vec::new(), Vec::new(), rowid_columns(sql));
+        let (mut hidden, mut common, rowids) =
+            (Vec::new(), Vec::new(), rowid_columns(&original.text));
         for (database, _) in self.side_databases() {
             if database != "temp" {
                 hidden.extend(tables("main"));
