@@ -199,3 +199,13 @@ def dropped_view_is_counted() -> str:
     db = Connection("a.db", "CREATE VIEW v AS VALUES (0), (0)")
     Connection("a.db", "DROP VIEW v")
     return db.run("SELECT count(*) FROM v")
+
+
+@bug("3.40.1 3.55.0", should_give="main", gives="aux")
+def prepared_statement_misses_new_table() -> str:
+    """A statement that found its table in an attached database isn't compiled again when the main
+    one, which is searched first, gets a table of that name."""
+    db = Connection("a.db", "ATTACH ':memory:' AS aux", "CREATE TABLE aux.u AS SELECT 'aux' AS b")
+    query = db.prepare("SELECT b FROM u")
+    db.run("CREATE TABLE u AS SELECT 'main' AS b")
+    return db.finish(query)

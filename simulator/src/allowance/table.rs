@@ -169,6 +169,8 @@ allowances! {
         "A generated ANY column is read from an index on another column with the same expression, and has that one's type";
     CountedView "dropped-view-is-counted": Skip Run, LATER_RELEASES, Bug("dropped-view-is-counted.json"),
         "count(*) of a compound view that reads no table doesn't notice that another connection has dropped the view";
+    ShadowedTable "prepared-statement-misses-new-table": Skip Run, ALL_RELEASES, Bug("prepared-statement-misses-new-table.json"),
+        "A prepared statement keeps to an attached table, though main has since got one of that name";
     IndexLosesReal "index-case-loses-real": Accept Value, ALL_RELEASES, Bug("index-case-loses-real.json"),
         "An index on a CASE, or another expression that passes its operand on, gives an integer for a whole number from a generated REAL column";
     WindowSum "window-sum-stays-real": Accept Value, ALL_RELEASES, Bug("window-sum-stays-real.json"),

@@ -15,10 +15,11 @@ use crate::flawed::{
 use crate::program::Sandbox;
 
 /// The bugs that the bundled release has, each with its case.
-const BUNDLED: [(Allowance, &str); 30] = [
+const BUNDLED: [(Allowance, &str); 31] = [
     (Allowance::LeastReal, "least-real-damages-index.json"),
     (Allowance::SharedExpression, "any-column-takes-other-type.json"),
     (Allowance::CountedView, "dropped-view-is-counted.json"),
+    (Allowance::ShadowedTable, "prepared-statement-misses-new-table.json"),
     (Allowance::IndexLosesReal, "index-case-loses-real.json"),
     (Allowance::WindowSum, "window-sum-stays-real.json"),
     (Allowance::QuotedText, "added-column-damages-index.json"),
@@ -111,6 +112,10 @@ pub fn example(bug: Allowance) -> Option<Example> {
         Allowance::CountedView => (
             answering("SELECT * FROM v", instead(&["VALUES (0), (0)"])),
             changed(|it| it.steps[2] = Step::sql(0, "SELECT * FROM v")),
+        ),
+        Allowance::ShadowedTable => (
+            answering("SELECT b FROM u", instead(&["SELECT 1 AS b"])),
+            changed(|it| it.steps[3] = Step::sql(0, "CREATE TABLE t(a)")),
         ),
         Allowance::LeastReal => {
             (damaged(), changed(|it| it.steps[1] = Step::sql(0, "INSERT INTO t VALUES ('-9')")))

@@ -18,7 +18,7 @@ use crate::world::Moment;
 type Marks = fn(&Context) -> bool;
 
 /// The bugs after which no replay can follow the target.
-pub(super) const BUGS: [(Allowance, Marks); 21] = [
+pub(super) const BUGS: [(Allowance, Marks); 22] = [
     (Allowance::TornHeader, torn_header),
     (Allowance::ShrinkingCommit, shrinking_commit),
     (Allowance::ReusedJournal, reused_journal),
@@ -37,6 +37,7 @@ pub(super) const BUGS: [(Allowance, Marks); 21] = [
     (Allowance::LeastReal, least_real),
     (Allowance::SharedExpression, shared_expression),
     (Allowance::CountedView, counted_view),
+    (Allowance::ShadowedTable, shadowed_table),
     (Allowance::KeptRows, kept_rows),
     (Allowance::SpilledSavepoint, spilled_savepoint),
     (Allowance::WalResetRace, wal_reset_race),
@@ -350,6 +351,30 @@ fn counted_view(context: &Context) -> bool {
         && actual.error().is_none()
         && tokens(query).take(2).any(|it| it.is("count"))
         && context.all_since(Moment(0)).any(drops_it)
+}
+
+/// The statement was prepared after an attached database had got a table that it names, and the
+/// main one has got a table of that name since.
+fn shadowed_table(context: &Context) -> bool {
+    let Some(text) = context.violation.sql.as_deref() else { return false };
+    let records = Vec::from_iter(context.lines_since(Moment(0)).map(|line| line.record));
+    let prepares =
+        |it: &&Record| matches!(&it.operation, Operation::Prepare(sql) if *sql.text == *text);
+    let Some(at) = records.iter().rposition(prepares) else { return false };
+    let defines = |records: &[&Record], name: &Token, is_attached: bool| {
+        let done = records.iter().filter(|it| it.rows().is_some()).filter_map(|it| it.executed());
+        done.filter(|sql| sql.kind == Kind::Define).any(|sql| {
+            let head =
+                Vec::from_iter(tokens(&sql.text).take_while(|it| !it.is_any(&["(", "AS", "ON"])));
+            let [.., database, dot, last] = &head[..] else { return false };
+            let is_elsewhere = dot.is(".") && !database.is_any(&["main", "temp"]);
+            last.unquoted().eq_ignore_ascii_case(&name.unquoted()) && is_elsewhere == is_attached
+        })
+    };
+    context.is_about_answers()
+        && tokens(text).any(|name| {
+            defines(&records[..at], &name, true) && defines(&records[at..], &name, false)
+        })
 }
 
 /// A write failed inside a transaction, in one of the ways for which SQLite had no statement journal.
