@@ -42,6 +42,20 @@ pub(crate) fn is_about(sql: &str, kind: &str) -> bool {
     tokens(sql).take(3).any(|word| word.is(kind))
 }
 
+/// Whether an ALTER TABLE adds a column whose name one of these definitions, of an index, has in
+/// double quotes. That may have been text until now.
+pub(crate) fn adds_quoted_column(sql: &str, definitions: &[&str]) -> bool {
+    let rest = tokens(sql).skip_while(|it| !it.is("ADD")).skip(1);
+    let mut rest = begins_with(sql, "ALTER").then_some(rest).into_iter().flatten();
+    rest.find(|it| !it.is("COLUMN")).is_some_and(|added| {
+        let mut words =
+            definitions.iter().filter(|it| is_about(it, "INDEX")).flat_map(|it| tokens(it));
+        words.any(|it| {
+            it.text.starts_with('"') && it.unquoted().eq_ignore_ascii_case(&added.unquoted())
+        })
+    })
+}
+
 /// Whether SQLite may find nothing to do for the statement, and so never look at the schema's version:
 /// REINDEX of a table without indexes, or the check of one without foreign keys.
 pub(crate) fn may_compile_to_nothing(sql: &str) -> bool {

@@ -11,7 +11,7 @@ use crate::content::objects;
 use crate::diagnosis::{Constraint, Diagnosis, blames_vacuum_flag};
 use crate::history::{Inspection, Occasion, Operation, Outcome, Record, Sql};
 use crate::promise::Check;
-use crate::sql::{Kind, Token, TokenKind, is_about, switch, tokens};
+use crate::sql::{Kind, Token, TokenKind, adds_quoted_column, is_about, switch, tokens};
 use crate::value::{ErrorClass, SqlError, Value};
 use crate::world::Moment;
 
@@ -279,20 +279,12 @@ fn replaced_parent(context: &Context) -> bool {
 fn quoted_text(context: &Context) -> bool {
     let done = context.all_since(Moment(0)).filter(|it| it.record.rows().is_some());
     let done = done.filter_map(|it| Some((it.target, it.record.executed()?)));
-    let mut quoted = BTreeSet::new();
-    let mut captures = |sql: &Sql| {
-        let words = Vec::from_iter(tokens(&sql.text));
-        let name = |word: &Token| word.unquoted().to_ascii_lowercase();
-        if is_about(&sql.text, "INDEX") {
-            quoted.extend(words.iter().filter(|it| it.text.starts_with('"')).map(name));
-        }
-        let added = words.iter().skip_while(|it| !it.is("ADD")).skip(1).find(|it| !it.is("COLUMN"));
-        sql.begins_with("ALTER") && added.is_some_and(|it| quoted.contains(&name(it)))
-    };
+    let mut earlier = Vec::new();
     matches!(context.violation.check, Check::Integrity | Check::Index | Check::Equivalence)
-        && done
-            .filter(|(_, sql)| sql.kind == Kind::Define)
-            .any(|(target, sql)| captures(sql) && target.shares_sqlite_bugs)
+        && done.filter(|(_, sql)| sql.kind == Kind::Define).any(|(target, sql)| {
+            earlier.push(&*sql.text);
+            target.shares_sqlite_bugs && adds_quoted_column(&sql.text, &earlier)
+        })
 }
 
 /// The target disagrees with itself. An index has the real -2⁶³ where its table hasn't, or a write has

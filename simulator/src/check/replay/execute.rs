@@ -9,7 +9,9 @@ use crate::check::reference::{Answer, Change, Order, Reference};
 use crate::check::schedule::{Line, Log, Schedule};
 use crate::coverage::{Counter, Coverage};
 use crate::history::{Operation, Origin, Sql};
-use crate::sql::{CAPTURE_PRAGMA, Capture, CommitLog, Kind, Pragma, quote_name, tokens};
+use crate::sql::{
+    CAPTURE_PRAGMA, Capture, CommitLog, Kind, Pragma, adds_quoted_column, quote_name, tokens,
+};
 use crate::value::{ErrorClass, Rows, SqlError, Value};
 use crate::world;
 
@@ -208,6 +210,12 @@ impl<'a> Executor<'a> {
             reference.take_committed() || answer.error.is_none() && sql.begins_with("VACUUM");
         if answer.error.is_some() && sql.begins_with("ALTER") {
             reference.forget_schema();
+        }
+        // SQLite leaves such an index with the text, where the column's values now belong.
+        let may_spoil_index = answer.error.is_none() && !line.target.shares_sqlite_bugs;
+        if may_spoil_index && adds_quoted_column(&sql.text, &self.schedule.definitions) {
+            // If it fails, the index stays as SQLite has left it.
+            let _ = reference.ask("REINDEX", &[]);
         }
         count_rows(coverage, sql, &rows, triggers_fired, answer.error.is_some());
 
