@@ -36,7 +36,7 @@ pub(super) fn timing(
 fn pause(choices: &mut Choices, traffic: Traffic) -> Timing {
     let calls: &[usize] = match traffic {
         Traffic::None | Traffic::Reads | Traffic::Spills => &[4, 4, 8, 16],
-        Traffic::Checkpoints => &[4, 4, 4, 12, 12, 32],
+        Traffic::Checkpoints => &[4, 4, 4, 12, 32],
         Traffic::Commits => &[4, 8, 16, 32],
         Traffic::Recovers => &[16, 64],
     };
