@@ -21,8 +21,11 @@ use crate::check::violation::{Problem, Shown, Violation};
 use crate::content::{Object, objects};
 use crate::diagnosis::Diagnosis;
 use crate::promise::Check;
-use crate::sql::{Kind, quote_name};
+use crate::sql::{Kind, quote_name, tokens};
 use crate::value::{Row, Value};
+
+/// With any of these, SQLite sorts rows on its way, which undoes the order in which it has met them.
+const SORTING: [&str; 4] = ["OVER", "UNION", "INTERSECT", "EXCEPT"];
 
 pub(super) struct Fits {
     /// One for each state that the transaction may leave. There is at least one.
@@ -67,7 +70,7 @@ impl Judge<'_> {
             let mut mismatches = Vec::new();
             let mut outcomes =
                 Vec::from_iter(self.attempt(transaction, version, &mut plan, &mut mismatches));
-            for &order in self.other_orders(transaction, outcomes.first()) {
+            for order in self.other_orders(transaction, outcomes.first()) {
                 let mut plan = Plan { order, ..plan.clone() };
                 if let Some(mut fit) =
                     self.attempt(transaction, version, &mut plan, &mut mismatches)
@@ -93,19 +96,22 @@ impl Judge<'_> {
     }
 
     /// The orders in which the whole transaction is tried besides the natural one, which gave `natural`.
-    fn other_orders(&self, transaction: &Transaction, natural: Option<&Fit>) -> &'static [Order] {
-        let mut statements =
+    fn other_orders(&self, transaction: &Transaction, natural: Option<&Fit>) -> Vec<Order> {
+        let statements =
             transaction.lines.iter().filter_map(|&id| self.schedule.lines[id].record.executed());
-        let writes = statements.any(|sql| matches!(sql.kind, Kind::Write | Kind::Define));
-        if !self.is_thorough || !writes || natural.is_some() && !transaction.view.may_commit() {
-            &[]
+        let mut writes = statements.filter(|sql| matches!(sql.kind, Kind::Write | Kind::Define));
+        let has_write = writes.clone().next().is_some();
+        if !self.is_thorough || !has_write || natural.is_some() && !transaction.view.may_commit() {
+            Vec::new()
         } else if !self.notes.grants(Allowance::RowOrder) {
             // A second go still draws other random numbers.
-            &[Order::Natural]
+            vec![Order::Natural]
         } else if natural.is_some_and(|fit| !fit.reads_to_write) {
-            &[Order::Reversed]
+            vec![Order::Reversed]
+        } else if writes.any(|sql| tokens(&sql.text).any(|it| it.is_any(&SORTING))) {
+            Order::others().collect()
         } else {
-            &Order::MAIN[1..]
+            Order::MAIN[1..].to_vec()
         }
     }
 

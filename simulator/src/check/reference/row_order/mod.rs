@@ -28,7 +28,8 @@ use crate::history::Sql;
 use crate::sql::{Kind, is_ordered, quote_name, tokens};
 use crate::value::{Rows, Value};
 use subqueries::{
-    is_sorted_union_all, sorted_query, sorted_view, sorted_within, with_joined_functions_sorted,
+    is_sorted_union_all, sorted_query, sorted_view, sorted_within, sorted_write,
+    with_joined_functions_sorted,
 };
 use update::update_each_row;
 
@@ -186,8 +187,11 @@ impl Reference {
         let text = if freed != text && self.refusal(&freed).is_none() { freed } else { text };
         // Read as a table, a compound has only its first arm's collations to be sorted by.
         let stays_whole = order.salt() == 0 && is_sorted_union_all(&text);
-        let sort =
-            if sql.kind == Kind::Query && !stays_whole { sorted_query } else { sorted_within };
+        let sort = match sql.kind {
+            Kind::Query if !stays_whole => sorted_query,
+            Kind::Write => sorted_write,
+            _ => sorted_within,
+        };
         let sorted = order.of_subqueries().terms(PLACE).map(|terms| sort(&text, &terms));
         let text = sorted.filter(|it| self.refusal(it).is_none()).unwrap_or(text);
         let terms = order.terms(PLACE).filter(|_| order.salt() > 0 && sql.kind != Kind::Define);

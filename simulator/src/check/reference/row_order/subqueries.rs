@@ -113,6 +113,25 @@ pub(super) fn sorted_query(query: &str, terms: &str) -> String {
     text[1..text.len() - 1].to_owned()
 }
 
+/// As [`sorted_within`], and an INSERT's own query too if it is a compound that is sorted by a collation.
+pub(super) fn sorted_write(write: &str, terms: &str) -> String {
+    let words = Vec::from_iter(tokens(write).filter(|it| it.depth == 0));
+    let start = words.iter().position(|it| it.is_any(&["SELECT", "VALUES"])).unwrap_or(words.len());
+    let ends = |at: &usize| {
+        words[*at].is_any(&["RETURNING", ";"])
+            || words.get(at + 1).is_some_and(|it| it.is("CONFLICT"))
+    };
+    let end = (start..words.len()).find(ends).unwrap_or(words.len());
+    let query = &words[start..end];
+    if !query.iter().any(|it| it.is_any(&COMPOUND))
+        || !query.iter().skip_while(|it| !it.is("ORDER")).any(|it| it.is("COLLATE"))
+    {
+        return sorted_within(write, terms);
+    }
+    let (start, end) = (query[0].start, words.get(end).map_or(write.len(), |it| it.start));
+    format!("{}{} {}", &write[..start], sorted_query(&write[start..end], terms), &write[end..])
+}
+
 /// Whether the query has an ORDER BY, and no compound operator that drops rows.
 pub(super) fn is_sorted_union_all(query: &str) -> bool {
     let words = Vec::from_iter(tokens(query).filter(|it| it.depth == 0));
