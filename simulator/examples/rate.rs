@@ -14,6 +14,10 @@ use simulator::case::Action;
 use simulator::target::Engine;
 use simulator::{Case, Feature, Recipe, Simulator, Value};
 
+/// The program's own.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The lengths of a usual run, and of one ten times as long.
 const LENGTHS: [usize; 2] = [100, 1000];
 
@@ -51,25 +55,30 @@ fn main() {
     std::env::set_current_dir(&folder).expect("a folder that was just made");
     let (options, simulator) = (Options::parse(), Simulator::new(Engine::default()));
     let simulate = |seed, recipe: &Recipe| simulator.run_seed(seed, recipe).1.statements;
-    let beside_sqlite = |seeds, recipe: &Recipe| {
-        let [mut checked, mut plain] = [(); 2].map(|()| Tally::default());
+    // The recipes take turns too.
+    let beside_sqlite = |seeds, recipes: &[Recipe]| {
+        let mut tallies = Vec::from_iter(recipes.iter().map(|_| <[Tally; 2]>::default()));
         for seed in options.first_seed..options.first_seed + seeds {
-            checked.add(|| simulate(seed, recipe));
-            let case = simulator.generate(seed, recipe);
-            plain.add(|| run_plainly(&case));
+            for (recipe, [checked, plain]) in recipes.iter().zip(&mut tallies) {
+                checked.add(|| simulate(seed, recipe));
+                let case = simulator.generate(seed, recipe);
+                plain.add(|| run_plainly(&case));
+            }
         }
-        (checked, plain)
+        tallies
     };
-    let (checked, plain) = beside_sqlite(options.seeds, &Recipe::default());
+    let [checked, plain] = beside_sqlite(options.seeds, &[Recipe::default()]).remove(0);
     let peak_mb = peak_memory_mb();
     let mut recipe = Recipe::default();
     recipe.without = vec![Feature::IoFault, Feature::Crash, Feature::LowMemory];
-    let (calm, calm_plain) = beside_sqlite(options.seeds, &recipe);
-    let [(short, plain_short), (long, plain_long)] = LENGTHS.map(|steps| {
+    let [calm, calm_plain] = beside_sqlite(options.seeds, &[recipe]).remove(0);
+    let recipes = LENGTHS.map(|steps| {
         let mut recipe = Recipe::default();
         recipe.steps = Some(steps);
-        beside_sqlite(options.seeds.div_ceil(10), &recipe)
+        recipe
     });
+    let by_length = beside_sqlite(options.seeds.div_ceil(5), &recipes);
+    let ([short, plain_short], [long, plain_long]) = (&by_length[0], &by_length[1]);
     let [few, many] = LENGTHS;
     println!("| Simulator | |\n|---|--:|");
     println!("| Checked statements a CPU-second, on the engine | {:.0} |", checked.rate());
