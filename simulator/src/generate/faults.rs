@@ -123,7 +123,7 @@ fn crash_kind(choices: &mut Choices, profile: &Profile) -> Option<FaultKind> {
 }
 
 /// Power loss for a step whose success promises that the commits so far are on the disk. It strikes
-/// only if something isn't, and so costs a sound target nothing.
+/// only if something isn't, which for a sound target is a rival's write or a failed one.
 pub(super) fn loss_if_unsynced(choices: &mut Choices, profile: &Profile) -> Option<Fault> {
     // A checkpoint may leave the database unsynced, as long as the WAL has its pages.
     let file = (profile.settings.journal_mode == JournalMode::Wal).then_some(FileRole::Wal);
@@ -137,7 +137,7 @@ pub(super) fn loss_if_unsynced(choices: &mut Choices, profile: &Profile) -> Opti
     })
 }
 
-/// Whether a step has a fault that a sound target may meet.
+/// Whether a step has a fault other than that one, which seldom strikes.
 pub(super) fn has_fault(step: &Step) -> bool {
     step.faults.iter().any(|fault| fault.call != Some(Call::Return))
 }

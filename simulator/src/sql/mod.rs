@@ -45,8 +45,10 @@ pub(crate) fn is_about(sql: &str, kind: &str) -> bool {
 /// Whether an ALTER TABLE adds a column whose name one of these definitions, of an index, has in
 /// double quotes. That may have been text until now.
 pub(crate) fn adds_quoted_column(sql: &str, definitions: &[&str]) -> bool {
-    let rest = tokens(sql).skip_while(|it| !it.is("ADD")).skip(1);
-    let mut rest = begins_with(sql, "ALTER").then_some(rest).into_iter().flatten();
+    if !begins_with(sql, "ALTER") {
+        return false;
+    }
+    let mut rest = tokens(sql).skip_while(|it| !it.is("ADD")).skip(1);
     rest.find(|it| !it.is("COLUMN")).is_some_and(|added| {
         let mut words =
             definitions.iter().filter(|it| is_about(it, "INDEX")).flat_map(|it| tokens(it));

@@ -29,7 +29,7 @@ impl Example {
 #[test]
 fn the_first_seed_shows_a_crash_an_undone_schema_change_a_key_change_and_capture() {
     let example = Example::of("--seed ");
-    let shown = ["power_loss", "schema change", "rolled back", "key change", "change record"];
+    let shown = ["power_loss", "schema changes rolled back", "key change", "change record"];
     example.is_in(&Sandbox::new().says(example.arguments, 0, &shown));
 }
 
